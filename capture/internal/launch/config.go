@@ -1,0 +1,40 @@
+// Package launch starts the observer in a container of the chosen transport and
+// collects its observations. It records nothing and never falls back to a
+// weaker transport.
+package launch
+
+import "github.com/custody/custody/capture/observer"
+
+// Config is what all the units of one runtime share.
+type Config struct {
+	// Transport is "sandbox", "process", "docker" or "podman".
+	Transport string
+	// Cache is custody's cache folder.
+	Cache string
+	// Image is the manifest digest of an image in the cache, or "" for the host runtime.
+	Image string
+	// Reference is the image's registry name with its digest, when the plan has one.
+	// An engine that holds that very image may use it when the cache does not.
+	Reference string
+	Limits    observer.Limits
+	// Scope binds the ledger's resolved path and the trial. Containers and
+	// cgroups carry it, and only those that carry it are ever swept.
+	Scope string
+}
+
+// Unit is one container's work.
+type Unit struct {
+	// Key is unique within the scope: lower-case hexadecimal.
+	Key string
+	// Inputs maps a name under /inputs to the staged file or folder on the host.
+	Inputs map[string]string
+	Steps  []observer.Step
+}
+
+// Guard is one protection, as asked for and as a probe inside the container found it.
+type Guard struct {
+	Name      string `json:"name"`
+	Requested string `json:"requested"`
+	// Enforced is "none", or the mechanism: "namespace", "cgroup", "rlimit", "sampled" and so on.
+	Enforced string `json:"enforced"`
+}
