@@ -1,0 +1,163 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	maxBodyBytes = 16 << 20 // after decompression
+	maxAttempts  = 3
+	maxWait      = 30 * time.Second // the longest Retry-After that is honoured
+	maxTimeouts  = 2                // in a row, before a server counts as dead
+)
+
+// Problems: why a Reply is not whole. A status such as 500 is a whole reply, not a problem.
+const (
+	Unreachable = "unreachable" // no connection, or the command did not start
+	Timeout     = "timeout"     // the declaration's timeout passed
+	Cut         = "cut"         // the connection ended early
+	TooLarge    = "too_large"   // the body is kept up to 16 MiB
+	Redirect    = "redirect"    // never followed
+	LongWait    = "long_wait"   // Retry-After asked for more than 30 s
+	LowMemory   = "low_memory"  // the memory guard held the call back
+	Cancelled   = "cancelled"   // the caller's context ended
+	GivenUp     = "given_up"    // not sent, since an earlier call found the model dead
+)
+
+// Reply is what came back from one attempt. Record all of it.
+type Reply struct {
+	// Status is the HTTP status, or 0 when no whole reply came. A command
+	// gives 200 for exit 0 and 500 otherwise; canned answers give 200 or 404.
+	Status int
+	// Header holds the allow-listed headers only, by their names in lower case.
+	Header map[string]string
+	// Body is decompressed and otherwise raw: any bytes. For a command it is standard output.
+	Body []byte
+
+	Problem string
+	// Detail explains a problem, or holds the end of a failed command's standard error. It is UTF-8.
+	Detail string
+	// Masked says that a key was found and replaced.
+	Masked bool
+
+	// Earlier are the attempts that the server asked to repeat, in order. Their own Earlier is nil.
+	Earlier []Reply
+}
+
+// Client reaches one declared model. It is safe for concurrent use.
+type Client struct {
+	declared Declaration
+	choice   Choice
+	cache    string
+	timeout  time.Duration
+	secrets  scrubber
+	server   *server // nil for commands and canned answers
+	attempt  func(ctx context.Context, body []byte) Reply
+
+	mu       sync.Mutex
+	timeouts int
+	dead     string // why no more calls are sent
+}
+
+// Choice returns what a plan should record.
+func (c *Client) Choice() Choice { return c.choice }
+
+// ready refuses a model before any work is planned on it.
+func ready(c *Client, err error) (*Client, error) {
+	if err == nil {
+		err = cmp.Or(c.withheld(), c.guardMemory())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Send makes one call, repeating it when the server asks for a short wait.
+// Failures are replies too. Once the model is found dead, Send returns GivenUp
+// at once for the life of the Client.
+func (c *Client) Send(ctx context.Context, body []byte) Reply {
+	var earlier []Reply
+	for {
+		reply := c.try(ctx, body)
+		wait, again := retryAfter(&reply, len(earlier), time.Now())
+		if wait > maxWait {
+			reply.Problem = LongWait
+			reply.Detail = fmt.Sprintf("the server asks to wait %s; continue the trial after that", wait.Round(time.Second))
+		}
+		c.learn(&reply)
+		if !again || wait > maxWait || len(earlier)+1 == maxAttempts || !sleep(ctx, wait) {
+			reply.Earlier = earlier
+			return reply
+		}
+		earlier = append(earlier, reply)
+	}
+}
+
+func (c *Client) try(ctx context.Context, body []byte) Reply {
+	c.mu.Lock()
+	dead := c.dead
+	c.mu.Unlock()
+	if dead != "" {
+		return Reply{Problem: GivenUp, Detail: "not sent after an earlier failure: " + dead}
+	}
+	if err := c.guardMemory(); err != nil {
+		return Reply{Problem: LowMemory, Detail: err.Error()}
+	}
+	limited, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	reply := c.attempt(limited, body)
+	switch {
+	case reply.Problem != Cut && reply.Problem != Unreachable:
+	case ctx.Err() != nil:
+		reply.Problem, reply.Detail = Cancelled, "the call was cancelled"
+	case limited.Err() != nil:
+		reply.Problem, reply.Detail = Timeout, fmt.Sprintf("no whole reply within %s; --model-timeout allows more", c.timeout)
+	}
+	c.secrets.reply(&reply)
+	return reply
+}
+
+// learn notes the failures after which every further call would only wait or fail alike.
+func (c *Client) learn(reply *Reply) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if reply.Problem == Timeout {
+		c.timeouts++
+	} else if reply.Status != 0 {
+		c.timeouts = 0
+	}
+	if c.dead == "" && (reply.Problem == Unreachable || reply.Problem == LongWait || c.timeouts == maxTimeouts) {
+		c.dead = reply.Detail
+	}
+}
+
+// retryAfter says how long to wait before repeating a call that the server was too busy for.
+func retryAfter(reply *Reply, repeats int, now time.Time) (wait time.Duration, again bool) {
+	const overloaded = 529 // Anthropic's
+	if reply.Status != 429 && reply.Status != 503 && reply.Status != overloaded {
+		return 0, false
+	}
+	value := reply.Header["retry-after"]
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, 1e9) * float64(time.Second)), true
+	}
+	if date, err := time.Parse(time.RFC1123, value); err == nil {
+		return max(date.Sub(now), 0), true
+	}
+	return time.Second / 2 << repeats, true
+}
+
+func sleep(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
