@@ -1,0 +1,178 @@
+package secrets
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Every rule starts from a literal, found by strings.Index, and applies its
+// expression only there. Scanning with the expressions alone is 50 times slower.
+
+const privateKey = "private key"
+
+type tokenFormat struct {
+	kind, prefix string
+	rest         *regexp.Regexp
+}
+
+func format(kind, prefix, rest string) tokenFormat {
+	return tokenFormat{kind, prefix, regexp.MustCompile(`^(?:` + rest + `)`)}
+}
+
+var tokenFormats = []tokenFormat{
+	format("GitHub token", "gh", `[pousr]_[A-Za-z0-9]{20,}`),
+	format("GitHub token", "github_pat_", `\w{22,}`),
+	format("GitLab token", "glpat-", `[\w-]{20,}`),
+	format("API key", "sk-", `[\w-]{20,}`),
+	format("Stripe key", "sk_", `(?:live|test)_[A-Za-z0-9]{16,}`),
+	format("Stripe key", "rk_live_", `[A-Za-z0-9]{16,}`),
+	format("AWS access key", "AKIA", `[A-Z0-9]{16,}`),
+	format("AWS access key", "ASIA", `[A-Z0-9]{16}\b`),
+	format("Google API key", "AIza", `[\w-]{35,}`),
+	format("Slack token", "xox", `[abeprs]-[A-Za-z0-9-]{10,}`),
+	format("Slack webhook", "hooks.slack.com/services/", `T\w+/B\w+/\w{20,}`),
+	format("Hugging Face token", "hf_", `[A-Za-z0-9]{34,}`),
+	format("PyPI token", "pypi-Ag", `[\w-]{50,}`),
+	format("npm token", "npm_", `[A-Za-z0-9]{36,}`),
+	format("SendGrid key", "SG.", `[\w-]{22}\.[\w-]{43,}`),
+	format("JSON web token", "eyJ", `[\w-]{10,500}\.eyJ[\w-]{10,}\.[\w-]{20,}`),
+}
+
+// occurrences yields each offset of literal in text.
+func occurrences(text, literal string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at += len(literal) {
+			i := strings.Index(text[at:], literal)
+			if at += i; i < 0 || !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+func findTokens(text string) (found []Secret) {
+	for _, format := range tokenFormats {
+		end := 0
+		for start := range occurrences(text, format.prefix) {
+			if start < end || !startsWord(text, start) {
+				continue
+			}
+			rest := format.rest.FindString(text[start+len(format.prefix):])
+			if rest == "" {
+				continue
+			}
+			end = start + len(format.prefix) + len(rest)
+			// Lower-case words and dashes are a CSS class or a slug.
+			if strings.Trim(rest, "abcdefghijklmnopqrstuvwxyz-_") != "" || !strings.Contains(rest, "-") {
+				found = append(found, Secret{Kind: format.kind, Certain: true, start: start, end: end})
+			}
+		}
+	}
+	return found
+}
+
+// startsWord holds after an escape such as \n or %20 too.
+func startsWord(text string, at int) bool {
+	return at == 0 || !alphanumeric(text[at-1]) || at >= 2 && text[at-2] == '\\' || at >= 3 && text[at-3] == '%'
+}
+
+func alphanumeric(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+var (
+	keyBlock = regexp.MustCompile(`^-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[rn]|b["']|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,100})*` +
+		`([A-Za-z0-9+/=]{16,}(?:(?:[\s"'+,]|\\[rn]?|b["'])+[A-Za-z0-9+/=]{16,})*(?:(?:[\s"'+,]|\\[rn]?|b["']|[A-Za-z0-9/=]){0,80}-----END)?)`)
+	// keyMaterial matches a run of base64, or as group 1 the syntax around it.
+	keyMaterial = regexp.MustCompile(`(\\[rn]|\bb["']|-----END| \+\s)|[A-Za-z0-9+/=]+`)
+)
+
+func findKeys(text string) (found []Secret) {
+	for start := range occurrences(text, "-----BEGIN ") {
+		if match := keyBlock.FindStringSubmatchIndex(text[start:]); match != nil {
+			found = append(found, Secret{Kind: privateKey, Certain: true, start: start + match[2], end: start + match[3]})
+		}
+	}
+	return found
+}
+
+var urlPassword = regexp.MustCompile(`^://[\w.%+~-]{0,100}:([^\s/@"'\\]{3,200})@[\w\[{$]`)
+
+func findURLPasswords(text string) (found []Secret) {
+	for start := range occurrences(text, "://") {
+		if match := urlPassword.FindStringSubmatchIndex(text[start:]); match != nil && plausible(text[start+match[2]:start+match[3]]) {
+			found = append(found, Secret{Kind: "password in a URL", start: start + match[2], end: start + match[3]})
+		}
+	}
+	return found
+}
+
+var (
+	tellingWords = []string{"passw", "passphrase", "pwd", "secret", "token", "key"}
+	tellingName  = regexp.MustCompile(`(?:password|passwd|passphrase|pwd|secret|token|(?:api|access|secret|private|signing|encryption|auth|account|master)[_-]?key)$`)
+	// A quoted value, as in code and JSON: name = "v", "name": "v", config["NAME"] = "v", name: str = "v", getenv("NAME", "v").
+	quotedValue = regexp.MustCompile(`^(?:["']\]?)?(?:: ?(?:str|bytes))?[ \t]*(==?|:|,)[ \t]*[bru]?(?:"([^\s"'\\]{6,500})"|'([^\s"'\\]{6,500})')`)
+	// A bare value that ends its line, as in .env files: NAME=v.
+	bareValue = regexp.MustCompile(`^=([^\s"'\\(),;.]{6,500})\r?(?:\n|$)`)
+)
+
+// findAssigned finds literals that are given a name like password.
+func findAssigned(text string) (found []Secret) {
+	lower := lowerASCII(text)
+	for _, word := range tellingWords {
+		end := 0
+		for at := range occurrences(lower, word) {
+			if at < end {
+				continue
+			}
+			for end = at; end < len(text) && (alphanumeric(text[end]) || text[end] == '_'); {
+				end++
+			}
+			if start, stop := assignedValue(text, end); start < stop && tellingName.MatchString(lower[max(0, at-12):end]) && plausible(text[start:stop]) {
+				found = append(found, Secret{Kind: "password or key", start: start, end: stop})
+			}
+		}
+	}
+	return found
+}
+
+// assignedValue returns the extent of the literal after the name that ends at nameEnd.
+func assignedValue(text string, nameEnd int) (start, end int) {
+	before, rest := text[max(0, nameEnd-80):nameEnd], text[nameEnd:]
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	if match := quotedValue.FindStringSubmatchIndex(rest); match != nil {
+		isDefault := strings.Contains(before, "getenv(") || strings.Contains(before, "environ.get(")
+		if rest[match[2]] != ',' || isDefault {
+			return nameEnd + max(match[4], match[6]), nameEnd + max(match[5], match[7])
+		}
+	}
+	name := strings.TrimPrefix(strings.TrimLeft(before, " -"), "export ")
+	if match := bareValue.FindStringSubmatchIndex(rest); match != nil && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" {
+		// PASSWORD=other_name is also Python, and masking it would change the program.
+		if value := rest[match[2]:match[3]]; strings.Trim(strings.ToLower(value), "abcdefghijklmnopqrstuvwxyz_") != "" {
+			return nameEnd + match[2], nameEnd + match[3]
+		}
+	}
+	return 0, 0
+}
+
+// plausible rules out templates, references, paths and names of things.
+func plausible(value string) bool {
+	lower := strings.ToLower(value)
+	namesItself := strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz_-.:") == "" &&
+		slices.ContainsFunc([]string{"pass", "secret", "token", "key"}, func(word string) bool { return strings.Contains(lower, word) })
+	return !namesItself && !strings.Contains(value, markerPrefix) && !strings.Contains(value, "://") &&
+		!strings.ContainsAny(value[:1], "+,.%$<[(/") && !strings.Contains(value, "%s") &&
+		!(strings.Contains(value, "{") && strings.Contains(value, "}")) && strings.Trim(lower, "x*.-_") != ""
+}
+
+// lowerASCII keeps offsets, which strings.ToLower does not.
+func lowerASCII(text string) string {
+	lower := []byte(text)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] = c | 0x20
+		}
+	}
+	return string(lower)
+}

@@ -1,0 +1,134 @@
+// Package secrets finds credentials in text and masks them, keeping every line
+// where it was. It is a proposer: its rules may improve, and verification never
+// runs it. No secret's value leaves this package.
+package secrets
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Version names the rules below. It changes when they do.
+const Version = "secrets/v1"
+
+// markerPrefix makes a marker a valid identifier, so masked code still parses.
+const markerPrefix = "REDACTED_SHA256_"
+
+// Secret is a credential that was found.
+type Secret struct {
+	Kind string
+	Line int
+	// Marker stands in the masked text where the value was.
+	Marker string
+	// Certain is set when the value has an issuer's format, and not just a telling name before it.
+	Certain bool
+
+	value      string
+	start, end int
+}
+
+// Find returns the secrets in text, in order. Masked text has none.
+func Find(text string) []Secret {
+	return settle(text, slices.Concat(findTokens(text), findKeys(text), findURLPasswords(text), findAssigned(text)))
+}
+
+// Mask returns text with every secret replaced by its marker.
+func Mask(text string) string { return replace(text, Find(text)) }
+
+// MaskTokens masks only values in an issuer's format. It is for JSON, where a
+// guess at the extent of a password could damage the syntax.
+func MaskTokens(text string) string { return replace(text, settle(text, findTokens(text))) }
+
+// A Masker masks the files of one repository. A password is known by the name
+// before it in one place, and must go wherever else it stands too.
+type Masker struct{ known *strings.Replacer }
+
+// NewMasker learns the secrets that Find returned for each file.
+func NewMasker(found [][]Secret) Masker {
+	markers := map[string]string{}
+	for _, secret := range slices.Concat(found...) {
+		if distinctive(secret.value) {
+			markers[secret.value] = secret.Marker
+		}
+	}
+	if len(markers) == 0 {
+		return Masker{}
+	}
+	var pairs []string
+	// Backwards, so that a value is tried before its own prefix.
+	for _, value := range slices.Backward(slices.Sorted(maps.Keys(markers))) {
+		pairs = append(pairs, value, markers[value])
+	}
+	return Masker{strings.NewReplacer(pairs...)}
+}
+
+// Mask masks text, in which Find found the given secrets.
+func (m Masker) Mask(text string, found []Secret) string {
+	text = replace(text, found)
+	if m.known != nil {
+		text = m.known.Replace(text)
+	}
+	return text
+}
+
+// distinctive reports whether value can be replaced anywhere without hitting
+// code. Otherwise a repository could hide a call by declaring it a password.
+func distinctive(value string) bool {
+	return len(value) >= 10 && strings.ContainsAny(value, "0123456789") && !strings.ContainsAny(value, ".,;()[]{} \n")
+}
+
+// settle orders the secrets, joins those that overlap, and gives each its line and marker.
+func settle(text string, found []Secret) []Secret {
+	slices.SortStableFunc(found, func(a, b Secret) int { return cmp.Compare(a.start, b.start) })
+	var joined []Secret
+	for _, secret := range found {
+		if last := len(joined) - 1; last >= 0 && secret.start < joined[last].end {
+			joined[last].end = max(joined[last].end, secret.end)
+			joined[last].Certain = joined[last].Certain || secret.Certain
+		} else {
+			joined = append(joined, secret)
+		}
+	}
+	line, counted := 1, 0
+	for i := range joined {
+		secret := &joined[i]
+		line += strings.Count(text[counted:secret.start], "\n")
+		counted = secret.start
+		secret.Line, secret.value = line, text[secret.start:secret.end]
+		secret.Marker = marker(secret.value, secret.Certain)
+	}
+	return joined
+}
+
+// marker tells secrets apart. A password can be guessed, so its marker keeps
+// too little of the digest to confirm a guess.
+func marker(value string, random bool) string {
+	sum := sha256.Sum256([]byte(value))
+	digits := 3
+	if random {
+		digits = 12
+	}
+	return markerPrefix + hex.EncodeToString(sum[:])[:digits]
+}
+
+func replace(text string, found []Secret) string {
+	if len(found) == 0 {
+		return text
+	}
+	var masked strings.Builder
+	copied := 0
+	for _, secret := range found {
+		masked.WriteString(text[copied:secret.start])
+		masked.WriteString(secret.Marker)
+		if secret.Kind == privateKey {
+			// A key may be spread over lines and string literals, whose punctuation must stay.
+			masked.WriteString(keyMaterial.ReplaceAllString(secret.value, "$1"))
+		}
+		copied = secret.end
+	}
+	return masked.String() + text[copied:]
+}
