@@ -1,0 +1,229 @@
+package image
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/go-json-experiment/json"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+// Import adds the image at path under a name, in place of any that had the name.
+// The path is an OCI layout (a folder or a tar), the output of `docker save`, or
+// a root file system as a tar. A tar may be compressed with gzip, zstd, xz or bzip2.
+func (s *Store) Import(path, name string) (Info, error) {
+	if err := checkName(name); err != nil {
+		return Info{}, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return Info{}, err
+	}
+	defer file.Close()
+	var info Info
+	if folder, notFolder := openFolder(file); notFolder == nil {
+		defer folder.Close()
+		info, err = s.admit(func(*stage) (origin, nameRecord, error) {
+			from := folderOrigin(folder.FS())
+			top, err := from.top()
+			return from, nameRecord{name, top}, err
+		})
+	} else {
+		info, err = s.importArchive(file, name)
+	}
+	if err != nil {
+		return Info{}, fmt.Errorf("import %s: %w", path, err)
+	}
+	return info, nil
+}
+
+func openFolder(file *os.File) (*os.Root, error) {
+	if info, err := file.Stat(); err != nil || !info.IsDir() {
+		return nil, fs.ErrInvalid
+	}
+	return os.OpenRoot(file.Name())
+}
+
+// ImportStream is Import for a tar that arrives through a pipe.
+func (s *Store) ImportStream(r io.Reader, name string) (Info, error) {
+	if err := checkName(name); err != nil {
+		return Info{}, err
+	}
+	return s.importArchive(r, name)
+}
+
+// Restore adds the image with the given manifest digest from an OCI layout,
+// such as the files of Export. It gives the image no name.
+func (s *Store) Restore(layout fs.FS, digest string) error {
+	hash, err := parseDigest(digest)
+	if err != nil {
+		return err
+	}
+	_, err = s.admit(func(*stage) (origin, nameRecord, error) {
+		return folderOrigin(layout), nameRecord{Digest: hash}, nil
+	})
+	if err != nil {
+		return fmt.Errorf("restore image %s: %w", digest, err)
+	}
+	return nil
+}
+
+func (s *Store) importArchive(r io.Reader, name string) (Info, error) {
+	return s.admit(func(st *stage) (origin, nameRecord, error) {
+		archive, err := st.spool(r)
+		if err != nil {
+			return nil, nameRecord{}, err
+		}
+		from := files(archive.open)
+		var top v1.Hash
+		switch {
+		case archive.has("oci-layout") && archive.has("index.json"):
+			top, err = from.top()
+		case archive.has("manifest.json") && !archive.system:
+			top, err = st.convertDockerSave(from)
+		default:
+			top, err = st.wrapRootFS(archive)
+		}
+		return from, nameRecord{name, top}, err
+	})
+}
+
+// files opens the members of a layout or an archive by name.
+type files func(name string) (io.ReadCloser, error)
+
+func folderOrigin(folder fs.FS) files {
+	return func(name string) (io.ReadCloser, error) { return folder.Open(name) }
+}
+
+func blobName(hash v1.Hash) string { return "blobs/sha256/" + hash.Hex }
+
+func (f files) open(hash v1.Hash) (io.ReadCloser, error) { return f(blobName(hash)) }
+
+func (f files) document(name string) ([]byte, error) {
+	file, err := f(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readDocument(file)
+}
+
+// top returns what an OCI layout's index.json lists. That file is the layout's
+// table of contents and no part of the image.
+func (f files) top() (v1.Hash, error) {
+	data, err := f.document("index.json")
+	if errors.Is(err, fs.ErrNotExist) {
+		return v1.Hash{}, errors.New("the folder has no index.json, so it is not an OCI layout; pack a root file system with `tar -C FOLDER -cf FILE .` first")
+	}
+	if err != nil {
+		return v1.Hash{}, err
+	}
+	index, err := v1.ParseIndexManifest(bytes.NewReader(data))
+	if err != nil {
+		return v1.Hash{}, fmt.Errorf("index.json: %w", err)
+	}
+	native := map[v1.Hash]bool{}
+	for _, entry := range index.Manifests {
+		if entry.Platform != nil && entry.Platform.Satisfies(here) {
+			native[entry.Digest] = true
+		}
+	}
+	if len(native) > 1 {
+		return v1.Hash{}, errSeveralImages
+	}
+	return selectEntry(index.Manifests)
+}
+
+// dockerEntry is one image in the manifest.json of `docker save`.
+type dockerEntry struct {
+	Config   string
+	RepoTags []string
+	Layers   []string
+}
+
+// convertDockerSave stages an archive from before Docker 25, which holds no manifest, and makes one.
+func (st *stage) convertDockerSave(from files) (v1.Hash, error) {
+	data, err := from.document("manifest.json")
+	if err != nil {
+		return v1.Hash{}, err
+	}
+	var entries []dockerEntry
+	if err := json.Unmarshal(data, &entries); err != nil || len(entries) == 0 {
+		return v1.Hash{}, errors.New("its manifest.json lists no image in the way that `docker save` does")
+	}
+	if len(entries) > 1 {
+		return v1.Hash{}, errSeveralImages
+	}
+	if len(entries[0].Layers) > maxLayers {
+		return v1.Hash{}, fmt.Errorf("it has %d layers, over the limit of %d", len(entries[0].Layers), maxLayers)
+	}
+	config, err := from.document(entries[0].Config)
+	if err != nil {
+		return v1.Hash{}, err
+	}
+	var layers []v1.Descriptor
+	room := int64(maxSize)
+	for _, name := range entries[0].Layers {
+		layer, err := st.putLayer(from, name, room)
+		if err != nil {
+			return v1.Hash{}, err
+		}
+		layers, room = append(layers, layer), room-layer.Size
+	}
+	return st.putManifest(config, layers)
+}
+
+func (st *stage) putLayer(from files, name string, limit int64) (v1.Descriptor, error) {
+	member, err := from(name)
+	if err != nil {
+		return v1.Descriptor{}, err
+	}
+	defer member.Close()
+	return st.putPlain(member, limit)
+}
+
+// putPlain stores a tar without its compression, so that its digest depends on no compressor.
+func (st *stage) putPlain(r io.Reader, limit int64) (v1.Descriptor, error) {
+	plain, err := decompress(r)
+	if err != nil {
+		return v1.Descriptor{}, err
+	}
+	defer plain.Close()
+	blob, err := st.blobs.put(plain, limit)
+	if blob.Size > limit {
+		err = errTooLarge
+	}
+	return blob, err
+}
+
+// The two documents that custody makes are spelled out: their bytes decide an
+// imported image's digest, which must not move with a library's field order.
+const (
+	configTemplate = `{"architecture":%q,"os":"linux","config":{"Env":["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]},` +
+		`"rootfs":{"type":"layers","diff_ids":[%q]}}`
+	manifestTemplate = `{"schemaVersion":2,"mediaType":"application/vnd.oci.image.manifest.v1+json",` +
+		`"config":{"mediaType":"application/vnd.oci.image.config.v1+json","digest":%q,"size":%d},"layers":[%s]}`
+	layerTemplate = `{"mediaType":"application/vnd.oci.image.layer.v1.tar","digest":%q,"size":%d}`
+)
+
+func (st *stage) wrapRootFS(archive *archive) (v1.Hash, error) {
+	config := fmt.Appendf(nil, configTemplate, archive.architecture, archive.blob.Digest.String())
+	return st.putManifest(config, []v1.Descriptor{archive.blob})
+}
+
+func (st *stage) putManifest(config []byte, layers []v1.Descriptor) (v1.Hash, error) {
+	stored, err := st.putDocument(config)
+	if err != nil {
+		return v1.Hash{}, err
+	}
+	var list [][]byte
+	for _, layer := range layers {
+		list = append(list, fmt.Appendf(nil, layerTemplate, layer.Digest.String(), layer.Size))
+	}
+	manifest, err := st.putDocument(fmt.Appendf(nil, manifestTemplate, stored.Digest.String(), stored.Size, bytes.Join(list, []byte(","))))
+	return manifest.Digest, err
+}
