@@ -126,9 +126,12 @@ func TestSaveAndRestoreKeepTheDigest(t *testing.T) {
 	}
 	folder := t.TempDir()
 	check(applyAll(folder, saved.Bytes()))
+	check(CheckLayout(os.DirFS(folder), digest))
 	restored := newStore(t)
 	check(restored.Restore(os.DirFS(folder), digest))
 	wantTree(t, must(restored.Root(digest)), "b=2", "c=3")
+	check(os.Remove(filepath.Join(folder, blobName(must(twoLayers().Manifest()).Layers[1].Digest))))
+	wantError(t, CheckLayout(os.DirFS(folder), digest), "no such file")
 	if got := must(newStore(t).ImportStream(&saved, "b")).Digest; got != digest {
 		t.Errorf("imported again as %s, want %s", got, digest)
 	}

@@ -6,18 +6,21 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/opencontainers/go-digest"
 )
 
 // File is one file of an exported image.
 type File struct {
 	// Name is a slash-separated path within the layout.
-	Name string
-	Size int64
+	Name   string
+	Digest digest.Digest
+	Size   int64
 	// Open returns the content. Reading fails at the end if the cache's copy is damaged.
 	Open func() (io.ReadCloser, error)
 }
@@ -53,14 +56,20 @@ func (s *Store) Export(digest string) ([]File, error) {
 	for _, blob := range img.blobs() {
 		if !listed[blob.Digest] {
 			listed[blob.Digest] = true
-			layout = append(layout, File{blobName(blob.Digest), blob.Size, func() (io.ReadCloser, error) { return s.blobs.open(blob.Digest) }})
+			layout = append(layout, s.blobFile(blob))
 		}
 	}
 	return layout, nil
 }
 
+func (s *Store) blobFile(blob v1.Descriptor) File {
+	open := func() (io.ReadCloser, error) { return s.blobs.open(blob.Digest) }
+	return File{blobName(blob.Digest), digest.Digest(blob.Digest.String()), blob.Size, open}
+}
+
 func literalFile(name string, content []byte) File {
-	return File{name, int64(len(content)), func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+	return File{name, digest.FromBytes(content), int64(len(content)), open}
 }
 
 // Save writes the files of Export as a tar for `docker load` or `podman load`,
@@ -94,4 +103,29 @@ func (f File) addTo(archive *tar.Writer) error {
 	}
 	_, err = io.Copy(archive, content)
 	return err
+}
+
+// CheckLayout requires an OCI layout to hold every blob of the image with the
+// given manifest digest. It reads the documents, and not the layers.
+func CheckLayout(layout fs.FS, manifest string) error {
+	hash, err := parseDigest(manifest)
+	if err != nil {
+		return err
+	}
+	img, err := readImage(func(hash v1.Hash) ([]byte, error) {
+		data, err := folderOrigin(layout).document(blobName(hash))
+		if err == nil && digest.FromBytes(data).String() != hash.String() {
+			err = fmt.Errorf("%s does not match its digest", blobName(hash))
+		}
+		return data, err
+	}, hash)
+	if err != nil {
+		return err
+	}
+	for _, layer := range img.manifest.Layers {
+		if _, err := fs.Stat(layout, blobName(layer.Digest)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
