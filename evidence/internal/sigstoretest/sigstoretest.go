@@ -40,7 +40,7 @@ const (
 )
 
 // Token is an identity token for Identity.
-var Token = "e30." + base64.RawURLEncoding.EncodeToString(
+var Token = base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"RS256"}`)) + "." + base64.RawURLEncoding.EncodeToString(
 	fmt.Appendf(nil, `{"iss":%q,"sub":"1","email":%q,"email_verified":true}`, Issuer, Identity)) + ".c2ln"
 
 // Service is the three authorities.
