@@ -1,0 +1,165 @@
+package ledger
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+	"golang.org/x/sync/errgroup"
+)
+
+var (
+	filePattern = regexp.MustCompile(`^((plan|trial|receipt|preregistration)\.json|COMPLETE|\.gitattributes|owners/[0-9a-f]{64}\.json|(packets|blobs)/sha256/[0-9a-f]{64})$`)
+	dirPattern  = regexp.MustCompile(`^(owners|(packets|blobs)(/sha256)?)$`)
+)
+
+// leftByDesktop reports whether a file manager drops files of this name into folders it shows.
+func leftByDesktop(name string) bool {
+	return name == ".DS_Store" || name == ".directory" || name == ".localized" || strings.HasPrefix(name, "._")
+}
+
+// inventory hashes every file of a trial, and refuses what does not belong there.
+func inventory(fsys fs.FS) ([]File, error) {
+	var files []File
+	if err := listFiles(fsys, ".", &files); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(files, byPath)
+	errs := make([]error, len(files))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for chunk := 0; chunk < len(files); chunk += 16 {
+		group.Go(func() error {
+			buffer := make([]byte, 64<<10)
+			for i := chunk; i < min(chunk+16, len(files)); i++ {
+				errs[i] = hashFile(fsys, &files[i], buffer)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // errs keeps the first error by path, not by time
+	for _, err := range errs {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func byPath(a, b File) int { return strings.Compare(a.Path, b.Path) }
+
+// listFiles goes through packets, then owners, then blobs. A packet is written
+// last, so a listing of a running trial never holds one without what it names.
+func listFiles(fsys fs.FS, dir string, files *[]File) error {
+	entries, err := fs.ReadDir(fsys, dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range slices.Backward(entries) {
+		switch name := path.Join(dir, entry.Name()); {
+		case leftByDesktop(entry.Name()):
+		case entry.IsDir() && dirPattern.MatchString(name):
+			if err := listFiles(fsys, name, files); err != nil {
+				return err
+			}
+		case !filePattern.MatchString(name):
+			return fmt.Errorf("%q is not a file of a trial; move it out", name)
+		case !entry.Type().IsRegular():
+			return fmt.Errorf("%s is not a regular file; verification follows no links", name)
+		case len(*files) == maxTrialFiles:
+			return fmt.Errorf("more than the limit of %d files", maxTrialFiles)
+		default:
+			*files = append(*files, File{Path: name})
+		}
+	}
+	return nil
+}
+
+func hashFile(fsys fs.FS, file *File, buffer []byte) error {
+	content, err := fsys.Open(file.Path)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	limit := int64(MaxBlobBytes)
+	if path.Dir(file.Path) == packetsDir {
+		limit = maxPacketBytes
+	}
+	if info, err := content.Stat(); err == nil && info.Size() > limit {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", file.Path, limit>>20)
+	}
+	digester := digest.SHA256.Digester()
+	if file.Size, err = io.CopyBuffer(digester.Hash(), io.LimitReader(content, limit), buffer); err != nil {
+		return fmt.Errorf("%s: %w", file.Path, err)
+	}
+	file.Digest = digester.Digest()
+	if dir, name := path.Split(file.Path); strings.HasSuffix(dir, "/sha256/") && name != file.Digest.Encoded() {
+		return fmt.Errorf("%s was changed: its content does not have the digest that names it", file.Path)
+	}
+	return nil
+}
+
+// readChecked reads a whole file that must have the given digest.
+func readChecked(fsys fs.FS, name string, want Digest, limit int64) ([]byte, error) {
+	file, err := fsys.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is missing", name)
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if Sum(data) != want {
+		return nil, fmt.Errorf("%s changed while it was being read", name)
+	}
+	return data, nil
+}
+
+func readBlob(fsys fs.FS, d Digest) ([]byte, error) {
+	if err := checkDigest(d); err != nil {
+		return nil, err
+	}
+	return readChecked(fsys, blobPath(d), d, MaxBlobBytes)
+}
+
+// lineEndHint explains a mismatch that a checkout's line-end conversion caused.
+func lineEndHint(data []byte) string {
+	if bytes.HasSuffix(data, []byte("\r\n")) {
+		return " (its line ends were converted to CRLF: check it out again with its " + attributesFile + ")"
+	}
+	return ""
+}
+
+// checkedReader fails at the end of a file that does not have its digest.
+type checkedReader struct {
+	content  io.Reader
+	verifier digest.Verifier
+	name     string
+}
+
+func (r *checkedReader) Read(p []byte) (int, error) {
+	n, err := r.content.Read(p)
+	_, _ = r.verifier.Write(p[:n]) // hashing cannot fail
+	if errors.Is(err, io.EOF) && !r.verifier.Verified() {
+		err = fmt.Errorf("%s changed while it was being copied", r.name)
+	}
+	return n, err
+}

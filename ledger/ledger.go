@@ -1,0 +1,102 @@
+// Package ledger stores trials: plans, owner records, packets, receipts and
+// the journal, in an order on disk that survives a crash at any step.
+//
+// It knows nothing of what is observed, and it never changes what it has
+// recorded. Reading takes no lock, writes nothing and reads no clock.
+package ledger
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+)
+
+// Ledger is a folder of trials. Nothing is created until a trial is acquired.
+type Ledger struct {
+	dir  string
+	disk disk
+}
+
+// At returns the ledger in dir.
+func At(dir string) *Ledger { return &Ledger{dir: dir} }
+
+// Dir is the ledger's folder.
+func (l *Ledger) Dir() string { return l.dir }
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_-])?$`)
+
+// CheckName refuses a name that could not be a folder's on every system.
+// What says what is being named, for the message.
+func CheckName(what, name string) error {
+	if !namePattern.MatchString(name) {
+		return fmt.Errorf("%s %q is not allowed: use up to 100 ASCII letters, digits, '.', '_' and '-', starting with a letter or digit", what, name)
+	}
+	return nil
+}
+
+// NewID returns a fresh trial ID that sorts by time.
+func NewID() string { return time.Now().UTC().Format("20060102-150405-") + randomHex(3) }
+
+func randomHex(size int) string {
+	b := make([]byte, size)
+	rand.Read(b)
+	return hex.EncodeToString(b)
+}
+
+func now() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000000Z") }
+
+// Trials returns the folder of every trial, by recipe and ID.
+func (l *Ledger) Trials() ([]string, error) {
+	recipes, err := subfolders(filepath.Join(l.dir, "trials"))
+	if err != nil {
+		return nil, err
+	}
+	var all []string
+	for _, recipe := range recipes {
+		trials, err := subfolders(recipe)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, trials...)
+	}
+	return all, nil
+}
+
+// Find returns the folder of the trial with this ID, or "" if there is none.
+// An ID is unique in the whole ledger.
+func (l *Ledger) Find(id string) (string, error) {
+	if err := CheckName("trial ID", id); err != nil {
+		return "", err
+	}
+	recipes, err := subfolders(filepath.Join(l.dir, "trials"))
+	if err != nil {
+		return "", err
+	}
+	for _, recipe := range recipes {
+		dir := filepath.Join(recipe, id)
+		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			return dir, err
+		}
+	}
+	return "", nil
+}
+
+func subfolders(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var dirs []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			dirs = append(dirs, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return dirs, err
+}

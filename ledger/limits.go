@@ -1,0 +1,15 @@
+package ledger
+
+// The limits on what is stored. Writers and readers share them, so custody
+// never writes what it would refuse to read.
+const (
+	// MaxRecordBytes bounds one line of a packet, and a plan or receipt.
+	MaxRecordBytes = 64 << 20
+	// MaxBlobBytes bounds a blob.
+	MaxBlobBytes = 128 << 20
+
+	maxSmallFileBytes = 64 << 10 // owner records and journal lines
+	maxPacketBytes    = 64 << 30 // a packet's records, decompressed
+	maxTrialFiles     = 400_000  // what fits in a receipt
+	maxWindowBytes    = 8 << 20  // zstd's window
+)

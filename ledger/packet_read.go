@@ -1,0 +1,161 @@
+package ledger
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/opencontainers/go-digest"
+)
+
+// Unit is a piece of work that a trial owns.
+type Unit struct {
+	Owner Owner
+	// Packet is nil if the unit was interrupted.
+	Packet *Packet
+
+	ownerDigest  Digest
+	packetDigest Digest
+	fsys         fs.FS
+}
+
+// Path names the unit's packet, or else its owner record, for messages.
+func (u *Unit) Path() string {
+	if u.Packet == nil {
+		return ownerPath(u.Owner.Key())
+	}
+	return packetPath(u.packetDigest)
+}
+
+// Blob returns a blob that the unit's packet lists.
+func (u *Unit) Blob(d Digest) ([]byte, error) { return readBlob(u.fsys, d) }
+
+// Request returns the request as the packet holds it.
+func (u *Unit) Request() (request []byte, err error) {
+	err = readPacket(u.fsys, u.packetDigest, func(r *packetReader) error {
+		request, err = r.request(u.Owner.Request)
+		request = append([]byte(nil), request...)
+		return err
+	})
+	return request, err
+}
+
+// Records streams the packet's records, each without its line end and valid
+// only during the call. It checks the packet's digest again as it goes, so
+// what visit saw counts only once Records has returned nil.
+func (u *Unit) Records(visit func(line []byte) error) error {
+	return readPacket(u.fsys, u.packetDigest, func(r *packetReader) error {
+		if _, err := r.request(u.Owner.Request); err != nil {
+			return err
+		}
+		for n := range u.Packet.Records {
+			line, err := r.line()
+			if err == nil {
+				err = visit(line[:len(line)-1])
+			}
+			if err != nil {
+				return fmt.Errorf("record %d: %w", n+1, err)
+			}
+		}
+		if _, err := r.lines.ReadByte(); !errors.Is(err, io.EOF) {
+			return fmt.Errorf("holds more than the %d records that its header states", u.Packet.Records)
+		}
+		if r.stored.Digest() != u.packetDigest {
+			return errors.New("changed while it was being read")
+		}
+		return nil
+	})
+}
+
+type packetReader struct {
+	decoder *zstd.Decoder
+	lines   *bufio.Reader
+	stored  digest.Digester
+	long    []byte
+}
+
+var packetReaders = sync.Pool{New: func() any {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes), zstd.WithDecoderMaxMemory(maxWindowBytes))
+	return &packetReader{decoder: decoder, lines: bufio.NewReaderSize(nil, 128<<10)}
+}}
+
+func readPacket(fsys fs.FS, d Digest, read func(*packetReader) error) error {
+	file, err := fsys.Open(packetPath(d))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	r := packetReaders.Get().(*packetReader)
+	defer packetReaders.Put(r)
+	r.stored = digest.SHA256.Digester()
+	if err = r.decoder.Reset(io.TeeReader(file, r.stored.Hash())); err == nil {
+		r.lines.Reset(r.decoder)
+		err = read(r)
+	}
+	r.long = nil
+	if err != nil {
+		return fmt.Errorf("%s: %w", packetPath(d), err)
+	}
+	return nil
+}
+
+// line returns the next line with its line end.
+func (r *packetReader) line() ([]byte, error) {
+	line, err := r.lines.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		line, err = r.longLine(line)
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return line, err
+}
+
+// longLine gathers a line that the buffer cannot hold. Its room grows eightfold
+// up to the limit, so that a decompression bomb costs little more than the limit.
+func (r *packetReader) longLine(part []byte) ([]byte, error) {
+	r.long = r.long[:0]
+	for err := bufio.ErrBufferFull; ; part, err = r.lines.ReadSlice('\n') {
+		size := len(r.long) + len(part)
+		if size > MaxRecordBytes {
+			return nil, fmt.Errorf("a line is longer than the limit of %d MiB", MaxRecordBytes>>20)
+		}
+		if size > cap(r.long) {
+			r.long = append(make([]byte, 0, min(8*size, MaxRecordBytes)), r.long...)
+		}
+		if r.long = append(r.long, part...); !errors.Is(err, bufio.ErrBufferFull) {
+			return r.long, err
+		}
+	}
+}
+
+func (r *packetReader) header() (*Packet, error) {
+	line, err := r.line()
+	if err != nil {
+		return nil, err
+	}
+	header := new(Packet)
+	if err := DecodeDocument(line, packetSchema, header); err != nil {
+		return nil, err
+	}
+	if header.Records < 0 || header.ElapsedNS < 0 {
+		return nil, errors.New("its header holds a negative number")
+	}
+	return header, nil
+}
+
+// request skips the header, and checks the request against the owner record's digest.
+func (r *packetReader) request(want Digest) ([]byte, error) {
+	if _, err := r.line(); err != nil {
+		return nil, err
+	}
+	line, err := r.line()
+	if err == nil && Sum(line) != want {
+		err = errors.New("holds another request than its owner record names")
+	}
+	return line, err
+}

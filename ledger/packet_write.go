@@ -1,0 +1,130 @@
+package ledger
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// ErrTooLarge marks a record or blob past its limit. The packet stays usable.
+var ErrTooLarge = errors.New("too large to store")
+
+var encoders = sync.Pool{New: func() any {
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+	return encoder
+}}
+
+// PacketWriter takes a unit's records while it runs. It is not for concurrent use.
+type PacketWriter struct {
+	folder  folder
+	header  Packet
+	body    *zstd.Encoder
+	size    int64
+	blobs   []File
+	diskErr error
+}
+
+// Line adds a record: one JSON value, with or without its line end.
+func (w *PacketWriter) Line(line []byte) error {
+	line = bytes.TrimSuffix(line, []byte("\n"))
+	if len(line) >= MaxRecordBytes || w.size+int64(len(line)) >= maxPacketBytes {
+		return fmt.Errorf("a record of %d bytes is %w: the limit is %d MiB, and %d GiB a packet", len(line), ErrTooLarge, MaxRecordBytes>>20, maxPacketBytes>>30)
+	}
+	if bytes.IndexByte(line, '\n') >= 0 {
+		return errors.New("a record must be one line")
+	}
+	w.header.Records++
+	w.size += int64(len(line)) + 1
+	for _, part := range [][]byte{line, {'\n'}} {
+		if _, err := w.body.Write(part); err != nil {
+			w.diskErr = fmt.Errorf("cannot write a packet in %s: %w", w.folder.tmp, bareCause(err))
+		}
+	}
+	return w.diskErr
+}
+
+// Add adds v as a record in canonical JSON, for Decode to read.
+func (w *PacketWriter) Add(v any) error {
+	line, err := Encode(v)
+	if err != nil {
+		return err
+	}
+	return w.Line(line)
+}
+
+// Blob stores data beside the packet, which lists it.
+func (w *PacketWriter) Blob(data []byte) (Digest, error) {
+	if len(data) > MaxBlobBytes {
+		return "", fmt.Errorf("a file of %d bytes is %w: the limit is %d MiB", len(data), ErrTooLarge, MaxBlobBytes>>20)
+	}
+	sum := Sum(data)
+	if slices.Contains(w.header.Blobs, sum) {
+		return sum, nil
+	}
+	file, err := w.folder.putBytes(blobPath(sum), data)
+	if err != nil {
+		w.diskErr = err
+		return "", err
+	}
+	w.header.Blobs, w.blobs = append(w.header.Blobs, sum), append(w.blobs, file)
+	return sum, nil
+}
+
+// Decline records that the effect was not performed, and why.
+func (w *PacketWriter) Decline(reason string) { w.header.Declined = shortText(reason) }
+
+// Fail records that the effect's infrastructure broke. The records so far are kept.
+func (w *PacketWriter) Fail(reason string) { w.header.Failure = shortText(reason) }
+
+func shortText(text string) string {
+	return string(bytes.ToValidUTF8([]byte(text[:min(len(text), 4<<10)]), []byte("\uFFFD")))
+}
+
+// writePacket stores what fill records, and returns the packet's file after its blobs'.
+// The header is a zstd frame of its own, so that indexing a trial decompresses little.
+func (f folder) writePacket(unit *Unit, request []byte, fill func(*PacketWriter) error) ([]File, error) {
+	spool, err := os.Create(f.tempName())
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(spool.Name())
+	defer spool.Close()
+	encoder := encoders.Get().(*zstd.Encoder)
+	defer encoders.Put(encoder)
+	encoder.Reset(spool)
+
+	w := &PacketWriter{folder: f, body: encoder}
+	if err := w.Line(request); err != nil {
+		return nil, err
+	}
+	w.header = Packet{Schema: packetSchema, Unit: unit.Owner.Unit, Owner: unit.ownerDigest}
+	start := time.Now()
+	if err := fill(w); err != nil {
+		return nil, err
+	}
+	w.header.ElapsedNS = time.Since(start).Nanoseconds()
+	if w.diskErr != nil {
+		return nil, w.diskErr
+	}
+	if err := encoder.Close(); err != nil {
+		return nil, fmt.Errorf("cannot write a packet in %s: %w", f.tmp, bareCause(err))
+	}
+	header, err := Encode(w.header)
+	if err != nil {
+		return nil, err
+	}
+	body := io.NewSectionReader(spool, 0, maxPacketBytes)
+	file, err := f.put(io.MultiReader(bytes.NewReader(encoder.EncodeAll(header, nil)), body), packetPath)
+	if err != nil {
+		return nil, err
+	}
+	unit.Packet, unit.packetDigest = &w.header, file.Digest
+	return append(w.blobs, file), nil
+}

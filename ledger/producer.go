@@ -1,0 +1,208 @@
+package ledger
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// Producer is the one process that may write to a trial.
+type Producer struct {
+	Recorder
+	// DroppedTornLine says that the journal ended in part of a line, which was dropped.
+	DroppedTornLine bool
+
+	ledger *Ledger
+	id     string
+	lock   *flock.Flock
+}
+
+// Beginning is all that a trial holds before anything runs.
+type Beginning struct {
+	Recipe string
+	Plan   []byte
+	// Blobs are the plan's, and ReadBlob gives each one's content.
+	Blobs    []Digest
+	ReadBlob func(Digest) ([]byte, error)
+	// Inputs goes into the journal; see Entry.
+	Inputs        Digest
+	ContinuedFrom *Reference
+}
+
+// Acquire locks the trial with this ID and opens it, if it has begun.
+func (l *Ledger) Acquire(id string) (*Producer, error) {
+	if err := CheckName("trial ID", id); err != nil {
+		return nil, err
+	}
+	if err := l.create(); err != nil {
+		return nil, err
+	}
+	lock, err := lockTrial(filepath.Join(l.dir, "locks", id+".lock"), id)
+	if err != nil {
+		return nil, err
+	}
+	p := &Producer{ledger: l, id: id, lock: lock}
+	p.folder = folder{disk: l.disk, tmp: filepath.Join(l.dir, "tmp", id)}
+	p.claim = func(path string, record []byte) (File, error) { return p.folder.putBytes(path, record) }
+	if err := p.recover(); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+func (l *Ledger) create() error {
+	if err := l.disk.mkdirAll(filepath.Join(l.dir, "locks")); err != nil {
+		return err
+	}
+	// A folder that holds other things, such as a repository's root, is not ours to ignore.
+	if entries, _ := os.ReadDir(l.dir); len(entries) == 1 {
+		return os.WriteFile(filepath.Join(l.dir, ".gitignore"), []byte("*\n"), 0o644)
+	}
+	return nil
+}
+
+// recover clears away what a dead producer left, and takes in its shards' records.
+func (p *Producer) recover() (err error) {
+	if err := os.RemoveAll(p.folder.tmp); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(p.folder.tmp, 0o755); err != nil {
+		return err
+	}
+	if p.folder.dir, err = p.ledger.Find(p.id); err != nil || p.folder.dir == "" {
+		return err
+	}
+	return p.ImportShards()
+}
+
+func (p *Producer) load() (err error) {
+	if p.Trial, err = Open(os.DirFS(p.folder.dir)); err != nil {
+		return fmt.Errorf("%s: %w", p.folder.dir, err)
+	}
+	if p.Trial.Header.Trial != p.id {
+		return fmt.Errorf("%s holds trial %s, not %s", p.folder.dir, p.Trial.Header.Trial, p.id)
+	}
+	return nil
+}
+
+// Dir is the trial's folder, once it has begun.
+func (p *Producer) Dir() string { return p.folder.dir }
+
+// Close releases the trial.
+func (p *Producer) Close() error {
+	return errors.Join(os.RemoveAll(p.folder.tmp), unlockTrial(p.lock))
+}
+
+// Begin makes the plan and its journal line durable. The trial's folder appears whole or not at all.
+func (p *Producer) Begin(b Beginning) error {
+	if err := CheckName("recipe name", b.Recipe); err != nil {
+		return err
+	}
+	draft := folder{disk: p.folder.disk, dir: filepath.Join(p.folder.tmp, "trial"), tmp: p.folder.tmp}
+	if err := draft.writeBeginning(p.id, b); err != nil {
+		return err
+	}
+	dir := filepath.Join(p.ledger.dir, "trials", b.Recipe, p.id)
+	// The folder moves in under the journal's lock, so a broken journal leaves no trial behind.
+	return p.note(func(last *Entry) (*Entry, error) {
+		if last != nil && last.Plan != Sum(b.Plan) {
+			return nil, fmt.Errorf("trial ID %s was already used for another plan (%s), as the journal shows; choose another --trial", p.id, last.Plan)
+		}
+		if err := p.folder.disk.mkdirAll(filepath.Dir(dir)); err != nil {
+			return nil, err
+		}
+		if err := p.folder.disk.rename(draft.dir, dir); err != nil {
+			return nil, err
+		}
+		p.folder.dir = dir
+		return &Entry{Event: EventBegun, Inputs: b.Inputs}, p.load()
+	})
+}
+
+func (f folder) writeBeginning(id string, b Beginning) error {
+	if len(b.Plan) > MaxRecordBytes {
+		return fmt.Errorf("the plan is %w: the limit is %d MiB", ErrTooLarge, MaxRecordBytes>>20)
+	}
+	header, err := Encode(Header{Schema: headerSchema, Trial: id, Recipe: b.Recipe, Plan: Sum(b.Plan), Begun: now(), ContinuedFrom: b.ContinuedFrom})
+	if err != nil {
+		return err
+	}
+	if err := f.makeLayout(); err != nil {
+		return err
+	}
+	write := func(name string, data []byte) error {
+		_, err := f.disk.create(filepath.Join(f.dir, name), bytes.NewReader(data))
+		return err
+	}
+	for _, d := range b.Blobs {
+		data, err := b.ReadBlob(d)
+		if err == nil {
+			err = write(blobPath(Sum(data)), data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(write(planFile, b.Plan), write(headerFile, header), write(attributesFile, []byte(attributes))); err != nil {
+		return err
+	}
+	return errors.Join(f.disk.syncDir(filepath.Join(f.dir, blobsDir)), f.disk.syncDir(f.dir))
+}
+
+// Resume notes in the journal that an open trial goes on. A dead producer may
+// have renamed files without syncing their folders, so it syncs them all.
+func (p *Producer) Resume(inputs Digest) error {
+	if err := p.folder.makeLayout(); err != nil {
+		return err
+	}
+	if err := p.syncAll(); err != nil {
+		return err
+	}
+	return p.note(func(last *Entry) (*Entry, error) {
+		if last == nil {
+			return &Entry{Event: EventBegun, Inputs: inputs}, nil
+		}
+		return &Entry{Event: EventResumed, Inputs: inputs}, nil
+	})
+}
+
+func (p *Producer) syncAll() error {
+	for _, sub := range []string{blobsDir, "blobs", ownersDir, packetsDir, "packets", ".", "..", "../.."} {
+		if err := p.folder.disk.syncDir(filepath.Join(p.folder.dir, sub)); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Preregister stores a signature over the plan, which every owner record then binds.
+func (p *Producer) Preregister(signature []byte) error {
+	if p.Trial.Preregistration != nil {
+		return nil // the first one stands
+	}
+	if len(p.Trial.units) > 0 || p.Trial.Receipt != nil {
+		return fmt.Errorf("trial %s has already run, so a signature on its plan is no pre-registration", p.id)
+	}
+	file, err := p.folder.putBytes(preregistrationFile, signature)
+	if err == nil {
+		p.Trial.files[file.Path], p.Trial.Preregistration = file, signature
+	}
+	return err
+}
+
+// note appends the entry, if any, that next makes from the trial's latest one.
+func (p *Producer) note(next func(last *Entry) (*Entry, error)) error {
+	return p.ledger.appendEntry(func(journal *Journal) (*Entry, error) {
+		entry, err := next(journal.Last(p.id))
+		if entry == nil || err != nil {
+			return nil, err
+		}
+		p.DroppedTornLine = p.DroppedTornLine || journal.Torn
+		entry.Trial, entry.Recipe, entry.Plan = p.id, p.Trial.Header.Recipe, p.Trial.Header.Plan
+		return entry, nil
+	})
+}

@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+)
+
+// A trial's shards meet in shards/<trial>/open. They own units by creating
+// owner records there exclusively, and store packets in folders of their own.
+// The producer shuts them out by renaming that folder, then imports it; a late
+// shard finds its paths gone.
+const (
+	openShards   = "open"
+	closedShards = "closed"
+)
+
+// Shard records units of a trial that another process holds.
+type Shard struct {
+	Recorder
+	shared string
+}
+
+func (l *Ledger) shardsDir(id, state string) string { return filepath.Join(l.dir, "shards", id, state) }
+
+// AdmitShards lets shards join until ImportShards.
+func (p *Producer) AdmitShards() error {
+	return p.folder.disk.mkdirAll(filepath.Join(p.ledger.shardsDir(p.id, openShards), ownersDir))
+}
+
+// Join makes this process a shard of the trial with this ID.
+func (l *Ledger) Join(id string) (*Shard, error) {
+	dir, err := l.Find(id)
+	if err != nil {
+		return nil, err
+	}
+	s := &Shard{shared: l.shardsDir(id, openShards)}
+	own := filepath.Join(s.shared, "shard-"+randomHex(8))
+	s.folder, s.claim = folder{disk: l.disk, dir: own, tmp: filepath.Join(own, "tmp")}, s.createExclusively
+	// Not MkdirAll, which would open the closed folder again.
+	for _, sub := range []string{".", "tmp", "blobs", blobsDir, "packets", packetsDir} {
+		if err := os.Mkdir(filepath.Join(own, sub), 0o755); err != nil {
+			return nil, fmt.Errorf("trial %s in %s is not waiting for shards: %w", id, l.dir, bareCause(err))
+		}
+		if err := l.disk.syncDir(filepath.Dir(filepath.Join(own, sub))); err != nil {
+			return nil, err
+		}
+	}
+	if s.Trial, err = Open(os.DirFS(dir)); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	return s, nil
+}
+
+// createExclusively links a finished file into place, which is atomic on NFS too.
+func (s *Shard) createExclusively(name string, data []byte) (File, error) {
+	target, temp := filepath.Join(s.shared, name), s.folder.tempName()
+	if _, err := os.Lstat(target); err == nil {
+		return File{}, ErrTaken // spares a sync for each unit that others did
+	}
+	defer os.Remove(temp)
+	file, err := s.folder.disk.create(temp, bytes.NewReader(data))
+	if err != nil {
+		return File{}, err
+	}
+	if err := os.Link(temp, target); errors.Is(err, fs.ErrExist) {
+		return File{}, ErrTaken
+	} else if err != nil {
+		return File{}, err
+	}
+	file.Path = name
+	return file, s.folder.disk.syncDir(filepath.Dir(target))
+}
+
+// Agree returns the context that the first shard gave under the same name.
+func (s *Shard) Agree(context Context) (first Context, err error) {
+	data, err := Encode(context)
+	if err != nil {
+		return first, err
+	}
+	name := "context-" + Sum([]byte(context.Name)).Encoded()
+	if _, err := s.createExclusively(name, data); !errors.Is(err, ErrTaken) {
+		return context, err
+	}
+	if data, err = os.ReadFile(filepath.Join(s.shared, name)); err != nil {
+		return first, err
+	}
+	return first, Decode(data, &first)
+}
+
+// ImportShards shuts the shards out, moves their records into the trial and
+// opens it again. A unit that a shard owned and did not finish is interrupted.
+func (p *Producer) ImportShards() error {
+	open, closed := p.ledger.shardsDir(p.id, openShards), p.ledger.shardsDir(p.id, closedShards)
+	if _, err := os.Lstat(open); err == nil {
+		if err := p.folder.disk.rename(open, closed); err != nil {
+			return err
+		}
+	}
+	shards, err := subfolders(closed)
+	if err != nil {
+		return err
+	}
+	// Listed in the reverse of the order in which shards write, and moved in that order.
+	var moves [][2]string
+	for _, sub := range []string{packetsDir, blobsDir, ownersDir} {
+		for _, dir := range append(shards, closed) {
+			entries, err := os.ReadDir(filepath.Join(dir, sub))
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			for _, entry := range entries {
+				name := path.Join(sub, entry.Name())
+				moves = append(moves, [2]string{filepath.Join(dir, name), filepath.Join(p.folder.dir, name)})
+			}
+		}
+	}
+	for i := len(moves) - 1; i >= 0; i-- {
+		if err := p.folder.disk.rename(moves[i][0], moves[i][1]); err != nil {
+			return err
+		}
+	}
+	if err := os.RemoveAll(filepath.Dir(closed)); err != nil {
+		return err
+	}
+	return p.load()
+}

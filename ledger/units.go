@@ -1,0 +1,138 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+)
+
+// readUnits joins each packet to its owner record.
+func (t *Trial) readUnits() error {
+	named := map[Digest]*Unit{} // by the owner record that the unit's packet names
+	contexts := map[string]Context{}
+	for _, file := range t.Files() { // owners sort before packets
+		var err error
+		switch path.Dir(file.Path) {
+		case ownersDir:
+			err = t.readOwner(file, named, contexts)
+		case packetsDir:
+			err = t.readPacketHeader(file, named)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Trial) readOwner(file File, named map[Digest]*Unit, contexts map[string]Context) error {
+	unit := &Unit{ownerDigest: file.Digest, fsys: t.fsys}
+	owner := &unit.Owner
+	if err := t.readDocument(file.Path, ownerSchema, maxSmallFileBytes, owner); err != nil {
+		return err
+	}
+	switch {
+	case file.Path != ownerPath(owner.Key()):
+		return fmt.Errorf("%s is not named by its unit and request", file.Path)
+	case owner.Trial != t.Header.Trial || owner.Plan != t.Header.Plan:
+		return fmt.Errorf("%s names another trial or plan than %s", file.Path, headerFile)
+	case owner.Preregistration != t.files[preregistrationFile].Digest:
+		return fmt.Errorf("%s does not bind %s as it now stands", file.Path, preregistrationFile)
+	case t.units[owner.Unit] != nil:
+		return fmt.Errorf("%s owns unit %q a second time", file.Path, owner.Unit)
+	}
+	if owner.Origin == nil {
+		if first, seen := contexts[owner.Context.Name]; seen && !reflect.DeepEqual(first, owner.Context) {
+			return fmt.Errorf("%s has another runtime context than the trial's other units", file.Path)
+		}
+		contexts[owner.Context.Name] = owner.Context
+	}
+	t.units[owner.Unit], named[unit.performer()] = unit, unit
+	return nil
+}
+
+// performer is the digest of the owner record under which the unit really ran.
+func (u *Unit) performer() Digest {
+	if u.Owner.Origin != nil {
+		return u.Owner.Origin.Owner
+	}
+	return u.ownerDigest
+}
+
+func (t *Trial) readPacketHeader(file File, named map[Digest]*Unit) error {
+	return readPacket(t.fsys, file.Digest, func(r *packetReader) error {
+		header, err := r.header()
+		if err != nil {
+			return err
+		}
+		unit := named[header.Owner]
+		switch {
+		case unit == nil || unit.Owner.Unit != header.Unit:
+			return fmt.Errorf("the record in %s/ that owns its unit %q is missing or was changed", ownersDir, header.Unit)
+		case unit.Packet != nil:
+			return fmt.Errorf("is a second packet for unit %q", header.Unit)
+		}
+		unit.Packet, unit.packetDigest = header, file.Digest
+		if unit.Owner.Origin != nil {
+			return t.checkAdopted(unit)
+		}
+		return nil
+	})
+}
+
+func (t *Trial) checkAdopted(unit *Unit) error {
+	if !unit.Adoptable() {
+		return errors.New("was adopted although it was declined or its infrastructure failed")
+	}
+	if err := checkDigest(unit.performer()); err != nil {
+		return err
+	}
+	var first Owner
+	if err := t.readDocument(blobPath(unit.performer()), ownerSchema, maxSmallFileBytes, &first); err != nil {
+		return err
+	}
+	if first.Origin != nil || first.Key() != unit.Owner.Key() || !reflect.DeepEqual(first.Context, unit.Owner.Context) {
+		return fmt.Errorf("its first owner record %s is for other work", blobPath(unit.performer()))
+	}
+	return nil
+}
+
+// Adoptable reports whether the unit holds an observation that another trial may take over.
+func (u *Unit) Adoptable() bool {
+	return u.Packet != nil && u.Packet.Declined == "" && u.Packet.Failure == ""
+}
+
+// CheckBlobs requires the trial to hold the blobs that its plan and packets
+// name, and no others unless an interrupted unit may have left them.
+func (t *Trial) CheckBlobs(planned []Digest) error {
+	planned = slices.Clone(planned)
+	wanted := map[string]bool{}
+	interrupted := false
+	for _, unit := range t.Units() {
+		if unit.Packet == nil {
+			interrupted = true
+			continue
+		}
+		planned = append(planned, unit.Packet.Blobs...)
+		if unit.Owner.Origin != nil {
+			wanted[blobPath(unit.performer())] = true
+		}
+	}
+	for _, d := range planned {
+		if err := checkDigest(d); err != nil {
+			return err
+		}
+		if _, present := t.files[blobPath(d)]; !present {
+			return fmt.Errorf("%s is missing", blobPath(d))
+		}
+		wanted[blobPath(d)] = true
+	}
+	for _, file := range t.Files() {
+		if path.Dir(file.Path) == blobsDir && !wanted[file.Path] && !interrupted {
+			return fmt.Errorf("%s is named by neither the plan nor a packet", file.Path)
+		}
+	}
+	return nil
+}
