@@ -1,0 +1,155 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/custody/custody/capture/internal/launch"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
+)
+
+// containers performs the run effect. A runtime is opened when first needed,
+// so a trial whose units are all on record needs no engine.
+type containers struct {
+	plan      *Plan
+	cache     string
+	transport string
+	scope     string
+
+	mu     sync.Mutex
+	opened map[string]*openRuntime
+}
+
+type openRuntime struct {
+	launcher *launch.Launcher
+	context  ledger.Context
+}
+
+// scopeOf binds containers to the ledger's resolved path and the trial.
+func scopeOf(l *ledger.Ledger, trial string) (string, error) {
+	dir, err := filepath.Abs(l.Dir())
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	return ledger.Sum([]byte(dir + "\x00" + trial)).Encoded()[:24], err
+}
+
+func (c *containers) config(r Runtime) launch.Config {
+	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Scope: c.scope}
+	if r.Image != Host {
+		config.Image = r.Image
+	}
+	return config
+}
+
+func (c *containers) open(ctx context.Context, name string) (*openRuntime, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if opened := c.opened[name]; opened != nil {
+		return opened, nil
+	}
+	planned, known := c.plan.Runtimes[name]
+	if !known {
+		return nil, fmt.Errorf("the plan has no runtime %q", name)
+	}
+	if err := planned.checkTools(); err != nil {
+		return nil, err
+	}
+	launcher, err := launch.Open(ctx, c.config(planned))
+	if err != nil {
+		return nil, err
+	}
+	found := ledger.Context{Name: name, Arch: runtime.GOARCH, Transport: c.transport, Observer: ledger.Digest(launcher.Observer())}
+	for _, guard := range launcher.Guards() {
+		found.Guards = append(found.Guards, ledger.Guard{Name: guard.Name, Requested: guard.Requested, Enforced: guard.Enforced})
+	}
+	if err := planned.checkGuards(found); err != nil {
+		return nil, errors.Join(err, launcher.Close())
+	}
+	c.opened[name] = &openRuntime{launcher, found}
+	return c.opened[name], nil
+}
+
+// openAll finds out before a trial begins whether this machine can run it.
+func (c *containers) openAll(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(c.plan.Runtimes)) {
+		if _, err := c.open(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweep removes what dead producers of this trial left, on the transports that its interrupted units used.
+func (c *containers) sweep(ctx context.Context, trial *ledger.Trial) (err error) {
+	swept := map[string]bool{}
+	for _, unit := range trial.Units() {
+		if transport := unit.Owner.Context.Transport; unit.Packet == nil && transport != "" && !swept[transport] {
+			swept[transport] = true
+			err = errors.Join(err, launch.Sweep(ctx, launch.Config{Transport: transport, Cache: c.cache, Scope: c.scope}))
+		}
+	}
+	return err
+}
+
+func (c *containers) close() (err error) {
+	for _, opened := range c.opened {
+		err = errors.Join(err, opened.launcher.Close())
+	}
+	return err
+}
+
+func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+	work := e.Request.(*Work)
+	opened, err := c.open(ctx, work.Runtime)
+	if err != nil {
+		return err
+	}
+	unit := launch.Unit{Key: ledger.Sum([]byte(e.Unit)).Encoded()[:16], Inputs: map[string]string{}}
+	for _, name := range work.Inputs {
+		input, planned := c.plan.Inputs[name]
+		if !planned {
+			return fmt.Errorf("the plan has no input %q", name)
+		}
+		unit.Inputs[name] = input.Staged(c.cache)
+	}
+	for i := range work.Len() {
+		unit.Steps = append(unit.Steps, work.Step(i))
+	}
+	var line []byte
+	next, succeeded := 0, map[string]bool{}
+	return opened.launcher.Run(ctx, unit, func(o *oracle.Observation) error {
+		// What verification would refuse must not be stored as an observation.
+		if err := work.check(next, o, succeeded); err != nil {
+			return fmt.Errorf("the observer's record %d: %w", next+1, err)
+		}
+		next++
+		if err := storeFiles(o, packet); err != nil {
+			return err
+		}
+		line = o.AppendJSON(line[:0])
+		return packet.Line(line)
+	})
+}
+
+// storeFiles moves the content of output files into blobs.
+func storeFiles(o *oracle.Observation, packet *ledger.PacketWriter) error {
+	for i, file := range o.Files {
+		if file.Problem != "" {
+			continue
+		}
+		sum, err := packet.Blob([]byte(file.Data))
+		if err != nil {
+			return err
+		}
+		o.Files[i] = oracle.OutputFile{Path: file.Path, Digest: string(sum)}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package capture
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/ledger"
+)
+
+// Draft is a plan with its blobs and staged inputs, before any trial holds it.
+// A planner fills it in; it is not for concurrent use.
+type Draft struct {
+	Plan Plan
+
+	cache string
+	// spool holds the blobs, so that large case tables do not stay in memory.
+	spool *os.File
+	size  int64
+	blobs map[ledger.Digest]extent
+	// source is the trial whose plan this repeats, or nil.
+	source *ledger.Trial
+}
+
+type extent struct{ offset, size int64 }
+
+// NewDraft starts a plan whose inputs are staged in the cache folder. Close it after use.
+func NewDraft(cache string) *Draft {
+	return &Draft{
+		Plan:  Plan{Schema: planSchema, Observer: observer.Protocol, Runtimes: map[string]Runtime{}, Inputs: map[string]Input{}},
+		cache: cache, blobs: map[ledger.Digest]extent{},
+	}
+}
+
+// Redraft takes up a verified trial's plan again. Each input is staged from
+// the cache, the trial's own blobs, or the host path that sources gives for its
+// name, and must have the digests that the plan lists.
+func Redraft(from *Result, cache string, sources map[string]string) (*Draft, error) {
+	plan, err := PlanOf(from.Trial)
+	if err != nil {
+		return nil, err
+	}
+	d := NewDraft(cache)
+	d.Plan, d.source = *plan, from.Trial
+	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
+		manifest, err := ManifestOf(from.Trial, plan.Inputs[name])
+		if err == nil {
+			err = manifest.Stage(cache, locator(from.Trial, name, sources[name]))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("input %s: %w", name, err)
+		}
+	}
+	return d, nil
+}
+
+// Close frees the draft's blobs.
+func (d *Draft) Close() error {
+	if d.spool == nil {
+		return nil
+	}
+	defer os.Remove(d.spool.Name()) // where an open file could not be removed
+	return d.spool.Close()
+}
+
+// AddBlob makes data part of the plan.
+func (d *Draft) AddBlob(data []byte) (_ ledger.Digest, err error) {
+	if len(data) > ledger.MaxBlobBytes {
+		return "", fmt.Errorf("a part of the plan is %w: %d bytes, and the limit is %d MiB", ledger.ErrTooLarge, len(data), ledger.MaxBlobBytes>>20)
+	}
+	sum := ledger.Sum(data)
+	if _, held := d.blobs[sum]; held {
+		return sum, nil
+	}
+	if d.spool == nil {
+		if d.spool, err = os.CreateTemp("", "custody-plan-"); err != nil {
+			return "", err
+		}
+		os.Remove(d.spool.Name()) // so that it dies with the process
+	}
+	if _, err := d.spool.WriteAt(data, d.size); err != nil {
+		return "", err
+	}
+	d.blobs[sum] = extent{d.size, int64(len(data))}
+	d.size += int64(len(data))
+	d.Plan.Blobs = append(d.Plan.Blobs, sum)
+	return sum, nil
+}
+
+// SetSpec sets the kind's part of the plan.
+func (d *Draft) SetSpec(spec any) (err error) {
+	d.Plan.Spec, err = ledger.Encode(spec)
+	return err
+}
+
+func (d *Draft) blob(sum ledger.Digest) ([]byte, error) {
+	at, held := d.blobs[sum]
+	if !held {
+		if d.source == nil {
+			return nil, errors.New("the plan names a blob that was never added: " + string(sum))
+		}
+		return d.source.Blob(sum)
+	}
+	data := make([]byte, at.size)
+	_, err := d.spool.ReadAt(data, at.offset)
+	return data, err
+}
+
+// Encode returns plan.json.
+func (d *Draft) Encode() ([]byte, error) {
+	for _, set := range []*[]string{&d.Plan.Labels, &d.Plan.Judges} {
+		*set = slices.Compact(slices.Sorted(slices.Values(*set)))
+	}
+	d.Plan.Blobs = slices.Compact(slices.Sorted(slices.Values(d.Plan.Blobs)))
+	return ledger.Encode(d.Plan)
+}

@@ -1,0 +1,80 @@
+package capture
+
+import (
+	"context"
+	"runtime/debug"
+
+	"github.com/custody/custody/ledger"
+)
+
+// Options are the operator's choices for a run. None of them is part of the plan.
+type Options struct {
+	Ledger *ledger.Ledger
+	// Trial is the ID to begin or resume; empty for a new one.
+	Trial string
+	// Transport is "sandbox" (the default), "docker", "podman" or "process".
+	Transport string
+	// Jobs bounds the units under way; the default is one for each core.
+	Jobs int
+	// PlanOnly begins the trial and leaves it open.
+	PlanOnly bool
+	// Preregistration is a signature over the plan, stored before the first unit.
+	Preregistration []byte
+
+	// Performers perform the effects other than running containers, by kind.
+	Performers map[string]Performer
+	// ContinueFrom is an earlier trial of the same plan, whose packets are adopted.
+	ContinueFrom *Result
+	// Reuse offers the packets of other verified trials, in order of preference.
+	// Containers' packets are never reused across plans.
+	Reuse []Reuse
+	// Shards, if set, has other processes perform the units (see RunShard) and
+	// returns when they have ended. Units that they never began leave the trial open.
+	Shards func(ctx context.Context, trial string) error
+
+	// Stop, once closed, lets running units finish and leaves the trial open.
+	// Cancelling the context kills them, and they stay interrupted.
+	Stop <-chan struct{}
+	// Monitor hears how the run goes; it may be nil.
+	Monitor Monitor
+}
+
+// Performer performs an effect and adds its records to the packet. It may
+// decline, and an error that it returns is recorded as a failure of the
+// infrastructure. It is called concurrently, and must store no secret.
+type Performer func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error
+
+// Reuse offers one trial's packets for unchanged requests.
+type Reuse struct {
+	From *Result
+	// Accept narrows the offer; nil offers every adoptable unit.
+	Accept func(*ledger.Unit) bool
+}
+
+// Monitor hears how a run goes. Its methods are never called concurrently.
+type Monitor interface {
+	// Started is called once the plan is durable, before any unit runs.
+	Started(trial string, resumed bool)
+	// Progress counts the items of the workflow's present stage, from zero.
+	Progress(done, total int)
+	Warn(message string)
+}
+
+type silence struct{}
+
+func (silence) Started(string, bool) {}
+func (silence) Progress(int, int)    {}
+func (silence) Warn(string)          {}
+
+// Version is the version of the custody module in this program.
+func Version() string {
+	const module = "github.com/custody/custody"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append(info.Deps, &info.Main) {
+			if m.Path == module && m.Version != "" {
+				return m.Version
+			}
+		}
+	}
+	return "(devel)"
+}

@@ -1,0 +1,187 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/custody/custody/ledger"
+)
+
+// Run begins or resumes a trial of the draft's plan, and seals it unless it was
+// stopped. A trial that is already sealed is verified, and nothing executes.
+// An error before the first unit leaves no new trial behind.
+func Run(ctx context.Context, draft *Draft, workflow Workflow, opts Options) (_ *Result, err error) {
+	opts = opts.withDefaults(&draft.Plan)
+	if opts.Trial == "" {
+		opts.Trial = ledger.NewID()
+	}
+	plan, err := draft.Encode()
+	if err != nil {
+		return nil, err
+	}
+	if old := opts.ContinueFrom; old != nil && old.Trial.Header.Plan != ledger.Sum(plan) {
+		return nil, fmt.Errorf("trial %s has another plan (%s); to go on with that one, leave out the recipe",
+			old.Trial.Header.Trial, difference(old.Trial.Plan, plan, "it has", "the recipe gives"))
+	}
+	producer, err := opts.Ledger.Acquire(opts.Trial)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, producer.Close()) }()
+	scope, err := scopeOf(opts.Ledger, opts.Trial)
+	if err != nil {
+		return nil, err
+	}
+	s := newSession(&draft.Plan, draft.cache, scope, opts)
+	defer func() { err = errors.Join(err, s.containers.close()) }()
+
+	if producer.Trial == nil {
+		err = s.beginTrial(ctx, producer, draft, plan)
+	} else {
+		err = s.resumeTrial(ctx, producer, workflow, plan)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.finishTrial(ctx, producer, workflow)
+	if producer.DroppedTornLine {
+		s.Monitor.Warn("the journal ended in a torn line, left by a crash; it was dropped")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("trial %s: %w", opts.Trial, err)
+	}
+	result.Dir, result.Executed = producer.Dir(), int(s.executed.Load())
+	return result, nil
+}
+
+func (s *session) beginTrial(ctx context.Context, producer *ledger.Producer, draft *Draft, plan []byte) error {
+	if !s.PlanOnly && s.Shards == nil {
+		if err := s.containers.openAll(ctx); err != nil {
+			return err
+		}
+	}
+	beginning := ledger.Beginning{
+		Recipe: draft.Plan.Recipe, Plan: plan, Blobs: draft.Plan.Blobs, ReadBlob: draft.blob, Inputs: draft.Plan.InputsDigest(),
+	}
+	if s.ContinueFrom != nil {
+		beginning.ContinuedFrom = new(s.ContinueFrom.Trial.Reference())
+		// The old trial's containers are ours to remove only while no producer holds it.
+		if old, err := s.Ledger.Find(beginning.ContinuedFrom.Trial); err == nil && old != "" {
+			if err := s.sweepTrial(ctx, beginning.ContinuedFrom.Trial); err != nil {
+				return err
+			}
+		}
+	}
+	if err := producer.Begin(beginning); err != nil {
+		return err
+	}
+	if !s.PlanOnly {
+		s.Monitor.Started(s.Trial, false)
+	}
+	return nil
+}
+
+func (s *session) sweepTrial(ctx context.Context, id string) error {
+	old, err := s.Ledger.Acquire(id)
+	if err != nil {
+		return err
+	}
+	scope, err := scopeOf(s.Ledger, id)
+	if err == nil {
+		s.sweep(ctx, &containers{cache: s.containers.cache, scope: scope}, old.Trial)
+	}
+	return errors.Join(err, old.Close())
+}
+
+// sweep only warns: the records are safe, and the engine may be gone for good.
+func (s *session) sweep(ctx context.Context, c *containers, trial *ledger.Trial) {
+	if err := c.sweep(ctx, trial); err != nil {
+		s.Monitor.Warn(fmt.Sprintf("could not remove what trial %s left running: %v", trial.Header.Trial, err))
+	}
+}
+
+func (s *session) resumeTrial(ctx context.Context, producer *ledger.Producer, workflow Workflow, plan []byte) error {
+	trial := producer.Trial
+	if trial.Header.Plan != ledger.Sum(plan) {
+		return fmt.Errorf("trial ID %s is already used for another plan (%s); choose another --trial",
+			s.Trial, difference(trial.Plan, plan, "it has", "this one has"))
+	}
+	if trial.Receipt != nil || s.PlanOnly {
+		return nil
+	}
+	if err := s.findPredecessor(trial.Header.ContinuedFrom, workflow); err != nil {
+		return err
+	}
+	s.sweep(ctx, s.containers, trial)
+	if err := producer.Resume(s.containers.plan.InputsDigest()); err != nil {
+		return err
+	}
+	s.Monitor.Started(s.Trial, true)
+	return nil
+}
+
+// findPredecessor makes a resumed trial go on adopting from the one that it continues, and from no other.
+func (s *session) findPredecessor(old *ledger.Reference, workflow Workflow) error {
+	if s.ContinueFrom != nil && (old == nil || old.Trial != s.ContinueFrom.Trial.Header.Trial) {
+		return fmt.Errorf("trial %s has begun, and not as a continuation of %s; choose another --trial", s.Trial, s.ContinueFrom.Trial.Header.Trial)
+	}
+	if s.ContinueFrom != nil || old == nil {
+		return nil
+	}
+	dir, err := s.Ledger.Find(old.Trial)
+	if err != nil || dir == "" {
+		return errors.Join(err, fmt.Errorf("trial %s continues %s, which is not in this ledger; name it again with --continue-from", s.Trial, old.Trial))
+	}
+	trial, err := ledger.Open(os.DirFS(dir))
+	if err == nil {
+		s.ContinueFrom, err = Verify(trial, workflow, Reader{})
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	return nil
+}
+
+// finishTrial takes the trial as far as it may go.
+func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, workflow Workflow) (result *Result, err error) {
+	if s.Preregistration != nil {
+		if err := producer.Preregister(s.Preregistration); err != nil {
+			return nil, err
+		}
+	}
+	if s.ContinueFrom != nil {
+		s.Reuse = slices.Insert(slices.Clone(s.Reuse), 0, Reuse{From: s.ContinueFrom})
+	}
+	switch {
+	case producer.Trial.Receipt != nil:
+		result, err = Verify(producer.Trial, workflow, Reader{})
+	case s.PlanOnly:
+		err = errStopped
+	case s.Shards != nil:
+		result, err = s.delegate(ctx, producer, workflow)
+	default:
+		result, err = s.pass(ctx, &producer.Recorder, workflow, true)
+	}
+	if errors.Is(err, errStopped) {
+		trial, err := ledger.Open(os.DirFS(producer.Dir()))
+		if err != nil {
+			return nil, err
+		}
+		return Verify(trial, workflow, Reader{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result, producer.Seal(result.Summary.status(), result.Summary, result.Plan.InputsDigest())
+}
+
+func (s *session) pass(ctx context.Context, recorder *ledger.Recorder, workflow Workflow, perform bool) (*Result, error) {
+	w, err := s.world(ctx, recorder, perform)
+	if err != nil {
+		return nil, err
+	}
+	return w.conclude(workflow)
+}

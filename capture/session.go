@@ -1,0 +1,171 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/custody/custody/ledger"
+)
+
+// errStopped ends a workflow that may begin no more units.
+var errStopped = errors.New("stopped")
+
+// session decides, for each effect that is not on record, whether it is
+// adopted, performed or left. Verification only reads those decisions.
+type session struct {
+	Options
+	containers *containers
+	recorder   *ledger.Recorder
+	// shard is set when other processes may own units too.
+	shard   *ledger.Shard
+	slots   chan struct{}
+	version string
+
+	executed atomic.Int64
+	mu       sync.Mutex
+	contexts map[string]ledger.Context
+}
+
+// withDefaults fills in what the operator left to custody.
+func (o Options) withDefaults(plan *Plan) Options {
+	o.Transport = cmp.Or(o.Transport, "sandbox")
+	if o.Jobs <= 0 {
+		o.Jobs = runtime.GOMAXPROCS(0)
+	}
+	if plan.Serial {
+		o.Jobs = 1
+	}
+	if o.Monitor == nil {
+		o.Monitor = silence{}
+	}
+	return o
+}
+
+func newSession(plan *Plan, cache, scope string, opts Options) *session {
+	return &session{
+		Options: opts, slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
+		containers: &containers{plan: plan, cache: cache, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{}},
+	}
+}
+
+// world prepares a workflow's pass over the recorder's trial. With perform
+// unset, an effect that can be neither served nor adopted is left as not begun.
+func (s *session) world(ctx context.Context, recorder *ledger.Recorder, perform bool) (*World, error) {
+	plan, err := PlanOf(recorder.Trial)
+	if err != nil {
+		return nil, err
+	}
+	s.recorder = recorder
+	for _, unit := range recorder.Trial.Units() {
+		if unit.Owner.Origin == nil {
+			s.contexts[unit.Owner.Context.Name] = unit.Owner.Context
+		}
+	}
+	w := newWorld(plan, recorder.Trial, s.Jobs)
+	w.progress = s.Monitor.Progress
+	w.obtain = func(e Effect, request []byte) (*ledger.Unit, error) {
+		if unit := recorder.Unit(e.Unit); unit != nil {
+			return unit, nil
+		}
+		unit, err := s.begin(ctx, e, request, perform)
+		if errors.Is(err, ledger.ErrTaken) && s.shard != nil {
+			return nil, nil
+		}
+		return unit, err
+	}
+	return w, nil
+}
+
+func (s *session) begin(ctx context.Context, e Effect, request []byte, perform bool) (*ledger.Unit, error) {
+	s.slots <- struct{}{}
+	defer func() { <-s.slots }()
+	select {
+	case <-s.Stop:
+		return nil, errStopped
+	case <-ctx.Done():
+		return nil, errStopped
+	default:
+	}
+	if from, unit := s.offered(e, ledger.Sum(request)); unit != nil {
+		return s.recorder.Adopt(from, unit, s.version)
+	}
+	if !perform {
+		return nil, nil
+	}
+	performer, found, err := s.prepare(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	owner := ledger.Owner{Unit: e.Unit, Effect: e.Kind, Custody: s.version, Context: found}
+	return s.recorder.Record(owner, request, func(packet *ledger.PacketWriter) error {
+		s.executed.Add(1)
+		if err := performer(ctx, e, packet); err != nil {
+			if ctx.Err() != nil {
+				return errStopped
+			}
+			packet.Fail(err.Error())
+		}
+		return nil
+	})
+}
+
+// offered finds a packet to adopt for the effect.
+func (s *session) offered(e Effect, request ledger.Digest) (*ledger.Trial, *ledger.Unit) {
+	for _, offer := range s.Reuse {
+		from := offer.From.Trial
+		unit := from.Unit(e.Unit)
+		switch {
+		case unit == nil || !unit.Adoptable() || unit.Owner.Effect != e.Kind || unit.Owner.Request != request:
+		case e.Kind == runEffect && from.Header.Plan != s.recorder.Trial.Header.Plan: // its request names inputs, not their content
+		case offer.Accept == nil || offer.Accept(unit):
+			return from, unit
+		}
+	}
+	return nil, nil
+}
+
+// prepare finds the effect's performer, and requires its context to be that of the trial's other units.
+func (s *session) prepare(ctx context.Context, e Effect) (Performer, ledger.Context, error) {
+	performer, found := s.Performers[e.Kind], ledger.Context{Name: e.Kind}
+	if work, isWork := e.Request.(*Work); isWork {
+		opened, err := s.containers.open(ctx, work.Runtime)
+		if err != nil {
+			return nil, found, err
+		}
+		performer, found = s.containers.perform, opened.context
+	}
+	if performer == nil {
+		return nil, found, fmt.Errorf("unit %q needs the effect %s, which this command does not perform", e.Unit, e.Kind)
+	}
+	return performer, found, s.agree(found)
+}
+
+func (s *session) agree(found ledger.Context) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first, seen := s.contexts[found.Name]
+	if !seen {
+		if first = found; s.shard != nil {
+			if first, err = s.shard.Agree(found); err != nil {
+				return err
+			}
+		}
+		s.contexts[found.Name] = first
+	}
+	if reflect.DeepEqual(first, found) {
+		return nil
+	}
+	before, errBefore := ledger.Encode(first)
+	now, errNow := ledger.Encode(found)
+	if err := errors.Join(errBefore, errNow); err != nil {
+		return err
+	}
+	return fmt.Errorf("trial %s began in another runtime context (%s); restore that, or go on in a new trial with --continue-from %[1]s",
+		s.Trial, difference(before, now, "then", "now"))
+}

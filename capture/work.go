@@ -1,0 +1,172 @@
+package capture
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
+)
+
+// runEffect runs processes in one container. Its request is a *Work.
+const runEffect = "run/v1"
+
+// Work is what one container does: Steps, and then each of Each for every case of Table.
+type Work struct {
+	// Runtime and Inputs are names in the plan.
+	Runtime string          `json:"runtime"`
+	Inputs  []string        `json:"inputs"`
+	Steps   []observer.Step `json:"steps"`
+	// Each holds templates, which a case completes with its name, arguments, input and environment.
+	Each  []observer.Step `json:"each,omitzero"`
+	Table *Table          `json:"table,omitzero"`
+}
+
+// Table is a batch of cases in one of the plan's blobs. A request names it by
+// digest, so that a million cases are not encoded again to be verified.
+type Table struct {
+	Digest ledger.Digest `json:"digest"`
+	Cases  []Case        `json:"-"`
+}
+
+// Case is one line of a table.
+type Case struct {
+	Name   string            `json:"name"`
+	Args   []string          `json:"args,omitempty"`
+	Stdin  oracle.Bytes      `json:"stdin,omitzero"`
+	Env    map[string]string `json:"env,omitempty"`
+	Expect oracle.Expect     `json:"expect,omitzero"`
+}
+
+// AddTable adds a batch of cases to the plan.
+func (d *Draft) AddTable(cases []Case) (ledger.Digest, error) {
+	var table []byte
+	for i := range cases {
+		line, err := ledger.Encode(&cases[i])
+		if err != nil {
+			return "", fmt.Errorf("case %q: %w", cases[i].Name, err)
+		}
+		table = append(table, line...)
+	}
+	return d.AddBlob(table)
+}
+
+// Table reads a batch of cases that AddTable added.
+func (w *World) Table(d ledger.Digest) (*Table, error) {
+	data, err := w.Blob(d)
+	if err != nil {
+		return nil, err
+	}
+	table := &Table{Digest: d}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), json.RejectUnknownMembers(true))
+	for range bytes.Count(data, []byte("\n")) {
+		table.Cases = append(table.Cases, Case{})
+		if err := json.UnmarshalDecode(decoder, &table.Cases[len(table.Cases)-1]); err != nil {
+			return nil, fmt.Errorf("blobs/sha256/%s: case %d: %w", d.Encoded(), len(table.Cases), err)
+		}
+	}
+	if decoder.InputOffset()+1 < int64(len(data)) {
+		return nil, fmt.Errorf("blobs/sha256/%s: not one case on each line", d.Encoded())
+	}
+	return table, nil
+}
+
+// Len is the number of steps.
+func (k *Work) Len() int {
+	if k.Table == nil {
+		return len(k.Steps)
+	}
+	return len(k.Steps) + len(k.Table.Cases)*len(k.Each)
+}
+
+// at returns the i-th step, or its template and case.
+func (k *Work) at(i int) (*observer.Step, *Case) {
+	if i < len(k.Steps) {
+		return &k.Steps[i], nil
+	}
+	i -= len(k.Steps)
+	return &k.Each[i%len(k.Each)], &k.Table.Cases[i/len(k.Each)]
+}
+
+// Step returns the i-th step as it runs.
+func (k *Work) Step(i int) observer.Step {
+	template, c := k.at(i)
+	step := *template
+	if c == nil {
+		return step
+	}
+	step.Name, step.Stdin, step.Argv = c.Name, c.Stdin, slices.Concat(template.Argv, c.Args)
+	if len(c.Env) > 0 {
+		step.Env = map[string]string{}
+		maps.Copy(step.Env, template.Env)
+		maps.Copy(step.Env, c.Env)
+	}
+	return step
+}
+
+// Observe asks for work to be run, and calls visit once for each step, in
+// order. The observation is nil for a step that has no record, and then the
+// trial is incomplete. Output files are blobs of the outcome.
+func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.Observation) error) (Outcome, error) {
+	next, succeeded := 0, map[string]bool{}
+	outcome, err := w.Do(Effect{Unit: unit, Kind: runEffect, Request: work}, func(line []byte) error {
+		o := new(oracle.Observation)
+		if err := o.ParseJSON(line); err != nil {
+			return err
+		}
+		if err := work.check(next, o, succeeded); err != nil {
+			return err
+		}
+		next++
+		return visit(next-1, o)
+	})
+	if err != nil {
+		return outcome, err
+	}
+	switch problem := outcome.Problem(); {
+	case outcome.unit != nil && outcome.unit.Owner.Context.Name != work.Runtime:
+		return outcome, fmt.Errorf("%s: it ran in another runtime than %q", outcome.unit.Path(), work.Runtime)
+	case problem != "":
+		w.Unobserved(unit, problem)
+	case next < work.Len():
+		return outcome, fmt.Errorf("%s: holds %d observations for %d steps", outcome.unit.Path(), next, work.Len())
+	}
+	for ; next < work.Len() && err == nil; next++ {
+		err = visit(next, nil)
+	}
+	return outcome, err
+}
+
+// check requires o to be a possible record of the i-th step, after the facts
+// and builds in succeeded, which it keeps up to date.
+func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool) error {
+	if i >= k.Len() {
+		return errors.New("is an observation that no step asked for")
+	}
+	step, c := k.at(i)
+	name := step.Name
+	if c != nil {
+		name = c.Name
+	}
+	if o.Kind != step.Kind || o.Role != step.Role || o.Name != name {
+		return fmt.Errorf("is not the observation of %s %q", step.Kind, name)
+	}
+	skipped := step.Unless != "" && succeeded[step.Unless]
+	for _, need := range step.Needs {
+		skipped = skipped || !succeeded[need]
+	}
+	if skipped != (o.End == oracle.EndSkipped) {
+		return fmt.Errorf("%s %q ended as %q, which does not follow from the steps that it needs", step.Kind, name, o.End)
+	}
+	if step.Kind != oracle.Case {
+		succeeded[name] = step.SucceededIn(o)
+	}
+	return o.Consistent()
+}
