@@ -1,0 +1,97 @@
+package recipes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes/internal/kit"
+)
+
+// Options are the operator's choices. The zero value runs a new trial in
+// ./.custody, in the sandbox, and downloads nothing.
+type Options struct {
+	capture.Options
+	// Cache holds images and staged inputs; see DefaultCache.
+	Cache string
+	// Image replaces the recipe's image, which makes another plan.
+	Image string
+	// Sources gives, by input name, host paths to use in place of the recipe's. Pins still bind.
+	Sources map[string]string
+	// Fetch allows pinned sources to be downloaded.
+	Fetch bool
+}
+
+// DefaultCache is $CUSTODY_CACHE, or custody's folder in the user's cache.
+func DefaultCache() (string, error) {
+	if dir := os.Getenv("CUSTODY_CACHE"); dir != "" {
+		return dir, nil
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no cache folder (%w); name one with --cache or CUSTODY_CACHE", err)
+	}
+	return filepath.Join(dir, "custody"), nil
+}
+
+func (o Options) withDefaults() (_ Options, err error) {
+	if o.Ledger == nil {
+		o.Ledger = ledger.At(".custody")
+	}
+	if o.Cache == "" {
+		if o.Cache, err = DefaultCache(); err != nil {
+			return o, err
+		}
+	}
+	if o.Trial != "" {
+		if err := ledger.CheckName("trial ID", o.Trial); err != nil {
+			return o, err
+		}
+	}
+	o.Cache, err = filepath.Abs(o.Cache)
+	return o, err
+}
+
+// Run plans the recipe, and begins or resumes a trial of that plan. Failed
+// assertions are results, not errors; so is a trial that ends incomplete.
+func (r *Recipe) Run(ctx context.Context, opts Options) (*capture.Result, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	draft := capture.NewDraft(opts.Cache)
+	defer draft.Close()
+	planner := &kit.Planner{
+		Draft: draft, File: r.file, Dir: r.dir, Builtin: r.builtin,
+		Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Image: opts.Image, Transport: opts.Transport, Sources: opts.Sources, Fetch: opts.Fetch,
+	}
+	if err := kinds[r.Kind](ctx, planner); err != nil {
+		return nil, err
+	}
+	if unused, possible := planner.UnusedSource(); unused != "" {
+		return nil, fmt.Errorf("--source %s: recipe %s has no such input; it has [%s]", unused, r.Name, strings.Join(possible, ", "))
+	}
+	return capture.Run(ctx, draft, Workflow, opts.Options)
+}
+
+// Rerun begins or resumes a trial of a verified trial's plan, without its recipe.
+func Rerun(ctx context.Context, from *capture.Result, opts Options) (*capture.Result, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	if opts.Image != "" {
+		return nil, errors.New("--image makes another plan, so it needs the recipe")
+	}
+	draft, err := capture.Redraft(from, opts.Cache, opts.Sources)
+	if err != nil {
+		return nil, err
+	}
+	defer draft.Close()
+	return capture.Run(ctx, draft, Workflow, opts.Options)
+}

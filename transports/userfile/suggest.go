@@ -1,0 +1,82 @@
+package userfile
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// findUnknown returns the first key of value, at any depth, that t lacks: its
+// path for Errorf, and a message. The decoder's own report leaves inline tables out of paths.
+func findUnknown(t reflect.Type, value any, path string) (key, message string) {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	switch value := value.(type) {
+	case []any:
+		for i := 0; i < len(value) && key == ""; i++ {
+			key, message = findUnknown(t, value[i], path+strconv.Itoa(i)+".")
+		}
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			if t.Kind() == reflect.Map {
+				key, message = findUnknown(t.Elem(), value[name], path+name+".")
+			} else if t.Kind() == reflect.Struct {
+				fields := keysOf(t)
+				field, known := fields[strings.ToLower(name)]
+				if !known {
+					names := slices.Sorted(maps.Keys(fields))
+					return path + name, fmt.Sprintf("unknown key %q; did you mean %q? The keys here are %s", name, Nearest(name, names), strings.Join(names, ", "))
+				}
+				key, message = findUnknown(field, value[name], path+name+".")
+			}
+			if key != "" {
+				break
+			}
+		}
+	}
+	return key, message
+}
+
+func keysOf(t reflect.Type) map[string]reflect.Type {
+	keys := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name != "" && name != "-" {
+			keys[name] = field.Type
+		}
+	}
+	return keys
+}
+
+// Nearest returns the known word that the fewest edits make of word.
+func Nearest(word string, known []string) (nearest string) {
+	word = strings.ToLower(word[:min(len(word), 100)])
+	best := -1
+	for _, candidate := range known {
+		if d := distance(word, candidate); best < 0 || d < best {
+			nearest, best = candidate, d
+		}
+	}
+	return nearest
+}
+
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,124 @@
+package userfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// TOML is a TOML file's name, as messages give it, and its text from Read or Text.
+type TOML struct {
+	Name string
+	Text []byte
+}
+
+// Decode fills v. An unknown key is an error that suggests the nearest known one.
+func (f TOML) Decode(v any) error {
+	err := toml.NewDecoder(bytes.NewReader(f.Text)).DisallowUnknownFields().Decode(v)
+	if _, unknown := errors.AsType[*toml.StrictMissingError](err); unknown {
+		var all map[string]any
+		if err := f.Peek(&all); err != nil {
+			return err
+		}
+		if key, message := findUnknown(reflect.TypeOf(v), all, ""); key != "" {
+			return f.Errorf(key, "%s", message)
+		}
+	}
+	return f.locate(err)
+}
+
+// Peek fills v and ignores the keys that it lacks.
+func (f TOML) Peek(v any) error { return f.locate(toml.Unmarshal(f.Text, v)) }
+
+var wrongType = regexp.MustCompile(`^cannot (?:decode|store) (?:TOML |an? )?([\w ]+?) (?:into|in) .*?(\S+)$`)
+
+func (f TOML) locate(err error) error {
+	if err == nil {
+		return nil
+	}
+	message := strings.TrimPrefix(err.Error(), "toml: ")
+	if match := wrongType.FindStringSubmatch(message); match != nil {
+		message = fmt.Sprintf("expected %s, found TOML %s", describeType(match[2]), match[1])
+	}
+	decodeErr, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fmt.Errorf("%s: %s", f.Name, message)
+	}
+	number, _ := decodeErr.Position()
+	lines := strings.SplitN(string(f.Text), "\n", number+1)
+	return fmt.Errorf("%s:%d: %s, in %.80q", f.Name, number, message, strings.TrimSpace(lines[min(number, len(lines))-1]))
+}
+
+// describeType puts a Go type's name in a TOML writer's words.
+func describeType(name string) string {
+	switch name = strings.TrimPrefix(name, "*"); {
+	case name == "[][]string":
+		return `a list of lists, like [["make", "all"]]`
+	case name == "[]string":
+		return `a list of strings, like ["a", "b"]`
+	case strings.HasPrefix(name, "[]"), name == "slice":
+		return "a list, or a table in double brackets"
+	case name == "string", name == "oracle.Bytes":
+		return "a string in quotes"
+	case name == "bool":
+		return "true or false"
+	case strings.Contains(name, "int"):
+		return "a whole number"
+	}
+	return "a table"
+}
+
+// Errorf is an error about the value at key, a path such as "case.2.name" that
+// counts lists of tables from 0. It names the line of the longest part that the file has.
+func (f TOML) Errorf(key, format string, args ...any) error {
+	where := f.Name
+	if line := f.line(key); line > 0 {
+		where += ":" + strconv.Itoa(line)
+	}
+	return fmt.Errorf("%s: %w", where, fmt.Errorf(format, args...))
+}
+
+func (f TOML) line(key string) int {
+	var parser unstable.Parser
+	parser.Reset(f.Text)
+	table, longest, offset := "", 0, -1
+	seen := map[string]int{}
+	for parser.NextExpression() {
+		expression := parser.Expression()
+		path, start := "", 0
+		for parts := expression.Key(); parts.Next(); {
+			path, start = path+string(parts.Node().Data)+".", int(parts.Node().Raw.Offset)
+			if n := seen[path]; n > 0 && expression.Kind != unstable.KeyValue && !parts.IsLast() {
+				path += strconv.Itoa(n-1) + "."
+			}
+		}
+		switch expression.Kind {
+		case unstable.ArrayTable:
+			seen[path]++
+			path += strconv.Itoa(seen[path]-1) + "."
+			table = path
+		case unstable.Table:
+			table = path
+		default:
+			path = table + path
+		}
+		if strings.HasPrefix(path, key+".") {
+			offset = start // the key's first mention
+			break
+		}
+		if len(path) > longest && strings.HasPrefix(key+".", path) {
+			longest, offset = len(path), start
+		}
+	}
+	if offset < 0 {
+		return 0
+	}
+	return 1 + bytes.Count(f.Text[:offset], []byte("\n"))
+}
