@@ -1,0 +1,138 @@
+// Command custody is an evidence ledger for experiments.
+//
+// This package holds flags, wiring and printing, and no rules.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/recipes"
+)
+
+// exitCode ends a command that has already said all there is to say.
+type exitCode int
+
+const (
+	exitRefused    exitCode = 1 // usage, schema, digest, runtime, tampering
+	exitIncomplete exitCode = 2
+	exitGate       exitCode = 3 // a gate that the user asked for failed
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// app is the flags that every command takes, and where it prints.
+type app struct {
+	ledgerDir, cacheDir string
+	json, quiet         bool
+
+	stdout, stderr io.Writer
+}
+
+func main() {
+	a := &app{stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(a.report(a.root().Execute()))
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "custody",
+		Short: "An evidence ledger for experiments",
+		Long: `custody records an experiment's plan before anything runs, seals every raw
+observation, and lets anyone recompute each verdict offline.
+
+Exit codes: 0 complete or verified (failed assertions included), 1 refused or
+invalid, 2 incomplete, 3 a gate that you asked for failed.`,
+		Example:       "  custody demo\n  custody run checked-add --trial first\n  custody verify first",
+		Version:       capture.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.ledgerDir, "ledger", ".custody", "the ledger's `DIR`")
+	flags.StringVar(&a.cacheDir, "cache", "", "the `DIR` for images and staged inputs (default $CUSTODY_CACHE, or the user's cache)")
+	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress")
+	root.SetFlagErrorFunc(usageError)
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("Start",
+		a.demoCommand(),
+		a.doctorCommand(),
+		a.initCommand(),
+		a.recipesCommand(),
+	)
+	group("Record",
+		a.planCommand(),
+		a.runCommand(),
+	)
+	group("Check",
+		a.verifyCommand(),
+		a.showCommand(),
+		a.logCommand(),
+		a.replayCommand(),
+	)
+	return root
+}
+
+// report prints a command's error, and returns its exit code.
+func (a *app) report(err error) int {
+	if err == nil {
+		return 0
+	}
+	if code, said := errors.AsType[exitCode](err); said {
+		return int(code)
+	}
+	fmt.Fprintln(a.stderr, "custody:", safeLines(err.Error()))
+	if a.json {
+		_ = a.printJSON(map[string]string{"status": "refused", "error": err.Error()}) // the message is on stderr already
+	}
+	return int(exitRefused)
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nusage: %s\nsee `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// takes requires from least to most arguments.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usageError(cmd, errors.New("an argument is missing"))
+		case len(args) > most:
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
+		}
+		return nil
+	}
+}
+
+// cache is the cache folder, which only commands that run things may need.
+func (a *app) cache() (string, error) {
+	if a.cacheDir != "" {
+		return a.cacheDir, nil
+	}
+	return recipes.DefaultCache()
+}
+
+// verified opens and verifies the one trial that target names.
+func (a *app) verified(target string) (*evidence.Verified, error) {
+	source, err := evidence.Open(target, a.ledgerDir)
+	if err != nil {
+		return nil, err
+	}
+	return source.Verify()
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// printJSON prints v on one line.
+func (a *app) printJSON(v any) error {
+	line, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(a.stdout, "%s\n", line)
+	return err
+}
+
+// printf prints a result. Its text may come from anyone, so only line ends keep their effect.
+func (a *app) printf(format string, args ...any) {
+	fmt.Fprint(a.stdout, safeLines(fmt.Sprintf(format, escapeArgs(args)...)))
+}
+
+// say tells the operator what is going on, unless --quiet.
+func (a *app) say(format string, args ...any) {
+	if !a.quiet {
+		fmt.Fprintln(a.stderr, safeLines(fmt.Sprintf(format, escapeArgs(args)...)))
+	}
+}
+
+func (a *app) warn(message string) { fmt.Fprintln(a.stderr, "custody: warning:", safe(message)) }
+
+// escapeArgs keeps a value from adding lines that look like custody's own.
+func escapeArgs(args []any) []any {
+	escaped := make([]any, len(args))
+	for i, arg := range args {
+		if escaped[i] = arg; isText(arg) {
+			escaped[i] = safe(fmt.Sprint(arg))
+		}
+	}
+	return escaped
+}
+
+func isText(arg any) bool {
+	switch arg.(type) {
+	case string, error, fmt.Stringer:
+		return true
+	}
+	return false
+}
+
+// table prints aligned columns; any row may be the heading.
+func (a *app) table(rows [][]string) {
+	var aligned strings.Builder
+	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(w, safe(cell), "\t")
+		}
+		fmt.Fprintln(w)
+	}
+	_ = w.Flush() // a strings.Builder takes everything
+	for line := range strings.Lines(aligned.String()) {
+		fmt.Fprintln(a.stdout, strings.TrimRight(line, " \n"))
+	}
+}
+
+// safe spells out whatever a terminal would act on or hide.
+func safe(text string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+			out.WriteString(text[:size])
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+func safeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = safe(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// clip shortens text for a table's cell.
+func clip(text string, width int) string {
+	for i := range text {
+		if width--; width < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes"
+)
+
+var transports = []string{"sandbox", "docker", "podman", "process"}
+
+// producerFlags are the flags of every command that records a trial.
+type producerFlags struct {
+	trial, transport, continueFrom string
+	jobs                           int
+	sources                        []string
+}
+
+func (f *producerFlags) addTrial(flags *pflag.FlagSet) {
+	flags.StringVar(&f.trial, "trial", "", "the `ID` of the trial to begin or resume (default: a new one)")
+	flags.StringVar(&f.transport, "transport", "sandbox", "`T` runs the containers: "+strings.Join(transports, ", ")+" (which isolates nothing)")
+}
+
+func (f *producerFlags) addExecution(flags *pflag.FlagSet) {
+	flags.IntVarP(&f.jobs, "jobs", "j", 0, "run at most `N` units at once (default: one for each core)")
+}
+
+func (f *producerFlags) addContinue(flags *pflag.FlagSet) {
+	flags.StringVar(&f.continueFrom, "continue-from", "", "adopt the packets of `TRIAL` and observe only what it lacks")
+}
+
+func (f *producerFlags) addSources(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.sources, "source", nil, "take an input from `NAME=PATH` on this machine; its pins still bind")
+}
+
+// options checks the flags.
+func (f *producerFlags) options(a *app) (opts recipes.Options, err error) {
+	opts.Ledger, opts.Trial, opts.Transport, opts.Jobs = ledger.At(a.ledgerDir), f.trial, f.transport, f.jobs
+	if !slices.Contains(transports, f.transport) {
+		return opts, fmt.Errorf("unknown transport %q: choose %s", f.transport, strings.Join(transports, ", "))
+	}
+	if f.jobs < 0 || f.jobs > 4096 {
+		return opts, errors.New("--jobs must be from 1 to 4096")
+	}
+	if f.trial != "" {
+		if err := ledger.CheckName("trial ID", f.trial); err != nil {
+			return opts, err
+		}
+	}
+	opts.Sources = map[string]string{}
+	for _, source := range f.sources {
+		name, path, _ := strings.Cut(source, "=")
+		if name == "" || path == "" || opts.Sources[name] != "" {
+			return opts, fmt.Errorf("--source %q: write NAME=PATH, once for each name", source)
+		}
+		opts.Sources[name] = path
+	}
+	if f.continueFrom != "" {
+		old, err := a.verified(f.continueFrom)
+		if err != nil {
+			return opts, fmt.Errorf("--continue-from: %w", err)
+		}
+		opts.ContinueFrom = old.Result
+	}
+	opts.Cache, err = a.cache()
+	return opts, err
+}
+
+// produce calls run with the flags' options, a monitor, and the handling of Ctrl-C.
+func (a *app) produce(f *producerFlags, run func(context.Context, recipes.Options) (*capture.Result, error)) (*capture.Result, error) {
+	opts, err := f.options(a)
+	if err != nil {
+		return nil, err
+	}
+	m := &monitor{app: a}
+	defer m.close()
+	ctx, stop, release := a.interruptible()
+	defer release()
+	opts.Monitor, opts.Stop = m, stop
+	return run(ctx, opts)
+}
+
+// interruptible closes stop at the first Ctrl-C or SIGTERM, and cancels ctx at the second.
+func (a *app) interruptible() (ctx context.Context, stop <-chan struct{}, release func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals, stopped := make(chan os.Signal, 2), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case <-signals:
+			close(stopped)
+			a.warn("stopping once the running units finish; interrupt again to kill them")
+		case <-ctx.Done():
+		}
+		select {
+		case <-signals:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, stopped, cancel
+}

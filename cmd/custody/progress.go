@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+)
+
+// monitor shows a run on stderr: a bar with an estimate on a terminal, and plain lines otherwise.
+type monitor struct {
+	*app
+	bars     *mpb.Progress
+	bar      *mpb.Bar
+	lastLine time.Time
+}
+
+func (m *monitor) Started(trial string, resumed bool) {
+	if resumed {
+		m.say("resuming trial %s", trial)
+		return
+	}
+	m.say("trial %s has begun; if it stops, repeat the command with --trial %[1]s to resume", trial)
+}
+
+func (m *monitor) Warn(message string) { m.warn(message) }
+
+func (m *monitor) Progress(done, total int) {
+	file, isFile := m.stderr.(*os.File)
+	switch {
+	case m.quiet:
+	case !isFile || !term.IsTerminal(int(file.Fd())):
+		if done == 0 {
+			m.lastLine = time.Now()
+		} else if done == total || time.Since(m.lastLine) > 5*time.Second {
+			m.lastLine = time.Now()
+			m.say("%d of %d done", done, total)
+		}
+	case done == 0:
+		m.close()
+		m.bars = mpb.New(mpb.WithOutput(file), mpb.WithWidth(40))
+		m.bar = m.bars.AddBar(int64(total), mpb.BarRemoveOnComplete(),
+			mpb.PrependDecorators(decor.CountersNoUnit("%d of %d")),
+			mpb.AppendDecorators(decor.AverageETA(decor.ET_STYLE_GO), decor.Name(" left")))
+	default:
+		m.bar.SetCurrent(int64(done))
+	}
+}
+
+func (m *monitor) close() {
+	if m.bars != nil {
+		m.bar.Abort(true)
+		m.bars.Wait()
+		m.bars = nil
+	}
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) replayCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:     "replay TARGET --out DIR",
+		Short:   "Verify a trial, then write its output files again, byte for byte",
+		Example: "  custody replay audit-1 --out replayed",
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if out == "" {
+				return usageError(cmd, errors.New("--out is missing"))
+			}
+			verified, err := a.verified(args[0])
+			if err != nil {
+				return err
+			}
+			if len(verified.Outputs) == 0 {
+				return fmt.Errorf("%s verifies, and its kind writes no files; `custody show --rows` prints its records", args[0])
+			}
+			if err := a.writeOutputs(out, verified.Outputs); err != nil {
+				return err
+			}
+			return a.printResult(verified.Result)
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the `DIR` to write to")
+	return cmd
+}
+
+// writeOutputs writes a workflow's files. No link in dir can lead them out of it.
+func (a *app) writeOutputs(dir string, outputs map[string][]byte) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		if err := root.WriteFile(name, outputs[name], 0o644); err != nil {
+			return fmt.Errorf("%s: %w", dir, err)
+		}
+		a.say("wrote %s", filepath.Join(dir, name))
+	}
+	return nil
+}

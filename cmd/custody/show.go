@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/oracle"
+)
+
+// shownRows is how many rows fit in the table that people read.
+const shownRows = 40
+
+func (a *app) showCommand() *cobra.Command {
+	var rows bool
+	var format string
+	cmd := &cobra.Command{
+		Use:     "show TARGET",
+		Short:   "Verify a trial and show its metrics and verdicts",
+		Example: "  custody show t1\n  custody show t1 --rows | jq 'select(.status != \"passed\")'\n  custody show t1 --format csv > rows.csv",
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if format != "jsonl" && format != "csv" {
+				return usageError(cmd, fmt.Errorf("unknown format %q: choose jsonl or csv", format))
+			}
+			verified, err := a.verified(args[0])
+			switch {
+			case err != nil:
+				return err
+			case rows || cmd.Flags().Changed("format"):
+				err = a.streamRows(verified, format)
+			case a.json:
+				err = a.printJSON(summarize(verified.Result))
+			default:
+				err = a.show(verified)
+			}
+			return cmp.Or(err, statusCode(verified.Result))
+		},
+	}
+	cmd.Flags().BoolVar(&rows, "rows", false, "print every verdict with its raw observation")
+	cmd.Flags().StringVar(&format, "format", "jsonl", "the rows' `FORMAT`: jsonl, or csv for a spreadsheet")
+	return cmd
+}
+
+func (a *app) streamRows(verified *evidence.Verified, format string) error {
+	out := bufio.NewWriterSize(a.stdout, 64<<10)
+	if format == "csv" {
+		return cmp.Or(verified.WriteCSV(out), out.Flush())
+	}
+	buffered := &app{stdout: out}
+	return cmp.Or(verified.Rows(func(row *evidence.Row) error { return buffered.printJSON(row) }), out.Flush())
+}
+
+func (a *app) show(verified *evidence.Verified) error {
+	a.printIdentity(verified.Result)
+	if err := a.printRows(verified); err != nil {
+		return err
+	}
+	a.printMetrics(verified.Summary.Metrics, true)
+	if len(verified.Summary.Interventions) > 0 {
+		a.printf("\nInterventions:\n")
+	}
+	for _, intervention := range verified.Summary.Interventions {
+		a.printf("  %s: %s\n", intervention.Name, intervention.Detail)
+	}
+	a.printGaps(verified.Result)
+	return nil
+}
+
+// printRows prints all of a small trial, and of a large one the first rows that did not pass.
+func (a *app) printRows(verified *evidence.Verified) error {
+	total := verified.Summary.Verdicts.Count
+	table := [][]string{nil, {"CASE", "ROLE", "STATUS", "CLASS", "TIME", "OUTPUT"}}
+	var blocker *oracle.Observation
+	err := verified.Rows(func(row *evidence.Row) error {
+		blocker = cmp.Or(blocker, row.BlockedBy())
+		if len(table)-2 < shownRows && (total <= shownRows || row.Status != oracle.Passed) {
+			table = append(table, tableRow(row))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if len(table) > 2 {
+		a.table(table)
+	}
+	if total > shownRows {
+		a.printf("\n%d of %d rows are shown, none that passed; --rows prints all.\n", len(table)-2, total)
+	}
+	if blocker != nil {
+		a.printf("\nThe first %s that failed was %s (%s):\n", blocker.Kind, strings.TrimSpace(blocker.Role+" "+blocker.Name), cmp.Or(blocker.Note, blocker.End))
+		for line := range strings.Lines(clip(string(blocker.Stdout+blocker.Stderr), 2000)) {
+			a.printf("  %s\n", strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return nil
+}
+
+func tableRow(row *evidence.Row) []string {
+	status, elapsed := row.Status, ""
+	switch {
+	case row.Reason == "exit_code" && row.ExitCode != nil:
+		status += " (exit " + strconv.FormatInt(*row.ExitCode, 10) + ")"
+	case row.Reason == "signal" && row.Signal != nil:
+		status += " (signal " + strconv.FormatInt(*row.Signal, 10) + ")"
+	case row.Reason != "" && row.Reason != row.Status:
+		status += " (" + clip(row.Reason, 40) + ")"
+	}
+	if row.ElapsedNS != nil {
+		elapsed = time.Duration(*row.ElapsedNS).Round(100 * time.Microsecond).String()
+	}
+	stdout, stderr := row.Streams()
+	return []string{row.Case, row.Role, status, row.Class, elapsed, clip(strings.TrimSuffix(cmp.Or(stdout, stderr, row.Note), "\n"), 40)}
+}

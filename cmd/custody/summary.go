@@ -1,0 +1,118 @@
+package main
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
+)
+
+// summary is what --json prints of a trial.
+type summary struct {
+	Status        string                 `json:"status"`
+	Trial         string                 `json:"trial"`
+	Recipe        string                 `json:"recipe"`
+	Path          string                 `json:"path"`
+	Plan          ledger.Digest          `json:"plan"`
+	Receipt       *ledger.Digest         `json:"receipt"`
+	ContinuedFrom *ledger.Reference      `json:"continued_from,omitzero"`
+	ExecutedUnits int                    `json:"executed_units"`
+	Metrics       oracle.Metrics         `json:"metrics"`
+	Labels        []string               `json:"labels"`
+	Interventions []capture.Intervention `json:"interventions"`
+	Unobserved    []string               `json:"unobserved"`
+}
+
+func summarize(r *capture.Result) summary {
+	header := r.Trial.Header
+	s := summary{
+		Status: r.Trial.Status(), Trial: header.Trial, Recipe: header.Recipe, Path: r.Dir, Plan: header.Plan,
+		ContinuedFrom: header.ContinuedFrom, ExecutedUnits: r.Executed, Metrics: r.Summary.Metrics,
+		Labels: r.Summary.Labels, Interventions: r.Summary.Interventions, Unobserved: evidence.Gaps(r),
+	}
+	if r.Trial.Receipt != nil {
+		s.Receipt = &r.Trial.ReceiptDigest
+	}
+	return s
+}
+
+// statusCode is nil for a complete trial.
+func statusCode(r *capture.Result) error {
+	if r.Trial.Status() != ledger.StatusComplete {
+		return exitIncomplete
+	}
+	return nil
+}
+
+// printResult ends a command that recorded a trial.
+func (a *app) printResult(r *capture.Result) error {
+	if a.json {
+		if err := a.printJSON(summarize(r)); err != nil {
+			return err
+		}
+		return statusCode(r)
+	}
+	a.printIdentity(r)
+	a.printMetrics(r.Summary.Metrics, false)
+	a.printGaps(r)
+	switch id := r.Trial.Header.Trial; {
+	case r.Trial.Status() == ledger.StatusOpen:
+		a.printf("\nTo resume, repeat the command with --trial %s\n", id)
+	case r.Trial.Status() == ledger.StatusIncomplete:
+		a.printf("\n`custody show %s` shows what was observed. To observe the rest in a new trial: --continue-from %[1]s\n", id)
+	case r.Executed == 0:
+		a.printf("\nNothing was executed: every unit was on record.\n")
+	}
+	return statusCode(r)
+}
+
+func (a *app) printIdentity(r *capture.Result) {
+	header := r.Trial.Header
+	rows := [][]string{{"trial", header.Trial + " of " + header.Recipe + ": " + r.Trial.Status()}, {"path", r.Dir}, {"plan", string(header.Plan)}}
+	if r.Trial.Receipt != nil {
+		rows = append(rows, []string{"receipt", string(r.Trial.ReceiptDigest)})
+	}
+	if header.ContinuedFrom != nil {
+		rows = append(rows, []string{"continues", header.ContinuedFrom.Trial})
+	}
+	if len(r.Summary.Labels) > 0 {
+		rows = append(rows, []string{"labels", strings.Join(r.Summary.Labels, ", ")})
+	}
+	a.table(rows)
+}
+
+// printMetrics prints the metrics that are not zero: the plain ones on a line, and with groups each group on one.
+func (a *app) printMetrics(metrics oracle.Metrics, groups bool) {
+	lines := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(metrics)) {
+		dot := strings.LastIndexByte(name, '.')
+		if group := name[:max(dot, 0)]; metrics[name] != "0" && (groups || group == "") {
+			lines[group] = append(lines[group], name[dot+1:]+" "+string(metrics[name]))
+		}
+	}
+	a.printf("\n%s\n", strings.Join(lines[""], ", "))
+	delete(lines, "")
+	var rows [][]string
+	for _, group := range slices.Sorted(maps.Keys(lines)) {
+		rows = append(rows, []string{"  " + group, strings.Join(lines[group], ", ")})
+	}
+	a.table(rows)
+}
+
+func (a *app) printGaps(r *capture.Result) {
+	const most = 10
+	gaps := evidence.Gaps(r)
+	if len(gaps) > 0 {
+		a.printf("\nNot complete:\n")
+	}
+	for _, gap := range gaps[:min(len(gaps), most)] {
+		a.printf("  %s\n", gap)
+	}
+	if len(gaps) > most {
+		a.printf("  and %d more, which --json lists\n", len(gaps)-most)
+	}
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/ledger"
+)
+
+const statusInvalid = "invalid"
+
+// verification is what verify --json prints of one trial.
+type verification struct {
+	Summary summary          `json:",embed"`
+	Levels  []evidence.Level `json:"levels"`
+	Error   string           `json:"error,omitzero"`
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify [TARGET]",
+		Short: "Recompute a trial's verdicts and receipt from its raw records, offline",
+		Long: `Verify a trial, by its folder or ID, or a whole ledger (the default).
+
+Verification opens no socket, starts no process and writes nothing. It exits 0
+for complete evidence, 2 for what is intact but incomplete, and 1 otherwise.`,
+		Example: "  custody verify t1\n  custody verify path/to/trial\n  custody verify .custody",
+		Args:    takes(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			target := append(args, a.ledgerDir)[0]
+			if evidence.IsLedger(target) {
+				return a.verifyLedger(target)
+			}
+			source, err := evidence.Open(target, a.ledgerDir)
+			if err != nil {
+				return err
+			}
+			a.warnIfTorn(source.Journal)
+			return a.verifyTrial(source)
+		},
+	}
+}
+
+func (a *app) warnIfTorn(journal *ledger.Journal) {
+	if journal != nil && journal.Torn {
+		a.warn("the journal ends in a torn line, left by a crash; the next run drops it")
+	}
+}
+
+// check verifies one trial. If it is invalid, the first result is nil.
+func check(source *evidence.Source) (*evidence.Verified, verification) {
+	verified, err := source.Verify()
+	if err != nil {
+		return nil, verification{Summary: summary{Status: statusInvalid, Trial: filepath.Base(source.Path), Path: source.Path}, Error: err.Error()}
+	}
+	return verified, verification{Summary: summarize(verified.Result), Levels: verified.Levels()}
+}
+
+func (a *app) verifyTrial(source *evidence.Source) error {
+	verified, v := check(source)
+	if a.json {
+		if err := a.printJSON(v); err != nil {
+			return err
+		}
+	}
+	if verified == nil {
+		fmt.Fprintln(a.stderr, "custody:", safe(v.Error))
+		return exitRefused
+	}
+	if !a.json {
+		a.printIdentity(verified.Result)
+		a.printLevels(v.Levels)
+		a.printMetrics(verified.Summary.Metrics, false)
+		a.printGaps(verified.Result)
+	}
+	return statusCode(verified.Result)
+}
+
+func (a *app) printLevels(levels []evidence.Level) {
+	rows := [][]string{nil}
+	for _, level := range levels {
+		rows = append(rows, []string{level.Name, level.State, level.Detail})
+	}
+	a.table(rows)
+}
+
+func (a *app) verifyLedger(dir string) error {
+	sources, journal, err := evidence.OpenLedger(dir)
+	if err != nil {
+		return err
+	}
+	a.warnIfTorn(journal)
+	var all []verification
+	seen := map[string]bool{}
+	for _, source := range sources {
+		_, v := check(source)
+		all, seen[filepath.Base(source.Path)] = append(all, v), true
+	}
+	for _, entry := range journal.Entries {
+		if !seen[entry.Trial] {
+			seen[entry.Trial] = true
+			gone := summary{Status: statusRemoved, Trial: entry.Trial, Recipe: entry.Recipe, Plan: entry.Plan}
+			all = append(all, verification{Summary: gone, Error: "the journal names it, and its folder is gone"})
+		}
+	}
+	status, code := ledger.StatusComplete, error(nil)
+	rows := [][]string{{"TRIAL", "STATUS", "DETAIL"}}
+	for _, v := range all {
+		rows = append(rows, []string{v.Summary.Trial, v.Summary.Status, cmp.Or(append(v.Summary.Unobserved, v.Error)...)})
+		if v.Summary.Status != ledger.StatusComplete {
+			status, code = ledger.StatusIncomplete, exitIncomplete
+		}
+	}
+	if slices.ContainsFunc(all, func(v verification) bool { return v.Summary.Status == statusInvalid }) {
+		status, code = statusInvalid, exitRefused
+	}
+	if a.json {
+		return cmp.Or(a.printJSON(map[string]any{"status": status, "path": dir, "trials": all}), code)
+	}
+	a.table(rows)
+	a.printf("\nThe journal's chain of %d lines is whole. Signers were not checked.\n", len(journal.Entries))
+	return code
+}

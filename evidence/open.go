@@ -1,0 +1,88 @@
+// Package evidence is what one does with a trial once it is recorded: verify
+// it and read its rows. Its sub-packages sign, compare and present trials.
+//
+// Verifying opens no socket, starts no process, takes no lock, writes nothing
+// and reads no clock.
+package evidence
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/custody/custody/ledger"
+)
+
+// Source is where a trial's files are. Nothing about them is checked yet.
+type Source struct {
+	// Path is the trial's folder.
+	Path string
+	// Journal is that of the ledger around the trial, or nil.
+	Journal *ledger.Journal
+
+	files fs.FS
+}
+
+// Open finds one trial. The target is its folder, or its ID in the ledger at ledgerDir.
+func Open(target, ledgerDir string) (*Source, error) {
+	if IsLedger(target) {
+		return nil, fmt.Errorf("%s is a whole ledger; name one of its trials, which `custody log --ledger %[1]s` lists", target)
+	}
+	dir, err := locate(target, ledgerDir)
+	if err != nil {
+		return nil, err
+	}
+	source := FromFS(dir, os.DirFS(dir))
+	absolute, err := filepath.Abs(dir)
+	if trials := filepath.Dir(filepath.Dir(absolute)); err == nil && filepath.Base(trials) == "trials" && IsLedger(filepath.Dir(trials)) {
+		source.Journal, err = ledger.At(filepath.Dir(trials)).Journal()
+	}
+	return source, err
+}
+
+// FromFS is the trial in files, which messages call path.
+func FromFS(path string, files fs.FS) *Source { return &Source{Path: path, files: files} }
+
+// OpenLedger finds every trial of the ledger at dir, and checks its journal's chain.
+func OpenLedger(dir string) ([]*Source, *ledger.Journal, error) {
+	journal, err := ledger.At(dir).Journal()
+	if err != nil {
+		return nil, nil, err
+	}
+	dirs, err := ledger.At(dir).Trials()
+	sources := make([]*Source, len(dirs))
+	for i, trial := range dirs {
+		sources[i] = &Source{Path: trial, Journal: journal, files: os.DirFS(trial)}
+	}
+	return sources, journal, err
+}
+
+// IsLedger reports whether dir is a ledger rather than a trial.
+func IsLedger(dir string) bool { return holdsAny(dir, "journal", "trials") && !isTrial(dir) }
+
+// isTrial is generous, so that a trial with a file missing is told which.
+func isTrial(dir string) bool { return holdsAny(dir, "plan.json", "trial.json", "receipt.json") }
+
+func holdsAny(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
+func locate(target, ledgerDir string) (string, error) {
+	if isTrial(target) {
+		return target, nil
+	}
+	if ledger.CheckName("trial ID", target) == nil {
+		if dir, err := ledger.At(ledgerDir).Find(target); dir != "" || err != nil {
+			return dir, err
+		}
+	}
+	if _, err := os.Stat(target); err == nil {
+		return "", fmt.Errorf("%s is not a trial: it holds no plan.json", target)
+	}
+	return "", fmt.Errorf("%q is neither a path nor a trial in %s; `custody log` lists the trials, and --ledger names another ledger", target, ledgerDir)
+}

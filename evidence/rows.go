@@ -1,0 +1,84 @@
+package evidence
+
+import (
+	"unicode/utf8"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/recipes"
+)
+
+// Row is one verdict with the observation behind it. Unknown is nil, never zero.
+type Row struct {
+	Role   string `json:"role"`
+	Case   string `json:"case"`
+	Status string `json:"status"`
+	Reason string `json:"reason"`
+	Class  string `json:"class,omitzero"`
+	Group  string `json:"group,omitzero"`
+	// Proposed marks a verdict that rests on a proposer's word.
+	Proposed bool `json:"proposed,omitzero"`
+
+	ExitCode  *int64  `json:"exit_code"`
+	Signal    *int64  `json:"signal"`
+	Started   *string `json:"started"`
+	ElapsedNS *int64  `json:"elapsed_ns"`
+	CPUNS     *int64  `json:"cpu_ns"`
+	PeakBytes *int64  `json:"peak_bytes"`
+
+	// A stream is in the first field of its pair when it is UTF-8, and otherwise in the second.
+	Stdout      *string `json:"stdout,omitzero"`
+	StdoutBytes []byte  `json:"stdout_base64,omitzero"`
+	Stderr      *string `json:"stderr,omitzero"`
+	StderrBytes []byte  `json:"stderr_base64,omitzero"`
+
+	Note  string              `json:"note,omitzero"`
+	Files []oracle.OutputFile `json:"files,omitzero"`
+	// Expected and Detail depend on the kind; use their JSON form.
+	Expected any `json:"expected,omitzero"`
+	Detail   any `json:"detail,omitzero"`
+}
+
+// Rows streams the trial's verdicts in order, holding one batch at a time.
+func (v *Verified) Rows(visit func(*Row) error) error {
+	_, err := capture.Verify(v.Trial, recipes.Workflow, capture.Reader{Row: func(r *capture.Row) error {
+		row := &Row{
+			Role: r.Role, Case: r.Case, Status: r.Status, Reason: r.Reason, Class: r.Class, Group: r.Group,
+			Proposed: r.Proposed, Expected: r.Expected, Detail: r.Detail,
+		}
+		o := r.Observation
+		if o == nil {
+			o = new(oracle.Observation)
+		}
+		row.ExitCode, row.Signal, row.Started, row.ElapsedNS, row.CPUNS, row.PeakBytes = o.ExitCode, o.Signal, o.Started, o.ElapsedNS, o.CPUNS, o.PeakBytes
+		row.Stdout, row.StdoutBytes = split(o.Stdout)
+		row.Stderr, row.StderrBytes = split(o.Stderr)
+		row.Note, row.Files = o.Note, o.Files
+		return visit(row)
+	}})
+	return err
+}
+
+// Streams returns the exact bytes of standard output and standard error.
+func (r *Row) Streams() (stdout, stderr string) {
+	join := func(text *string, raw []byte) string {
+		if text != nil {
+			return *text
+		}
+		return string(raw)
+	}
+	return join(r.Stdout, r.StdoutBytes), join(r.Stderr, r.StderrBytes)
+}
+
+func split(stream oracle.Bytes) (text *string, raw []byte) {
+	if utf8.ValidString(string(stream)) {
+		return new(string(stream)), nil
+	}
+	return nil, []byte(stream)
+}
+
+// BlockedBy returns the failed fact or build that kept the case from starting, or nil.
+func (r *Row) BlockedBy() *oracle.Observation {
+	blocked, _ := r.Detail.(capture.Blocked)
+	return blocked.Step
+}
