@@ -84,7 +84,7 @@ func ready(c *Client, err error) (*Client, error) {
 func (c *Client) Send(ctx context.Context, body []byte) Reply {
 	var earlier []Reply
 	for {
-		reply := c.try(ctx, body)
+		reply := c.try(ctx, func(ctx context.Context) Reply { return c.attempt(ctx, body) })
 		wait, again := retryAfter(&reply, len(earlier), time.Now())
 		if wait > maxWait {
 			reply.Problem = LongWait
@@ -99,7 +99,8 @@ func (c *Client) Send(ctx context.Context, body []byte) Reply {
 	}
 }
 
-func (c *Client) try(ctx context.Context, body []byte) Reply {
+// try puts the guards, the timeout and the removal of keys around one attempt.
+func (c *Client) try(ctx context.Context, attempt func(context.Context) Reply) Reply {
 	c.mu.Lock()
 	dead := c.dead
 	c.mu.Unlock()
@@ -111,7 +112,7 @@ func (c *Client) try(ctx context.Context, body []byte) Reply {
 	}
 	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	reply := c.attempt(limited, body)
+	reply := attempt(limited)
 	switch {
 	case reply.Problem != Cut && reply.Problem != Unreachable:
 	case ctx.Err() != nil:

@@ -30,6 +30,7 @@ const (
 const (
 	defaultTimeout      = 5 * time.Minute
 	defaultMinMemoryMiB = 512
+	anthropicURL        = "https://api.anthropic.com"
 	unpinned            = "unpinned"
 )
 
@@ -131,6 +132,10 @@ func (d *Declaration) complete() error {
 	if d.Protocol == "" && d.Answers != "" {
 		d.Protocol = canned
 	}
+	// Otherwise OpenAI's key would go to Anthropic.
+	if d.Protocol == "" && strings.HasPrefix(d.URL+"/", anthropicURL+"/") {
+		d.Protocol = anthropic
+	}
 	d.Protocol, d.Model = cmp.Or(d.Protocol, openAI), cmp.Or(d.Model, d.Name)
 	d.Timeout = cmp.Or(d.Timeout, defaultTimeout.String())
 	switch timeout, err := time.ParseDuration(d.Timeout); {
@@ -161,7 +166,7 @@ func (d *Declaration) complete() error {
 // completeServer leaves in URL the base that ends before /chat/completions or /messages.
 func (d *Declaration) completeServer() error {
 	if d.Protocol == anthropic {
-		d.URL = cmp.Or(d.URL, "https://api.anthropic.com")
+		d.URL = cmp.Or(d.URL, anthropicURL)
 	}
 	// The URL is not echoed: it may hold a password.
 	base, err := url.Parse(d.URL)

@@ -49,8 +49,20 @@ func (s scrubber) text(text string, masked *bool) string {
 	return strings.ToValidUTF8(string(s.bytes([]byte(text), masked)), "\uFFFD")
 }
 
+// Refusals quote keys, whole or with stars in the middle, and a gateway may quote its own.
+var keyShaped = scrubber{[]*regexp.Regexp{regexp.MustCompile(`\bsk-[A-Za-z0-9_*.+/=-]{12,}`)}}
+
+// body leaves key-shaped text alone in an answer, where it may be a quote that has to match its source.
+func (s scrubber) body(data []byte, status int, masked *bool) []byte {
+	data = s.bytes(data, masked)
+	if status >= 400 {
+		data = keyShaped.bytes(data, masked)
+	}
+	return data
+}
+
 func (s scrubber) reply(r *Reply) {
-	r.Body, r.Detail = s.bytes(r.Body, &r.Masked), s.text(r.Detail, &r.Masked)
+	r.Body, r.Detail = s.body(r.Body, r.Status, &r.Masked), s.text(r.Detail, &r.Masked)
 	for name, value := range r.Header {
 		r.Header[name] = s.text(value, &r.Masked)
 	}
