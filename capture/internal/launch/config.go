@@ -3,7 +3,11 @@
 // weaker transport.
 package launch
 
-import "github.com/custody/custody/capture/observer"
+import (
+	"net"
+
+	"github.com/custody/custody/capture/observer"
+)
 
 // Config is what all the units of one runtime share.
 type Config struct {
@@ -27,8 +31,13 @@ type Unit struct {
 	// Key is unique within the scope: lower-case hexadecimal.
 	Key string
 	// Inputs maps a name under /inputs to the staged file or folder on the host.
+	// It and all in it must be world-readable; the folders above it need not be.
 	Inputs map[string]string
 	Steps  []observer.Step
+	// Relay is called, in a goroutine of its own, for each connection of a step
+	// with Relay set. The connection is closed when it returns, and reads end once
+	// the step has. A step's observation is emitted after all its calls have returned.
+	Relay func(step int, conn net.Conn)
 }
 
 // Guard is one protection, as asked for and as a probe inside the container found it.

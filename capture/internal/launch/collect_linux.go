@@ -1,0 +1,115 @@
+package launch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/custody/custody/capture/internal/relay"
+	"github.com/custody/custody/oracle"
+)
+
+// collector checks the observer's lines against the unit's steps.
+type collector struct {
+	unit *Unit
+	emit func(*oracle.Observation) error
+	next int // the step that is running
+
+	link      *relay.Link // set while that step has connections
+	callbacks sync.WaitGroup
+}
+
+// maxLine bounds the longest line that an honest observer can write for this unit.
+func (c *collector) maxLine(outputBytes int64) int {
+	const escaped, fields = 6, 4096 // \u0000 is the longest spelling of a byte
+	var longest int64
+	outputBytes = min(outputBytes, math.MaxInt32)
+	for i := range c.unit.Steps {
+		step := &c.unit.Steps[i]
+		size := 2 * outputBytes
+		for _, path := range step.Outputs {
+			size += outputBytes + int64(len(path)) + fields
+		}
+		// A note may quote any of these.
+		for _, texts := range [][]string{{step.Kind, step.Role, step.Name, step.Unless}, step.Argv, step.Argv, step.Needs} {
+			for _, text := range texts {
+				size += int64(len(text))
+			}
+		}
+		longest = max(longest, size)
+	}
+	return int(min(escaped*longest+relay.MaxFrameBytes+fields, math.MaxInt))
+}
+
+func (c *collector) take(line []byte, link *relay.Link) error {
+	if c.next == len(c.unit.Steps) {
+		return errors.New("the observer wrote more records than the unit has steps")
+	}
+	step := &c.unit.Steps[c.next]
+	if step.Relay && !bytes.HasPrefix(line, []byte{'{'}) {
+		return c.takeFrame(line, link)
+	}
+	var seen oracle.Observation
+	if err := seen.ParseJSON(line); err != nil {
+		return fmt.Errorf("the observer's record of %s %q: %w", step.Kind, step.Name, err)
+	}
+	if seen.Kind != step.Kind || seen.Role != step.Role || seen.Name != step.Name {
+		return fmt.Errorf("the observer reported %s %q where %s %q was due", seen.Kind, seen.Name, step.Kind, step.Name)
+	}
+	c.endRelay()
+	c.next++
+	return c.emit(&seen)
+}
+
+func (c *collector) takeFrame(line []byte, link *relay.Link) error {
+	frame, err := relay.Parse(line)
+	if err != nil {
+		return fmt.Errorf("from the observer: %w", err)
+	}
+	switch frame.Kind {
+	case relay.Open:
+		c.link = link
+		return c.connect(frame.ID)
+	case relay.StepEnd:
+		c.endRelay()
+		link.Send(frame)
+		return nil
+	}
+	return link.Receive(frame)
+}
+
+// connect hands the callback a real socket, so that deadlines and half-closing work as it expects.
+func (c *collector) connect(id uint64) error {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("relay a connection: %w", err)
+	}
+	c.link.Attach(id, os.NewFile(uintptr(pair[0]), "relay"), false, func() {}, func() {})
+	far := os.NewFile(uintptr(pair[1]), "relay")
+	defer far.Close()
+	conn, err := net.FileConn(far)
+	if err != nil {
+		return fmt.Errorf("relay a connection: %w", err)
+	}
+	step := c.next
+	c.callbacks.Go(func() {
+		defer conn.Close()
+		c.unit.Relay(step, conn)
+	})
+	return nil
+}
+
+// endRelay cuts the running step's connections and waits for their callbacks.
+func (c *collector) endRelay() {
+	if c.link != nil {
+		c.link.Drop()
+		c.callbacks.Wait()
+		c.link = nil
+	}
+}

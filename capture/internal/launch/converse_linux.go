@@ -1,0 +1,140 @@
+package launch
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/capture/internal/relay"
+	"github.com/custody/custody/capture/observer"
+)
+
+const (
+	// startAllowance is added to the unit's deadline, which the observer keeps itself once it runs.
+	startAllowance = time.Minute
+	// stopAllowance is how long an observer may take to kill its step and leave.
+	stopAllowance = 10 * time.Second
+)
+
+// lineHandler takes a line of the observer's output. It may answer through the link.
+type lineHandler func(line []byte, link *relay.Link) error
+
+// converse gives a job to the observer in a new container, and returns when that is gone.
+func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *observer.Job, maxLine int, take lineHandler) (err error) {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	deadline := time.Duration(l.limits.UnitTimeoutNS)
+	ctx, cancel := context.WithTimeoutCause(ctx, min(deadline, math.MaxInt64-startAllowance)+startAllowance,
+		fmt.Errorf("the unit passed its deadline of %s", deadline))
+	defer cancel()
+	absolute := map[string]string{}
+	for name, path := range inputs {
+		if absolute[name], err = filepath.Abs(path); err != nil {
+			return err
+		}
+	}
+	job.Protocol, job.Limits = observer.Protocol, l.limits
+	c, err := l.transport.prepare(l.nextName(), absolute, job)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.remove(err != nil)) }()
+	request, err := json.Marshal(job)
+	if err != nil {
+		return fmt.Errorf("commands, environments and paths must be UTF-8: %w", err)
+	}
+	return c.run(ctx, append(request, '\n'), maxLine, take)
+}
+
+func (c *container) run(ctx context.Context, request []byte, maxLine int, take lineHandler) error {
+	var complaint excerpt
+	c.command.Stderr, c.command.WaitDelay = &complaint, stopAllowance
+	input, inputErr := c.command.StdinPipe()
+	output, outputErr := c.command.StdoutPipe()
+	if err := cmp.Or(inputErr, outputErr); err != nil {
+		return err
+	}
+	if err := c.command.Start(); err != nil {
+		return c.explain(err)
+	}
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	ended := make(chan struct{})
+	defer close(ended)
+	context.AfterFunc(ctx, func() { stop(c.command.Process, input, output, ended) })
+
+	// If the observer does not take its job, how it ended says why.
+	_, _ = input.Write(request)
+	if err := readLines(ctx, output, maxLine, relay.NewLink(input), take); err != nil {
+		abandon(err)
+		_, _ = io.Copy(io.Discard, output)
+	}
+	err := c.command.Wait()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return c.explain(fmt.Errorf("%s (%w)", cmp.Or(complaint.String(), "the observer died"), err))
+	}
+	return nil
+}
+
+// stop closes the observer's input, at which it kills its step and leaves. That
+// is also what it sees when the producer is killed, so there is one way to end.
+func stop(process *os.Process, input, output io.Closer, ended <-chan struct{}) {
+	_ = input.Close()
+	select {
+	case <-ended:
+	case <-time.After(stopAllowance):
+		_ = process.Kill()
+		_ = output.Close()
+	}
+}
+
+func readLines(ctx context.Context, output io.Reader, maxLine int, link *relay.Link, take lineHandler) error {
+	lines := bufio.NewScanner(output)
+	lines.Buffer(make([]byte, relay.MaxFrameBytes), maxLine)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) {
+		return bufio.ScanLines(data, false) // a line cut short by the observer's death is no record
+	})
+	for ctx.Err() == nil && lines.Scan() {
+		if err := take(lines.Bytes(), link); err != nil {
+			return err
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("read from the observer: %w", err)
+	}
+	return context.Cause(ctx)
+}
+
+// excerpt keeps the start of what the observer or an engine complains of.
+type excerpt struct{ text []byte }
+
+func (e *excerpt) Write(p []byte) (int, error) {
+	const size = 2048
+	e.text = append(e.text, p[:min(len(p), size-len(e.text))]...)
+	return len(p), nil
+}
+
+// String is safe for a terminal: the text may quote the name of a subject's file.
+func (e *excerpt) String() string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.TrimSpace(string(e.text)))
+}

@@ -1,0 +1,125 @@
+package launch
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/transports/engine"
+	"github.com/custody/custody/transports/image"
+)
+
+type engineTransport struct {
+	engine           *engine.Engine
+	image            *engine.Image
+	observer, digest string
+}
+
+func openEngine(ctx context.Context, cfg *Config, lease *lease, store *image.Store) (_ transport, err error) {
+	if cfg.Image == "" {
+		return nil, fmt.Errorf("%s needs an image, and this recipe runs on the host's own tools: give it one with --image, or use --transport sandbox", cfg.Transport)
+	}
+	t := &engineTransport{observer: filepath.Join(lease.path, "observer")}
+	if t.engine, err = engine.Open(cfg.Transport); err != nil {
+		return nil, err
+	}
+	binary, err := staticObserver()
+	if err != nil {
+		return nil, err
+	}
+	// A copy is readable by the container's user, and stays what was hashed when custody is upgraded mid-run.
+	if err := errors.Join(os.WriteFile(t.observer, binary, 0o755), os.Chmod(t.observer, 0o755)); err != nil {
+		return nil, err
+	}
+	t.digest = digest.FromBytes(binary).String()
+	t.image, err = findImage(ctx, t.engine, store, cfg)
+	return t, err
+}
+
+// staticObserver reads the first observer that would run in any image.
+func staticObserver() ([]byte, error) {
+	const name = "custody-observer"
+	self, _ := os.Executable()
+	onPath, _ := exec.LookPath(name)
+	isDynamic := func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }
+	for _, path := range []string{filepath.Join(filepath.Dir(self), name), onPath, "/proc/self/exe"} {
+		binary, _ := os.ReadFile(path)
+		if file, err := elf.NewFile(bytes.NewReader(binary)); err == nil && !slices.ContainsFunc(file.Progs, isDynamic) {
+			return binary, nil
+		}
+	}
+	return nil, errors.New("containers need the static " + name + " beside custody or on PATH: install both with `go install ./cmd/custody ./cmd/" + name + "`")
+}
+
+// findImage looks the image up in the engine by digest, loading it from the cache if need be.
+func findImage(ctx context.Context, e *engine.Engine, store *image.Store, cfg *Config) (*engine.Image, error) {
+	id, cacheErr := store.ID(cfg.Image)
+	if cacheErr != nil {
+		if !strings.HasSuffix(cfg.Reference, "@"+cfg.Image) {
+			return nil, cacheErr
+		}
+		found, err := e.Image(ctx, cfg.Reference)
+		if errors.Is(err, engine.ErrNoImage) {
+			return nil, fmt.Errorf("%s does not have %s, and custody never pulls: %w", cfg.Transport, cfg.Reference, cacheErr)
+		}
+		return found, err
+	}
+	// An engine that keeps its images in containerd knows them by their manifests.
+	for _, known := range []string{id, cfg.Image} {
+		if found, err := e.Image(ctx, known); !errors.Is(err, engine.ErrNoImage) {
+			return found, err
+		}
+	}
+	return e.Load(ctx, func(w io.Writer) error {
+		_, err := store.Save(cfg.Image, w)
+		return err
+	})
+}
+
+func (t *engineTransport) observerDigest() (string, error) { return t.digest, nil }
+
+func (t *engineTransport) prepare(name string, inputs map[string]string, job *observer.Job) (*container, error) {
+	job.Env = t.image.Env
+	spec := &engine.Container{
+		Name: name, Image: t.image, Entrypoint: observer.Name, Env: observerEnv,
+		Mounts: map[string]string{observer.Name: t.observer},
+		CPUs:   job.Limits.CPUs, ScratchBytes: job.Limits.ScratchBytes, ExecScratch: job.Limits.ExecScratch,
+	}
+	spec.Tasks, spec.MemoryBytes = job.Limits.Cgroup(true)
+	for input, path := range inputs {
+		spec.Mounts["/inputs/"+input] = path
+	}
+	remove := func(failed bool) error {
+		if !failed {
+			return nil // the engine has removed it
+		}
+		return t.engine.Remove(context.Background(), name)
+	}
+	return &container{t.engine.Command(spec), t.engine.Explain, remove}, nil
+}
+
+// sweepEngine removes the scope's containers whose lease is dead.
+func sweepEngine(ctx context.Context, program, prefix string, isDead func(lease string) bool) error {
+	e, err := engine.Open(program)
+	if err != nil {
+		return err
+	}
+	names, err := e.Containers(ctx, prefix)
+	for _, name := range names {
+		if isDead(name[:strings.LastIndexByte(name, '-')]) {
+			err = errors.Join(err, e.Remove(ctx, name))
+		}
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package launch
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/custody/custody/capture/internal/wipe"
+)
+
+// lease is a launcher's temporary folder, locked for as long as it lives. All
+// that the launcher makes is named after it. So leftovers name their scope, and
+// are told from the work of a live producer, such as another shard of the trial.
+type lease struct {
+	name, path string
+	lock       *os.File
+}
+
+func scopePrefix(scope string) string {
+	digest := sha256.Sum256([]byte(scope))
+	return fmt.Sprintf("custody-%x-", digest[:10])
+}
+
+func takeLease(scope string) (*lease, error) {
+	temporary, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	// The folder gets its name once it is locked, so no sweep can take it for a leftover.
+	draft, err := os.MkdirTemp(temporary, "custody-new-")
+	if err != nil {
+		return nil, fmt.Errorf("make a temporary folder (set TMPDIR to choose another place): %w", err)
+	}
+	l, err := lockLease(draft)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("lock a temporary folder (set TMPDIR to a local one): %w", err), os.Remove(draft))
+	}
+	name := scopePrefix(scope) + strings.ToLower(rand.Text()[:10])
+	path := filepath.Join(temporary, name)
+	if err := os.Rename(draft, path); err != nil {
+		return nil, errors.Join(err, l.release())
+	}
+	l.name, l.path = name, path
+	return l, nil
+}
+
+// lockLease fails with EWOULDBLOCK if the owner lives, and with EPERM if it is another user.
+func lockLease(path string) (*lease, error) {
+	lock, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	var stat unix.Stat_t
+	if err = unix.Fstat(int(lock.Fd()), &stat); err == nil && int(stat.Uid) != os.Geteuid() {
+		err = unix.EPERM
+	}
+	if err == nil {
+		err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return &lease{filepath.Base(path), path, lock}, nil
+}
+
+// folder makes a subfolder that a container's user can read.
+func (l *lease) folder(name string) (string, error) {
+	path := filepath.Join(l.path, name)
+	return path, errors.Join(os.Mkdir(path, 0o755), os.Chmod(path, 0o755))
+}
+
+func (l *lease) release() error {
+	defer l.lock.Close()
+	return wipe.Folder(l.path)
+}
+
+// Sweep removes the containers, cgroups and temporary folders that dead producers of this scope have left.
+func Sweep(ctx context.Context, cfg Config) error {
+	temporary, prefix := os.TempDir(), scopePrefix(cfg.Scope)
+	var failures []error
+	if cfg.Transport == "docker" || cfg.Transport == "podman" {
+		failures = append(failures, sweepEngine(ctx, cfg.Transport, prefix, func(name string) bool {
+			l, err := lockLease(filepath.Join(temporary, name))
+			if err == nil {
+				_ = l.lock.Close()
+			}
+			return err == nil || errors.Is(err, fs.ErrNotExist)
+		}))
+	}
+	entries, err := os.ReadDir(temporary)
+	failures = append(failures, err)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		if dead, err := lockLease(filepath.Join(temporary, entry.Name())); err == nil {
+			failures = append(failures, sweepCgroups(dead), dead.release())
+		}
+	}
+	if err := errors.Join(failures...); err != nil {
+		return fmt.Errorf("remove what an earlier run left: %w", err)
+	}
+	return nil
+}

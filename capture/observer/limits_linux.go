@@ -1,0 +1,124 @@
+package observer
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/custody/custody/capture/internal/cgroup"
+	"github.com/custody/custody/capture/observer/internal/spawn"
+	"github.com/custody/custody/oracle"
+)
+
+// exact reports whether a cgroup holds the steps to just the plan's limit. An
+// engine's cgroup also holds the observer, so it is wider, and sampling closes the gap.
+func (o *observer) exact(controller string) bool { return o.job.Cgroups[controller] != "" }
+
+// limitTasks prepares for a process limit that also counts the observer's threads.
+func (o *observer) limitTasks() {
+	if o.exact(cgroup.Pids) || o.job.Root != "" {
+		return
+	}
+	reserveThreads()
+	if o.inside != nil && countsTasksByNamespace() {
+		// The kernel reports no refused fork here. One task too many is allowed, so that it can be seen.
+		o.options.MaxTasks = uint64(o.job.Limits.helperTasks() + spawn.OwnThreads() + o.job.Limits.Processes + 1)
+	}
+}
+
+// reserveThreads starts all the threads that the observer could need. Go
+// crashes when it cannot start one, and never ends one that is idle.
+func reserveThreads() {
+	release := make(chan struct{})
+	defer close(release)
+	for range observerThreads {
+		if spawn.OwnThreads() >= observerThreads {
+			return
+		}
+		var locked sync.WaitGroup
+		locked.Add(1)
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			<-release
+		}()
+		locked.Wait()
+	}
+}
+
+// countsTasksByNamespace reports whether RLIMIT_NPROC counts only this
+// sandbox's tasks. Before Linux 5.14 it counted all of the user's.
+func countsTasksByNamespace() bool {
+	var name unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&name)
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
+	return major > 5 || major == 5 && minor >= 14
+}
+
+// gauge tells whether one step has run into a limit.
+type gauge struct {
+	*observer
+	before      cgroup.Events
+	alreadyFull bool
+}
+
+func (o *observer) newGauge() gauge { return gauge{o, o.meter.Events(), o.space.full()} }
+
+// refused returns the limit at which the kernel has refused the step something, or "".
+func (g *gauge) refused() string {
+	switch now := g.meter.Events(); {
+	case now.RefusedForks > g.before.RefusedForks:
+		return oracle.EndProcessLimit
+	case !g.alreadyFull && g.space.full():
+		return oracle.EndScratchLimit
+	case now.OOMKills > g.before.OOMKills:
+		return oracle.EndMemoryLimit
+	}
+	return ""
+}
+
+// running returns the limit that a running step has passed, or "".
+func (g *gauge) running(p *spawn.Process) string {
+	if end := g.refused(); end != "" || g.exact(cgroup.Pids) && g.exact(cgroup.Memory) {
+		return end
+	}
+	tasks := p.Tasks()
+	var threads, resident int64
+	for _, task := range tasks {
+		threads += task.Threads
+		resident += task.ResidentBytes
+	}
+	switch limits := &g.job.Limits; {
+	case threads > limits.Processes:
+		return oracle.EndProcessLimit
+	case !g.exact(cgroup.Memory) && resident > limits.MemoryBytes && proportionalBytes(tasks) > limits.MemoryBytes:
+		return oracle.EndMemoryLimit
+	case g.job.Root != "" && g.space.measure() >= limits.ScratchBytes:
+		return oracle.EndScratchLimit
+	}
+	return ""
+}
+
+func proportionalBytes(tasks []spawn.Task) (total int64) {
+	for _, task := range tasks {
+		total += task.ProportionalBytes()
+	}
+	return total
+}
+
+// ended returns the limit that a step passed since the last sample, or "".
+func (g *gauge) ended(result *spawn.Result) string {
+	switch end := g.refused(); {
+	case end != "":
+		return end
+	case int64(result.Leftovers) >= g.job.Limits.Processes:
+		return oracle.EndProcessLimit
+	case !g.exact(cgroup.Memory) && result.PeakBytes != nil && *result.PeakBytes > g.job.Limits.MemoryBytes:
+		return oracle.EndMemoryLimit
+	}
+	return ""
+}

@@ -1,0 +1,184 @@
+package observer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/custody/custody/capture/observer/internal/spawn"
+	"github.com/custody/custody/oracle"
+)
+
+func (o *observer) runSteps() error {
+	succeeded := map[string]bool{}
+	var line []byte
+	for i := range o.job.Steps {
+		step := &o.job.Steps[i]
+		seen := oracle.Observation{Kind: step.Kind, Role: step.Role, Name: step.Name}
+		if seen.Note = skipReason(step, succeeded); seen.Note != "" {
+			seen.End = oracle.EndSkipped
+		} else if err := o.runStep(step, &seen); err != nil {
+			return fmt.Errorf("%s %q: %w", step.Kind, step.Name, err)
+		}
+		if step.Kind != oracle.Case {
+			succeeded[step.Name] = step.SucceededIn(&seen)
+		}
+		line = append(seen.AppendJSON(line[:0]), '\n')
+		if _, err := o.link.Write(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func skipReason(step *Step, succeeded map[string]bool) string {
+	if step.Unless != "" && succeeded[step.Unless] {
+		return step.Unless + " succeeded"
+	}
+	for _, need := range step.Needs {
+		if !succeeded[need] {
+			return need + " did not succeed"
+		}
+	}
+	return ""
+}
+
+// runStep fills in the observation. An error is the observer's own failure.
+func (o *observer) runStep(step *Step, seen *oracle.Observation) (err error) {
+	if err := o.stop.err(); err != nil {
+		return err
+	}
+	folder, err := o.space.begin(step.Kind)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, o.space.end(step.Kind)) }()
+	command := &spawn.Command{Argv: step.Argv, Dir: resolve(folder, step.Dir), FixedAddresses: step.FixedAddresses}
+	if o.options.Isolate {
+		if command.Network, err = o.inside.NewNetwork(); err != nil {
+			return err
+		}
+		defer unix.Close(command.Network)
+	}
+	env := o.environment(step)
+	if step.Relay {
+		var door *door
+		if door, err = o.openDoor(); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, door.close()) }()
+		for name, value := range step.Env {
+			env[name] = strings.ReplaceAll(value, "{relay}", door.address)
+		}
+	}
+	if err := o.complete(command, env); err != nil {
+		failToStart(step, seen, err)
+		return nil
+	}
+	return o.observe(step, command, seen)
+}
+
+func resolve(folder, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
+}
+
+func (o *observer) environment(step *Step) map[string]string {
+	env := map[string]string{"PATH": HostPath}
+	for _, entry := range o.job.Env {
+		if name, value, ok := strings.Cut(entry, "="); ok {
+			env[name] = value
+		}
+	}
+	env["LANG"], env["LC_ALL"], env["TZ"] = "C", "C", "UTC"
+	env["HOME"], env["TMPDIR"] = o.space.tmp, o.space.tmp
+	env["CUSTODY_INPUTS"], env["CUSTODY_SCRATCH"] = o.job.Root+"/inputs", o.space.scratch
+	maps.Copy(env, step.Env)
+	return env
+}
+
+// complete gives the command its environment and its program, or says why it cannot start.
+func (o *observer) complete(command *spawn.Command, env map[string]string) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		command.Env = append(command.Env, name+"="+env[name])
+	}
+	if command.Path, err = findProgram(command.Argv[0], env["PATH"], command.Dir); err != nil {
+		return err
+	}
+	for _, word := range append([]string{command.Path}, command.Argv[1:]...) {
+		if o.space.altered(resolve(command.Dir, word)) {
+			return fmt.Errorf("an earlier case changed %s", word)
+		}
+	}
+	return command.Check()
+}
+
+// findProgram searches the step's PATH, where exec.LookPath would search the observer's.
+func findProgram(name, path, folder string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	for _, entry := range filepath.SplitList(path) {
+		candidate := filepath.Join(resolve(folder, entry), name)
+		if info, err := os.Stat(candidate); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return candidate, nil
+		}
+	}
+	return "", errors.New("not found on the runtime's PATH")
+}
+
+func failToStart(step *Step, seen *oracle.Observation, cause error) {
+	seen.End, seen.Note = oracle.EndStartFailed, fmt.Sprintf("cannot start %s: %v", step.Argv[0], cause)
+}
+
+func (o *observer) observe(step *Step, command *spawn.Command, seen *oracle.Observation) error {
+	var folder *os.Root
+	if len(step.Outputs) > 0 {
+		// Opened now, before the subject can put a link in its place.
+		var err error
+		if folder, err = os.OpenRoot(command.Dir); err != nil {
+			failToStart(step, seen, fmt.Errorf("its folder: %w", errors.Unwrap(err)))
+			return nil
+		}
+		defer folder.Close()
+	}
+	started := time.Now()
+	result, end, err := o.execute(step, command)
+	if err != nil {
+		return err
+	}
+	if result.StartError != nil {
+		failToStart(step, seen, result.StartError)
+		return nil
+	}
+	describe(seen, &result, started)
+	seen.End = cmp.Or(end, seen.End)
+	seen.Stdout, seen.Stderr = oracle.Bytes(o.stdout.data), oracle.Bytes(o.stderr.data)
+	for _, path := range step.Outputs {
+		seen.Files = append(seen.Files, collectFile(folder, path, o.job.Limits.OutputBytes))
+	}
+	return nil
+}
+
+func describe(seen *oracle.Observation, result *spawn.Result, started time.Time) {
+	seen.Started = new(started.UTC().Format("2006-01-02T15:04:05.000000Z"))
+	seen.ElapsedNS, seen.CPUNS, seen.PeakBytes = new(result.Elapsed.Nanoseconds()), result.CPU, result.PeakBytes
+	if result.Status.Signaled() {
+		seen.End, seen.Signal = oracle.EndSignal, new(int64(result.Status.Signal()))
+	} else {
+		seen.End, seen.ExitCode = oracle.EndExit, new(int64(result.Status.ExitStatus()))
+	}
+	if result.Randomised {
+		seen.Note = "address randomisation could not be turned off"
+	}
+}

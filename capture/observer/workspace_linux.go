@@ -1,0 +1,143 @@
+package observer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/custody/custody/capture/internal/wipe"
+	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/transports/sandbox"
+)
+
+// workspace is all that steps can write to. It sees that each case finds it as the builds left it.
+type workspace struct {
+	scratch, tmp string
+	budget       int64
+	temporary    []int // open folders, emptied after every step; the first is tmp
+	bounded      []int // an open folder on each file system that counts against the budget
+
+	inside *sandbox.Inside
+	// While cases run, /scratch is either covered by a layer or compared with a snapshot.
+	layer    int
+	snapshot *snapshot
+}
+
+const noLayer = -1
+
+func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
+	w := &workspace{scratch: job.Root + "/scratch", tmp: job.Root + "/tmp", budget: job.Limits.ScratchBytes, inside: inside, layer: noLayer}
+	paths := []string{w.tmp, w.scratch, "/dev/shm"}
+	if job.Root != "" {
+		paths = paths[:1]
+	}
+	for i, path := range paths {
+		folder, err := wipe.OpenFolder(unix.AT_FDCWD, path)
+		if err != nil {
+			return nil, fmt.Errorf("open %s: %w", path, err)
+		}
+		if path != w.scratch {
+			w.temporary = append(w.temporary, folder)
+		}
+		// The sandbox has one file system for all three, and an engine has one for each.
+		if job.Root == "" && (inside == nil || i == 0) {
+			w.bounded = append(w.bounded, folder)
+		}
+	}
+	return w, nil
+}
+
+// begin returns the folder in which a step starts.
+func (w *workspace) begin(kind string) (string, error) {
+	if kind != oracle.Case {
+		w.snapshot = nil
+		return w.scratch, w.uncover()
+	}
+	if w.layer == noLayer && w.snapshot == nil {
+		if err := w.protect(); err != nil {
+			return "", err
+		}
+	}
+	return w.tmp + "/case", unix.Mkdirat(w.temporary[0], "case", 0o700)
+}
+
+func (w *workspace) end(kind string) error {
+	var failures []error
+	for _, folder := range w.temporary {
+		_ = unix.Fchmod(folder, 0o700) // fails only where the subject could not change it either
+		failures = append(failures, wipe.Contents(folder))
+	}
+	switch {
+	case kind != oracle.Case:
+	case w.snapshot != nil:
+		failures = append(failures, w.snapshot.removeAdditions())
+	case w.layerUsed():
+		failures = append(failures, w.uncover())
+	}
+	if err := errors.Join(failures...); err != nil {
+		return fmt.Errorf("clean up after it: %w", err)
+	}
+	return nil
+}
+
+func (w *workspace) protect() (err error) {
+	if w.inside != nil && w.inside.Cover() == nil {
+		w.layer, err = wipe.OpenFolder(w.inside.Changes, "upper")
+		return err
+	}
+	w.snapshot = takeSnapshot(w.scratch)
+	return nil
+}
+
+func (w *workspace) layerUsed() bool {
+	var stat unix.Stat_t
+	names, err := wipe.Names(w.layer)
+	return err != nil || len(names) > 0 || unix.Fstat(w.layer, &stat) != nil || stat.Mode&0o7777 != 0o700
+}
+
+func (w *workspace) uncover() error {
+	if w.layer == noLayer {
+		return nil
+	}
+	_ = unix.Close(w.layer)
+	w.layer = noLayer
+	return errors.Join(w.inside.Uncover(), wipe.Contents(w.inside.Changes))
+}
+
+// altered reports whether path is something built that a case has since changed.
+func (w *workspace) altered(path string) bool {
+	return w.snapshot != nil && w.snapshot.altered(filepath.Clean(path))
+}
+
+// full reports whether the bounded file systems have reached the budget, or run out of files.
+func (w *workspace) full() bool {
+	var used int64
+	for _, folder := range w.bounded {
+		var stat unix.Statfs_t
+		if unix.Fstatfs(folder, &stat) != nil {
+			continue
+		}
+		if stat.Files > 0 && stat.Ffree == 0 {
+			return true
+		}
+		used += int64(stat.Blocks-stat.Bfree) * int64(stat.Bsize) //nolint:unconvert // 32 bits on some machines
+	}
+	return used >= w.budget
+}
+
+// measure adds up the files, for folders that no file system bounds.
+func (w *workspace) measure() (used int64) {
+	for _, root := range []string{w.tmp, w.scratch} {
+		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+			var stat unix.Stat_t
+			if unix.Lstat(path, &stat) == nil {
+				used += stat.Blocks * 512
+			}
+			return nil
+		})
+	}
+	return used
+}

@@ -1,0 +1,24 @@
+package engine
+
+import (
+	"fmt"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// detach keeps a terminal's Ctrl-C from reaching the engine's command.
+func detach(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+
+// ulimits are the caller's own. Podman would try to raise them, and fail where it may not.
+func ulimits() []string {
+	var args []string
+	for name, resource := range map[string]int{"nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC} {
+		var limit unix.Rlimit
+		if unix.Getrlimit(resource, &limit) == nil {
+			args = append(args, fmt.Sprintf("--ulimit=%s=%d:%[2]d", name, min(limit.Max, 1<<20)))
+		}
+	}
+	return args
+}

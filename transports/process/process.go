@@ -1,0 +1,75 @@
+// Package process is the transport without isolation, for machines that forbid
+// namespaces. It stands plain folders in for /inputs, /scratch and /tmp, and protects nothing.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Prepare makes inputs, scratch and tmp in root. The inputs are copies,
+// because nothing would keep a subject from changing the originals.
+func Prepare(root string, inputs map[string]string) error {
+	for _, name := range []string{"inputs", "scratch", "tmp"} {
+		if err := os.MkdirAll(filepath.Join(root, name), 0o700); err != nil {
+			return err
+		}
+	}
+	for name, source := range inputs {
+		if err := copyInput(source, filepath.Join(root, "inputs", name)); err != nil {
+			return fmt.Errorf("copy the input %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func copyInput(source, target string) error {
+	info, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return os.CopyFS(target, os.DirFS(source))
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	from, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Close())
+}
+
+var (
+	// word is a run of characters that may be part of a path.
+	word = regexp.MustCompile(`[^\s"'` + "`" + `=:,;|&<>(@]+`)
+	// containerPath is a word that starts with one of the folders, perhaps after an option such as -I.
+	containerPath = regexp.MustCompile(`^(-[A-Za-z]+)?/(?:inputs|scratch)(?:$|[/)\]}\\])`)
+)
+
+// Rewrite points every path in text that starts with /inputs or /scratch at its stand-in under root.
+func Rewrite(root, text string) string {
+	if !strings.Contains(text, "/inputs") && !strings.Contains(text, "/scratch") {
+		return text
+	}
+	return word.ReplaceAllStringFunc(text, func(w string) string {
+		match := containerPath.FindStringSubmatch(w)
+		if match == nil {
+			return w
+		}
+		option := match[1]
+		return option + root + w[len(option):]
+	})
+}

@@ -1,0 +1,188 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+var (
+	// hostRuntime is all that a sandbox without an image takes from the host.
+	hostRuntime = []string{"usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "etc/alternatives", "etc/ld.so.cache"}
+	// ownFolders are never taken from an image.
+	ownFolders = []string{"dev", "inputs", "proc", "scratch", "sys", "tmp"}
+)
+
+const (
+	hostname = "custody"
+	hosts    = "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"
+)
+
+// builder assembles a root in the current folder. After a failure it does nothing more.
+type builder struct{ err error }
+
+func (b *builder) do(what string, action func() error) {
+	if b.err == nil {
+		if err := action(); err != nil {
+			b.err = fmt.Errorf("%s: %w", what, err)
+		}
+	}
+}
+
+func (b *builder) mount(source, target, kind string, flags uintptr, options string) {
+	b.do("mount "+target, func() error { return unix.Mount(source, target, kind, flags, options) })
+}
+
+func (b *builder) mkdir(path string) {
+	b.do("make "+path, func() error { return os.MkdirAll(path, 0o755) })
+}
+
+func (b *builder) write(path, content string) {
+	b.do("make "+path, func() error { return os.WriteFile(path, []byte(content), 0o644) })
+}
+
+func (b *builder) symlink(target, path string) {
+	b.do("link "+path, func() error { return os.Symlink(target, path) })
+}
+
+// show makes a host file or folder appear, read-only, at target.
+func (b *builder) show(source, target string) {
+	b.do("show /"+target, func() error {
+		info, err := os.Stat(source)
+		if err != nil {
+			return err
+		}
+		if info.IsDir() {
+			err = os.Mkdir(target, 0o755)
+		} else {
+			err = os.WriteFile(target, nil, 0o644)
+		}
+		if err != nil {
+			return err
+		}
+		return bindReadOnly(source, target)
+	})
+}
+
+func bindReadOnly(source, target string) error {
+	if err := unix.Mount(source, target, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
+		return err
+	}
+	attributes := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+	if err := unix.MountSetattr(unix.AT_FDCWD, target, unix.AT_RECURSIVE, &attributes); !errors.Is(err, unix.ENOSYS) {
+		return err
+	}
+	// Before Linux 5.12 only one mount at a time can be made read-only. This
+	// second bind takes no others along; the kernel refuses it if there are any.
+	var host unix.Statfs_t
+	if err := errors.Join(unix.Mount(source, target, "", unix.MS_BIND, ""), unix.Statfs(target, &host)); err != nil {
+		return err
+	}
+	locked := uintptr(host.Flags) & unix.MS_NOEXEC
+	return unix.Mount("", target, "", locked|unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
+}
+
+// borrow shows entries of another root. A link is copied, so it resolves inside the sandbox.
+func (b *builder) borrow(root string, names []string) {
+	for _, name := range names {
+		source := filepath.Join(root, name)
+		switch target, err := os.Readlink(source); {
+		case err == nil:
+			b.symlink(target, name)
+		case !errors.Is(err, fs.ErrNotExist):
+			b.show(source, name)
+		}
+	}
+}
+
+func (b *builder) runtime(image string) {
+	if image == "" {
+		b.mkdir("etc")
+		b.write("etc/hosts", hosts)
+		b.borrow("/", hostRuntime)
+		return
+	}
+	var names []string
+	b.do("read the image", func() error {
+		entries, err := os.ReadDir(image)
+		for _, entry := range entries {
+			if !slices.Contains(ownFolders, entry.Name()) {
+				names = append(names, entry.Name())
+			}
+		}
+		return err
+	})
+	b.borrow(image, names)
+}
+
+func (b *builder) devices() {
+	for _, name := range []string{"null", "zero", "full", "random", "urandom"} {
+		b.write("dev/"+name, "")
+		b.mount("/dev/"+name, "dev/"+name, "", unix.MS_BIND, "")
+	}
+	b.symlink("/proc/self/fd", "dev/fd")
+	for fd, name := range []string{"stdin", "stdout", "stderr"} {
+		b.symlink(fmt.Sprint("/proc/self/fd/", fd), "dev/"+name)
+	}
+	b.mkdir("dev/pts")
+	b.mount("devpts", "dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,max=64")
+	b.symlink("pts/ptmx", "dev/ptmx")
+}
+
+// scratch mounts one bounded file system and shows three of its folders. Its
+// top ends up covered by /scratch, reachable only through the returned descriptor.
+func (b *builder) scratch(layout *Layout) (top int) {
+	const spareInodes = 1024
+	options := fmt.Sprintf("size=%d,nr_inodes=%d,mode=0700,uid=%d,gid=%[3]d", layout.ScratchBytes, layout.ScratchBytes/2048+spareInodes, ID)
+	b.mount("tmpfs", "scratch", "tmpfs", scratchFlags(layout), options)
+	b.do("open scratch", func() (err error) {
+		top, err = unix.Open("scratch", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		return err
+	})
+	b.mkdir("dev/shm")
+	for _, view := range [][2]string{{"changes"}, {"tmp", "tmp"}, {"shm", "dev/shm"}, {"built", "scratch"}} {
+		folder := "scratch/" + view[0]
+		b.do("make "+folder, func() error { return errors.Join(os.Mkdir(folder, 0o700), os.Chown(folder, ID, ID)) })
+		if view[1] != "" {
+			b.mount(folder, view[1], "", unix.MS_BIND, "")
+		}
+	}
+	return top
+}
+
+func scratchFlags(layout *Layout) uintptr {
+	if layout.ExecScratch {
+		return unix.MS_NOSUID | unix.MS_NODEV
+	}
+	return unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+}
+
+// changeRoot replaces the host's file system by the layout, and returns the top of scratch.
+func changeRoot(layout *Layout) (int, error) {
+	unix.Umask(0o022)
+	var b builder
+	b.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
+	b.mount("tmpfs", layout.Stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755")
+	b.do("enter the new root", func() error { return os.Chdir(layout.Stage) })
+	for _, name := range ownFolders {
+		b.mkdir(name)
+	}
+	b.runtime(layout.Root)
+	for _, name := range slices.Sorted(maps.Keys(layout.Inputs)) {
+		b.mkdir(filepath.Dir("inputs/" + name))
+		b.show(layout.Inputs[name], "inputs/"+name)
+	}
+	b.devices()
+	top := b.scratch(layout)
+	b.mount("proc", "proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
+	b.do("change the root", func() error { return unix.PivotRoot(".", ".") })
+	b.do("detach the host's root", func() error { return errors.Join(unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/")) })
+	b.mount("", "/", "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
+	return top, b.err
+}
