@@ -147,10 +147,8 @@ func (s *session) findPredecessor(old *ledger.Reference, workflow Workflow) erro
 
 // finishTrial takes the trial as far as it may go.
 func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, workflow Workflow) (result *Result, err error) {
-	if s.Preregistration != nil {
-		if err := producer.Preregister(s.Preregistration); err != nil {
-			return nil, err
-		}
+	if err := s.preregister(producer); err != nil {
+		return nil, err
 	}
 	if s.ContinueFrom != nil {
 		s.Reuse = slices.Insert(slices.Clone(s.Reuse), 0, Reuse{From: s.ContinueFrom})
@@ -176,6 +174,23 @@ func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, wo
 		return nil, err
 	}
 	return result, producer.Seal(result.Summary.status(), result.Summary, result.Plan.InputsDigest())
+}
+
+// preregister binds the caller's signature over the plan or, as the first unit
+// is about to run, the newest that the ledger keeps.
+func (s *session) preregister(producer *ledger.Producer) error {
+	if s.Preregistration != nil {
+		return producer.Preregister(s.Preregistration)
+	}
+	trial := producer.Trial
+	if s.PlanOnly || trial.Receipt != nil || len(trial.Units()) > 0 {
+		return nil
+	}
+	signatures, err := s.Ledger.Signatures(trial.Header.Plan)
+	if len(signatures) == 0 {
+		return err
+	}
+	return producer.Preregister(signatures[0])
 }
 
 func (s *session) pass(ctx context.Context, recorder *ledger.Recorder, workflow Workflow, perform bool) (*Result, error) {

@@ -20,13 +20,63 @@ type Level struct {
 // Levels says what a reader may rely on, one line for each kind of assurance.
 func (v *Verified) Levels() []Level {
 	return []Level{
-		{"integrity", "ok", fmt.Sprintf("%d files have their digests", len(v.Trial.Files()))},
+		v.integrity(),
 		v.protocol(),
-		{"verdicts", "ok", fmt.Sprintf("%d recomputed from raw records", v.Summary.Verdicts.Count)},
-		{"signature", "none", "the signer was not checked: the trial is consistent, which does not prove that it ran"},
+		v.verdicts(),
+		v.modelCalls(),
+		v.signature(),
+		v.preregistration(),
 		v.pinning(),
 		v.guards(),
 	}
+}
+
+func (v *Verified) integrity() Level {
+	level := Level{"integrity", "ok", fmt.Sprintf("%d files have their digests", len(v.Trial.Files()))}
+	if v.bundle != nil && v.bundle.HasInputs() {
+		level.Detail += "; the bundle holds the inputs"
+	}
+	if v.bundle != nil && v.bundle.CountImages() > 0 {
+		level.Detail += "; the bundle holds the image"
+	}
+	return level
+}
+
+func (v *Verified) verdicts() Level {
+	verdicts := v.Summary.Verdicts
+	level := Level{"verdicts", "ok", fmt.Sprintf("%d recomputed from raw records", verdicts.Count-verdicts.Proposed)}
+	if verdicts.Proposed > 0 {
+		level.State = "partial"
+		level.Detail += fmt.Sprintf("; %d more rest on a proposer's word, which is on record and was not derived again", verdicts.Proposed)
+	}
+	return level
+}
+
+func (v *Verified) modelCalls() Level {
+	var calls capture.Units
+	for effect, units := range v.Summary.Units {
+		if strings.HasPrefix(effect, "model/") {
+			calls.Performed += units.Performed
+			calls.Adopted += units.Adopted
+			calls.Declined += units.Declined
+			calls.Interrupted += units.Interrupted
+		}
+	}
+	if calls == (capture.Units{}) {
+		return Level{"model calls", "none", "the trial made none"}
+	}
+	level := Level{"model calls", "ok", fmt.Sprintf("%d replayed: each request was rebuilt and each answer read again", calls.Performed+calls.Adopted)}
+	if calls.Adopted > 0 {
+		level.Detail += fmt.Sprintf("; %d of them reused from earlier trials", calls.Adopted)
+	}
+	if calls.Declined+calls.Interrupted > 0 {
+		level.State = "partial"
+		level.Detail += fmt.Sprintf("; %d declined and %d interrupted", calls.Declined, calls.Interrupted)
+	}
+	if slices.Contains(v.Summary.Labels, "canned") {
+		level.Detail += "; the answers are canned, not a model's"
+	}
+	return level
 }
 
 func (v *Verified) protocol() Level {

@@ -17,15 +17,18 @@ import (
 
 // Source is where a trial's files are. Nothing about them is checked yet.
 type Source struct {
-	// Path is the trial's folder.
+	// Path is the trial's folder, or its bundle.
 	Path string
-	// Journal is that of the ledger around the trial, or nil.
+	// Journal is that of the ledger around the trial, or nil. A bundle's is read by Verify.
 	Journal *ledger.Journal
 
+	// files is nil for a bundle.
 	files fs.FS
+	// ledger keeps the signatures of a trial that is not in a bundle. It may be nil.
+	ledger *ledger.Ledger
 }
 
-// Open finds one trial. The target is its folder, or its ID in the ledger at ledgerDir.
+// Open finds one trial. The target is its folder, a bundle, or its ID in the ledger at ledgerDir.
 func Open(target, ledgerDir string) (*Source, error) {
 	if IsLedger(target) {
 		return nil, fmt.Errorf("%s is a whole ledger; name one of its trials, which `custody log --ledger %[1]s` lists", target)
@@ -34,10 +37,14 @@ func Open(target, ledgerDir string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := FromFS(dir, os.DirFS(dir))
+	if ledger.IsBundle(dir) && !isTrial(dir) {
+		return &Source{Path: dir}, nil
+	}
+	source := &Source{Path: dir, files: os.DirFS(dir), ledger: ledger.At(ledgerDir)}
 	absolute, err := filepath.Abs(dir)
 	if trials := filepath.Dir(filepath.Dir(absolute)); err == nil && filepath.Base(trials) == "trials" && IsLedger(filepath.Dir(trials)) {
-		source.Journal, err = ledger.At(filepath.Dir(trials)).Journal()
+		source.ledger = ledger.At(filepath.Dir(trials))
+		source.Journal, err = source.ledger.Journal()
 	}
 	return source, err
 }
@@ -54,13 +61,15 @@ func OpenLedger(dir string) ([]*Source, *ledger.Journal, error) {
 	dirs, err := ledger.At(dir).Trials()
 	sources := make([]*Source, len(dirs))
 	for i, trial := range dirs {
-		sources[i] = &Source{Path: trial, Journal: journal, files: os.DirFS(trial)}
+		sources[i] = &Source{Path: trial, Journal: journal, files: os.DirFS(trial), ledger: ledger.At(dir)}
 	}
 	return sources, journal, err
 }
 
-// IsLedger reports whether dir is a ledger rather than a trial.
-func IsLedger(dir string) bool { return holdsAny(dir, "journal", "trials") && !isTrial(dir) }
+// IsLedger reports whether dir is a ledger rather than a trial or an unpacked bundle.
+func IsLedger(dir string) bool {
+	return holdsAny(dir, "journal", "trials") && !isTrial(dir) && !holdsAny(dir, ledger.BundleIndex, "trial")
+}
 
 // isTrial is generous, so that a trial with a file missing is told which.
 func isTrial(dir string) bool { return holdsAny(dir, "plan.json", "trial.json", "receipt.json") }
@@ -80,6 +89,13 @@ func locate(target, ledgerDir string) (string, error) {
 		if dir, err := ledger.At(ledgerDir).Find(target); dir != "" || err != nil {
 			return dir, err
 		}
+	}
+	// An ID goes first, since a trial is often named after a file that lies beside the ledger.
+	if ledger.IsBundle(target) {
+		return target, nil
+	}
+	if isTrial(filepath.Join(target, "trial")) {
+		return "", fmt.Errorf("%s looks like an unpacked bundle, and its %s is missing", target, ledger.BundleIndex)
 	}
 	if _, err := os.Stat(target); err == nil {
 		return "", fmt.Errorf("%s is not a trial: it holds no plan.json", target)

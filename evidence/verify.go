@@ -2,8 +2,10 @@ package evidence
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes"
 )
@@ -14,35 +16,68 @@ import (
 type Verified struct {
 	*capture.Result
 	Source *Source
+
+	// bundle is nil for a trial's folder.
+	bundle     *ledger.Bundle
+	signatures [][]byte
+	// policy names the signer whom RequireSigner found, and signedAt is the trusted time of that signature.
+	policy   *sign.Policy
+	signedAt time.Time
 }
 
-// Verify recomputes the trial's verdicts, metrics and receipt. Its errors name the file at fault.
+// Verify recomputes the trial's verdicts, metrics and receipt. Its errors name
+// the file at fault. It checks no signer: RequireSigner does.
 func (s *Source) Verify() (*Verified, error) {
-	result, err := s.verify()
-	if err != nil {
+	v := &Verified{Source: new(*s)}
+	if err := v.verify(); err != nil {
 		return nil, fmt.Errorf("%s does not verify: %w", s.Path, err)
 	}
-	result.Dir = s.Path
-	return &Verified{Result: result, Source: s}, nil
+	v.Dir = s.Path
+	return v, nil
 }
 
-func (s *Source) verify() (*capture.Result, error) {
-	trial, err := ledger.Open(s.files)
+func (v *Verified) verify() error {
+	trial, err := v.open()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	result, err := capture.Verify(trial, recipes.Workflow, capture.Reader{})
-	if err != nil || s.Journal == nil {
-		return result, err
+	if v.Result, err = capture.Verify(trial, recipes.Workflow, capture.Reader{}); err != nil {
+		return err
 	}
-	switch last := s.Journal.Last(trial.Header.Trial); {
+	if v.bundle != nil {
+		return v.checkMaterials()
+	}
+	return checkJournal(v.Source.Journal, trial)
+}
+
+// open checks the integrity of the trial, and finds its signatures.
+func (v *Verified) open() (trial *ledger.Trial, err error) {
+	s := v.Source
+	if s.files == nil {
+		if v.bundle, err = ledger.OpenBundle(s.Path); err != nil {
+			return nil, err
+		}
+		s.Journal, v.signatures = v.bundle.Journal, v.bundle.Signatures
+		return v.bundle.Trial, nil
+	}
+	if trial, err = ledger.Open(s.files); err == nil && trial.Receipt != nil && s.ledger != nil {
+		v.signatures, err = s.ledger.Signatures(trial.ReceiptDigest)
+	}
+	return trial, err
+}
+
+func checkJournal(journal *ledger.Journal, trial *ledger.Trial) error {
+	if journal == nil {
+		return nil
+	}
+	switch last := journal.Last(trial.Header.Trial); {
 	case last == nil: // copied in from elsewhere
 	case last.Plan != trial.Header.Plan:
-		return nil, fmt.Errorf("plan.json is not the plan %s that the journal recorded", last.Plan)
+		return fmt.Errorf("plan.json is not the plan %s that the journal recorded", last.Plan)
 	case last.Event == ledger.EventClosed && last.Receipt != trial.ReceiptDigest:
-		return nil, fmt.Errorf("receipt.json is missing, or is not the receipt %s that the journal recorded", last.Receipt)
+		return fmt.Errorf("receipt.json is missing, or is not the receipt %s that the journal recorded", last.Receipt)
 	}
-	return result, nil
+	return nil
 }
 
 // Gaps says in words why the trial is not complete.

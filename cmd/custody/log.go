@@ -1,8 +1,11 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
+	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
 )
 
@@ -23,15 +26,16 @@ type attempt struct {
 
 func (a *app) logCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "log",
+		Use:   "log [BUNDLE]",
 		Short: "List every trial begun in the ledger, abandoned ones too",
 		Long: `List every trial that the journal names, oldest first. An open trial is
 running, planned or abandoned; a removed one's folder is gone. This reads the
-journal only: verify checks the trials.`,
+journal only: verify checks the trials. Given a bundle, it verifies that, and
+lists the journal that came with it.`,
 		Example: "  custody log\n  custody log --json",
-		Args:    takes(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			attempts, err := a.attempts()
+		Args:    takes(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			attempts, err := a.attempts(append(args, a.ledgerDir)[0])
 			if err != nil {
 				return err
 			}
@@ -54,9 +58,24 @@ journal only: verify checks the trials.`,
 
 func prefix(text string, n int) string { return text[:min(len(text), n)] }
 
-func (a *app) attempts() ([]*attempt, error) {
-	l := ledger.At(a.ledgerDir)
-	journal, err := l.Journal()
+// journalOf returns the journal of a ledger or around a trial, and a way to find its trials.
+func (a *app) journalOf(target string) (_ *ledger.Journal, find func(id string) (string, error), _ error) {
+	if evidence.IsLedger(target) || target == a.ledgerDir && !ledger.IsBundle(target) {
+		journal, err := ledger.At(target).Journal()
+		return journal, ledger.At(target).Find, err
+	}
+	verified, err := a.verified(target)
+	if err != nil {
+		return nil, nil, err
+	}
+	if verified.Source.Journal == nil {
+		return nil, nil, fmt.Errorf("%s came without a journal", target)
+	}
+	return verified.Source.Journal, nil, nil
+}
+
+func (a *app) attempts(target string) ([]*attempt, error) {
+	journal, find, err := a.journalOf(target)
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +89,10 @@ func (a *app) attempts() ([]*attempt, error) {
 				t.Status, t.Path = statusRemoved, ""
 			}
 			t = &attempt{Trial: entry.Trial, Recipe: entry.Recipe, Status: ledger.StatusOpen, Begun: entry.Time, Plan: entry.Plan}
-			if t.Path, err = l.Find(entry.Trial); err != nil {
-				return nil, err
+			if find != nil {
+				if t.Path, err = find(entry.Trial); err != nil {
+					return nil, err
+				}
 			}
 			attempts, latest[entry.Trial] = append(attempts, t), t
 		}
@@ -81,7 +102,7 @@ func (a *app) attempts() ([]*attempt, error) {
 		case ledger.EventClosed:
 			t.Status, t.Closed, t.Receipt = entry.Status, entry.Time, entry.Receipt
 		}
-		if t.Path == "" {
+		if t.Path == "" && find != nil {
 			t.Status = statusRemoved
 		}
 	}

@@ -74,6 +74,7 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		a.doctorCommand(),
 		a.initCommand(),
 		a.recipesCommand(),
+		a.imageCommand(),
 	)
 	group("Record",
 		a.planCommand(),
@@ -84,6 +85,11 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		a.showCommand(),
 		a.logCommand(),
 		a.replayCommand(),
+	)
+	group("Publish",
+		a.exportCommand(),
+		a.keygenCommand(),
+		a.signCommand(),
 	)
 	return root
 }

@@ -57,13 +57,8 @@ func (f *producerFlags) options(a *app) (opts recipes.Options, err error) {
 			return opts, err
 		}
 	}
-	opts.Sources = map[string]string{}
-	for _, source := range f.sources {
-		name, path, _ := strings.Cut(source, "=")
-		if name == "" || path == "" || opts.Sources[name] != "" {
-			return opts, fmt.Errorf("--source %q: write NAME=PATH, once for each name", source)
-		}
-		opts.Sources[name] = path
+	if opts.Sources, err = f.namedSources(); err != nil {
+		return opts, err
 	}
 	if f.continueFrom != "" {
 		old, err := a.verified(f.continueFrom)
@@ -74,6 +69,18 @@ func (f *producerFlags) options(a *app) (opts recipes.Options, err error) {
 	}
 	opts.Cache, err = a.cache()
 	return opts, err
+}
+
+func (f *producerFlags) namedSources() (map[string]string, error) {
+	sources := map[string]string{}
+	for _, source := range f.sources {
+		name, path, _ := strings.Cut(source, "=")
+		if name == "" || path == "" || sources[name] != "" {
+			return nil, fmt.Errorf("--source %q: write NAME=PATH, once for each name", source)
+		}
+		sources[name] = path
+	}
+	return sources, nil
 }
 
 // produce calls run with the flags' options, a monitor, and the handling of Ctrl-C.

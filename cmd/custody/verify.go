@@ -2,13 +2,16 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
 )
 
@@ -21,29 +24,70 @@ type verification struct {
 	Error   string           `json:"error,omitzero"`
 }
 
+// verifier checks trials, and their signer if the flags name one.
+type verifier struct {
+	trust         sign.Trust
+	signatureFile string
+
+	policy   *sign.Policy
+	detached [][]byte
+}
+
 func (a *app) verifyCommand() *cobra.Command {
-	return &cobra.Command{
+	var f verifier
+	cmd := &cobra.Command{
 		Use:   "verify [TARGET]",
 		Short: "Recompute a trial's verdicts and receipt from its raw records, offline",
-		Long: `Verify a trial, by its folder or ID, or a whole ledger (the default).
+		Long: `Verify a trial, by its folder or ID, a bundle, or a whole ledger (the default).
+
+With --key, or with --trusted-root, --identity and --issuer, the receipt must be
+signed by that signer. Without them no signer is checked.
 
 Verification opens no socket, starts no process and writes nothing. It exits 0
 for complete evidence, 2 for what is intact but incomplete, and 1 otherwise.`,
-		Example: "  custody verify t1\n  custody verify path/to/trial\n  custody verify .custody",
+		Example: "  custody verify t1\n  custody verify path/to/trial\n  custody verify t1.custody --key author.pub\n  custody verify .custody",
 		Args:    takes(0, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.load(cmd.Flags()); err != nil {
+				return err
+			}
 			target := append(args, a.ledgerDir)[0]
 			if evidence.IsLedger(target) {
-				return a.verifyLedger(target)
+				return a.verifyLedger(target, &f)
 			}
 			source, err := evidence.Open(target, a.ledgerDir)
 			if err != nil {
 				return err
 			}
 			a.warnIfTorn(source.Journal)
-			return a.verifyTrial(source)
+			return a.verifyTrial(source, &f)
 		},
 	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.trust.Key, "key", "", "require a signature by the public key in `FILE`")
+	flags.StringVar(&f.trust.TrustedRoot, "trusted-root", "", "the Sigstore trusted root `FILE`, for keyless signatures and timestamps")
+	flags.StringVar(&f.trust.Identity, "identity", "", "require a keyless signature by exactly this `NAME`, such as an e-mail address")
+	flags.StringVar(&f.trust.Issuer, "issuer", "", "the `URL` of the identity's OpenID Connect issuer")
+	flags.StringVar(&f.signatureFile, "signature", "", "also consider the detached signature in `FILE`")
+	return cmd
+}
+
+func (f *verifier) load(flags *pflag.FlagSet) (err error) {
+	// An unset variable in `--key "$KEY"` must not turn the check off.
+	for _, name := range []string{"key", "trusted-root", "identity", "issuer", "signature"} {
+		if flag := flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	if f.policy, err = f.trust.Load(); err != nil || f.signatureFile == "" {
+		return err
+	}
+	if f.policy == nil {
+		return errors.New("--signature needs a signer to check it against: --key, or --trusted-root, --identity and --issuer")
+	}
+	signature, err := sign.ReadFile(f.signatureFile)
+	f.detached = [][]byte{signature}
+	return err
 }
 
 func (a *app) warnIfTorn(journal *ledger.Journal) {
@@ -53,16 +97,19 @@ func (a *app) warnIfTorn(journal *ledger.Journal) {
 }
 
 // check verifies one trial. If it is invalid, the first result is nil.
-func check(source *evidence.Source) (*evidence.Verified, verification) {
+func (f *verifier) check(source *evidence.Source) (*evidence.Verified, verification) {
 	verified, err := source.Verify()
+	if err == nil && f.policy != nil {
+		err = verified.RequireSigner(f.policy, f.detached...)
+	}
 	if err != nil {
 		return nil, verification{Summary: summary{Status: statusInvalid, Trial: filepath.Base(source.Path), Path: source.Path}, Error: err.Error()}
 	}
 	return verified, verification{Summary: summarize(verified.Result), Levels: verified.Levels()}
 }
 
-func (a *app) verifyTrial(source *evidence.Source) error {
-	verified, v := check(source)
+func (a *app) verifyTrial(source *evidence.Source, f *verifier) error {
+	verified, v := f.check(source)
 	if a.json {
 		if err := a.printJSON(v); err != nil {
 			return err
@@ -89,7 +136,7 @@ func (a *app) printLevels(levels []evidence.Level) {
 	a.table(rows)
 }
 
-func (a *app) verifyLedger(dir string) error {
+func (a *app) verifyLedger(dir string, f *verifier) error {
 	sources, journal, err := evidence.OpenLedger(dir)
 	if err != nil {
 		return err
@@ -98,7 +145,7 @@ func (a *app) verifyLedger(dir string) error {
 	var all []verification
 	seen := map[string]bool{}
 	for _, source := range sources {
-		_, v := check(source)
+		_, v := f.check(source)
 		all, seen[filepath.Base(source.Path)] = append(all, v), true
 	}
 	for _, entry := range journal.Entries {
@@ -123,6 +170,10 @@ func (a *app) verifyLedger(dir string) error {
 		return cmp.Or(a.printJSON(map[string]any{"status": status, "path": dir, "trials": all}), code)
 	}
 	a.table(rows)
-	a.printf("\nThe journal's chain of %d lines is whole. Signers were not checked.\n", len(journal.Entries))
+	signers := "Signers were not checked"
+	if f.policy != nil {
+		signers = "Every receipt had to be signed by " + f.policy.Signer()
+	}
+	a.printf("\nThe journal's chain of %d lines is whole. %s.\n", len(journal.Entries), signers)
 	return code
 }

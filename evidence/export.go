@@ -1,0 +1,159 @@
+package evidence
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/ledger"
+)
+
+// auditKind is the kind whose plan holds masked copies of a repository's files.
+const auditKind = "audit"
+
+// ExportOptions say what goes into a bundle beside the trial, its signatures and its journal.
+type ExportOptions struct {
+	// WithInputs and WithImage add what running the plan again needs, from the
+	// bundle being exported or else from Cache.
+	WithInputs, WithImage bool
+	Cache                 string
+	// Sources gives, by name, host paths for inputs that the cache has lost.
+	Sources map[string]string
+}
+
+// Exported describes what was written.
+type Exported struct {
+	Path string `json:"path"`
+	// Digest is the file's. A folder has none.
+	Digest     ledger.Digest `json:"digest,omitzero"`
+	Bytes      int64         `json:"bytes"`
+	Signatures int           `json:"signatures"`
+	// Warnings are for the author to read before publishing.
+	Warnings []string `json:"warnings"`
+}
+
+// Export writes the trial as one file, which appears whole or not at all. The
+// same trial, signatures and journal always give the same bytes.
+func (v *Verified) Export(path string, opts ExportOptions) (*Exported, error) {
+	members, exported, err := v.gather(path, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.keepsSignaturesAt(path); err != nil {
+		return nil, err
+	}
+	return exported, exported.writeFile(func(w io.Writer) error { return ledger.WriteBundle(w, members) })
+}
+
+func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _ *Exported, err error) {
+	if within(filepath.Dir(path), v.Source.Path) {
+		return nil, nil, fmt.Errorf("%s is inside the evidence, which would then no longer verify; write it elsewhere", path)
+	}
+	contents := ledger.Contents{Trial: v.Trial, Signatures: v.signatures, WithInputs: opts.WithInputs}
+	if journal := v.Source.Journal; journal != nil && journal.Tells(v.Trial) {
+		contents.Journal = journal
+	}
+	if opts.WithInputs {
+		if contents.Inputs, err = v.inputMembers(opts); err != nil {
+			return nil, nil, err
+		}
+	}
+	if opts.WithImage {
+		if contents.Images, err = v.imageMembers(opts.Cache); err != nil {
+			return nil, nil, err
+		}
+	}
+	members, err := contents.Members()
+	return members, &Exported{Path: path, Signatures: len(v.signatures), Warnings: v.exportWarnings(contents, opts)}, err
+}
+
+func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) (warnings []string) {
+	if v.Plan.Kind == auditKind {
+		warnings = append(warnings, "the bundle holds source text of the audited repository, and the names of all its files; "+
+			"only the secrets that custody recognised are masked, so read it before you publish it")
+	}
+	if v.Trial.Status() != ledger.StatusComplete {
+		warnings = append(warnings, "the trial is incomplete, and the bundle verifies as incomplete")
+	}
+	if opts.WithImage && len(v.images()) == 0 {
+		warnings = append(warnings, "--with-image adds nothing: the plan runs in no image")
+	}
+	if contents.Journal == nil {
+		warnings = append(warnings, "the bundle has no journal, so a reader cannot see other attempts; export the trial from the ledger in which it ran")
+	}
+	return warnings
+}
+
+// within reports whether dir is the folder outer or lies beneath it, whatever links lead there.
+func within(dir, outer string) bool {
+	outerInfo, err := os.Stat(outer)
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	for previous := ""; err == nil && dir != previous; dir, previous = filepath.Dir(dir), dir {
+		if info, err := os.Stat(dir); err == nil && os.SameFile(info, outerInfo) {
+			return true
+		}
+	}
+	return false
+}
+
+// keepsSignaturesAt refuses to write over a signature on this receipt that exists nowhere else.
+func (v *Verified) keepsSignaturesAt(path string) error {
+	if !ledger.IsBundle(path) {
+		return nil
+	}
+	old, err := ledger.OpenBundle(path)
+	if err == nil && old.Trial.ReceiptDigest == v.Trial.ReceiptDigest && slices.ContainsFunc(old.Signatures, func(signature []byte) bool { return !v.holds(signature) }) {
+		return fmt.Errorf("%s holds a signature that this export lacks; remove the file or choose another --out", path)
+	}
+	return nil
+}
+
+func (v *Verified) holds(signature []byte) bool {
+	return slices.ContainsFunc(v.signatures, func(held []byte) bool { return bytes.Equal(held, signature) })
+}
+
+func (e *Exported) writeFile(fill func(io.Writer) error) error {
+	path := e.Path
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is a folder or a device; name a file, such as trial.custody", e.Path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(temporaryName(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", e.Path, err)
+	}
+	defer os.Remove(file.Name())
+	digester := digest.SHA256.Digester()
+	buffered := bufio.NewWriterSize(io.MultiWriter(file, digester.Hash()), 256<<10)
+	if err = fill(buffered); err == nil {
+		err = errors.Join(buffered.Flush(), file.Sync())
+	}
+	e.Digest = digester.Digest()
+	e.Bytes, _ = file.Seek(0, io.SeekCurrent) // cannot fail on a regular file
+	if err := errors.Join(err, file.Close()); err != nil {
+		return fmt.Errorf("cannot write %s: %w", e.Path, err)
+	}
+	return os.Rename(file.Name(), path)
+}
+
+func temporaryName(path string) string {
+	return filepath.Join(filepath.Dir(path), ".custody-export-"+rand.Text()[:8])
+}

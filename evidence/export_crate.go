@@ -1,0 +1,84 @@
+package evidence
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/custody/custody/evidence/internal/crate"
+	"github.com/custody/custody/ledger"
+)
+
+// Publication is what an RO-Crate says of a trial that the trial cannot know.
+type Publication struct {
+	// License is an SPDX identifier or a URL.
+	License string
+	Authors []string
+}
+
+// ExportCrate writes the files of a bundle with the metadata of a Process Run
+// Crate: as a zip file if path ends in ".zip", and otherwise as a new folder.
+// The folder verifies as a bundle does.
+func (v *Verified) ExportCrate(path string, opts ExportOptions, about Publication) (*Exported, error) {
+	members, exported, err := v.gather(filepath.Clean(path), opts)
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := crate.Describe(v.Result, members, about.License, about.Authors)
+	if err != nil {
+		return nil, err
+	}
+	members = append([]ledger.Member{ledger.DataMember(crate.MetadataFile, metadata)}, members...)
+	if about.License == "" {
+		exported.Warnings = append(exported.Warnings, "the crate states no licence; give one with --license, such as CC-BY-4.0")
+	}
+	if strings.EqualFold(filepath.Ext(path), ".zip") {
+		return exported, exported.writeFile(func(w io.Writer) error { return writeZip(w, members) })
+	}
+	return exported, exported.writeFolder(members)
+}
+
+// writeZip does not compress: packets are compressed already, and a compressor's output may change.
+func writeZip(w io.Writer, members []ledger.Member) error {
+	archive := zip.NewWriter(w)
+	for _, member := range members {
+		header := &zip.FileHeader{Name: member.Path, Modified: time.Date(1980, time.January, 2, 0, 0, 0, 0, time.UTC)}
+		header.SetMode(0o644)
+		file, err := archive.CreateHeader(header)
+		if err == nil {
+			err = member.CopyTo(file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func (e *Exported) writeFolder(members []ledger.Member) error {
+	draft := temporaryName(e.Path)
+	defer os.RemoveAll(draft)
+	for _, member := range members {
+		path := filepath.Join(draft, filepath.FromSlash(member.Path))
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		file, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(member.CopyTo(file), file.Close()); err != nil {
+			return err
+		}
+		e.Bytes += member.Size
+	}
+	if info, err := os.Lstat(e.Path); err == nil && (!info.IsDir() || os.Remove(e.Path) != nil) {
+		return fmt.Errorf("%s exists already; name a new or empty folder, or a file that ends in .zip", e.Path)
+	}
+	return os.Rename(draft, e.Path)
+}

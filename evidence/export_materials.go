@@ -1,0 +1,184 @@
+package evidence
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/transports/image"
+)
+
+// images lists the manifest digests of the plan's runtimes.
+func (v *Verified) images() []string {
+	var images []string
+	for _, runtime := range v.Plan.Runtimes {
+		if runtime.Image != capture.Host {
+			images = append(images, runtime.Image)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(images)))
+}
+
+// eachInput visits the plan's inputs by name.
+func (v *Verified) eachInput(visit func(capture.Input, capture.Manifest) error) error {
+	for _, name := range slices.Sorted(maps.Keys(v.Plan.Inputs)) {
+		manifest, err := capture.ManifestOf(v.Trial, v.Plan.Inputs[name])
+		if err == nil {
+			err = visit(v.Plan.Inputs[name], manifest)
+		}
+		if err != nil {
+			return fmt.Errorf("input %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (v *Verified) embeds(entry capture.Entry) bool {
+	// The list is sorted when custody wrote it. Were it not, a file would only be stored twice.
+	_, found := slices.BinarySearch(v.Plan.Blobs, entry.Digest)
+	return found
+}
+
+// looseInputs makes a member of each distinct input file that is not among the trial's blobs.
+func (v *Verified) looseInputs(member func(capture.Input, capture.Entry) ledger.Member) ([]ledger.Member, error) {
+	var members []ledger.Member
+	seen := map[ledger.Digest]bool{"": true} // links and folders have no content
+	err := v.eachInput(func(input capture.Input, manifest capture.Manifest) error {
+		for _, entry := range manifest {
+			if !seen[entry.Digest] && !v.embeds(entry) {
+				seen[entry.Digest] = true
+				members = append(members, member(input, entry))
+			}
+		}
+		return nil
+	})
+	return members, err
+}
+
+func (v *Verified) bundledInputs() ([]ledger.Member, error) {
+	return v.looseInputs(func(_ capture.Input, entry capture.Entry) ledger.Member {
+		return v.bundle.Input(entry.Digest, entry.Size)
+	})
+}
+
+func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
+	for _, name := range slices.Sorted(maps.Keys(opts.Sources)) {
+		if _, planned := v.Plan.Inputs[name]; !planned {
+			return nil, fmt.Errorf("--source %s: the plan has no such input; it has %v", name, slices.Sorted(maps.Keys(v.Plan.Inputs)))
+		}
+	}
+	switch {
+	case v.Plan.Kind == auditKind && len(v.Plan.Inputs) > 0:
+		// An audit's plan has its masked copies as blobs, and no inputs. Should one ever gain any, they stay here.
+		return nil, errors.New("an audit's inputs are not masked, and are never exported; leave out --with-inputs")
+	case v.bundle != nil && v.bundle.HasInputs():
+		return v.bundledInputs()
+	}
+	// This stages what is missing, and refuses a manifest whose paths could leave the cache.
+	draft, err := capture.Redraft(v.Result, opts.Cache, opts.Sources)
+	if err != nil {
+		return nil, err
+	}
+	defer draft.Close()
+	return v.looseInputs(func(input capture.Input, entry capture.Entry) ledger.Member {
+		path := filepath.Join(input.Staged(opts.Cache), filepath.FromSlash(string(entry.Path)))
+		return ledger.InputMember(entry.Digest, entry.Size, func() (io.ReadCloser, error) { return os.Open(path) })
+	})
+}
+
+func (v *Verified) imageMembers(cache string) ([]ledger.Member, error) {
+	if v.bundle != nil && len(v.bundle.ImageFiles()) > 0 {
+		return v.bundle.ImageFiles(), nil
+	}
+	var members []ledger.Member
+	for _, manifest := range v.images() {
+		files, err := image.Open(cache).Export(manifest)
+		if err != nil {
+			return nil, fmt.Errorf("--with-image: %w", err)
+		}
+		for _, file := range files {
+			members = append(members, ledger.ImageMember(ledger.Digest(manifest), ledger.File{Path: file.Name, Digest: file.Digest, Size: file.Size}, file.Open))
+		}
+	}
+	return members, nil
+}
+
+// checkMaterials requires the inputs and images in a bundle to be the plan's, whole.
+func (v *Verified) checkMaterials() error {
+	members := v.bundle.ImageFiles()
+	if len(members) > 0 {
+		if err := v.checkImages(); err != nil {
+			return err
+		}
+	}
+	if v.bundle.HasInputs() {
+		inputs, err := v.bundledInputs()
+		if err != nil {
+			return err
+		}
+		if v.bundle.CountInputs() > len(inputs) {
+			return errors.New("inputs/ holds a file that is no input of the plan")
+		}
+		members = append(members, inputs...)
+	}
+	for _, member := range members {
+		if err := member.CopyTo(io.Discard); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *Verified) checkImages() error {
+	for _, manifest := range v.images() {
+		layout := v.bundle.Image(ledger.Digest(manifest))
+		if layout == nil {
+			return fmt.Errorf("images/ lacks the plan's image %s", manifest)
+		}
+		if err := image.CheckLayout(layout, manifest); err != nil {
+			return fmt.Errorf("image %s: %w", manifest, err)
+		}
+	}
+	if v.bundle.CountImages() > len(v.images()) {
+		return errors.New("images/ holds an image that the plan does not name")
+	}
+	return nil
+}
+
+// Restore puts the inputs and images that a bundle carries into the cache, where
+// running the plan again finds them. For other evidence it does nothing.
+func (v *Verified) Restore(cache string) error {
+	if v.bundle == nil {
+		return nil
+	}
+	store := image.Open(cache)
+	for _, manifest := range v.images() {
+		layout := v.bundle.Image(ledger.Digest(manifest))
+		if _, missing := store.Resolve(manifest); layout != nil && missing != nil {
+			if err := store.Restore(layout, manifest); err != nil {
+				return err
+			}
+		}
+	}
+	if !v.bundle.HasInputs() {
+		return nil
+	}
+	return v.eachInput(func(_ capture.Input, manifest capture.Manifest) error {
+		return manifest.Stage(cache, func(_ int, entry capture.Entry) (io.ReadCloser, error) {
+			if !v.embeds(entry) {
+				return v.bundle.Input(entry.Digest, entry.Size).Open()
+			}
+			data, err := v.Trial.Blob(entry.Digest)
+			if err != nil {
+				return nil, err
+			}
+			return capture.DataFile("", data).Open()
+		})
+	})
+}

@@ -1,0 +1,279 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The layout of a bundle.
+const (
+	// BundleIndex is the file by which an unpacked bundle is known.
+	BundleIndex = "bundle.json"
+
+	bundleSchema    = "custody/bundle/v1"
+	bundleTrial     = "trial"
+	bundleJournal   = "journal"
+	bundleInputs    = "inputs/sha256"
+	bundleImages    = "images"
+	signaturesDir   = "signatures"
+	signatureSuffix = ".sigstore.json"
+)
+
+// The limits on a bundle, beside those on a trial.
+const (
+	maxBundleFiles    = 500_000
+	maxBundleIndex    = 4 << 20
+	maxBundleJournal  = 32 << 20
+	maxSignatures     = 64
+	maxSignatureBytes = 1 << 20
+	maxMemberHeader   = 8 << 10
+	maxBundlePadding  = 1 << 20
+)
+
+var errTooManyMembers = fmt.Errorf("a bundle is limited to %d files", maxBundleFiles)
+
+var attachmentPattern = regexp.MustCompile(`^(bundle\.json|journal|signatures/[0-9a-f]{64}\.sigstore\.json|inputs/sha256/[0-9a-f]{64}|` +
+	`images/[0-9a-f]{64}/(oci-layout|index\.json|manifest\.json|blobs/sha256/[0-9a-f]{64}))$`)
+
+func checkMemberName(name string) error {
+	if inTrial, ok := strings.CutPrefix(name, bundleTrial+"/"); ok && filePattern.MatchString(inTrial) || attachmentPattern.MatchString(name) {
+		return nil
+	}
+	return fmt.Errorf("%.200q is not a file of a bundle", name)
+}
+
+// bundleIndex is bundle.json. It keeps a bundle from losing a part unnoticed;
+// like the journal, it is covered by no signature.
+type bundleIndex struct {
+	Schema  string `json:"schema"`
+	Receipt Digest `json:"receipt"`
+	// Files lists the journal, the signatures and the images' files. The receipt
+	// lists the trial's files, and the plan's manifests list the inputs'.
+	Files  []File `json:"files"`
+	Inputs bool   `json:"inputs"`
+}
+
+// Bundle is a sealed trial with what travels beside it.
+type Bundle struct {
+	Trial *Trial
+	// Journal is that of the trial's ledger at the time of export, or nil.
+	Journal *Journal
+	// Signatures are as found; nothing about them has been checked.
+	Signatures [][]byte
+
+	fsys  fs.FS
+	index bundleIndex
+}
+
+// IsBundle reports whether name is a file, or a folder into which a bundle was unpacked.
+func IsBundle(name string) bool {
+	for _, candidate := range []string{name, filepath.Join(name, BundleIndex)} {
+		if info, err := os.Stat(candidate); err == nil && info.Mode().IsRegular() {
+			return true
+		}
+	}
+	return false
+}
+
+// OpenBundle checks the integrity of the trial, the journal and the signatures in
+// a bundle, which it reads in place. Inputs and images are checked as they are read.
+func OpenBundle(name string) (*Bundle, error) {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return readBundle(regularFiles(name))
+	}
+	archive, err := indexArchive(name)
+	if err != nil {
+		return nil, err
+	}
+	b, err := readBundle(archive)
+	if err != nil {
+		return nil, err
+	}
+	return b, b.checkListed(archive)
+}
+
+// regularFiles is an unpacked bundle. A stranger's folder may hold links, and pipes that never answer.
+type regularFiles string
+
+func (r regularFiles) Open(name string) (fs.File, error) {
+	for step := name; step != "."; step = path.Dir(step) {
+		info, err := fs.Lstat(os.DirFS(string(r)), step)
+		if err != nil {
+			return nil, err
+		}
+		if !info.Mode().IsRegular() && !info.IsDir() {
+			return nil, fmt.Errorf("%s is not a regular file; verification follows no links", step)
+		}
+	}
+	return os.DirFS(string(r)).Open(name)
+}
+
+func readBundle(fsys fs.FS) (*Bundle, error) {
+	b := &Bundle{fsys: fsys}
+	if err := b.readIndex(); err != nil {
+		return nil, err
+	}
+	inner, err := fs.Sub(fsys, bundleTrial)
+	if err == nil {
+		b.Trial, err = Open(inner)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if b.Trial.Receipt == nil || b.Trial.ReceiptDigest != b.index.Receipt {
+		return nil, fmt.Errorf("%s is missing, or is not the one that %s names", receiptFile, BundleIndex)
+	}
+	for _, file := range b.index.Files {
+		if err := b.readAttachment(file); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+func (b *Bundle) readIndex() error {
+	data, err := readLimited(b.fsys, BundleIndex, maxBundleIndex)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("it has no %s, so it is not from `custody export`", BundleIndex)
+	} else if err != nil {
+		return err
+	}
+	if err := DecodeDocument(data, bundleSchema, &b.index); err != nil {
+		return fmt.Errorf("%s: %w%s", BundleIndex, err, lineEndHint(data))
+	}
+	for i, file := range b.index.Files {
+		dir, name := path.Split(file.Path)
+		switch {
+		case !attachmentPattern.MatchString(file.Path) || checkDigest(file.Digest) != nil || i > 0 && b.index.Files[i-1].Path >= file.Path:
+			return fmt.Errorf("%s lists %.200q, which is malformed, repeated or out of order", BundleIndex, file.Path)
+		case (dir == signaturesDir+"/" || strings.HasSuffix(dir, "/sha256/")) && !strings.HasPrefix(name, file.Digest.Encoded()):
+			return fmt.Errorf("%s lists %s under another digest than its name", BundleIndex, file.Path)
+		}
+		if info, err := fs.Stat(b.fsys, file.Path); err != nil || info.Size() != file.Size {
+			return fmt.Errorf("%s is missing or was changed: %s lists it with %d bytes", file.Path, BundleIndex, file.Size)
+		}
+	}
+	return nil
+}
+
+func readLimited(fsys fs.FS, name string, limit int64) ([]byte, error) {
+	file, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
+	}
+	return data, err
+}
+
+func (b *Bundle) readAttachment(file File) error {
+	limit := int64(maxSignatureBytes)
+	switch {
+	case file.Path == bundleJournal:
+		limit = maxBundleJournal
+	case path.Dir(file.Path) != signaturesDir:
+		return nil
+	case len(b.Signatures) == maxSignatures:
+		return errTooManySignatures
+	}
+	data, err := readLimited(b.fsys, file.Path, limit)
+	switch {
+	case err != nil:
+		return err
+	case Sum(data) != file.Digest:
+		return changedMember(file.Path)
+	case file.Path != bundleJournal:
+		b.Signatures = append(b.Signatures, data)
+		return nil
+	}
+	if b.Journal, err = ParseJournal(data); err == nil && !b.Journal.Tells(b.Trial) {
+		err = fmt.Errorf("the journal does not record trial %s with this plan and receipt", b.Trial.Header.Trial)
+	}
+	return err
+}
+
+func changedMember(name string) error {
+	return fmt.Errorf("%s was changed: it does not have the digest that the bundle lists", name)
+}
+
+// Tells reports whether the journal knows of the trial as it stands. A crash may have kept the closing line out.
+func (j *Journal) Tells(t *Trial) bool {
+	last := j.Last(t.Header.Trial)
+	return last != nil && last.Plan == t.Header.Plan && (last.Event != EventClosed || last.Receipt == t.ReceiptDigest)
+}
+
+func (b *Bundle) checkListed(a *archive) error {
+	for _, m := range a.members {
+		_, listed := slices.BinarySearchFunc(b.index.Files, File{Path: m.name}, byPath)
+		if !listed && m.name != BundleIndex && !strings.HasPrefix(m.name, bundleTrial+"/") && (!b.index.Inputs || path.Dir(m.name) != bundleInputs) {
+			return fmt.Errorf("%s was added: %s does not list it", m.name, BundleIndex)
+		}
+	}
+	return nil
+}
+
+// Unpacked reports whether the bundle is a folder.
+func (b *Bundle) Unpacked() bool {
+	_, folder := b.fsys.(regularFiles)
+	return folder
+}
+
+// HasInputs reports whether the bundle was exported with the plan's inputs.
+func (b *Bundle) HasInputs() bool { return b.index.Inputs }
+
+// Input is the member that should hold an input's file.
+func (b *Bundle) Input(d Digest, size int64) Member {
+	return InputMember(d, size, nil).from(b.fsys)
+}
+
+// CountInputs returns how many files the bundle holds as inputs.
+func (b *Bundle) CountInputs() int {
+	entries, _ := fs.ReadDir(b.fsys, bundleInputs) // the folder is absent while it is empty
+	return len(slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return leftByDesktop(entry.Name()) }))
+}
+
+// ImageFiles lists the files of all the images in the bundle.
+func (b *Bundle) ImageFiles() []Member {
+	var members []Member
+	for _, file := range b.index.Files {
+		if strings.HasPrefix(file.Path, bundleImages+"/") {
+			members = append(members, Member{File: file}.from(b.fsys))
+		}
+	}
+	return members
+}
+
+// CountImages returns how many images the bundle holds.
+func (b *Bundle) CountImages() int {
+	images := map[string]bool{}
+	for _, member := range b.ImageFiles() {
+		images[strings.Split(member.Path, "/")[1]] = true
+	}
+	return len(images)
+}
+
+// Image returns the OCI layout of the image with this manifest digest, or nil if the bundle lacks it.
+func (b *Bundle) Image(manifest Digest) fs.FS {
+	if checkDigest(manifest) != nil {
+		return nil
+	}
+	dir := imageDir(manifest)
+	if !slices.ContainsFunc(b.index.Files, func(file File) bool { return strings.HasPrefix(file.Path, dir+"/") }) {
+		return nil
+	}
+	layout, _ := fs.Sub(b.fsys, dir) // fails only for an invalid path
+	return layout
+}
+
+func imageDir(manifest Digest) string { return bundleImages + "/" + manifest.Encoded() }
