@@ -61,7 +61,9 @@ func (u *Unit) Records(visit func(line []byte) error) error {
 				return fmt.Errorf("record %d: %w", n+1, err)
 			}
 		}
-		if _, err := r.lines.ReadByte(); !errors.Is(err, io.EOF) {
+		if _, err := r.lines.ReadByte(); errors.Is(err, errBomb) {
+			return err
+		} else if !errors.Is(err, io.EOF) {
 			return fmt.Errorf("holds more than the %d records that its header states", u.Packet.Records)
 		}
 		if r.stored.Digest() != u.packetDigest {
@@ -89,11 +91,15 @@ func readPacket(fsys fs.FS, d Digest, read func(*packetReader) error) error {
 		return err
 	}
 	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
 	r := packetReaders.Get().(*packetReader)
 	defer packetReaders.Put(r)
 	r.stored = digest.SHA256.Digester()
 	if err = r.decoder.Reset(io.TeeReader(file, r.stored.Hash())); err == nil {
-		r.lines.Reset(r.decoder)
+		r.lines.Reset(&boundedText{r.decoder, min(info.Size()*maxExpansion, maxPacketBytes+MaxRecordBytes)})
 		err = read(r)
 	}
 	r.long = nil
@@ -133,10 +139,14 @@ func (r *packetReader) longLine(part []byte) ([]byte, error) {
 	}
 }
 
-func (r *packetReader) header() (*Packet, error) {
+// header reads the first line. Only its list of blobs can make it long, and the trial has so many files.
+func (r *packetReader) header(files int) (*Packet, error) {
 	line, err := r.line()
 	if err != nil {
 		return nil, err
+	}
+	if len(line) > 2*maxSmallFileBytes+files*len(`"sha256:",`+Sum(nil).Encoded()) {
+		return nil, errors.New("its header is longer than that of any packet of this trial could be")
 	}
 	header := new(Packet)
 	if err := DecodeDocument(line, packetSchema, header); err != nil {

@@ -120,8 +120,13 @@ func (f folder) writePacket(unit *Unit, request []byte, fill func(*PacketWriter)
 	if err != nil {
 		return nil, err
 	}
-	body := io.NewSectionReader(spool, 0, maxPacketBytes)
-	file, err := f.put(io.MultiReader(bytes.NewReader(encoder.EncodeAll(header, nil)), body), packetPath)
+	spooled, err := spool.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return nil, err
+	}
+	head, body := encoder.EncodeAll(header, nil), io.NewSectionReader(spool, 0, spooled)
+	tail := padding(int64(len(header))+w.size, int64(len(head))+spooled)
+	file, err := f.put(io.MultiReader(bytes.NewReader(head), body, tail), packetPath)
 	if err != nil {
 		return nil, err
 	}

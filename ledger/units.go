@@ -63,7 +63,7 @@ func (u *Unit) performer() Digest {
 
 func (t *Trial) readPacketHeader(file File, named map[Digest]*Unit) error {
 	return readPacket(t.fsys, file.Digest, func(r *packetReader) error {
-		header, err := r.header()
+		header, err := r.header(len(t.files))
 		if err != nil {
 			return err
 		}
