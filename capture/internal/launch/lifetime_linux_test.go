@@ -7,7 +7,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -134,27 +136,35 @@ func TestOtherLimits(t *testing.T) {
 	}
 }
 
+// ordinaryUser returns the user whom CI has set up for the engines, or else one who uses none.
+func ordinaryUser() (*syscall.Credential, []string) {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "CONTAINERS_") || strings.HasPrefix(entry, "XDG_")
+	})
+	env = append(env, toolsVariable+"="+tools, "TMPDIR=/tmp")
+	account, err := user.Lookup(os.Getenv("CUSTODY_TEST_USER"))
+	if err != nil {
+		return &syscall.Credential{Uid: 54321, Gid: 54321}, append(env, "HOME="+tools, "CUSTODY_TEST_ENGINES=")
+	}
+	return &syscall.Credential{Uid: uint32(must(strconv.Atoi(account.Uid))), Gid: uint32(must(strconv.Atoi(account.Gid)))},
+		append(env, "HOME="+account.HomeDir, "USER="+account.Username, "XDG_RUNTIME_DIR="+account.HomeDir+"/run")
+}
+
 // TestAsOrdinaryUser runs the suite again as a user who can write to no cgroup.
 func TestAsOrdinaryUser(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("this is an ordinary user already")
 	}
-	t.Parallel()
-	const user = 54321
 	need(t, "gcc and a static C library", buildSubject())
-	selection := "sandbox|process"
-	if strings.Contains(os.Getenv("CUSTODY_TEST_ENGINES"), "docker") {
+	if os.Getenv("CUSTODY_TEST_ENGINES") != "" {
 		need(t, "the static observer", buildObserver())
-		selection += "|docker"
 	}
 	binary := filepath.Join(tools, "launch.test")
-	check(os.WriteFile(binary, must(os.ReadFile("/proc/self/exe")), 0o755))
-	check(os.Chmod(binary, 0o755))
-	// Through a shell, which waits out a parallel test's fork that still holds the new file open.
-	suite := exec.Command("sh", "-c", `until "$0" -test.list=^$ >/dev/null 2>&1 || test $((n+=1)) = 50; do sleep 0.1; done; exec "$0" "$@"`,
-		binary, "-test.v", "-test.run=TestConformance/"+"("+selection+")")
-	suite.Dir, suite.Env = tools, append(os.Environ(), toolsVariable+"="+tools, "HOME="+tools)
-	suite.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
+	must(command("install", "-m755", must(os.Executable()), binary))
+	t.Parallel()
+	suite := exec.Command(binary, "-test.v", "-test.run=TestConformance")
+	suite.Dir, suite.SysProcAttr = tools, &syscall.SysProcAttr{}
+	suite.SysProcAttr.Credential, suite.Env = ordinaryUser()
 	output, err := suite.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)

@@ -141,14 +141,19 @@ func (m *shared) listRegions() error {
 	}
 	m.regionCount = 0
 	for line := range strings.Lines(string(maps)) {
-		if m.regionCount == len(m.regions) || !strings.Contains(line, " rw-p ") {
-			continue
-		}
-		region := &m.regions[m.regionCount]
-		if _, err := fmt.Sscanf(line, "%x-%x", &region.start, &region.end); err != nil {
+		var start, end uintptr
+		var access string
+		if _, err := fmt.Sscanf(line, "%x-%x %s", &start, &end, &access); err != nil {
 			return fmt.Errorf("/proc/self/maps: %w", err)
 		}
-		m.regionCount++
+		switch {
+		case access == "r-xp":
+			// Or a fork's few instructions would count as megabytes of its resident set.
+			_, _ = raw(unix.SYS_MADVISE, start, end-start, unix.MADV_NOHUGEPAGE, 0)
+		case access == "rw-p" && m.regionCount < len(m.regions):
+			m.regions[m.regionCount].start, m.regions[m.regionCount].end = start, end
+			m.regionCount++
+		}
 	}
 	return nil
 }
