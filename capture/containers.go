@@ -1,10 +1,12 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -22,6 +24,7 @@ type containers struct {
 	cache     string
 	transport string
 	scope     string
+	models    modelSource
 
 	mu     sync.Mutex
 	opened map[string]*openRuntime
@@ -59,7 +62,7 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	if !known {
 		return nil, fmt.Errorf("the plan has no runtime %q", name)
 	}
-	if err := planned.checkTools(); err != nil {
+	if err := cmp.Or(planned.checkTools(), c.models.open(ctx, c.plan)); err != nil {
 		return nil, err
 	}
 	launcher, err := launch.Open(ctx, c.config(planned))
@@ -123,9 +126,15 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 	for i := range work.Len() {
 		unit.Steps = append(unit.Steps, work.Step(i))
 	}
+	calls, err := c.models.begin(e.Unit, unit.Steps)
+	if err != nil {
+		return err
+	}
+	unit.Relay = func(step int, conn net.Conn) { calls.serve(ctx, step, conn) }
 	var line []byte
 	next, succeeded := 0, map[string]bool{}
-	return opened.launcher.Run(ctx, unit, func(o *oracle.Observation) error {
+	err = opened.launcher.Run(ctx, unit, func(o *oracle.Observation) error {
+		calls.attach(next, o)
 		// What verification would refuse must not be stored as an observation.
 		if err := work.check(next, o, succeeded); err != nil {
 			return fmt.Errorf("the observer's record %d: %w", next+1, err)
@@ -137,6 +146,7 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 		line = o.AppendJSON(line[:0])
 		return packet.Line(line)
 	})
+	return cmp.Or(err, calls.failure)
 }
 
 // storeFiles moves the content of output files into blobs.

@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/transports/model"
 )
 
 // Options are the operator's choices for a run. None of them is part of the plan.
@@ -28,6 +29,10 @@ type Options struct {
 	// Reuse offers the packets of other verified trials, in order of preference.
 	// Containers' packets are never reused across plans.
 	Reuse []Reuse
+	// Models names the endpoint for programs' model calls. ModelReplay answers
+	// them from a verified trial's record instead, with no network and no key.
+	Models      model.Settings
+	ModelReplay *Result
 	// Shards, if set, has other processes perform the units (see RunShard) and
 	// returns when they have ended. Units that they never began leave the trial open.
 	Shards func(ctx context.Context, trial string) error

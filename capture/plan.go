@@ -41,6 +41,8 @@ type Plan struct {
 	Blobs    []ledger.Digest    `json:"blobs"`
 	// Serial runs one unit at a time, whatever the job count.
 	Serial bool `json:"serial,omitzero"`
+	// CallsModels says that some step is given a model; see WithModel.
+	CallsModels bool `json:"calls_models,omitzero"`
 
 	// Labels qualify the evidence wherever it is shown: "constructed", "canned".
 	Labels        []string       `json:"labels"`

@@ -46,6 +46,7 @@ type results struct {
 	outputs    map[string][]byte
 	unobserved []Gap
 	labels     []string
+	models     *ModelUse
 }
 
 func newResults() results {

@@ -50,7 +50,10 @@ func (o Options) withDefaults(plan *Plan) Options {
 func newSession(plan *Plan, cache, scope string, opts Options) *session {
 	return &session{
 		Options: opts, slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
-		containers: &containers{plan: plan, cache: cache, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{}},
+		containers: &containers{
+			plan: plan, cache: cache, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
+			models: modelSource{settings: opts.Models, replay: opts.ModelReplay},
+		},
 	}
 }
 

@@ -38,6 +38,8 @@ type Summary struct {
 	Verdicts    Verdicts                 `json:"verdicts"`
 	Metrics     oracle.Metrics           `json:"metrics"`
 	Outputs     map[string]ledger.Digest `json:"outputs"`
+	// Models is nil unless a program was given a model.
+	Models *ModelUse `json:"models,omitzero"`
 }
 
 // Units counts units by outcome.
@@ -85,7 +87,7 @@ func (w *World) conclude(workflow Workflow) (*Result, error) {
 	s := Summary{
 		Kind: w.plan.Kind, Labels: slices.Concat(w.plan.Labels, r.labels), Interventions: w.plan.Interventions,
 		Units: map[string]Units{}, Unobserved: slices.Compact(r.unobserved), Verdicts: r.verdicts,
-		Metrics: r.metrics, Outputs: map[string]ledger.Digest{},
+		Metrics: r.metrics, Outputs: map[string]ledger.Digest{}, Models: r.models,
 	}
 	for name, data := range r.outputs {
 		s.Outputs[name] = ledger.Sum(data)

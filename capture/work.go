@@ -125,6 +125,7 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.
 			return err
 		}
 		next++
+		w.countModelCalls(o.Model)
 		return visit(next-1, o)
 	})
 	if err != nil {
@@ -164,6 +165,9 @@ func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool) er
 	}
 	if skipped != (o.End == oracle.EndSkipped) {
 		return fmt.Errorf("%s %q ended as %q, which does not follow from the steps that it needs", step.Kind, name, o.End)
+	}
+	if (o.Model != nil) != (step.Relay && oracle.Executed(o)) {
+		return fmt.Errorf("%s %q must have a record of model calls exactly if it was given a model", step.Kind, name)
 	}
 	if step.Kind != oracle.Case {
 		succeeded[name] = step.SucceededIn(o)

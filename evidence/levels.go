@@ -53,6 +53,9 @@ func (v *Verified) verdicts() Level {
 }
 
 func (v *Verified) modelCalls() Level {
+	if use := v.Summary.Models; use != nil {
+		return programsModelCalls(use)
+	}
 	var calls capture.Units
 	for effect, units := range v.Summary.Units {
 		if strings.HasPrefix(effect, "model/") {

@@ -34,6 +34,7 @@ type Row struct {
 
 	Note  string              `json:"note,omitzero"`
 	Files []oracle.OutputFile `json:"files,omitzero"`
+	Model *oracle.ModelCalls  `json:"model,omitzero"`
 	// Expected and Detail depend on the kind; use their JSON form.
 	Expected any `json:"expected,omitzero"`
 	Detail   any `json:"detail,omitzero"`
@@ -53,7 +54,7 @@ func (v *Verified) Rows(visit func(*Row) error) error {
 		row.ExitCode, row.Signal, row.Started, row.ElapsedNS, row.CPUNS, row.PeakBytes = o.ExitCode, o.Signal, o.Started, o.ElapsedNS, o.CPUNS, o.PeakBytes
 		row.Stdout, row.StdoutBytes = split(o.Stdout)
 		row.Stderr, row.StderrBytes = split(o.Stderr)
-		row.Note, row.Files = o.Note, o.Files
+		row.Note, row.Files, row.Model = o.Note, o.Files, o.Model
 		return visit(row)
 	}})
 	return err

@@ -44,6 +44,8 @@ type Observation struct {
 	Masked bool `json:"masked,omitzero"`
 	// Files are the declared output files, in the order declared.
 	Files []OutputFile `json:"files,omitzero"`
+	// Model holds the calls of a step that was given a model.
+	Model *ModelCalls `json:"model,omitzero"`
 }
 
 // OutputFile is a file that a step declared as output.

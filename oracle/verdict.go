@@ -39,6 +39,9 @@ func Breakage(o *Observation) (Verdict, bool) {
 	if o == nil {
 		return Verdict{Interrupted, "not_observed", true}, true
 	}
+	if reason := o.Model.breakage(); reason != "" {
+		return Verdict{TestError, reason, true}, true
+	}
 	switch o.End {
 	case EndExit, EndSignal:
 		return Verdict{}, false
@@ -98,5 +101,5 @@ func (o *Observation) Consistent() error {
 	if !ok {
 		return fmt.Errorf("its exit code, signal or times do not fit the end %q", o.End)
 	}
-	return nil
+	return o.Model.consistent()
 }

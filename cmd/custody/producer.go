@@ -15,6 +15,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes"
+	"github.com/custody/custody/transports/model"
 )
 
 var transports = []string{"sandbox", "docker", "podman", "process"}
@@ -24,6 +25,8 @@ type producerFlags struct {
 	trial, transport, continueFrom string
 	jobs                           int
 	sources                        []string
+	models                         model.Settings
+	modelReplay                    string
 }
 
 func (f *producerFlags) addTrial(flags *pflag.FlagSet) {
@@ -41,6 +44,12 @@ func (f *producerFlags) addContinue(flags *pflag.FlagSet) {
 
 func (f *producerFlags) addSources(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.sources, "source", nil, "take an input from `NAME=PATH` on this machine; its pins still bind")
+}
+
+// addModels adds the flags that answer the calls of a role with model = true.
+func (f *producerFlags) addModels(flags *pflag.FlagSet) {
+	addServerFlags(flags, &f.models)
+	flags.StringVar(&f.modelReplay, "model-replay", "", "answer model calls from the record of `TRIAL`, with no network and no key")
 }
 
 // options checks the flags.
@@ -67,7 +76,15 @@ func (f *producerFlags) options(a *app) (opts recipes.Options, err error) {
 		}
 		opts.ContinueFrom = old.Result
 	}
+	if f.modelReplay != "" {
+		old, err := a.verified(f.modelReplay)
+		if err != nil {
+			return opts, fmt.Errorf("--model-replay: %w", err)
+		}
+		opts.ModelReplay = old.Result
+	}
 	opts.Cache, err = a.cache()
+	opts.Models, opts.Models.Cache = f.models, opts.Cache
 	return opts, err
 }
 

@@ -101,5 +101,6 @@ recipe may be left out with --continue-from, or with the --trial of one that has
 	f.add(cmd.Flags())
 	f.addExecution(cmd.Flags())
 	f.addContinue(cmd.Flags())
+	f.addModels(cmd.Flags())
 	return cmd
 }

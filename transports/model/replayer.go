@@ -81,7 +81,7 @@ func explainMiss(call *Call, recorded []Call) string {
 		return fmt.Sprintf("%s %s is not on record; the nearest is call %d, %s %s", call.Method, call.Path, nearest+1, old.Method, old.Path)
 	}
 	prefix, suffix := shared(call.Request, old.Request)
-	return fmt.Sprintf("%s %s is not on record with this body; it differs from call %d at byte %d\n- recorded: %s\n+ now:      %s",
+	return fmt.Sprintf("%s %s is not on record with this body; it differs from call %d at byte %d: recorded %s, now %s",
 		call.Method, call.Path, nearest+1, prefix, excerpt(old.Request, prefix, suffix), excerpt(call.Request, prefix, suffix))
 }
 

@@ -180,7 +180,7 @@ func TestMissShowsTheDifference(t *testing.T) {
 	again := runOn(t, Replay(live.calls()))
 	again.post(chatPath, "something else")
 	for i, test := range [][3]string{
-		{chatPath, padding + "the colour blue" + padding, "differs from call 2 at byte 1011\n- recorded: `" + padding[:29] + "the colour red" + padding[:40] + "`\n+ now:      `" + padding[:29] + "the colour blue"},
+		{chatPath, padding + "the colour blue" + padding, "differs from call 2 at byte 1011: recorded `" + padding[:29] + "the colour red" + padding[:40] + "`, now `" + padding[:29] + "the colour blue"},
 		{chatPath, "something else", "time 2 with this body, and is on record 1 time"},
 		{"/v1/messages", "something else", "the nearest is call 1, POST " + chatPath},
 	} {
@@ -286,7 +286,7 @@ func FuzzExplainMiss(f *testing.F) {
 	f.Add([]byte("abab"), []byte("ab"))
 	f.Add([]byte(""), []byte("\x1b[2J\xff"))
 	f.Fuzz(func(t *testing.T, recorded, asked []byte) {
-		if text := explainMiss(&Call{Request: asked}, []Call{{Request: recorded}}); strings.Contains(text, "\x1b") || strings.Count(text, "\n") != 2 {
+		if text := explainMiss(&Call{Request: asked}, []Call{{Request: recorded}}); strings.ContainsAny(text, "\x1b\n") {
 			t.Errorf("%q", text)
 		}
 	})

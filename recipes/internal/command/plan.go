@@ -29,6 +29,7 @@ type role struct {
 	Build [][]string        `toml:"build"`
 	Run   []string          `toml:"run"`
 	Env   map[string]string `toml:"env"`
+	Model bool              `toml:"model"`
 }
 
 type spec struct {
@@ -90,6 +91,7 @@ func (r *recipe) planRoles(p *kit.Planner, planned *judge.Spec, load *kit.Load) 
 			}
 			load.Programs = append(load.Programs, argv[0])
 		}
+		p.Draft.Plan.CallsModels = p.Draft.Plan.CallsModels || role.Model
 		load.Builds = max(load.Builds, len(role.Build))
 		planned.Roles = append(planned.Roles, judge.Role(role))
 	}

@@ -32,6 +32,8 @@ type Role struct {
 	Build [][]string        `json:"build"`
 	Run   []string          `json:"run"`
 	Env   map[string]string `json:"env"`
+	// Model gives the role's cases a model, whose calls are recorded.
+	Model bool `json:"model,omitzero"`
 }
 
 // unit is one role on one batch.
@@ -100,6 +102,9 @@ func (u unit) observe(w *capture.World, runtime string) ([]judge.Judged, error) 
 		needs = []string{name}
 	}
 	work.Each = []observer.Step{{Kind: oracle.Case, Role: u.role.Name, Argv: u.role.Run, Env: u.role.Env, Needs: needs}}
+	if u.role.Model {
+		work.Each[0] = capture.WithModel(work.Each[0])
+	}
 
 	verdicts := make([]judge.Judged, 0, len(table.Cases))
 	var blocked any

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+const standInKey = "operator-key-0123456789"
+
+// standInModel speaks both vendors' protocols, wants the operator's key, and never gives the same answer twice.
+type standInModel struct{ answers atomic.Int64 }
+
+func (m *standInModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Set-Cookie", "session=planted")
+	key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if key != standInKey || bytes.Contains(body, []byte("refuse")) {
+		w.WriteHeader(http.StatusUnauthorized)
+		fmt.Fprintf(w, `{"error":{"message":%q}}`, fmt.Sprint("refused ", key, r.Header["Cookie"], r.URL.RawQuery))
+		return
+	}
+	text := strconv.Quote(fmt.Sprintf(`{"answer":%d}`, m.answers.Add(1)))
+	switch anthropic, stream := r.URL.Path == "/v1/messages", bytes.Contains(body, []byte(`"stream":true`)); {
+	case r.URL.Path == "/v1/models":
+		io.WriteString(w, `{"data":[{"id":"org/only"}]}`)
+	case anthropic && stream:
+		sendEvents(w,
+			"message_start", `{"type":"message_start","message":{"role":"assistant","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
+			"content_block_start", `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`,
+			"content_block_delta", `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":`+text+`}}`,
+			"content_block_stop", `{"type":"content_block_stop","index":0}`,
+			"message_stop", `{"type":"message_stop"}`)
+	case anthropic:
+		io.WriteString(w, `{"type":"message","role":"assistant","content":[{"type":"text","text":`+text+`}],"stop_reason":"end_turn"}`)
+	case stream:
+		sendEvents(w, "", `{"choices":[{"delta":{"content":`+text+`}}]}`, "", `{"choices":[{"delta":{},"finish_reason":"stop"}]}`, "", "[DONE]")
+	default:
+		io.WriteString(w, `{"choices":[{"message":{"role":"assistant","content":`+text+`},"finish_reason":"stop"}]}`)
+	}
+}
+
+func sendEvents(w http.ResponseWriter, namesAndData ...string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for i := 0; i < len(namesAndData); i += 2 {
+		if name := namesAndData[i]; name != "" {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", namesAndData[i+1])
+		http.NewResponseController(w).Flush()
+	}
+}
+
+// TestModelScripts gives each script a stand-in server at $URL that wants $KEY.
+func TestModelScripts(t *testing.T) {
+	params := scriptParams(t, "testdata/script/models")
+	setup := params.Setup
+	params.Setup = func(env *testscript.Env) error {
+		server := httptest.NewServer(new(standInModel))
+		env.Defer(server.Close)
+		env.Values["model"] = server
+		env.Setenv("URL", server.URL)
+		env.Setenv("KEY", standInKey)
+		env.Setenv("SDKS", os.Getenv("CUSTODY_TEST_SDKS"))
+		return setup(env)
+	}
+	// In CI the scripts run, and fail, without the SDKs.
+	params.Condition = func(name string) (bool, error) {
+		if name != "sdks" {
+			return false, fmt.Errorf("unknown condition %q", name)
+		}
+		return os.Getenv("CUSTODY_TEST_SDKS") != "" || os.Getenv("CI") != "", nil
+	}
+	params.Cmds["stop-model"] = func(ts *testscript.TestScript, _ bool, _ []string) { ts.Value("model").(*httptest.Server).Close() }
+	params.Cmds["stores"] = stores
+	params.Cmds["expand"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
+	}
+	testscript.Run(t, params)
+}
+
+// stores requires a text in some file of a folder, with packets decompressed: ! stores .custody $KEY
+func stores(ts *testscript.TestScript, neg bool, args []string) {
+	decoder, err := zstd.NewReader(nil)
+	ts.Check(err)
+	defer decoder.Close()
+	found := ""
+	ts.Check(filepath.WalkDir(ts.MkAbs(args[0]), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		if plain, notPacked := decoder.DecodeAll(data, nil); notPacked == nil {
+			data = plain
+		}
+		if bytes.Contains(data, []byte(args[1])) {
+			found = path
+		}
+		return err
+	}))
+	if (found != "") == neg {
+		ts.Fatalf("%q is stored in %q", args[1], found)
+	}
+}
