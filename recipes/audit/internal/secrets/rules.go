@@ -81,7 +81,7 @@ func startsWord(text string, at int) bool {
 func alphanumeric(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
 
 var (
-	keyBlock = regexp.MustCompile(`^-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[rn]|b["']|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,100})*` +
+	keyBlock = regexp.MustCompile(`^-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[rn]|b["']|(?:Proc-Type|DEK-Info|Version|Comment): (?:-?[^\n\\-])*)*` +
 		`([A-Za-z0-9+/=]{16,}(?:(?:[\s"'+,]|\\[rn]?|b["'])+[A-Za-z0-9+/=]{16,})*(?:(?:[\s"'+,]|\\[rn]?|b["']|[A-Za-z0-9/=]){0,80}-----END)?)`)
 	// keyMaterial matches a run of base64, or as group 1 the syntax around it.
 	keyMaterial = regexp.MustCompile(`(\\[rn]|\bb["']|-----END| \+\s)|[A-Za-z0-9+/=]+`)
@@ -128,7 +128,8 @@ func findAssigned(text string) (found []Secret) {
 			for end = at; end < len(text) && (alphanumeric(text[end]) || text[end] == '_'); {
 				end++
 			}
-			if start, stop := assignedValue(text, end); start < stop && tellingName.MatchString(lower[max(0, at-12):end]) && plausible(text[start:stop]) {
+			name := lower[max(0, at-40):end]
+			if start, stop := assignedValue(text, end); start < stop && tellingName.MatchString(name) && plausible(text[start:stop]) && !repeats(name, lower[start:stop]) {
 				found = append(found, Secret{Kind: "password or key", start: start, end: stop})
 			}
 		}
@@ -156,14 +157,19 @@ func assignedValue(text string, nameEnd int) (start, end int) {
 	return 0, 0
 }
 
-// plausible rules out templates, references, paths and names of things.
+// plausible rules out templates, references, paths and placeholders.
 func plausible(value string) bool {
 	lower := strings.ToLower(value)
-	namesItself := strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz_-.:") == "" &&
-		slices.ContainsFunc([]string{"pass", "secret", "token", "key"}, func(word string) bool { return strings.Contains(lower, word) })
-	return !namesItself && !strings.Contains(value, markerPrefix) && !strings.Contains(value, "://") &&
-		!strings.ContainsAny(value[:1], "+,.%$<[(/") && !strings.Contains(value, "%s") &&
-		!(strings.Contains(value, "{") && strings.Contains(value, "}")) && strings.Trim(lower, "x*.-_") != ""
+	template := strings.Contains(value, "%s") || strings.Contains(value, "{") && strings.Contains(value, "}")
+	placeholder := strings.Trim(lower, "x*.-_") == "" || slices.Contains([]string{"pass", "passwd", "password", "secret"}, lower)
+	return !template && !placeholder && !strings.Contains(value, markerPrefix) && !strings.Contains(value, "://") &&
+		!strings.ContainsAny(value[:1], "+,.%$<[(/")
+}
+
+// repeats reports whether a value is the name of a secret, as in RESET_TOKEN = "reset_token".
+func repeats(name, value string) bool {
+	value = strings.ReplaceAll(value, "-", "_")
+	return strings.HasSuffix(name, value) || strings.HasSuffix(value, "_token") && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_") == ""
 }
 
 // lowerASCII keeps offsets, which strings.ToLower does not.

@@ -28,6 +28,8 @@ var leaks = []struct {
 	{`DSN = "postgres://app:tr0ub4dor@db/app"`, "tr0ub4dor", 1},
 	{`DB_PASSWORD: str = "correct-horse"`, "correct-horse", 1},
 	{`app.config["SECRET_KEY"] = 'j8#kd(2!x'`, "j8#kd", 1},
+	{`app.secret_key = "super-secret-key"`, "super-secret-key", 1},
+	{keyHeader + "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A\n\n" + keyLine, "MIIEv", 5},
 	{`connect(user="a", password="hunter22")`, "hunter22", 1},
 	{`{"apiKey": "9f8e7d6c5b"}`, "9f8e7d6c5b", 1},
 	{`os.environ.get("API_TOKEN", "9f8e7d6c5b")`, "9f8e7d6c5b", 1},

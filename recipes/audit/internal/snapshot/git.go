@@ -43,7 +43,8 @@ func (b *builder) git(ctx context.Context, args ...string) *exec.Cmd {
 	command.Dir = b.Checkout
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GIT_") && !strings.HasPrefix(variable, "GIT_CONFIG_")
-	}), "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
+	}), "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
+		"GIT_CEILING_DIRECTORIES="+filepath.Dir(b.Checkout))
 	command.WaitDelay = time.Second
 	return command
 }
