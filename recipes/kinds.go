@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/recipes/internal/command"
 	commandjudge "github.com/custody/custody/recipes/internal/command/judge"
 	"github.com/custody/custody/recipes/internal/juliet"
@@ -21,6 +22,7 @@ var kinds = map[string]kit.Kind{
 var workflows = map[string]capture.Workflow{
 	commandjudge.Name:    commandjudge.Workflow,
 	julietjudge.PairName: julietjudge.Pair,
+	audit.WorkflowName:   audit.Workflow,
 }
 
 // Workflow runs the workflow that the plan names. It is the capture.Workflow of every kind.

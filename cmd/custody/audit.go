@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes"
+	"github.com/custody/custody/recipes/audit"
+)
+
+type auditFlags struct {
+	producerFlags
+	options audit.Options
+	calls   audit.Calls
+	// planning holds the flags that go into the plan, and so need the repository.
+	planning *pflag.FlagSet
+}
+
+func (f *auditFlags) add(flags *pflag.FlagSet) {
+	f.planning = pflag.NewFlagSet("planning", pflag.ContinueOnError)
+	plan, o := f.planning, &f.options
+	plan.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the paths that match `GLOB`; one with no slash matches at any depth")
+	plan.BoolVar(&o.WorkingTree, "working-tree", false, "audit a checkout as it is on disk, not its HEAD commit")
+	plan.StringArrayVar(&o.Rules, "rules", nil, "add the sources, sinks and sanitisers in a TOML `FILE`")
+	plan.BoolVar(&o.TrustEnvironment, "trust-environment", false, "take it that no attacker sets environment variables")
+	plan.StringVar(&o.Reviewer, "reviewer", "", "put each verdict to a second model, a `NAME` declared in --config")
+	plan.IntVar(&o.Samples, "samples", 0, "ask `N` times for each finding, and take the majority (default 3, or 1 on a paid model)")
+	plan.IntVar(&o.ToolSteps, "tool-steps", 0, "let the model read or search the snapshot up to `N` times in a sample")
+	plan.IntVar(&o.ContextBytes, "context-bytes", 0, "show the model at most `N` bytes of code (default 16000)")
+	plan.Int64Var(&o.AnswerTokens, "answer-tokens", 0, "cut an answer off after `N` tokens (default 2048)")
+	plan.StringVar(&o.Temperature, "temperature", "", "sample at the temperature `T` (default 0.3, or a paid model's own)")
+	flags.AddFlagSet(plan)
+
+	flags.StringVar(&o.Out, "out", "", "write result.json, report.md and result.sarif to `DIR`")
+	f.addTrial(flags)
+	f.addContinue(flags)
+	flags.IntVarP(&f.jobs, "jobs", "j", 0, "make at most `N` model calls at once (default 4), and parse as many files (default: one for each core)")
+	addCallFlags(flags, &f.calls)
+}
+
+// addCallFlags adds the flags of every command that may call an audit's models.
+func addCallFlags(flags *pflag.FlagSet, calls *audit.Calls) {
+	addModelFlags(flags, &calls.Models)
+	flags.Int64Var(&calls.MaxCalls, "max-calls", 0, "make at most `N` model calls")
+	flags.Int64Var(&calls.MaxTokens, "max-tokens", 0, "begin no model call once `N` tokens are spent")
+	flags.DurationVar(&calls.MaxTime, "max-time", 0, "spend at most `DURATION` on model calls")
+	flags.BoolVar(&calls.NoReuse, "no-reuse", false, "ask again for answers that other trials in the ledger hold")
+}
+
+func (a *app) auditCommand() *cobra.Command {
+	var f auditFlags
+	cmd := &cobra.Command{
+		Use:   "audit REPO --out DIR",
+		Short: "Audit a Python repository, and record it for offline replay",
+		Long: `Audit a folder of Python, or the HEAD commit of a checkout. With no model named,
+the audit runs on code alone and contacts nothing. A model tries to refute each
+finding, and code checks its quotes.
+
+REPO may be left out with --continue-from, or with the --trial of an audit that has begun.
+An audit that is partial exits 2.`,
+		Example: `  custody audit . --out audit
+  custody audit . --out audit --model-url http://127.0.0.1:8080/v1
+  custody audit --continue-from t1 --out audit --model-url http://127.0.0.1:8080/v1`,
+		Args: takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.check(cmd, args); err != nil {
+				return usageError(cmd, err)
+			}
+			trial, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
+				return a.runAudit(ctx, &f, args, opts)
+			})
+			if err != nil {
+				return err
+			}
+			return a.finishAudit(&f, trial)
+		},
+	}
+	f.add(cmd.Flags())
+	return cmd
+}
+
+func (f *auditFlags) check(cmd *cobra.Command, args []string) (err error) {
+	switch {
+	case cmd.Flags().Changed("samples") && f.options.Samples < 1:
+		return errors.New("--samples must be from 1 to 99")
+	case len(args) == 1:
+		return nil
+	case f.trial == "" && f.continueFrom == "":
+		return errors.New("name the folder to audit")
+	}
+	f.planning.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = fmt.Errorf("--%s makes another plan, so it needs REPO", flag.Name)
+		}
+	})
+	return err
+}
+
+func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts recipes.Options) (*capture.Result, error) {
+	f.calls.Models.Cache = opts.Cache
+	if len(args) == 1 {
+		return audit.Run(ctx, args[0], f.options, f.calls, opts.Options)
+	}
+	if opts.ContinueFrom != nil {
+		return audit.Rerun(ctx, opts.ContinueFrom, f.calls, opts.Options)
+	}
+	begun, err := a.verified(f.trial)
+	if err != nil {
+		return nil, err
+	}
+	return audit.Rerun(ctx, begun.Result, f.calls, opts.Options)
+}
+
+func (a *app) finishAudit(f *auditFlags, trial *capture.Result) error {
+	if f.options.Out != "" {
+		if err := a.writeOutputs(f.options.Out, trial.Outputs); err != nil {
+			return fmt.Errorf("%w; the audit is recorded, and `custody replay %s --out DIR` writes its files", err, trial.Trial.Header.Trial)
+		}
+	}
+	result, err := audit.ResultOf(trial)
+	if err != nil {
+		return err
+	}
+	for _, warning := range result.Warnings() {
+		a.warn(warning)
+	}
+	if a.json {
+		return a.printResult(trial)
+	}
+	a.printFindings(result)
+	a.printIdentity(trial)
+	a.printMetrics(trial.Summary.Metrics, false)
+	a.printGaps(trial)
+	switch id := trial.Trial.Header.Trial; {
+	case trial.Trial.Receipt == nil:
+		a.printf("\nTo resume, repeat the command with --trial %s\n", id)
+	case result.LacksAnswers():
+		a.printf("\nTo ask again for only what failed, run a new trial with --continue-from %s\n", id)
+	case len(result.Errors) > 0:
+		a.printf("\nThe audit is %s. Mend the causes above, or leave files out with --exclude.\n", result.Status)
+	}
+	return statusCode(trial)
+}
+
+func (a *app) printFindings(result *audit.Result) {
+	const most = 30
+	open := result.Open()
+	if len(open) == 0 {
+		return
+	}
+	rows := [][]string{{"SEVERITY", "STATUS", "RULE", "PLACE"}}
+	for _, f := range open[:min(len(open), most)] {
+		rows = append(rows, []string{f.Severity, string(f.Status), f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
+	}
+	a.table(rows)
+	if len(open) > most {
+		a.printf("and %d more, which report.md lists\n", len(open)-most)
+	}
+	a.printf("\n")
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/custody/custody/recipes/audit"
+)
+
+func (a *app) evalCommand() *cobra.Command {
+	var expected string
+	cmd := &cobra.Command{
+		Use:   "eval RESULT --expected FILE",
+		Short: "Score an audit against ground truth that it never saw",
+		Long: `Compare an audit's result.json, or the folder that holds it, with the truth: a TOML
+file of [[fault]] and [[safe]] tables, or a .csv table of labels like the OWASP Benchmark's.
+
+A missed fault, a false alarm or a partial audit exits 3.`,
+		Example: "  custody eval audit/result.json --expected truth.toml\n  custody eval audit --expected $OWASP_PYTHON_DIR/expectedresults-0.1.csv",
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if expected == "" {
+				return usageError(cmd, errors.New("--expected is missing"))
+			}
+			evaluation, err := audit.Evaluate(args[0], expected)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				err = a.printJSON(evaluation)
+			} else {
+				a.printEvaluation(evaluation)
+			}
+			if err == nil && !evaluation.Matches {
+				return exitGate
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&expected, "expected", "", "the `FILE` of ground truth")
+	return cmd
+}
+
+func (a *app) printEvaluation(e *audit.Evaluation) {
+	rows := [][]string{{"CATEGORY", "FOUND", "MISSED", "FALSE ALARMS", "CLEARED", "SCORE"}}
+	for _, c := range e.Categories {
+		rows = append(rows, []string{c.Name, fmt.Sprint(c.TruePositives), fmt.Sprint(c.FalseNegatives), fmt.Sprint(c.FalsePositives), fmt.Sprint(c.TrueNegatives), string(c.Score)})
+	}
+	a.table(rows)
+	a.printf("\nscore %s: the true-positive rate less the false-positive rate, averaged over the categories\n\n", string(e.Score))
+	a.table([][]string{
+		{"DISMISSED BY", "FALSE FINDINGS REMOVED", "TRUE FINDINGS WRONGLY DISMISSED"},
+		{"code", strconv.Itoa(e.ByCode.FalseRemoved), strconv.Itoa(e.ByCode.TrueWronglyDismissed)},
+		{"model", strconv.Itoa(e.ByModel.FalseRemoved), strconv.Itoa(e.ByModel.TrueWronglyDismissed)},
+	})
+	const most = 20
+	mismatches := e.Mismatches()
+	if len(mismatches) == 0 {
+		a.printf("\nThe result matches the truth.\n")
+		return
+	}
+	a.printf("\nThe result does not match the truth:\n")
+	for _, mismatch := range mismatches[:min(len(mismatches), most)] {
+		a.printf("  %s\n", mismatch)
+	}
+	if len(mismatches) > most {
+		a.printf("  and %d more, which --json lists\n", len(mismatches)-most)
+	}
+}

@@ -1,0 +1,127 @@
+// Package audit is the recipe kind that audits a Python repository: scanners
+// propose faults, a model may try to refute them, and code checks every quote.
+//
+// This package plans an audit and performs its model calls. It has no store
+// and no verifier: a trial is verified and replayed by running Workflow on its
+// records, like any other. Nothing in the audited tree is an option.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+)
+
+const (
+	// Kind is the audit's kind in a plan, and its recipe's name.
+	Kind = "audit"
+	// WorkflowName is the name under which a plan asks for Workflow.
+	WorkflowName = judge.Version
+
+	// defaultJobs bounds the calls under way. A model's server does the work, so cores are no guide.
+	defaultJobs = 4
+)
+
+// Workflow turns an audit's plan and records into its findings and output files.
+func Workflow(world *capture.World) error { return judge.Run(world) }
+
+// Options are the operator's choices that go into the plan. Zero values ask for the defaults.
+type Options struct {
+	// Exclude holds glob patterns of paths to leave out.
+	Exclude []string
+	// WorkingTree audits a checkout as it is on disk, and not its HEAD commit.
+	WorkingTree bool
+	// Out is where the caller will write the output files, which are kept out of the snapshot.
+	Out string
+
+	// Rules names TOML files that extend the analyser's rules.
+	Rules            []string
+	TrustEnvironment bool
+
+	// Reviewer names a second declared model.
+	Reviewer     string
+	Samples      int
+	ContextBytes int
+	AnswerTokens int64
+	Temperature  string
+	// ToolSteps is how often the model may read or search in one sample.
+	ToolSteps int
+}
+
+// Run audits the repository in dir. With no model in calls it contacts nothing.
+func Run(ctx context.Context, dir string, options Options, calls Calls, run capture.Options) (*capture.Result, error) {
+	clients, err := calls.open(ctx, options.Reviewer)
+	if err != nil {
+		return nil, err
+	}
+	draft := capture.NewDraft(calls.Models.Cache)
+	defer draft.Close()
+	p := &planner{Options: options, dir: dir, run: &run, draft: draft}
+	if err := p.plan(ctx, clients); err != nil {
+		return nil, err
+	}
+	return calls.run(ctx, draft, clients, run)
+}
+
+// Rerun runs a verified trial's plan again, with no need of the repository: to
+// resume it (run.Trial), to continue it (run.ContinueFrom) or to reproduce it.
+// The plan's models must be declared in calls as they were, unless calls.Recorded is set.
+func Rerun(ctx context.Context, from *capture.Result, calls Calls, run capture.Options) (*capture.Result, error) {
+	result, err := ResultOf(from)
+	if err != nil {
+		return nil, err
+	}
+	var clients clients
+	if calls.Recorded {
+		run.Reuse = append(run.Reuse, capture.Reuse{From: from})
+	} else if clients, err = calls.reopen(ctx, result.Config); err != nil {
+		return nil, err
+	}
+	draft, err := capture.Redraft(from, calls.Models.Cache, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer draft.Close()
+	return calls.run(ctx, draft, clients, run)
+}
+
+func (c Calls) run(ctx context.Context, draft *capture.Draft, clients clients, run capture.Options) (*capture.Result, error) {
+	if c.MaxCalls < 0 || c.MaxTokens < 0 || c.MaxTime < 0 {
+		return nil, errors.New("a budget cannot be negative; leave it out for no limit")
+	}
+	run.Jobs = cmp.Or(run.Jobs, defaultJobs)
+	addPerformer(&run, judge.ModelEffect, (&caller{Calls: c, clients: clients}).perform)
+	if len(clients) > 0 && !c.NoReuse {
+		run.Reuse = append(run.Reuse, earlierAnswers(run, clients)...)
+	}
+	return capture.Run(ctx, draft, Workflow, run)
+}
+
+// Result is the content of result.json.
+type Result = judge.Result
+
+// ResultOf returns the result of a verified audit.
+func ResultOf(trial *capture.Result) (*Result, error) {
+	if trial.Plan.Workflow != WorkflowName {
+		return nil, fmt.Errorf("trial %s is no audit; its kind is %q", trial.Trial.Header.Trial, trial.Plan.Kind)
+	}
+	return parseResult(trial.Outputs[judge.ResultFile])
+}
+
+func parseResult(data []byte) (*Result, error) {
+	result := new(Result)
+	if err := json.Unmarshal(data, result); err != nil {
+		return nil, fmt.Errorf("not an audit's result.json: %w", err)
+	}
+	if result.Schema != judge.ResultSchema || slices.Contains(result.Findings, nil) {
+		return nil, fmt.Errorf("not an audit's result.json: it does not follow %s", judge.ResultSchema)
+	}
+	return result, nil
+}

@@ -1,0 +1,166 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/recipes/audit/internal/secrets"
+	"github.com/custody/custody/transports/model"
+)
+
+// Calls says how an audit's models are reached. None of it goes into the plan but the models' names.
+type Calls struct {
+	Models model.Settings
+
+	// The budgets of this run; zero is no limit. A call past one is declined, and the audit is partial.
+	MaxCalls  int64
+	MaxTokens int64
+	MaxTime   time.Duration
+
+	// NoReuse asks afresh for answers that other trials in the ledger hold.
+	NoReuse bool
+	// Recorded makes Rerun adopt the trial's own answers and contact nothing.
+	Recorded bool
+}
+
+// clients holds the model, if any, and then the reviewer, if any.
+type clients []*model.Client
+
+func (c Calls) open(ctx context.Context, reviewer string) (clients, error) {
+	if !c.Models.Named() {
+		return nil, nil
+	}
+	first, err := c.Models.Open(ctx)
+	if err != nil || reviewer == "" {
+		return clients{first}, err
+	}
+	second, err := c.Models.Lookup(reviewer)
+	if err != nil {
+		return nil, fmt.Errorf("--reviewer: %w", err)
+	}
+	return clients{first, second}, nil
+}
+
+func (c Calls) reopen(ctx context.Context, config judge.Config) (opened clients, err error) {
+	for _, stored := range []*judge.Model{config.Model, config.Reviewer} {
+		if stored != nil {
+			client, err := c.Models.Reopen(ctx, model.Choice(*stored))
+			if err != nil {
+				return nil, err
+			}
+			opened = append(opened, client)
+		}
+	}
+	return opened, nil
+}
+
+// caller performs model calls within the budgets.
+type caller struct {
+	Calls
+	clients clients
+
+	mu            sync.Mutex
+	calls, tokens int64
+	deadline      time.Time // set by the first call
+}
+
+func (c *caller) perform(ctx context.Context, effect capture.Effect, packet *ledger.PacketWriter) error {
+	request, ok := effect.Request.(*judge.Request)
+	if !ok {
+		return errors.New("the request is no model call")
+	}
+	i := slices.IndexFunc(c.clients, func(client *model.Client) bool { return judge.Model(client.Choice()) == request.Model })
+	if i < 0 {
+		packet.Decline("no usable answer was recorded, and no model may be called")
+		return nil
+	}
+	if spent := c.reserve(); spent != "" {
+		packet.Decline(spent)
+		return nil
+	}
+	reply := c.send(ctx, c.clients[i], request)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case len(reply.Earlier) == 0 && (reply.Problem == model.GivenUp || reply.Problem == model.LowMemory):
+		packet.Decline(reply.Detail)
+		return nil
+	}
+	var last judge.Reply
+	for _, attempt := range append(reply.Earlier, reply) {
+		last = record(attempt)
+		if err := packet.Add(last); err != nil {
+			return err
+		}
+	}
+	c.spend(int64(len(reply.Earlier)), request.Tokens(last))
+	if reason := request.Unusable(last); reason != "" {
+		packet.Fail(reason) // which keeps it from being adopted
+	}
+	return nil
+}
+
+func (c *caller) send(ctx context.Context, client *model.Client, request *judge.Request) model.Reply {
+	if c.MaxTime > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, c.deadline)
+		defer cancel()
+	}
+	reply := client.Send(ctx, []byte(request.Body))
+	if reply.Problem == model.Cancelled {
+		reply.Detail = c.outOfTime()
+	}
+	return reply
+}
+
+func (c *caller) outOfTime() string {
+	return fmt.Sprintf("the budget of %s (--max-time) is spent", c.MaxTime)
+}
+
+// reserve takes a call from the budget, or says which budget is spent.
+func (c *caller) reserve() (spent string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.deadline.IsZero() {
+		c.deadline = time.Now().Add(c.MaxTime)
+	}
+	switch {
+	case c.MaxCalls > 0 && c.calls >= c.MaxCalls:
+		return fmt.Sprintf("the budget of %d calls (--max-calls) is spent", c.MaxCalls)
+	case c.MaxTokens > 0 && c.tokens >= c.MaxTokens:
+		return fmt.Sprintf("the budget of %d tokens (--max-tokens) is spent", c.MaxTokens)
+	case c.MaxTime > 0 && time.Now().After(c.deadline):
+		return c.outOfTime()
+	}
+	c.calls++
+	return ""
+}
+
+func (c *caller) spend(calls, tokens int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.calls, c.tokens = c.calls+calls, c.tokens+tokens
+}
+
+// record masks what a server sent. The transport has removed the API key; this removes any other token.
+func record(reply model.Reply) judge.Reply {
+	recorded := judge.Reply{Status: reply.Status, Header: map[string]string{}, Problem: reply.Problem, Masked: reply.Masked}
+	mask := func(text string) string {
+		masked := secrets.MaskTokens(text)
+		recorded.Masked = recorded.Masked || masked != text
+		return masked
+	}
+	for name, value := range reply.Header {
+		recorded.Header[name] = mask(value)
+	}
+	recorded.Body, recorded.Detail = oracle.Bytes(mask(string(reply.Body))), mask(reply.Detail)
+	return recorded
+}

@@ -1,0 +1,108 @@
+package propose
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/recipes/audit/internal/python"
+	"github.com/custody/custody/recipes/audit/internal/secrets"
+)
+
+// Submit packs a proposer's candidates for the judge: it masks their messages,
+// chooses what a model is shown of each, and adds a copy of every file that
+// they cite or show. Whether the citations hold is for the judge to say.
+func (t *Tree) Submit(proposer judge.Proposer, proposal *candidate.Proposal, config judge.Config) judge.Submission {
+	submission := judge.Submission{Proposer: proposer, Routes: proposal.Routes, Skipped: proposal.Skipped}
+	needed := map[string]bool{}
+	for _, c := range proposal.Candidates {
+		c.Message = secrets.Mask(strings.ToValidUTF8(c.Message, "\uFFFD"))
+		c.EndLine = max(c.EndLine, c.Line)
+		lead := judge.Lead{Candidate: c}
+		if config.Model != nil && c.Basis != candidate.Trusted {
+			lead.Context, lead.RelatedOmitted = t.context(c, config)
+		}
+		needed[c.File] = true
+		for _, step := range c.Steps {
+			needed[step.File] = true
+		}
+		for _, excerpt := range lead.Context {
+			needed[excerpt.File] = true
+		}
+		submission.Leads = append(submission.Leads, lead)
+	}
+	submission.Sources = t.Copies(slices.Sorted(maps.Keys(needed)))
+	return submission
+}
+
+// Copies returns the audited text of those of the named files that have one.
+func (t *Tree) Copies(names []string) (copies []judge.Source) {
+	for _, name := range names {
+		if file := t.byPath[name]; file != nil {
+			copies = append(copies, file.Source)
+		}
+	}
+	return copies
+}
+
+// Python runs the built-in analyser.
+func (t *Tree) Python(ctx context.Context, options python.Options, config judge.Config) (judge.Submission, error) {
+	var files []python.File
+	var names []string
+	for _, file := range t.Files {
+		if judge.IsPython(file.Path) {
+			files, names = append(files, python.File{Path: file.Path, Data: []byte(file.Text)}), append(names, file.Path)
+		}
+	}
+	proposal, err := python.Analyze(ctx, files, options)
+	if err != nil {
+		return judge.Submission{}, err
+	}
+	proposal.Skipped = append(proposal.Skipped, t.unreadable...)
+	proposer := judge.Proposer{Name: judge.Analyser, Version: python.Version(), Config: rulesDigest(options.Rules), Files: len(files) + len(t.unreadable)}
+	submission := t.Submit(proposer, proposal, config)
+	if config.ToolSteps > 0 {
+		submission.Sources = t.Copies(names) // a search depends on every file
+	}
+	return submission, nil
+}
+
+func rulesDigest(rules []python.File) digest.Digest {
+	if len(rules) == 0 {
+		return ""
+	}
+	var digests strings.Builder
+	for _, file := range rules {
+		digests.WriteString(digest.FromBytes(file.Data).String())
+	}
+	return digest.FromString(digests.String())
+}
+
+// Secrets reports what masking found. Only Python files are copied: a file of
+// credentials may hold more of them than the rules know.
+func (t *Tree) Secrets() judge.Submission {
+	const hardcodedCredentials = 798
+	submission := judge.Submission{Proposer: judge.Proposer{Name: "secrets", Version: secrets.Version, Files: len(t.Files)}}
+	for _, file := range t.Files {
+		for _, secret := range file.secrets {
+			c := candidate.Candidate{
+				Rule: "hardcoded-secret", CWE: hardcodedCredentials, File: file.Path, Line: secret.Line, EndLine: secret.Line,
+				Severity: "medium", Basis: candidate.Suspicion, Message: fmt.Sprintf("A secret is written into the file: %s, masked as %s.", secret.Kind, secret.Marker),
+			}
+			if secret.Certain {
+				c.Severity, c.Basis = "high", candidate.Match
+			}
+			submission.Leads = append(submission.Leads, judge.Lead{Candidate: c, Subject: secret.Marker})
+		}
+		if len(file.secrets) > 0 && judge.IsPython(file.Path) {
+			submission.Sources = append(submission.Sources, file.Source)
+		}
+	}
+	return submission
+}

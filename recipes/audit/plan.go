@@ -1,0 +1,160 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/chat"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/recipes/audit/internal/propose"
+	"github.com/custody/custody/recipes/audit/internal/python"
+	"github.com/custody/custody/recipes/audit/internal/snapshot"
+)
+
+const (
+	// defaultContextBytes and defaultAnswerTokens together fit a context of 8,192 tokens.
+	defaultContextBytes = 16_000
+	defaultAnswerTokens = 2048
+	// localTemperature lets samples differ. Hosted models keep their own, since several refuse any other.
+	localTemperature = "0.3"
+)
+
+// planner is the state that the steps of planning share.
+type planner struct {
+	Options
+	dir   string
+	run   *capture.Options
+	draft *capture.Draft
+	spec  judge.Spec
+
+	rules []python.File
+	// snapshot is unmasked and must never be stored; tree is its masked form.
+	snapshot *snapshot.Snapshot
+	tree     *propose.Tree
+}
+
+func (p *planner) plan(ctx context.Context, clients clients) error {
+	if err := p.configure(clients); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context) error{
+		p.readRules, // whatever can refuse the audit comes before the snapshot
+		p.takeSnapshot,
+		p.proposeSecrets,
+		p.proposePython,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	plan := &p.draft.Plan
+	plan.Recipe, plan.Kind, plan.Workflow = Kind, Kind, WorkflowName
+	if len(clients) > 0 {
+		plan.Judges = append(plan.Judges, chat.Version)
+	}
+	return p.draft.SetSpec(p.spec)
+}
+
+func (p *planner) configure(clients clients) error {
+	config := &p.spec.Config
+	config.Exclude, config.TrustEnvironment = slices.Compact(slices.Sorted(slices.Values(p.Exclude))), p.TrustEnvironment
+	if len(clients) == 0 {
+		if p.Reviewer != "" || p.ToolSteps != 0 {
+			return errors.New("--reviewer and --tool-steps need a model; name one with --model or --model-url")
+		}
+		return nil
+	}
+	first := clients[0].Choice()
+	config.Model = new(judge.Model(first))
+	if len(clients) > 1 {
+		config.Reviewer = new(judge.Model(clients[1].Choice()))
+	}
+	config.Samples, config.ToolSteps = cmp.Or(p.Samples, first.Samples()), p.ToolSteps
+	config.ContextBytes, config.AnswerTokens = cmp.Or(p.ContextBytes, defaultContextBytes), cmp.Or(p.AnswerTokens, defaultAnswerTokens)
+	if config.Temperature = p.Temperature; !first.Paid && !clients[len(clients)-1].Choice().Paid {
+		config.Temperature = cmp.Or(p.Temperature, localTemperature)
+	}
+	return config.Check()
+}
+
+func (p *planner) readRules(context.Context) error {
+	for _, name := range p.Rules {
+		data, err := readText(name)
+		if err != nil {
+			return fmt.Errorf("--rules: %w", err)
+		}
+		p.rules = append(p.rules, python.File{Path: name, Data: data})
+	}
+	return nil
+}
+
+func (p *planner) takeSnapshot(ctx context.Context) (err error) {
+	own := []string{p.run.Ledger.Dir()}
+	for _, name := range []string{judge.ResultFile, judge.ReportFile, judge.SARIFFile, judge.ToolsFile} {
+		if p.Out != "" {
+			own = append(own, filepath.Join(p.Out, name))
+		}
+	}
+	if p.snapshot, err = snapshot.Take(ctx, p.dir, snapshot.Options{Exclude: p.Exclude, WorkingTree: p.WorkingTree, Own: own}); err != nil {
+		return err
+	}
+	p.tree = propose.Mask(p.snapshot)
+	p.spec.Manifest, err = p.store(p.tree.Manifest)
+	return err
+}
+
+func (p *planner) proposeSecrets(context.Context) error { return p.submit(p.tree.Secrets()) }
+
+func (p *planner) proposePython(ctx context.Context) error {
+	submission, err := p.tree.Python(ctx, python.Options{TrustEnvironment: p.TrustEnvironment, Rules: p.rules, Jobs: p.run.Jobs}, p.spec.Config)
+	if err != nil {
+		return err
+	}
+	return p.submit(submission)
+}
+
+// submit puts a proposer's submission into the plan, as one blob however many files it copies.
+func (p *planner) submit(submission judge.Submission) error {
+	blob, err := p.store(submission)
+	if err != nil {
+		return fmt.Errorf("the candidates of %s: %w; leave some files out with --exclude", submission.Proposer.Name, err)
+	}
+	p.spec.Submissions = append(p.spec.Submissions, blob)
+	return nil
+}
+
+func (p *planner) store(value any) (ledger.Digest, error) {
+	data, err := ledger.Encode(value)
+	if err != nil {
+		return "", err
+	}
+	return p.draft.AddBlob(data)
+}
+
+// addPerformer leaves the caller's map as it was.
+func addPerformer(run *capture.Options, kind string, performer capture.Performer) {
+	performers := map[string]capture.Performer{kind: performer}
+	maps.Copy(performers, run.Performers)
+	run.Performers = performers
+}
+
+// readText reads a file that a person saved, with or without a byte order mark.
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
+}
