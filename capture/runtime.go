@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/transports/image"
 )
@@ -70,7 +71,10 @@ func under(name string, dirs ...string) bool {
 func openHostProgram(program string) (*os.File, error) {
 	candidates := []string{program}
 	if !path.IsAbs(program) {
-		candidates = []string{"/usr/local/bin/" + program, "/usr/bin/" + program, "/bin/" + program}
+		candidates = nil
+		for dir := range strings.SplitSeq(observer.HostPath, ":") {
+			candidates = append(candidates, dir+"/"+program)
+		}
 	}
 	for _, candidate := range candidates {
 		resolved, err := filepath.EvalSymlinks(candidate)

@@ -19,6 +19,7 @@ type workspace struct {
 	budget       int64
 	temporary    []int // open folders, emptied after every step; the first is tmp
 	bounded      []int // an open folder on each file system that counts against the budget
+	ownIPC       bool  // this is a container, so all shared memory is the steps'
 
 	inside *sandbox.Inside
 	// While cases run, /scratch is either covered by a layer or compared with a snapshot.
@@ -30,6 +31,7 @@ const noLayer = -1
 
 func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
 	w := &workspace{scratch: job.Root + "/scratch", tmp: job.Root + "/tmp", budget: job.Limits.ScratchBytes, inside: inside, layer: noLayer}
+	w.ownIPC = job.Root == "" && unix.Getpid() == 1
 	paths := []string{w.tmp, w.scratch, "/dev/shm"}
 	if job.Root != "" {
 		paths = paths[:1]
@@ -65,6 +67,9 @@ func (w *workspace) begin(kind string) (string, error) {
 }
 
 func (w *workspace) end(kind string) error {
+	if w.ownIPC {
+		removeSharedMemory()
+	}
 	var failures []error
 	for _, folder := range w.temporary {
 		_ = unix.Fchmod(folder, 0o700) // fails only where the subject could not change it either
@@ -81,6 +86,18 @@ func (w *workspace) end(kind string) error {
 		return fmt.Errorf("clean up after it: %w", err)
 	}
 	return nil
+}
+
+// removeSharedMemory frees System V segments, which outlive their processes and would count against later steps.
+func removeSharedMemory() {
+	const highestIndex, idAtIndex = 14, 15 // SHM_INFO, SHM_STAT_ANY
+	var description unix.SysvShmDesc
+	highest, _ := unix.SysvShmCtl(0, highestIndex, &description)
+	for index := range highest + 1 {
+		if id, err := unix.SysvShmCtl(index, idAtIndex, &description); err == nil {
+			_, _ = unix.SysvShmCtl(id, unix.IPC_RMID, nil)
+		}
+	}
 }
 
 func (w *workspace) protect() (err error) {

@@ -41,7 +41,8 @@ func Open(name string) (*Engine, error) {
 
 // Explain adds the next step to an engine's failure.
 func (e *Engine) Explain(err error) error {
-	if strings.Contains(err.Error(), "deadline") {
+	// An engine reports its own failure to run a container as 125 to 127; the rest are the program's.
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && (exit.ExitCode() < 125 || exit.ExitCode() > 127) {
 		return err
 	}
 	return fmt.Errorf("%s: %w\nCheck that `%[1]s info` works for this user and that the engine runs on this machine, or use --transport sandbox", e.name, err)

@@ -119,6 +119,12 @@ func (b *builder) runtime(image string) {
 		return err
 	})
 	b.borrow(image, names)
+	// Images leave this file for the engine to fill. A link could lead out of the new root.
+	etc, etcErr := os.Lstat("etc")
+	if file, err := os.Lstat("etc/hosts"); err == nil && etcErr == nil && etc.IsDir() && file.Mode().IsRegular() {
+		b.write("dev/hosts", hosts)
+		b.do("show /etc/hosts", func() error { return errors.Join(bindReadOnly("dev/hosts", "etc/hosts"), os.Remove("dev/hosts")) })
+	}
 }
 
 func (b *builder) devices() {

@@ -105,7 +105,9 @@ func testGuards(t *testing.T, r *rig) {
 			row{shell(`touch /inputs/folder/new /new 2>&1 | grep -c Read-only`), "exit 0: 2"},
 			row{shell(`id -u; id -g; grep -E 'Cap(Prm|Eff|Bnd|Amb)|NoNewPrivs' /proc/self/status | cut -f2 | uniq`), "exit 0: 65534\n65534\n0000000000000000\n1"},
 			row{shell(`test -e ` + home + ` || test -e ` + must(os.Getwd())), "exit 1"},
-			row{shell(`uname -n`), "exit 0: custody"})
+			row{shell(`cut -d' ' -f2 /proc/self/mounts | sort -u | while read -r m; do
+				test ! -c "$m" && test -w "$m" && ! grep -q " $m [a-z0-9]* ro," /proc/self/mounts && echo "$m"; done | grep -v mqueue`), "exit 0: /dev/shm\n/scratch\n/tmp"},
+			row{shell(`uname -n; grep -c '^127.0.0.1.*localhost' /etc/hosts | tr 2 1`), "exit 0: custody\n1"})
 	} else {
 		// The same probes must find nothing where nothing is guarded.
 		rows = append(rows, row{subject("dial", listener.Addr().String()), "exit 0"},
@@ -237,9 +239,12 @@ func testLeftovers(t *testing.T, r *rig) {
 		{shell(`mkdir locked ../locked /scratch/locked; touch locked/a ../locked/a /scratch/locked/a; chmod 0 locked ../locked /scratch/locked .. "$PWD"; true`), "exit 0"}, clean,
 		{subject("nest", "1500"), "exit 0"}, clean,
 	}
+	if r.contained() {
+		rows = append(rows, row{subject("claim-segment"), "exit 0"}, row{subject("claim-segment"), "exit 0"})
+	}
 	if r.isolation == "case" {
 		own := row{shell(`echo $$ /proc/[0-9]*`), "exit 0: 2 /proc/1 /proc/2"}
-		rows = append(rows, own, own, row{subject("claim-segment"), "exit 0"}, row{subject("claim-segment"), "exit 0"})
+		rows = append(rows, own, own, row{subject("claim-queue"), "exit 0"}, row{subject("claim-queue"), "exit 0"})
 	}
 	if seen := r.expect(t, nil, rows...); !strings.HasPrefix(string(seen[0].Files[0].Data), "x") {
 		t.Errorf("the daemon's file: %+v", seen[0].Files)

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -106,8 +107,17 @@ func stop(process *os.Process, input, output io.Closer, ended <-chan struct{}) {
 func readLines(ctx context.Context, output io.Reader, maxLine int, link *relay.Link, take lineHandler) error {
 	lines := bufio.NewScanner(output)
 	lines.Buffer(make([]byte, relay.MaxFrameBytes), maxLine)
+	// Unlike ScanLines this searches a long line once, and drops one that the observer's death cut short.
+	searched := 0
 	lines.Split(func(data []byte, _ bool) (int, []byte, error) {
-		return bufio.ScanLines(data, false) // a line cut short by the observer's death is no record
+		i := bytes.IndexByte(data[searched:], '\n')
+		if i < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		end := searched + i
+		searched = 0
+		return end + 1, data[:end], nil
 	})
 	for ctx.Err() == nil && lines.Scan() {
 		if err := take(lines.Bytes(), link); err != nil {

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -42,6 +43,7 @@ func TestMain(m *testing.M) {
 	check(os.Chmod(own, 0o755))
 	check(os.Setenv("PATH", tools+":"+os.Getenv("PATH")))
 	check(os.Setenv("SECRET_OF_THE_HOST", "1"))
+	must(syscall.Dup(2)) // as a shell may leave open; no subject may inherit it
 	code := m.Run()
 	check(errors.Join(wipe.Folder(home), wipe.Folder(own)))
 	os.Exit(code)
@@ -129,6 +131,7 @@ func importImage(name string, files []string, earlier error) (string, error) {
 		must(archive.Write(content))
 	}
 	check(archive.WriteHeader(&tar.Header{Name: "open/", Typeflag: tar.TypeDir, Mode: 0o777}))
+	check(archive.WriteHeader(&tar.Header{Name: "etc/hosts", Mode: 0o644}))
 	check(archive.Close())
 	info, err := image.Open(home).ImportStream(&rootfs, name)
 	return info.Digest, err

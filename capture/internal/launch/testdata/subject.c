@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/msg.h>
 #include <sys/ptrace.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
@@ -79,6 +80,7 @@ int main(int argc, char **argv) {
     MODE("attack-init") return attack_init();
     MODE("unshare") return unshare(CLONE_NEWUSER) != 0;
     MODE("claim-segment") return shmget(7, 4096, IPC_CREAT | IPC_EXCL | 0600) < 0;
+    MODE("claim-queue") return msgget(7, IPC_CREAT | IPC_EXCL | 0600) < 0;
     MODE("allocate") return touch_memory(n), 0;
     MODE("fork") return fork_sleepers(n), 0;
     MODE("share") return touch_memory(n), fork_sleepers(8), usleep(200000);
