@@ -29,12 +29,12 @@ func At(dir string) *Ledger { return &Ledger{dir: dir} }
 // Dir is the ledger's folder.
 func (l *Ledger) Dir() string { return l.dir }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_-])?$`)
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])?$`)
 
 // CheckName refuses a name that could not be a folder's on every system.
 // What says what is being named, for the message.
 func CheckName(what, name string) error {
-	if !namePattern.MatchString(name) {
+	if len(name) > 100 || !namePattern.MatchString(name) {
 		return fmt.Errorf("%s %q is not allowed: use up to 100 ASCII letters, digits, '.', '_' and '-', starting with a letter or digit", what, name)
 	}
 	return nil

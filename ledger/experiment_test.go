@@ -1,0 +1,111 @@
+package ledger_test
+
+import (
+	"context"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
+)
+
+var units = []string{"a", "b", "c"}
+
+// experiment is a small workflow whose effect remembers each time it is performed.
+type experiment struct {
+	t   *testing.T
+	dir string
+
+	mu        sync.Mutex
+	performed map[[2]string]int // by trial and unit
+	finished  map[[2]string]bool
+}
+
+func newExperiment(t *testing.T) *experiment {
+	// Power cuts are simulated, so thousands of real syncs would only cost time.
+	dir, err := os.MkdirTemp("/dev/shm", "custody-test-")
+	if err != nil {
+		dir = t.TempDir()
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return &experiment{t: t, dir: dir + "/ledger", performed: map[[2]string]int{}, finished: map[[2]string]bool{}}
+}
+
+func (e *experiment) workflow(trial string) capture.Workflow {
+	return func(w *capture.World) error {
+		seen := 0
+		defer func() { w.Metrics()["seen"] = oracle.Int(seen) }()
+		for _, unit := range units {
+			outcome, err := w.Do(capture.Effect{Unit: unit, Kind: "note/v1", Request: unit}, func([]byte) error { seen++; return nil })
+			if err != nil {
+				return err
+			}
+			if !outcome.Interrupted {
+				e.mu.Lock()
+				e.finished[[2]string{trial, unit}] = true
+				e.mu.Unlock()
+			}
+		}
+		return nil
+	}
+}
+
+func (e *experiment) run(l *ledger.Ledger, trial string, from *capture.Result) (*capture.Result, error) {
+	draft := capture.NewDraft("")
+	defer draft.Close()
+	draft.Plan.Recipe = "notes"
+	if _, err := draft.AddBlob([]byte("planned")); err != nil {
+		return nil, err
+	}
+	perform := func(_ context.Context, effect capture.Effect, packet *ledger.PacketWriter) error {
+		e.mu.Lock()
+		e.performed[[2]string{trial, effect.Unit}]++
+		e.mu.Unlock()
+		blob, err := packet.Blob([]byte(effect.Unit))
+		if err != nil {
+			return err
+		}
+		return packet.Add(blob)
+	}
+	return capture.Run(e.t.Context(), draft, e.workflow(trial), capture.Options{
+		Ledger: l, Trial: trial, ContinueFrom: from, Performers: map[string]capture.Performer{"note/v1": perform},
+	})
+}
+
+func (e *experiment) mustRun(trial string, from *capture.Result) *capture.Result {
+	e.t.Helper()
+	result, err := e.run(ledger.At(e.dir), trial, from)
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	return result
+}
+
+// verify returns nil if the trial has no folder.
+func (e *experiment) verify(trial string) *capture.Result {
+	e.t.Helper()
+	dir, err := ledger.At(e.dir).Find(trial)
+	if dir == "" && err == nil {
+		return nil
+	}
+	opened, err := ledger.Open(os.DirFS(dir))
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	result, err := capture.Verify(opened, e.workflow(""), capture.Reader{})
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	return result
+}
+
+func (e *experiment) journal() *ledger.Journal {
+	e.t.Helper()
+	journal, err := ledger.At(e.dir).Journal()
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	return journal
+}
