@@ -1,0 +1,146 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/custody/custody/ledger"
+)
+
+func TestJobsNeverShowInResults(t *testing.T) {
+	var words []string
+	for i := range 40 {
+		words = append(words, fmt.Sprint("w", i))
+	}
+	var running, most atomic.Int64
+	shuffled := func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+		most.Store(max(most.Load(), running.Add(1)))
+		defer running.Add(-1)
+		time.Sleep(rand.N(3 * time.Millisecond))
+		return echo(ctx, e, packet)
+	}
+	serial := mustRun(t, echoAll(words...), echoOptions(t.TempDir(), "t", echo))
+	opts := echoOptions(t.TempDir(), "t", shuffled)
+	opts.Jobs = 8
+	if diff := cmp.Diff(serial.Summary, mustRun(t, echoAll(words...), opts).Summary); diff != "" {
+		t.Error(diff)
+	}
+	if most.Load() > 8 {
+		t.Errorf("%d units ran at once", most.Load())
+	}
+}
+
+func TestRecordsAndRequestsMustMatch(t *testing.T) {
+	dir := mustRun(t, echoAll("a", "b=old"), echoOptions(t.TempDir(), "t", echo)).Dir
+	for want, workflow := range map[string]Workflow{
+		`no record of unit "c"`:                       echoAll("a", "b=old", "c"),
+		`nothing in the plan asks for its unit "b"`:   echoAll("a"),
+		`at "/say", recorded "b=old", asked "b=new"`:  echoAll("a", "b=new"),
+		`two units named "a"`:                         echoAll("a", "a"),
+		`receipt.json disagrees with the raw records`: echoAll("b=old", "a"),
+	} {
+		_, err := verifyDir(dir, workflow)
+		wantError(t, err, want)
+	}
+}
+
+func TestFirstStopFinishesRunningUnitsAndResumes(t *testing.T) {
+	stop, workflow := make(chan struct{}), echoAll("a", "b", "c")
+	opts := echoOptions(t.TempDir(), "t", func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+		if e.Unit == "b" {
+			close(stop)
+		}
+		return echo(ctx, e, packet)
+	})
+	opts.Stop = stop
+	if stopped := mustRun(t, workflow, opts); stopped.Trial.Status() != ledger.StatusOpen || stopped.Summary.Units[echoEffect] != (Units{Performed: 2}) {
+		t.Fatalf("stopped as %s with %+v", stopped.Trial.Status(), stopped.Summary.Units)
+	}
+	opts.Stop = nil
+	for _, want := range []int{1, 0} {
+		if resumed := mustRun(t, workflow, opts); resumed.Trial.Status() != ledger.StatusComplete || resumed.Executed != want {
+			t.Fatalf("resumed as %s, executing %d", resumed.Trial.Status(), resumed.Executed)
+		}
+	}
+}
+
+func TestContinueAdoptsOnlyObservations(t *testing.T) {
+	dir, workflow := t.TempDir(), echoAll("good", "declined", "failed", "killed")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	opts := echoOptions(dir, "old", func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+		switch e.Unit {
+		case "declined":
+			packet.Decline("budget")
+		case "failed":
+			return errors.New("server down")
+		case "killed":
+			cancel()
+			return ctx.Err()
+		}
+		return echo(ctx, e, packet)
+	})
+	_, err := Run(ctx, emptyDraft("echo"), workflow, opts)
+	must(t, err)
+	old := mustRun(t, workflow, echoOptions(dir, "old", echo))
+	want := []Gap{{"declined", "declined: budget"}, {"failed", "failed: server down"}, {"killed", "interrupted"}}
+	if diff := cmp.Diff(want, old.Summary.Unobserved); diff != "" || old.Executed != 0 || old.Trial.Status() != ledger.StatusIncomplete {
+		t.Fatalf("resumed as %s, executing %d: %s", old.Trial.Status(), old.Executed, diff)
+	}
+
+	opts = echoOptions(dir, "new", echo)
+	opts.ContinueFrom = old
+	next := mustRun(t, workflow, opts)
+	if next.Trial.Status() != ledger.StatusComplete || next.Summary.Units[echoEffect] != (Units{Performed: 3, Adopted: 1}) {
+		t.Errorf("continued as %s with %+v", next.Trial.Status(), next.Summary.Units)
+	}
+	if next.Trial.Unit("good").Path() != old.Trial.Unit("good").Path() || *next.Trial.Receipt.ContinuedFrom != old.Trial.Reference() {
+		t.Error("the packet was not copied unchanged, or the receipt does not name its origin")
+	}
+
+	// A trial stands alone, however often its packets were handed on.
+	opts.Trial, opts.ContinueFrom = "third", next
+	third := mustRun(t, workflow, opts)
+	must(t, errors.Join(os.RemoveAll(old.Dir), os.RemoveAll(next.Dir)))
+	_, err = verifyDir(third.Dir, workflow)
+	must(t, err)
+
+	opts.Trial = "other"
+	_, err = Run(t.Context(), emptyDraft("another"), workflow, opts)
+	wantError(t, err, "has another plan")
+}
+
+func TestReuseTakesOnlyUnchangedRequests(t *testing.T) {
+	dir := t.TempDir()
+	old := mustRun(t, echoAll("same", "changed=1", "refused"), echoOptions(dir, "old", echo))
+	opts := echoOptions(dir, "new", echo)
+	opts.Reuse = []Reuse{{From: old, Accept: func(u *ledger.Unit) bool { return u.Owner.Unit != "refused" }}}
+	result, err := Run(t.Context(), emptyDraft("another"), echoAll("same", "changed=2", "refused"), opts)
+	must(t, err)
+	if result.Executed != 2 || result.Trial.Unit("same").Owner.Origin == nil || !cmp.Equal(result.Summary.Labels, []string{"reused"}) {
+		t.Errorf("executed %d, labels %v", result.Executed, result.Summary.Labels)
+	}
+}
+
+func TestPreregistrationComesFirstAndIsBound(t *testing.T) {
+	dir, workflow := t.TempDir(), echoAll("a")
+	opts := echoOptions(dir, "late", echo)
+	mustRun(t, workflow, opts)
+	opts.Preregistration = []byte("signature")
+	_, err := Run(t.Context(), emptyDraft("echo"), workflow, opts)
+	wantError(t, err, "no pre-registration")
+
+	opts.Trial = "early"
+	result := mustRun(t, workflow, opts)
+	if got := result.Trial.Unit("a").Owner.Preregistration; got != ledger.Sum(opts.Preregistration) {
+		t.Errorf("the owner record binds %q", got)
+	}
+}

@@ -1,0 +1,92 @@
+//go:build unix
+
+package capture
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
+)
+
+func stage(t *testing.T, cache, root string) (Input, Manifest) {
+	t.Helper()
+	files, err := ListFiles(root)
+	must(t, err)
+	draft := NewDraft(cache)
+	defer draft.Close()
+	manifest, err := draft.AddInput("in", files, Input{})
+	must(t, err)
+	return draft.Plan.Inputs["in"], manifest
+}
+
+func TestStagingKeepsAnyNameAndRepairsTheCache(t *testing.T) {
+	cache, root := t.TempDir(), t.TempDir()
+	must(t, errors.Join(
+		os.MkdirAll(root+"/empty", 0o700), os.MkdirAll(root+"/.git", 0o700), os.MkdirAll(root+"/sub dir", 0o700),
+		os.WriteFile(root+"/sub dir/é\xff\n", []byte("a\r\n"), 0o600), os.WriteFile(root+"/tool", nil, 0o700), os.Symlink("/usr", root+"/link"),
+	))
+	input, manifest := stage(t, cache, root)
+	want := Manifest{
+		{Path: "empty"}, {Path: "link", Link: "/usr"},
+		{Path: "sub dir/é\xff\n", Digest: ledger.Sum([]byte("a\r\n")), Size: 3}, {Path: "tool", Digest: ledger.Sum(nil), Executable: true},
+	}
+	if diff := cmp.Diff(want, manifest); diff != "" {
+		t.Fatal(diff)
+	}
+	staged := input.Staged(cache)
+	for name, damage := range map[string]func() error{
+		"changed": func() error {
+			return errors.Join(os.Remove(staged+"/tool"), os.WriteFile(staged+"/tool", []byte("x"), 0o555))
+		},
+		"added":   func() error { return os.WriteFile(staged+"/extra", nil, 0o444) },
+		"removed": func() error { return os.Remove(staged + "/link") },
+	} {
+		must(t, damage())
+		stage(t, cache, root)
+		if again, _ := stage(t, t.TempDir(), staged); again != input {
+			t.Errorf("a file %s in the cache was left so", name)
+		}
+	}
+}
+
+func TestStagingRefusals(t *testing.T) {
+	root := t.TempDir()
+	must(t, syscall.Mkfifo(filepath.Join(root, "pipe"), 0o600))
+	_, err := ListFiles(root)
+	wantError(t, err, `pipe" is a socket, pipe or device`)
+
+	reads := 0
+	changing := InputFile{Path: "f", Open: func() (io.ReadCloser, error) {
+		reads++
+		return io.NopCloser(strings.NewReader(strings.Repeat("x", reads))), nil
+	}}
+	_, err = NewDraft(t.TempDir()).AddInput("in", []InputFile{changing}, Input{})
+	wantError(t, err, "changed while it was being staged")
+}
+
+// A manifest may come from a stranger's trial.
+func FuzzManifestStaysInTheCache(f *testing.F) {
+	for _, seed := range [][2]string{{"a", "a/b"}, {"../x", "b"}, {"/x", "b"}, {".", "b"}, {"a", "a"}, {"a", "b/../a/c"}, {"a", "b/c"}} {
+		f.Add(seed[0], seed[1])
+	}
+	f.Fuzz(func(t *testing.T, link, file string) {
+		outside := t.TempDir()
+		m := Manifest{{Path: oracle.Bytes(link), Link: oracle.Bytes(outside)}, {Path: oracle.Bytes(file), Digest: ledger.Sum(nil)}}
+		cache := t.TempDir()
+		err := m.Stage(cache, func(int, Entry) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("")), nil })
+		escaped, _ := os.ReadDir(outside)
+		staged, _ := os.ReadDir(filepath.Join(cache, "inputs"))
+		if len(escaped) > 0 || (err != nil && len(staged) > 0) {
+			t.Fatalf("left %v and %v: %v", escaped, staged, err)
+		}
+	})
+}
