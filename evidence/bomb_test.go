@@ -65,6 +65,7 @@ func TestDecompressionBombsAreRefusedCheaply(t *testing.T) {
 		"a long header":      {inside(header, `"blobs":[`, mebibytes(60, `"",`)), "200 times its size"},
 		"a padded header":    {append(inside(header, `"blobs":[`, mebibytes(60, `"",`)), mebibytes(4096, "\x00")...), "its header is longer"},
 		"a long output":      {append(frame(header+request), inside(record, `"stdout":"`, mebibytes(60, "y"))...), "200 times its size"},
+		"a padded list":      {slices.Concat(frame(header+request), inside(record, `"stderr":""`, slices.Concat(frame(`,"files":[{}`), mebibytes(60, ",{ }"), frame("]"))), mebibytes(4096, "\x00")), "500000 values"},
 		"endless line ends":  {append(frame(header+request), mebibytes(4096, "\n")...), "not an observation"},
 		"after the last one": {append(frame(header+request+record), mebibytes(4096, "\x00")...), "holds more than"},
 		"a 1 GiB window":     {[]byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), "window size exceeded"},

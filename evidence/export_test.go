@@ -196,7 +196,7 @@ func TestCrateIsReproducibleAndItsReferencesResolve(t *testing.T) {
 		}
 	}
 	action := entities["#trial"]
-	for _, link := range slices.Concat(action["object"].([]any), action["result"].([]any), action["agent"].([]any), []any{action["instrument"]}) {
+	for _, link := range slices.Concat(action["object"].([]any), action["result"].([]any), []any{action["agent"], action["instrument"]}) {
 		if id := link.(map[string]any)["@id"]; entities[id] == nil {
 			t.Errorf("the action refers to %v, which is not described", id)
 		}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -29,7 +28,7 @@ const (
 
 // The limits on a bundle, beside those on a trial.
 const (
-	maxBundleFiles    = 500_000
+	maxBundleFiles    = 200_000
 	maxBundleIndex    = 4 << 20
 	maxBundleJournal  = 32 << 20
 	maxSignatures     = 64
@@ -40,11 +39,8 @@ const (
 
 var errTooManyMembers = fmt.Errorf("a bundle is limited to %d files", maxBundleFiles)
 
-var attachmentPattern = regexp.MustCompile(`^(bundle\.json|journal|signatures/[0-9a-f]{64}\.sigstore\.json|inputs/sha256/[0-9a-f]{64}|` +
-	`images/[0-9a-f]{64}/(oci-layout|index\.json|manifest\.json|blobs/sha256/[0-9a-f]{64}))$`)
-
 func checkMemberName(name string) error {
-	if inTrial, ok := strings.CutPrefix(name, bundleTrial+"/"); ok && filePattern.MatchString(inTrial) || attachmentPattern.MatchString(name) {
+	if inTrial, ok := strings.CutPrefix(name, bundleTrial+"/"); ok && matchesAny(trialFiles, inTrial) || matchesAny(attachmentFiles, name) {
 		return nil
 	}
 	return fmt.Errorf("%.200q is not a file of a bundle", name)
@@ -152,7 +148,7 @@ func (b *Bundle) readIndex() error {
 	for i, file := range b.index.Files {
 		dir, name := path.Split(file.Path)
 		switch {
-		case !attachmentPattern.MatchString(file.Path) || checkDigest(file.Digest) != nil || i > 0 && b.index.Files[i-1].Path >= file.Path:
+		case !matchesAny(attachmentFiles, file.Path) || checkDigest(file.Digest) != nil || i > 0 && b.index.Files[i-1].Path >= file.Path:
 			return fmt.Errorf("%s lists %.200q, which is malformed, repeated or out of order", BundleIndex, file.Path)
 		case (dir == signaturesDir+"/" || strings.HasSuffix(dir, "/sha256/")) && !strings.HasPrefix(name, file.Digest.Encoded()):
 			return fmt.Errorf("%s lists %s under another digest than its name", BundleIndex, file.Path)

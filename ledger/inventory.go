@@ -11,15 +11,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/sync/errgroup"
 )
 
-var (
-	filePattern = regexp.MustCompile(`^((plan|trial|receipt|preregistration)\.json|COMPLETE|\.gitattributes|owners/[0-9a-f]{64}\.json|(packets|blobs)/sha256/[0-9a-f]{64})$`)
-	dirPattern  = regexp.MustCompile(`^(owners|(packets|blobs)(/sha256)?)$`)
-)
+var dirPattern = regexp.MustCompile(`^(owners|(packets|blobs)(/sha256)?)$`)
 
 // leftByDesktop reports whether a file manager drops files of this name into folders it shows.
 func leftByDesktop(name string) bool {
@@ -36,11 +34,14 @@ func inventory(fsys fs.FS) ([]File, error) {
 	errs := make([]error, len(files))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for chunk := 0; chunk < len(files); chunk += 16 {
+	var failed atomic.Bool // chunks start in order, so stopping early still finds the first error
+	for chunk := 0; chunk < len(files) && !failed.Load(); chunk += 16 {
 		group.Go(func() error {
 			buffer := make([]byte, 64<<10)
 			for i := chunk; i < min(chunk+16, len(files)); i++ {
-				errs[i] = hashFile(fsys, &files[i], buffer)
+				if errs[i] = hashFile(fsys, &files[i], buffer); errs[i] != nil {
+					failed.Store(true)
+				}
 			}
 			return nil
 		})
@@ -70,7 +71,7 @@ func listFiles(fsys fs.FS, dir string, files *[]File) error {
 			if err := listFiles(fsys, name, files); err != nil {
 				return err
 			}
-		case !filePattern.MatchString(name):
+		case !matchesAny(trialFiles, name):
 			return fmt.Errorf("%q is not a file of a trial; move it out", name)
 		case !entry.Type().IsRegular():
 			return fmt.Errorf("%s is not a regular file; verification follows no links", name)

@@ -46,3 +46,33 @@ func (zeros) Read(p []byte) (int, error) {
 	clear(p)
 	return len(p), nil
 }
+
+// maxRecordValues bounds the structure of a record. Three bytes of text, "{},",
+// become a whole struct in memory, so a bound on length alone is not enough.
+const maxRecordValues = 500_000
+
+var errTooManyValues = fmt.Errorf("it holds more than the limit of %d values", maxRecordValues)
+
+// checkValues counts the commas outside strings.
+func checkValues(record []byte) error {
+	if len(record) <= maxRecordValues {
+		return nil
+	}
+	values, quoted := 0, false
+	for i := 0; i < len(record); i++ {
+		switch record[i] {
+		case '\\':
+			i++
+		case '"':
+			quoted = !quoted
+		case ',':
+			if !quoted {
+				values++
+			}
+		}
+	}
+	if values >= maxRecordValues {
+		return errTooManyValues
+	}
+	return nil
+}

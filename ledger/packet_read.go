@@ -55,6 +55,9 @@ func (u *Unit) Records(visit func(line []byte) error) error {
 		for n := range u.Packet.Records {
 			line, err := r.line()
 			if err == nil {
+				err = checkValues(line)
+			}
+			if err == nil {
 				err = visit(line[:len(line)-1])
 			}
 			if err != nil {

@@ -40,6 +40,9 @@ func (w *PacketWriter) Line(line []byte) error {
 	if bytes.IndexByte(line, '\n') >= 0 {
 		return errors.New("a record must be one line")
 	}
+	if err := checkValues(line); err != nil {
+		return fmt.Errorf("a record is %w: %w", ErrTooLarge, err)
+	}
 	w.header.Records++
 	w.size += int64(len(line)) + 1
 	for _, part := range [][]byte{line, {'\n'}} {

@@ -45,10 +45,16 @@ func (g *graph) add(id, kind string, e entity) entity {
 
 func ref(id string) entity { return entity{"@id": id} }
 
-// link adds a reference to a property. A property with none is left out.
+// link adds a reference to a property. RO-Crate prefers a lone one without a list.
 func (e entity) link(property string, to entity) {
-	links, _ := e[property].([]entity)
-	e[property] = append(links, to)
+	switch earlier := e[property].(type) {
+	case entity:
+		e[property] = []entity{earlier, to}
+	case []entity:
+		e[property] = append(earlier, to)
+	default:
+		e[property] = to
+	}
 }
 
 // Describe returns the metadata for a sealed trial and the members of its bundle.
