@@ -93,6 +93,7 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		a.exportCommand(),
 		a.keygenCommand(),
 		a.signCommand(),
+		a.claimsCommand(),
 	)
 	return root
 }

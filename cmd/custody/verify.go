@@ -64,18 +64,23 @@ for complete evidence, 2 for what is intact but incomplete, and 1 otherwise.`,
 		},
 	}
 	flags := cmd.Flags()
+	f.addTrust(flags)
+	flags.StringVar(&f.signatureFile, "signature", "", "also consider the detached signature in `FILE`")
+	return cmd
+}
+
+// addTrust adds the flags that name a signer.
+func (f *verifier) addTrust(flags *pflag.FlagSet) {
 	flags.StringVar(&f.trust.Key, "key", "", "require a signature by the public key in `FILE`")
 	flags.StringVar(&f.trust.TrustedRoot, "trusted-root", "", "the Sigstore trusted root `FILE`, for keyless signatures and timestamps")
 	flags.StringVar(&f.trust.Identity, "identity", "", "require a keyless signature by exactly this `NAME`, such as an e-mail address")
 	flags.StringVar(&f.trust.Issuer, "issuer", "", "the `URL` of the identity's OpenID Connect issuer")
-	flags.StringVar(&f.signatureFile, "signature", "", "also consider the detached signature in `FILE`")
-	return cmd
 }
 
 func (f *verifier) load(flags *pflag.FlagSet) (err error) {
 	// An unset variable in `--key "$KEY"` must not turn the check off.
 	for _, name := range []string{"key", "trusted-root", "identity", "issuer", "signature"} {
-		if flag := flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+		if flag := flags.Lookup(name); flags.Changed(name) && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}

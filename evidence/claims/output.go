@@ -1,0 +1,92 @@
+package claims
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/custody/custody/transports/userfile"
+)
+
+var formatOfExtension = map[string]string{"md": "markdown", "htm": "html", "tex": "latex"}
+
+// Render returns the ledger as "markdown", "json", "html" or "latex". A file extension serves too.
+func (l *Ledger) Render(format string) ([]byte, error) {
+	switch cmp.Or(formatOfExtension[format], format) {
+	case "markdown":
+		return l.markdown(), nil
+	case "json":
+		data, err := json.Marshal(l, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+		return append(data, '\n'), err
+	case "html":
+		return l.html()
+	case "latex":
+		return l.latex(), nil
+	}
+	return nil, fmt.Errorf("unknown format %q: choose markdown (.md), json, html or latex (.tex), by --format or the file's extension", format)
+}
+
+// Output is a file as the ledger would have it.
+type Output struct {
+	Path string
+	// Stale says that the file is missing or holds something else. Line ends do not count.
+	Stale bool
+
+	content []byte
+}
+
+// Output prepares the whole ledger for path. With no format, the extension gives it.
+func (l *Ledger) Output(path, format string) (*Output, error) {
+	content, err := l.Render(cmp.Or(format, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	saved, err := l.readOutput(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if blocks, err := findBlocks(saved); len(blocks) > 0 || err != nil {
+		return nil, fmt.Errorf("%s holds a block of claims amid other text, which --out would replace; use --embed", path)
+	}
+	return newOutput(path, saved, content), nil
+}
+
+func (l *Ledger) readOutput(path string) ([]byte, error) {
+	for _, e := range l.Evidence {
+		if e.verified == nil {
+			continue
+		}
+		if err := e.verified.CheckOutside(path); err != nil {
+			return nil, err
+		}
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if source, err := os.Stat(l.path); !info.Mode().IsRegular() || (err == nil && os.SameFile(info, source)) {
+		return nil, fmt.Errorf("%s is a folder, a device or the claims file itself; name another file", path)
+	}
+	return os.ReadFile(path)
+}
+
+func newOutput(path string, saved, content []byte) *Output {
+	plain := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+	return &Output{Path: path, Stale: !bytes.Equal(plain(saved), plain(content)), content: content}
+}
+
+// Save brings a stale file up to date, whole or not at all.
+func (o *Output) Save() error {
+	if !o.Stale {
+		return nil
+	}
+	return userfile.Write(o.Path, o.content)
+}

@@ -1,0 +1,57 @@
+package userfile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Write is Replace with the given content.
+func Write(path string, data []byte) error {
+	return Replace(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Replace makes path hold what fill writes, whole or not at all. A file that is
+// there keeps its permissions, and a link to it stays a link.
+func Replace(path string, fill func(io.Writer) error) error {
+	if err := replace(path, fill); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+func replace(path string, fill func(io.Writer) error) error {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	old, absent := os.Stat(path)
+	if absent == nil && !old.Mode().IsRegular() {
+		return errors.New("it is a folder or a device; name a file")
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".custody-"+rand.Text()[:8]), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if absent == nil {
+		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
+	}
+	buffered := bufio.NewWriterSize(file, 256<<10)
+	if err = fill(buffered); err == nil {
+		err = errors.Join(buffered.Flush(), file.Sync())
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
