@@ -20,9 +20,10 @@ var kinds = map[string]kit.Kind{
 
 // workflows are all that a plan may name. An entry is never changed or removed once released.
 var workflows = map[string]capture.Workflow{
-	commandjudge.Name:    commandjudge.Workflow,
-	julietjudge.PairName: julietjudge.Pair,
-	audit.WorkflowName:   audit.Workflow,
+	commandjudge.Name:     commandjudge.Workflow,
+	julietjudge.PairName:  julietjudge.Pair,
+	julietjudge.SuiteName: julietjudge.Suite,
+	audit.WorkflowName:    audit.Workflow,
 }
 
 // Workflow runs the workflow that the plan names. It is the capture.Workflow of every kind.

@@ -7,27 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/recipes/internal/juliet/judge"
 	"github.com/custody/custody/recipes/internal/kit"
-	"github.com/custody/custody/transports/source"
 )
-
-const suiteLicense = "CC0-1.0"
-
-type suiteSpec struct {
-	Path   string       `toml:"path"`
-	Mirror string       `toml:"mirror"`
-	Files  []pinnedFile `toml:"files"`
-}
-
-type pinnedFile struct {
-	Path   string `toml:"path"`
-	Size   int64  `toml:"size"`
-	SHA256 string `toml:"sha256"`
-}
 
 // pairSpec is the [pair] table.
 type pairSpec struct {
@@ -66,7 +50,7 @@ func (r *recipe) planPair(ctx context.Context, p *kit.Planner) error {
 	p.Intervene("driver", "custody's driver includes the unchanged case and calls one function: the bad one, or the static goodB2G. "+
 		"goodG2B, whose input is fixed, is compiled and never called; the suite's own main is not compiled.")
 	p.Intervene("stdin", "Each input is checked to be a plain decimal number that fits 32 bits, and given with one LF on a private standard input.")
-	p.Intervene("diagnostics", "The compiler is told not to quote source lines, so that the evidence holds no text of the suite.")
+	p.Intervene("diagnostics", quietDiagnostics)
 
 	ownImage := !slices.Contains(p.Draft.Plan.Labels, "image-replaced")
 	subject := subjects[0].Path
@@ -107,25 +91,4 @@ func (s *pairSpec) role(name, function, subject string, ownImage bool) judge.Pai
 			"-I", supportDir, `-DSUBJECT="`+suiteDir+subject+`"`, "-DROLE="+function, "-o", "subject", harnessDir+"pair.c", supportDir+"/io.c")},
 	)
 	return judge.PairRole{Name: name, Steps: steps, Run: []string{"/scratch/subject"}}
-}
-
-// addPinned stages the pinned files from the user's copy, or else from the mirror.
-func (s *suiteSpec) addPinned(ctx context.Context, p *kit.Planner) error {
-	dir := p.Source(suiteInput)
-	if dir == "" && s.Path != "" {
-		dir = p.Path(s.Path)
-	}
-	pinned := map[string]kit.Pinned{}
-	for _, file := range s.Files {
-		entry := kit.Pinned{HostPath: path.Join(dir, file.Path), Pin: source.Pin{URL: s.Mirror + "/" + file.Path, SHA256: file.SHA256, Size: file.Size}}
-		if dir == "" {
-			var err error
-			if entry.HostPath, err = source.Get(ctx, p.Cache, entry.Pin, p.Fetch); err != nil {
-				return p.File.Errorf("suite", "input %s: %w", suiteInput, err)
-			}
-		}
-		pinned[file.Path] = entry
-	}
-	_, err := p.AddPinned(suiteInput, pinned, capture.Input{License: suiteLicense, Source: s.Mirror})
-	return err
 }

@@ -7,6 +7,7 @@ package juliet
 import (
 	"context"
 	"embed"
+	"reflect"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes/internal/kit"
@@ -29,6 +30,13 @@ type recipe struct {
 	Oracle string    `toml:"oracle"`
 	Suite  suiteSpec `toml:"suite"`
 	Pair   *pairSpec `toml:"pair"`
+
+	Select      selection `toml:"select"`
+	Tools       []tool    `toml:"tool"`
+	Feeds       []feed    `toml:"feed"`
+	Build       string    `toml:"build"`
+	Batch       int       `toml:"batch"`
+	ForceBranch *bool     `toml:"force_branch"`
 }
 
 // Plan is the kit.Kind of juliet recipes.
@@ -39,10 +47,25 @@ func Plan(ctx context.Context, p *kit.Planner) error {
 	}
 	// The suite is generated from templates, whatever a recipe says of it.
 	r.Labels = append(r.Labels, "constructed")
-	if r.Oracle != "uint32-add" || r.Pair == nil {
-		return p.File.Errorf("oracle", `oracle must be "uint32-add", with a [pair] table`)
+	for _, name := range []string{suiteInput, harnessInput} {
+		if _, taken := r.Inputs[name]; taken {
+			return p.File.Errorf("inputs."+name, "the input name %s is the kind's own; the suite's place is path in [suite], or --source %s=PATH", name, suiteInput)
+		}
 	}
-	return r.planPair(ctx, p)
+	switch r.Oracle {
+	case "uint32-add":
+		forSuite := len(r.Tools)+len(r.Feeds)+len(r.Inputs) > 0 || r.Build != "" || r.Batch != 0 || r.ForceBranch != nil || !reflect.ValueOf(r.Select).IsZero()
+		if r.Pair == nil || forSuite {
+			return p.File.Errorf("oracle", "this oracle takes a [pair] table, and no selection, tool, feed, input or build")
+		}
+		return r.planPair(ctx, p)
+	case "arithmetic", "sanitizer":
+		if r.Pair != nil || r.Suite.Mirror != "" || r.Suite.Files != nil {
+			return p.File.Errorf("oracle", `[pair], and mirror and files in [suite], belong to oracle = "uint32-add"`)
+		}
+		return r.planSuite(ctx, p)
+	}
+	return p.File.Errorf("oracle", `oracle must be "sanitizer", "arithmetic" or "uint32-add"`)
 }
 
 // addHarness makes the named files of the harness folder, and more, an input that the trial keeps.

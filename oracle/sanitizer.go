@@ -1,0 +1,139 @@
+package oracle
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// SanitizerReport names the judge Detector.Judge in plans.
+const SanitizerReport = "sanitizer-report/v1"
+
+// Detection says how a tool tells that it has found a flaw.
+type Detection struct {
+	// Pattern is a regular expression on either stream, whose first group, if it
+	// has one, is the report's kind. Without it the sanitizers' reports count.
+	Pattern string `json:"pattern,omitzero"`
+	// Exit makes any non-zero exit or signal count, with or without a report.
+	Exit bool `json:"exit,omitzero"`
+}
+
+// Detector judges runs under a tool. A run passes if the tool has nothing to say.
+type Detector struct {
+	pattern *regexp.Regexp
+	exit    bool
+}
+
+// Detector compiles the detection. It refuses a pattern that silence would match.
+func (d Detection) Detector() (*Detector, error) {
+	if d.Pattern == "" {
+		return &Detector{exit: d.Exit}, nil
+	}
+	pattern, err := regexp.Compile(d.Pattern)
+	if err != nil {
+		return nil, err
+	}
+	if pattern.MatchString("") {
+		return nil, fmt.Errorf("the pattern %q matches empty output, so every run would count as a detection", d.Pattern)
+	}
+	return &Detector{pattern, d.Exit}, nil
+}
+
+// Judge gives AssertionFailed, with the report's kind as the reason, for a run
+// that the tool reported. A crash with no report is breakage unless exits count:
+// a sanitizer that could not start also exits with 1.
+func (d *Detector) Judge(o *Observation) Verdict {
+	if v, broken := Breakage(o); broken {
+		return v
+	}
+	switch kind := d.kind(o); {
+	case kind != "":
+		return Verdict{Status: AssertionFailed, Reason: kind}
+	case o.End == EndSignal:
+		return Verdict{TestError, "signal", !d.exit}
+	case *o.ExitCode != 0:
+		return Verdict{TestError, "exit_code", !d.exit}
+	}
+	return Verdict{Status: Passed}
+}
+
+func (d *Detector) kind(o *Observation) string {
+	if d.pattern == nil {
+		return sanitizerKind(string(o.Stderr))
+	}
+	for _, stream := range []Bytes{o.Stderr, o.Stdout} {
+		if match := d.pattern.FindStringSubmatch(string(stream)); match != nil {
+			return kindName(append(match, "")[1])
+		}
+	}
+	return ""
+}
+
+var (
+	// A sanitizer's own failures have no colon after its name, or no level before it.
+	reportHead = regexp.MustCompile(`(?:ERROR|WARNING): [A-Za-z]+Sanitizer: (.*)`)
+	notInName  = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// phrases gives the kind of the reports that do not begin with it.
+var phrases = [...]struct{ start, kind string }{
+	{"attempting double-free", "double_free"},
+	{"attempting free on address", "bad_free"},
+	{"attempting to call", "bad_allocator_call"},
+	{"detected memory leaks", "memory_leak"},
+	{"requested allocation size", "allocation_size_too_big"},
+	{"calloc parameters overflow", "calloc_overflow"},
+	{"data race", "data_race"},
+	// These tell of the machine or of the sanitizer, not of the subject.
+	{"allocator is out of memory", ""},
+	{"out of memory", ""},
+	{"specified RSS limit", ""},
+	{"unexpected memory mapping", ""},
+	{"memory layout is incompatible", ""},
+}
+
+// sanitizerKind is the kind of the first report, or "".
+func sanitizerKind(stderr string) string {
+	for line := range strings.Lines(stderr) {
+		if strings.Contains(line, ": runtime error: ") {
+			return "undefined_behavior"
+		}
+		if !strings.Contains(line, "Sanitizer: ") {
+			continue
+		}
+		if head := reportHead.FindStringSubmatch(line); head != nil {
+			if kind := headKind(head[1]); kind != "" {
+				return kind
+			}
+		}
+	}
+	return ""
+}
+
+func headKind(head string) string {
+	for _, phrase := range phrases {
+		if strings.HasPrefix(head, phrase.start) {
+			return phrase.kind
+		}
+	}
+	word, _, _ := strings.Cut(head, " ")
+	return kindName(word)
+}
+
+// kindName makes a subject's words fit to be part of a metric's name.
+func kindName(text string) string {
+	const longest = 48
+	name := notInName.ReplaceAllString(strings.Map(lowerASCII, text), "_")
+	if name = strings.Trim(name[:min(len(name), longest)], "_"); name == "" {
+		return "report"
+	}
+	return name
+}
+
+// lowerASCII needs no Unicode table, which a later Go might change.
+func lowerASCII(r rune) rune {
+	if 'A' <= r && r <= 'Z' {
+		return r + 'a' - 'A'
+	}
+	return r
+}

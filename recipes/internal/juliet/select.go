@@ -1,0 +1,186 @@
+package juliet
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/recipes/internal/juliet/judge"
+	"github.com/custody/custody/recipes/internal/kit"
+)
+
+// selection is the [select] table. An empty list puts no condition.
+type selection struct {
+	CWE      []int    `toml:"cwe"`
+	Flow     []int    `toml:"flow"`
+	Language []string `toml:"language"`
+	Include  []string `toml:"include"`
+	Exclude  []string `toml:"exclude"`
+	Allow    []string `toml:"allow"`
+	Sample   *int     `toml:"sample"`
+	Seed     int64    `toml:"seed"`
+
+	include, exclude []*regexp.Regexp
+}
+
+// hazards are left out unless the recipe allows them.
+var hazards = []struct {
+	name  string
+	trait trait
+}{{"network", usesNetwork}, {"command", runsCommands}, {"file", usesFiles}}
+
+func (s *selection) check(p *kit.Planner) (err error) {
+	for _, language := range s.Language {
+		if language != "c" && language != "c++" {
+			return p.File.Errorf("select.language", `unknown language %q; the languages are "c" and "c++"`, language)
+		}
+	}
+	for _, name := range s.Allow {
+		if name != "network" && name != "command" && name != "file" {
+			return p.File.Errorf("select.allow", `%q cannot be allowed; "network", "command" and "file" can`, name)
+		}
+	}
+	if s.Sample != nil && *s.Sample < 1 {
+		return p.File.Errorf("select.sample", "a sample has at least one case; leave the key out to take all")
+	}
+	if s.include, err = compileAll(p, "select.include", s.Include); err != nil {
+		return err
+	}
+	s.exclude, err = compileAll(p, "select.exclude", s.Exclude)
+	return err
+}
+
+func compileAll(p *kit.Planner, key string, patterns []string) (compiled []*regexp.Regexp, err error) {
+	for _, pattern := range patterns {
+		one, err := regexp.Compile(pattern)
+		if err != nil {
+			return nil, p.File.Errorf(key, "%q is not a regular expression (write .* for any text): %w", pattern, err)
+		}
+		compiled = append(compiled, one)
+	}
+	return compiled, nil
+}
+
+// matchesAny tries the case's name, and its path below testcases.
+func (c *testCase) matchesAny(patterns []*regexp.Regexp) bool {
+	located := strings.TrimPrefix(c.path(""), "testcases/")
+	return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(c.name) || p.MatchString(located) })
+}
+
+func lacks[T comparable](wanted []T, value T) bool {
+	return len(wanted) > 0 && !slices.Contains(wanted, value)
+}
+
+// refuseByName gives the reason for leaving a case out unread, or "".
+func (s *selection) refuseByName(c *testCase) string {
+	switch {
+	case lacks(s.CWE, c.cwe()):
+		return "other_cwe"
+	case strings.Contains(c.name, "w32"):
+		return "windows"
+	case lacks(s.Flow, c.flow()):
+		return "other_flow"
+	case lacks(s.Language, c.language()):
+		return "other_language"
+	case len(s.include) > 0 && !c.matchesAny(s.include):
+		return "not_included"
+	case c.matchesAny(s.exclude):
+		return "excluded"
+	}
+	return ""
+}
+
+// refuseByContent gives the reason for leaving out a case that has been read, or "".
+func (s *selection) refuseByContent(c *testCase) string {
+	for _, hazard := range hazards {
+		if c.has(hazard.trait) && !slices.Contains(s.Allow, hazard.name) {
+			return hazard.name
+		}
+	}
+	switch {
+	case !c.has(definesBad):
+		return "no_bad_role"
+	case !c.has(definesGood):
+		return "no_good_role"
+	}
+	return ""
+}
+
+// choose returns the selected cases by name, and a reason for each of the
+// others. Judgeable says whether the oracle can judge a case.
+func (s *selection) choose(from *suite, all []*testCase, judgeable func(*testCase) bool) (chosen []*testCase, left []judge.Omission, err error) {
+	reasons := make(map[*testCase]string, len(all))
+	var candidates []*testCase
+	for _, c := range all {
+		if reasons[c] = s.refuseByName(c); reasons[c] == "" {
+			candidates = append(candidates, c)
+		}
+	}
+	room := len(candidates)
+	if s.Sample != nil {
+		room = *s.Sample
+		s.shuffle(candidates)
+	}
+	for _, c := range candidates {
+		if room == 0 {
+			reasons[c] = "not_sampled"
+			continue
+		}
+		if err := c.read(from); err != nil {
+			return nil, nil, err
+		}
+		if reasons[c] = s.refuseByContent(c); reasons[c] == "" && !judgeable(c) {
+			reasons[c] = "no_oracle"
+		}
+		if reasons[c] == "" {
+			room--
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(c *testCase) bool { return reasons[c] != "" }), omissions(all, reasons), nil
+}
+
+// shuffle orders cases by a hash of seed and name. So a sample is the same on
+// every machine, and holds every smaller one of the same seed.
+func (s *selection) shuffle(cases []*testCase) {
+	ranks := make(map[*testCase]string, len(cases))
+	for _, c := range cases {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s", s.Seed, c.name))
+		ranks[c] = string(sum[:])
+	}
+	slices.SortFunc(cases, func(a, b *testCase) int { return strings.Compare(ranks[a], ranks[b]) })
+}
+
+// omissions folds the reasons by family, which takes a fortieth of the room.
+func omissions(all []*testCase, reasons map[*testCase]string) []judge.Omission {
+	flows := map[judge.Omission][]string{}
+	for _, c := range all {
+		if reasons[c] != "" {
+			key := judge.Omission{Family: c.family(), Reason: reasons[c]}
+			flows[key] = append(flows[key], c.name[len(key.Family)+1:])
+		}
+	}
+	left := slices.SortedFunc(maps.Keys(flows), func(a, b judge.Omission) int {
+		return cmp.Or(strings.Compare(a.Family, b.Family), strings.Compare(a.Reason, b.Reason))
+	})
+	for i := range left {
+		left[i].Flows = strings.Join(flows[left[i]], " ")
+	}
+	return left
+}
+
+// explainEmpty counts the reasons, for the error that nothing was selected.
+func explainEmpty(left []judge.Omission) string {
+	counts := map[string]int{}
+	for _, o := range left {
+		counts[o.Reason] += len(strings.Fields(o.Flows))
+	}
+	parts := []string{}
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s %d", reason, counts[reason]))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "this copy has no case")
+}

@@ -1,0 +1,250 @@
+package juliet
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/transports/source"
+)
+
+const (
+	suiteLicense = "CC0-1.0"
+	// maxSourceBytes is thirty times the suite's largest case, and bounds what a ZIP may unpack to.
+	maxSourceBytes = 1 << 20
+)
+
+// suiteSpec is the [suite] table.
+type suiteSpec struct {
+	// Path is the user's copy, unless --source names one.
+	Path string `toml:"path"`
+	// Mirror and Files pin the few files of a pair.
+	Mirror string       `toml:"mirror"`
+	Files  []pinnedFile `toml:"files"`
+}
+
+type pinnedFile struct {
+	Path   string `toml:"path"`
+	Size   int64  `toml:"size"`
+	SHA256 string `toml:"sha256"`
+}
+
+// location is the host path of the user's copy, or "".
+func (s *suiteSpec) location(p *kit.Planner) string {
+	if given := p.Source(suiteInput); given != "" || s.Path == "" {
+		return given
+	}
+	return p.Path(s.Path)
+}
+
+// suite is the user's copy, from the folder that holds testcases and testcasesupport.
+type suite struct {
+	fs.FS
+	location string
+	// dir is that folder on the host; a ZIP has archive instead.
+	dir     string
+	archive io.Closer
+}
+
+func openSuite(location string) (*suite, error) {
+	info, err := os.Stat(location)
+	if err != nil {
+		return nil, fmt.Errorf("the Juliet suite: %w", err)
+	}
+	s := &suite{FS: os.DirFS(location), location: location}
+	if !info.IsDir() {
+		if !info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is neither a folder nor a ZIP file", location)
+		}
+		archive, err := zip.OpenReader(location)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; name the suite's folder or its official ZIP", location, err)
+		}
+		s.FS, s.archive = archive, archive
+	}
+	// The official ZIP keeps the suite in C, and unpacking it may add a folder above that.
+	for _, above := range []string{"", "*/", "*/C/"} {
+		if found, _ := fs.Glob(s.FS, above+"testcasesupport"); len(found) == 1 {
+			root := path.Dir(found[0])
+			if info.IsDir() {
+				s.dir = filepath.Join(location, root)
+			}
+			s.FS, err = fs.Sub(s.FS, root)
+			return s, err
+		}
+	}
+	s.close()
+	return nil, fmt.Errorf("%s is not one copy of the Juliet C/C++ suite; name the folder that holds testcases and testcasesupport, or the official ZIP", location)
+}
+
+func (s *suite) close() {
+	if s.archive != nil {
+		s.archive.Close()
+	}
+}
+
+func (s *suite) read(name string) ([]byte, error) {
+	info, err := fs.Stat(s, name)
+	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxSourceBytes) {
+		err = fmt.Errorf("%s is not a regular file of at most %d MiB", name, maxSourceBytes>>20)
+	}
+	var data []byte
+	if err == nil {
+		data, err = fs.ReadFile(s.FS, name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.location, err)
+	}
+	return data, nil
+}
+
+// stage makes the named files the plan's input.
+func (s *suite) stage(p *kit.Planner, names []string) error {
+	files := make([]capture.InputFile, len(names))
+	for i, name := range names {
+		files[i] = capture.InputFile{Path: name, Open: func() (io.ReadCloser, error) { return s.Open(name) }}
+	}
+	_, err := p.Draft.AddInput(suiteInput, files, capture.Input{License: suiteLicense, Source: "NIST SARD test suite 112, Juliet C/C++ 1.3"})
+	return err
+}
+
+// addPinned stages the pinned files from the user's copy, or else from the mirror.
+func (s *suiteSpec) addPinned(ctx context.Context, p *kit.Planner) error {
+	locate := func(_ pinnedFile, pin source.Pin) (string, error) { return source.Get(ctx, p.Cache, pin, p.Fetch) }
+	if location := s.location(p); location != "" {
+		own, err := openSuite(location)
+		if err != nil {
+			return err
+		}
+		defer own.close()
+		unpacked, err := os.MkdirTemp("", "custody-juliet-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(unpacked)
+		locate = func(file pinnedFile, _ source.Pin) (string, error) { return own.hostPath(file.Path, unpacked) }
+	}
+	pinned := map[string]kit.Pinned{}
+	for _, file := range s.Files {
+		pin := source.Pin{URL: strings.TrimSuffix(s.Mirror, "/") + "/" + file.Path, SHA256: file.SHA256, Size: file.Size}
+		hostPath, err := locate(file, pin)
+		switch {
+		case file.Path == "LICENSE" && errors.Is(err, fs.ErrNotExist): // the mirror has one, and NIST's own ZIP has none
+		case err != nil:
+			return p.File.Errorf("suite", "input %s: %w", suiteInput, err)
+		default:
+			pinned[file.Path] = kit.Pinned{HostPath: hostPath, Pin: pin}
+		}
+	}
+	_, err := p.AddPinned(suiteInput, pinned, capture.Input{License: suiteLicense, Source: s.Mirror})
+	return err
+}
+
+// hostPath is where a file of the suite is on the host. One in a ZIP is unpacked into temp.
+func (s *suite) hostPath(name, temp string) (string, error) {
+	data, err := s.read(name)
+	if err != nil || s.archive == nil {
+		return filepath.Join(s.dir, name), err
+	}
+	unpacked := filepath.Join(temp, path.Base(name))
+	return unpacked, os.WriteFile(unpacked, data, 0o600)
+}
+
+// testCase is one case of the suite, as far as its files' names tell.
+type testCase struct {
+	name string
+	dir  string
+	// suffixes are what follows the name in each file's: "a.c", "_bad.cpp", ".h".
+	suffixes []string
+	// sources goes with suffixes, once the case has been read.
+	sources []*sourceFile
+}
+
+var caseFile = regexp.MustCompile(`^(CWE\d{1,6}_\w+__\w+_\d\d)((?:[a-e]|_[A-Za-z0-9]+)?\.(?:c|cpp|h))$`)
+
+// catalogue lists the cases by name.
+func (s *suite) catalogue() ([]*testCase, error) {
+	byName := map[string]*testCase{}
+	err := fs.WalkDir(s, "testcases", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		id, suffix, isCase := splitFileName(entry.Name())
+		if !isCase {
+			return nil
+		}
+		if byName[id] == nil {
+			byName[id] = &testCase{name: id, dir: path.Dir(name)}
+		}
+		c := byName[id]
+		if c.dir != path.Dir(name) {
+			return fmt.Errorf("the case %s has files in both %s and %s; keep one copy", id, c.dir, path.Dir(name))
+		}
+		c.suffixes = append(c.suffixes, suffix)
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.location, err)
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b *testCase) int { return strings.Compare(a.name, b.name) }), nil
+}
+
+func splitFileName(name string) (id, suffix string, isCase bool) {
+	match := caseFile.FindStringSubmatch(name)
+	if match == nil {
+		return "", "", false
+	}
+	return match[1], match[2], true
+}
+
+func (c *testCase) cwe() int {
+	n, _ := strconv.Atoi(c.name[len("CWE"):strings.IndexByte(c.name, '_')])
+	return n
+}
+
+// family is the name without its flow.
+func (c *testCase) family() string { return c.name[:len(c.name)-len("_01")] }
+
+func (c *testCase) flow() int {
+	n, _ := strconv.Atoi(c.name[len(c.name)-len("01"):])
+	return n
+}
+
+func (c *testCase) language() string {
+	if slices.ContainsFunc(c.suffixes, func(suffix string) bool { return path.Ext(suffix) == ".cpp" }) {
+		return "c++"
+	}
+	return "c"
+}
+
+func (c *testCase) path(suffix string) string { return c.dir + "/" + c.name + suffix }
+
+// read scans the case's files.
+func (c *testCase) read(s *suite) error {
+	for _, suffix := range c.suffixes {
+		text, err := s.read(c.path(suffix))
+		if err != nil {
+			return err
+		}
+		c.sources = append(c.sources, scan(string(text), c.name))
+	}
+	return nil
+}
+
+// has reports whether any of the case's files has the trait.
+func (c *testCase) has(t trait) bool {
+	return slices.ContainsFunc(c.sources, func(f *sourceFile) bool { return f.traits&t != 0 })
+}
