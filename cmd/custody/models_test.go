@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -20,8 +21,8 @@ import (
 
 const standInKey = "operator-key-0123456789"
 
-// standInModel speaks both vendors' protocols, wants the operator's key, and never gives the same answer twice.
-type standInModel struct{ answers atomic.Int64 }
+// standInModel speaks both vendors' protocols, wants the operator's key, and numbers its answers to each request.
+type standInModel struct{ answers sync.Map }
 
 func (m *standInModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
@@ -33,7 +34,8 @@ func (m *standInModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"error":{"message":%q}}`, fmt.Sprint("refused ", key, r.Header["Cookie"], r.URL.RawQuery))
 		return
 	}
-	text := strconv.Quote(fmt.Sprintf(`{"answer":%d}`, m.answers.Add(1)))
+	answers, _ := m.answers.LoadOrStore(r.URL.Path+string(body), new(atomic.Int64))
+	text := strconv.Quote(fmt.Sprintf(`{"answer":%d}`, answers.(*atomic.Int64).Add(1)))
 	switch anthropic, stream := r.URL.Path == "/v1/messages", bytes.Contains(body, []byte(`"stream":true`)); {
 	case r.URL.Path == "/v1/models":
 		io.WriteString(w, `{"data":[{"id":"org/only"}]}`)
