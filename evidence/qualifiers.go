@@ -31,12 +31,9 @@ func (v *Verified) Labels() []string {
 func (v *Verified) Excluded() oracle.Metrics {
 	excluded := oracle.Metrics{}
 	for name, count := range v.Summary.Metrics {
-		if reason, is := strings.CutPrefix(name, "excluded."); is && count != "0" {
+		if reason, is := strings.CutPrefix(name, "left_out."); is && reason != "total" && count != "0" {
 			excluded[reason] = count
 		}
-	}
-	if total := v.Summary.Metrics["excluded"]; len(excluded) == 0 && total != "" && total != "0" {
-		excluded["cases"] = total
 	}
 	var audit struct {
 		Coverage map[string]jsontext.Value `json:"coverage"`

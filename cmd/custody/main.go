@@ -87,6 +87,8 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		a.showCommand(),
 		a.logCommand(),
 		a.replayCommand(),
+		a.diffCommand(),
+		a.reproduceCommand(),
 		a.evalCommand(),
 	)
 	group("Publish",

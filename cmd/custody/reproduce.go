@@ -1,0 +1,215 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/diff"
+	"github.com/custody/custody/evidence/reproduce"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes"
+	"github.com/custody/custody/recipes/audit"
+)
+
+type reproduceFlags struct {
+	producerFlags
+	image             string
+	calls             audit.Calls
+	live, yes, dryRun bool
+	diff              diff.Options
+}
+
+func (a *app) reproduceCommand() *cobra.Command {
+	var f reproduceFlags
+	cmd := &cobra.Command{
+		Use:   "reproduce TARGET",
+		Short: "Run a trial's plan again as a new trial, and compare the two",
+		Long: `Verify a trial, show what its plan executes, run that as a new trial in your
+ledger, and compare. On a terminal, a plan from elsewhere runs only once you agree.
+
+The plan cannot choose the transport, a host path or an endpoint. Model calls
+are answered from the original's record unless you name a model.
+
+It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new trial is incomplete.`,
+		Example: `  custody reproduce t1
+  custody reproduce paper.custody --dry-run
+  custody reproduce juliet.custody --source juliet=$JULIET_DIR --image gcc
+  custody reproduce audit.custody --model-url http://127.0.0.1:8080/v1`,
+		Args: takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkDiffFlags(cmd, f.diff); err != nil {
+				return err
+			}
+			original, err := a.verified(args[0])
+			if err != nil {
+				return err
+			}
+			f.live = f.live || f.calls.Models.Named()
+			return a.reproduce(original, &f)
+		},
+	}
+	flags := cmd.Flags()
+	f.addTrial(flags)
+	f.addExecution(flags)
+	f.addSources(flags)
+	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the plan's image: an imported name, name@sha256:..., or host")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print every step in full as JSON Lines, and run nothing")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "run a plan from elsewhere without asking")
+	addDiffFlags(flags, &f.diff)
+	flags.BoolVar(&f.live, "live", false, "call an audit's models as --config declares them; naming a model implies it")
+	addCallFlags(flags, &f.calls)
+	_ = flags.MarkHidden("no-reuse") // a reproduction never reuses; the flag was added just above
+	return cmd
+}
+
+func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
+	foreign := reproduce.IsForeign(original, ledger.At(a.ledgerDir))
+	if foreign || f.dryRun || !a.quiet {
+		if err := (&app{stdout: a.stderr}).printPreview(original, f); err != nil {
+			return err
+		}
+	}
+	if f.dryRun {
+		return a.printSteps(original)
+	}
+	if foreign && !f.yes && term.IsTerminal(int(os.Stdin.Fd())) && !a.agrees("This plan was recorded elsewhere. Run it?") {
+		return errors.New("nothing was run; --dry-run shows every step, and --yes runs them without asking")
+	}
+	result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
+		opts.Image = f.image
+		return reproduce.Run(ctx, original, reproduce.Options{Options: opts, Calls: f.calls, Live: f.live})
+	})
+	if err != nil {
+		return err
+	}
+	if result.Trial.Receipt == nil {
+		return a.printResult(result)
+	}
+	return a.compareWithOriginal(original, result, f.diff)
+}
+
+func (a *app) agrees(question string) bool {
+	fmt.Fprint(a.stderr, question, " [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+}
+
+func (a *app) compareWithOriginal(original *evidence.Verified, result *capture.Result, opts diff.Options) error {
+	repeated, err := a.verified(result.Dir)
+	if err != nil {
+		return err
+	}
+	d, err := diff.Compare(original, repeated, opts)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		err = a.printJSON(struct {
+			Summary    summary    `json:",embed"`
+			Reproduced bool       `json:"reproduced"`
+			Diff       *diff.Diff `json:"diff"`
+		}{summarize(result), d.Same, d})
+	} else {
+		a.printDiff(d)
+		a.printGaps(result)
+	}
+	if result.Executed == 0 {
+		a.warn("no unit was executed: the new trial rests on recorded answers, or had run before")
+	}
+	if err = cmp.Or(err, statusCode(result)); err == nil && !d.Same {
+		return exitGate
+	}
+	return err
+}
+
+func (a *app) printSteps(original *evidence.Verified) (err error) {
+	out := bufio.NewWriter(a.stdout)
+	buffered := &app{stdout: out}
+	walkErr := reproduce.Steps(original, func(step observer.Step) { err = cmp.Or(err, buffered.printJSON(step)) })
+	return cmp.Or(walkErr, err, out.Flush())
+}
+
+func (a *app) printPreview(original *evidence.Verified, f *reproduceFlags) error {
+	preview, err := reproduce.Look(original)
+	if err != nil {
+		return err
+	}
+	plan := original.Plan
+	a.printf("The plan of trial %s (%s) will execute this:\n", original.Trial.Header.Trial, plan.Recipe)
+	var rows [][]string
+	add := func(name, format string, args ...any) {
+		rows = append(rows, []string{"  " + name, fmt.Sprintf(format, args...)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.Runtimes)) {
+		runtime := plan.Runtimes[name]
+		add("runtime", "%s on the transport %s; %s a case, %s of memory, %d processes", cmp.Or(f.image, runtime.Image), f.transport,
+			time.Duration(runtime.Limits.TimeoutNS), byteSize(runtime.Limits.MemoryBytes), runtime.Limits.Processes)
+		if f.transport == "process" {
+			add("", "which isolates nothing: these commands get your files and your network")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
+		add("input", "/inputs/%s: %d files, %s", name, plan.Inputs[name].Files, byteSize(plan.Inputs[name].Bytes))
+	}
+	for _, command := range preview.Commands {
+		add(command.Kind, "%d × %s", command.Times, commandLine(command.Step))
+	}
+	if preview.Unlisted > 0 {
+		add("and", "%d more steps, which --dry-run prints; the programs are %s", preview.Unlisted, clip(strings.Join(preview.Programs, ", "), 300))
+	}
+	answers := "answered from the original's record"
+	if f.live {
+		answers = "sent to the model that you name"
+	}
+	for _, kind := range slices.Sorted(maps.Keys(preview.Effects)) {
+		if strings.HasPrefix(kind, "model/") {
+			add("model", "%d calls, %s", preview.Effects[kind], answers)
+		} else {
+			add("effect", "%d × %s", preview.Effects[kind], kind)
+		}
+	}
+	if plan.CallsModels {
+		add("model", "the programs' calls are %s", answers)
+	}
+	if plan.Kind == audit.Kind {
+		add("scanners", "what they proposed at planning is in the plan; `custody audit REPO` scans again")
+	}
+	a.table(append(rows, nil))
+	return nil
+}
+
+// commandLine is a step for a reader, not for a shell.
+func commandLine(step observer.Step) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
+		words = append(words, name+"="+step.Env[name])
+	}
+	words = append(words, step.Argv...)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
+			words[i] = fmt.Sprintf("%q", word)
+		}
+	}
+	line := strings.Join(words, " ")
+	if short := clip(line, 400); short != line {
+		line = short + " (cut; see --dry-run)"
+	}
+	if step.Stdin != "" {
+		line += fmt.Sprintf(", with input such as %q", clip(string(step.Stdin), 60))
+	}
+	return line
+}

@@ -1,0 +1,112 @@
+package diff
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/internal/trialtest"
+	"github.com/custody/custody/oracle"
+)
+
+// record runs one case for each "name=script".
+func record(t *testing.T, head string, cases ...string) *evidence.Verified {
+	t.Helper()
+	body := head + "\n[[role]]\nname = 'r'\nrun = ['sh', '-c']\n"
+	for _, c := range cases {
+		name, script, _ := strings.Cut(c, "=")
+		body += fmt.Sprintf("[[case]]\nname = %q\nargs = [%q]\n", name, script)
+	}
+	return trialtest.Run(t, t.TempDir(), "t", body)
+}
+
+func compare(t *testing.T, a, b *evidence.Verified, opts Options) *Diff {
+	t.Helper()
+	d, err := Compare(a, b, opts)
+	trialtest.Check(t, err)
+	return d
+}
+
+func listed(changes RowChanges) (lines []string) {
+	for _, c := range changes.First {
+		lines = append(lines, fmt.Sprintf("%s %s %q %q", c.Case, c.Name, c.A, c.B))
+	}
+	return lines
+}
+
+func equal(t *testing.T, want, got any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestRowsArePairedInAnyOrder(t *testing.T) {
+	a := record(t, "", "gone=true", "same=echo 1", "fails=true", "prints=echo at 0x7ffc00000010 is 1", "warns=echo a >&2", "moves=echo 0x7ffc00000010")
+	cases := []string{"same=echo 1", "fails=false", "prints=echo at 0x7ffc00000020 is 2", "warns=echo b >&2", "moves=echo 0x7ffc00000020", "new=true"}
+	for range 2 {
+		d := compare(t, a, record(t, "", cases...), Options{Limit: 5})
+		equal(t, false, d.Same)
+		equal(t, 1, d.Rows.Identical)
+		equal(t, []string{`fails verdict "passed" "test_error (exit_code)"`}, listed(d.Rows.Verdict))
+		equal(t, []string{`gone verdict "passed" ""`}, listed(d.Rows.OnlyA))
+		equal(t, []string{`new verdict "" "passed"`}, listed(d.Rows.OnlyB))
+		equal(t, []string{`prints stdout "at <address> is 1\n" "at <address> is 2\n"`}, listed(d.Rows.Output))
+		equal(t, []string{`warns stderr "a\n" "b\n"`}, listed(d.Rows.Stderr))
+		equal(t, []string{`moves stdout "0x7ffc00000010\n" "0x7ffc00000020\n"`}, listed(d.Rows.Noise))
+		equal(t, Change{"passed", "6", "5"}, d.Metrics.First[0])
+		slices.Reverse(cases)
+	}
+}
+
+func TestWhatCountsAsAnOutcome(t *testing.T) {
+	base := record(t, "", "x=echo 1 in 0.12s")
+	equal(t, true, compare(t, base, record(t, "", "x=echo 1 in 3.50s; echo note >&2"), Options{}).Same)
+	other := record(t, "", "x=echo 2 in 0.12s")
+	d := compare(t, base, other, Options{})
+	equal(t, false, d.Same)
+	equal(t, RowChanges{Count: 1}, d.Rows.Output)
+	equal(t, true, compare(t, base, other, Options{VerdictsOnly: true}).Same)
+
+	d = &Diff{Metrics: Changes{limit: 9}}
+	d.compareMetrics(oracle.Metrics{"input_tokens": "1", "role.a.solve_ms.mean": "2", "timeout": "1", "role.time.passed": "1", "items": "1"}, nil)
+	equal(t, []Change{{"items", "1", ""}, {"role.time.passed", "1", ""}, {"timeout", "1", ""}}, d.Metrics.First)
+	equal(t, 2, d.Costs.Count)
+}
+
+func TestPlanAndRuntime(t *testing.T) {
+	withInput := func(timeout, content string) *evidence.Verified {
+		dir := t.TempDir()
+		trialtest.Check(t, os.WriteFile(filepath.Join(dir, "kept"), nil, 0o644))
+		trialtest.Check(t, os.WriteFile(filepath.Join(dir, "edited"), []byte(content), 0o644))
+		return record(t, fmt.Sprintf("[limits]\ntimeout = %q\nunit_timeout = '1h'\n[inputs]\nsrc = { path = %q }", timeout, dir), "x=true")
+	}
+	d := compare(t, withInput("5s", "a"), withInput("6s", "b"), Options{Limit: 9})
+	equal(t, []Change{{"main.limits.timeout_ns", "5000000000", "6000000000"}}, d.Runtime.First)
+	var names []string
+	for _, change := range d.Plan.First {
+		names = append(names, change.Name)
+	}
+	equal(t, []string{"inputs.src.manifest", "inputs.src/edited"}, names)
+	equal(t, true, d.Same)
+}
+
+func TestMaskSparesResults(t *testing.T) {
+	equal(t, "<process>ERROR at <address> pc <address>, <time> <time> <time> <time>",
+		mask(`==42==ERROR at 0x602000000010 pc 0x000055d0c0ffee00, 2026-01-02T03:04:05.6 0m1.50s 12 ms time="0.3"`))
+	results := "0xdeadbeef 0x00000000deadbeef 0x9e3779b97f4a7c15 42 3.14 5 samples 1990s"
+	equal(t, results, mask(results))
+}
+
+func TestExcerptsShowWhereTextsPart(t *testing.T) {
+	common := strings.Repeat("€", 1000)
+	a, b := excerpts(common+"A"+common, common)
+	equal(t, "…"+strings.Repeat("€", 14)+"A"+strings.Repeat("€", 39)+"…", a)
+	equal(t, "…"+strings.Repeat("€", 14), b)
+}

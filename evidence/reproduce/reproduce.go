@@ -1,0 +1,118 @@
+// Package reproduce runs a verified trial's plan again, as a new trial.
+//
+// The plan may be a stranger's. It supplies commands, input digests and an
+// image digest. The transport, every host path and every endpoint come from
+// the operator's options, and nothing is downloaded.
+package reproduce
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/recipes"
+	"github.com/custody/custody/recipes/audit"
+)
+
+// Options are the operator's choices. Ledger and Cache must be set.
+type Options struct {
+	recipes.Options
+	// Calls names the model for live calls, and an audit's budgets.
+	Calls audit.Calls
+	// Live sends model calls to that model. Otherwise the original's recorded answers serve.
+	Live bool
+}
+
+// Run observes everything in the original's plan afresh. On a host runtime the
+// new plan has this machine's fingerprints, so it is another plan if they differ.
+func Run(ctx context.Context, original *evidence.Verified, opts Options) (result *capture.Result, err error) {
+	if err := opts.check(original); err != nil {
+		return nil, err
+	}
+	if opts.Cache, err = filepath.Abs(opts.Cache); err != nil {
+		return nil, err
+	}
+	opts.Calls.Models.Cache = opts.Cache
+	if err := original.Restore(opts.Cache); err != nil {
+		return nil, err
+	}
+	if original.Plan.Kind == audit.Kind {
+		// A live call that the ledger answered from an earlier trial would reproduce nothing.
+		opts.Calls.Recorded, opts.Calls.NoReuse = !opts.Live, true
+		result, err = audit.Rerun(ctx, original.Result, opts.Calls, opts.Options.Options)
+	} else {
+		result, err = runContainers(ctx, original, opts)
+	}
+	if err == nil && result.Trial.ReceiptDigest == original.Trial.ReceiptDigest {
+		return nil, fmt.Errorf("trial %s is the original itself, so nothing ran; choose another --trial", opts.Trial)
+	}
+	return result, err
+}
+
+func (o *Options) check(original *evidence.Verified) error {
+	switch {
+	case o.Ledger == nil || o.Cache == "":
+		return errors.New("a reproduction needs a ledger and a cache")
+	case original.Trial.Receipt == nil:
+		return fmt.Errorf("trial %s is still open, so there is nothing to compare with; `custody run --trial %[1]s` runs it", original.Trial.Header.Trial)
+	case o.Image != "" && len(original.Plan.Runtimes) == 0:
+		return errors.New("--image: the plan runs no container")
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Sources)) {
+		if _, planned := original.Plan.Inputs[name]; !planned {
+			return fmt.Errorf("--source %s: the plan has no such input; it has %v", name, slices.Sorted(maps.Keys(original.Plan.Inputs)))
+		}
+	}
+	return nil
+}
+
+func runContainers(ctx context.Context, original *evidence.Verified, opts Options) (*capture.Result, error) {
+	draft, err := capture.Redraft(original.Result, opts.Cache, opts.Sources)
+	if err != nil {
+		return nil, err
+	}
+	defer draft.Close()
+	for _, name := range slices.Sorted(maps.Keys(draft.Plan.Runtimes)) {
+		if err := refit(&draft.Plan, name, original, opts); err != nil {
+			return nil, err
+		}
+	}
+	if opts.Live {
+		opts.Models = opts.Calls.Models
+	} else {
+		opts.ModelReplay = original.Result
+	}
+	return capture.Run(ctx, draft, recipes.Workflow, opts.Options.Options)
+}
+
+// refit pins one of the plan's runtimes to this machine's tools, or to the operator's image.
+func refit(plan *capture.Plan, name string, original *evidence.Verified, opts Options) error {
+	runtime := plan.Runtimes[name]
+	planned, programs := runtime.Image, slices.Collect(maps.Keys(runtime.Tools))
+	if opts.Image == "" && planned != capture.Host {
+		return nil
+	}
+	if opts.Image == capture.Host && planned != capture.Host {
+		preview, err := Look(original)
+		if err != nil {
+			return err
+		}
+		programs = preview.Programs
+	}
+	if err := runtime.Pin(opts.Cache, cmp.Or(opts.Image, capture.Host), opts.Transport, programs); err != nil {
+		return err
+	}
+	if plan.Runtimes[name] = runtime; runtime.Image != planned {
+		plan.Labels = append(plan.Labels, "image-replaced")
+		plan.Interventions = append(plan.Interventions, capture.Intervention{
+			Name: "image-replaced", Detail: fmt.Sprintf("The operator chose %s in place of the reproduced plan's %s.", runtime.Image, planned),
+		})
+	}
+	return nil
+}
