@@ -1,0 +1,104 @@
+package routes
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/recipes/audit/internal/python/program"
+	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+)
+
+var (
+	// <converter:name> in Flask and Django, and a named group in a regular expression.
+	pathVariable = regexp.MustCompile(`\(\?P<(\w+)>([^)]*)\)|<(?:(\w+)(?:\([^)]*\))?:)?(\w+)>`)
+	plainGroup   = regexp.MustCompile(`^(\\[dw]|\[(\\[dw-]|\w-\w|\w|-)+\]|\w|[|+*?-]|\{[\d,]+\})+$`)
+	converters   = []string{"int", "float", "uuid", "slug", "any"}
+	// FastAPI fills a parameter of these types itself.
+	serverTypes = []string{"Response", "BackgroundTasks", "SecurityScopes"}
+)
+
+func (f *finder) handlerOf(function *program.Scope) *program.Handler {
+	if f.surface.Handlers[function] == nil {
+		f.surface.Handlers[function] = &program.Handler{Inputs: map[string]program.Input{}, FixedPath: true}
+	}
+	return f.surface.Handlers[function]
+}
+
+// serve records what the framework passes to a route's function.
+func (f *finder) serve(route listed) {
+	e := route.endpoint
+	if !e.handler.IsFunction() {
+		return
+	}
+	h := f.handlerOf(e.handler)
+	h.HTML = h.HTML || e.html
+	h.FixedPath = h.FixedPath && e.framework != django && !strings.ContainsAny(route.Path, "<{")
+	switch e.framework {
+	case fastAPI:
+		f.fastAPIInputs(e.handler)
+	case django:
+		f.djangoInputs(e.handler, route.Path)
+	default:
+		pathInputs(h, route.Path)
+	}
+	h.Unowned = h.Unowned || f.unowned(route)
+}
+
+func pathInputs(h *program.Handler, path string) {
+	for _, groups := range pathVariable.FindAllStringSubmatch(path, -1) {
+		name, kind := groups[1]+groups[4], program.Raw
+		if slices.Contains(converters, groups[3]) || plainGroup.MatchString(groups[2]) {
+			kind = program.Converted
+		}
+		h.Inputs[name] = program.Input{Kind: max(kind, h.Inputs[name].Kind)}
+	}
+}
+
+// djangoInputs takes the parameters from the route; where that is unknown or has unnamed groups, all are input.
+func (f *finder) djangoInputs(view *program.Scope, path string) {
+	h, params := f.handlerOf(view), view.Params()
+	if view.IsMethod() && len(params) > 0 {
+		params = params[1:]
+	}
+	if len(params) == 0 {
+		return
+	}
+	pathInputs(h, path)
+	h.Inputs[params[0].Text] = program.Input{Kind: program.Request}
+	for _, param := range params[1:] {
+		_, named := h.Inputs[param.Text]
+		if !named && (path == "" || param.Kids[2].Is(syntax.StarStar) || strings.Contains(path, "(") && !strings.Contains(path, "(?P")) {
+			h.Inputs[param.Text] = program.Input{Kind: program.Raw}
+		}
+	}
+}
+
+func (f *finder) fastAPIInputs(function *program.Scope) {
+	h := f.handlerOf(function)
+	for i, param := range function.Params() {
+		input := program.Input{Kind: program.Raw}
+		switch marker, annotation := f.marker(function, param), param.Kids[0].Last(); {
+		case i == 0 && function.IsMethod():
+			continue
+		case marker.Node != nil:
+			input.Kind = program.Provided
+			if target := marker.Node.Arg(0, "dependency"); target != nil {
+				input.Provider = f.Resolve(at(marker, target)).Def
+			}
+		case annotation == "Request", annotation == "WebSocket", param.Text == "request" && annotation == "":
+			input.Kind = program.Request
+		case slices.Contains(serverTypes, annotation):
+			input.Kind = program.Provided
+		}
+		h.Inputs[param.Text] = input
+	}
+}
+
+// provider records a dependency, whose parameters FastAPI fills like a handler's.
+func (f *finder) provider(function *program.Scope) {
+	if f.surface.Handlers[function] == nil {
+		f.handlerOf(function).FixedPath = false
+		f.fastAPIInputs(function)
+	}
+}

@@ -1,0 +1,141 @@
+package rules
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxFileBytes = 1 << 20
+
+//go:embed builtin/*.toml
+var builtin embed.FS
+
+// File is a rule file.
+type File struct {
+	Path string
+	Data []byte
+}
+
+// Builtin returns the embedded rule files.
+func Builtin() []File {
+	var files []File
+	paths, _ := fs.Glob(builtin, "builtin/*.toml") // neither can fail on embedded files
+	for _, path := range paths {
+		data, _ := builtin.ReadFile(path)
+		files = append(files, File{path, data})
+	}
+	return files
+}
+
+type document struct {
+	Rules      []*Rule      `toml:"rule"`
+	Sources    []*Source    `toml:"source"`
+	Sinks      []*Sink      `toml:"sink"`
+	Matches    []*Match     `toml:"match"`
+	Sanitizers []*Sanitizer `toml:"sanitizer"`
+	Guards     []*Guard     `toml:"guard"`
+	Marks      []*Mark      `toml:"mark"`
+	Aliases    []*Alias     `toml:"alias"`
+	Calls      struct {
+		Decoders    []string `toml:"decoders"`
+		Exits       []string `toml:"exits"`
+		Lookups     []string `toml:"lookups"`
+		Normalizers []string `toml:"normalizers"`
+		Transparent []string `toml:"transparent"`
+	} `toml:"calls"`
+	Words struct {
+		Secret     []string `toml:"secret"`
+		Guard      []string `toml:"guard"`
+		Authority  []string `toml:"authority"`
+		Identity   []string `toml:"identity"`
+		Privileged []string `toml:"privileged"`
+		Debug      []string `toml:"debug"`
+		Public     []string `toml:"public"`
+		Private    []string `toml:"private"`
+	} `toml:"words"`
+
+	file File
+}
+
+// Load reads the built-in rules and then the operator's. An error names the file and the line.
+func Load(extra []File) (*Set, error) {
+	set := &Set{patterns: map[string][]pattern{}, spelled: map[string]bool{}}
+	var documents []*document
+	for _, file := range append(Builtin(), extra...) {
+		doc, err := decode(file)
+		if err != nil {
+			return nil, err
+		}
+		// Rules come first, so that a file may use those of any other.
+		if err := each(doc, "rule", doc.Rules, set.addRule); err != nil {
+			return nil, err
+		}
+		documents = append(documents, doc)
+	}
+	for _, doc := range documents {
+		err := errors.Join(
+			each(doc, "source", doc.Sources, set.addSource),
+			each(doc, "sink", doc.Sinks, set.addSink),
+			each(doc, "match", doc.Matches, set.addMatch),
+			each(doc, "sanitizer", doc.Sanitizers, set.addSanitizer),
+			each(doc, "guard", doc.Guards, set.addGuard),
+			each(doc, "mark", doc.Marks, set.addMark),
+			each(doc, "alias", doc.Aliases, set.addAlias),
+			each(doc, "calls", []*document{doc}, set.addCalls),
+			each(doc, "words", []*document{doc}, set.addWords),
+		)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return set, nil
+}
+
+func decode(file File) (*document, error) {
+	if len(file.Data) > maxFileBytes {
+		return nil, fmt.Errorf("%s: a rule file may hold at most %d MiB; split it", file.Path, maxFileBytes>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Path, err)
+	}
+	doc := &document{file: File{file.Path, text}}
+	err = toml.NewDecoder(strings.NewReader(string(text))).DisallowUnknownFields().Decode(doc)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return nil, fmt.Errorf("%s:%d: unknown key %q; docs/analysis.md lists the keys", file.Path, line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := malformed.Position()
+		return nil, fmt.Errorf("%s:%d: %w", file.Path, line, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Path, err)
+	}
+	return doc, nil
+}
+
+// each adds the tables of one name, and gives an error the line of its table's header.
+func each[T any](doc *document, table string, items []*T, add func(*T) error) error {
+	for i, item := range items {
+		err := add(item)
+		if err == nil {
+			continue
+		}
+		starts := regexp.MustCompile(`(?m)^[ \t]*(\[\[?[ \t]*`+table+`[ \t]*\]|`+table+`[ \t]*=[ \t]*\[?\s*\{)`).FindAllIndex(doc.file.Data, -1)
+		line := 1
+		if len(starts) > 0 {
+			line += strings.Count(string(doc.file.Data[:starts[min(i, len(starts)-1)][0]]), "\n")
+		}
+		return fmt.Errorf("%s:%d: %s: %w", doc.file.Path, line, table, err)
+	}
+	return nil
+}

@@ -1,0 +1,196 @@
+// Package rules reads the data that tells the analysis where input comes from,
+// where it does harm and what makes it safe. It never sees Python source.
+package rules
+
+import "regexp"
+
+// Rule is a kind of fault.
+type Rule struct {
+	ID       string `toml:"id"`
+	CWE      int    `toml:"cwe"`
+	Severity string `toml:"severity"`
+	Message  string `toml:"message"`
+	// Local says what input from the program's own operator gives: trace, suspicion or ignore.
+	Local string `toml:"local"`
+	// SafeWithout lists sets of tokens: input that lacks all of one set is harmless.
+	SafeWithout [][]string `toml:"safe_without"`
+	// SafeInQuotes: input between quotes is harmless if it cannot hold that quote.
+	SafeInQuotes bool `toml:"safe_in_quotes"`
+	// SafeAfterHost: input is harmless in a URL whose host is already fixed or checked.
+	SafeAfterHost bool `toml:"safe_after_host"`
+	// SurvivesValidation: the fault lies in who chose the value, not in its characters.
+	SurvivesValidation bool `toml:"survives_validation"`
+
+	Bit         Mask `toml:"-"`
+	safeWithout []Tokens
+}
+
+// Mask is a set of rules.
+type Mask uint64
+
+// The origins of a source.
+const (
+	Remote      = "remote"
+	Local       = "local"
+	Environment = "environment"
+	Random      = "random"
+)
+
+// Source names values that an attacker may choose or predict.
+type Source struct {
+	Names  []string `toml:"names"`
+	Origin string   `toml:"origin"`
+	What   string   `toml:"what"`
+	// Rules limits the faults that the value can cause.
+	Rules []string `toml:"rules"`
+	// RouteBound: the value is fixed when the route has no variable part.
+	RouteBound bool `toml:"route_bound"`
+
+	Threatens Mask `toml:"-"`
+}
+
+// Condition tests one argument of a call.
+type Condition struct {
+	Arg     []string `toml:"arg"`
+	Matches string   `toml:"matches"`
+
+	Pattern *regexp.Regexp `toml:"-"`
+}
+
+// Selector picks the calls for which all of When and none of Unless hold.
+type Selector struct {
+	Calls  []string    `toml:"calls"`
+	When   []Condition `toml:"when"`
+	Unless []Condition `toml:"unless"`
+}
+
+// The forms in which a sink takes its argument.
+const (
+	FormText  = "text"  // a string, not an object that a library built from the input
+	FormBody  = "body"  // a response body, or a tuple that starts with one
+	FormShell = "shell" // a command line, or a list that starts with one
+	FormArgv  = "argv"  // a program and its arguments
+)
+
+// The values of Sink.Uncalled.
+const (
+	UncalledAny      = "any"
+	UncalledComposed = "composed"
+)
+
+// Sink names arguments in which input does harm.
+type Sink struct {
+	Selector
+	Rule string   `toml:"rule"`
+	Args []string `toml:"args"`
+	// Stores names mappings for which the harm is done by an assignment to an item.
+	Stores   []string `toml:"stores"`
+	Form     string   `toml:"form"`
+	Severity string   `toml:"severity"`
+	Local    string   `toml:"local"`
+	// Uncalled asks for a suspicion when a parameter of a function with no known caller arrives.
+	Uncalled string `toml:"uncalled"`
+	// Prove asks for the input-origin proof.
+	Prove bool `toml:"prove"`
+
+	Of *Rule `toml:"-"`
+}
+
+// Match names calls that are a fault whatever reaches them.
+type Match struct {
+	Selector
+	Rule string `toml:"rule"`
+
+	Of *Rule `toml:"-"`
+}
+
+// Sanitizer names calls whose result is harmless.
+type Sanitizer struct {
+	Selector
+	Rules []string `toml:"rules"`
+	// Reversible: a decoder undoes it.
+	Reversible bool `toml:"reversible"`
+
+	Clears Mask `toml:"-"`
+}
+
+// Guard names calls that show an argument harmless by returning true or, with Raises, by returning at all.
+type Guard struct {
+	Selector
+	Rules  []string `toml:"rules"`
+	Args   []string `toml:"args"`
+	Raises bool     `toml:"raises"`
+
+	Clears Mask `toml:"-"`
+}
+
+// Mark labels a call's result or receiver, for conditions to test later.
+type Mark struct {
+	Selector
+	Mark     string `toml:"mark"`
+	Receiver bool   `toml:"receiver"`
+}
+
+// Alias gives names a common spelling.
+type Alias struct {
+	Names []string `toml:"names"`
+	To    string   `toml:"to"`
+}
+
+// Entry is all that the rules say about one name.
+type Entry struct {
+	Alias      string
+	Source     *Source
+	Sinks      []*Sink
+	Stores     []*Sink
+	Matches    []*Match
+	Sanitizers []*Sanitizer
+	Guards     []*Guard
+	Marks      []*Mark
+
+	Decoder, Exit, Lookup, Normalizer, Transparent bool
+}
+
+// Words recognise what a name or a path is about.
+type Words struct {
+	Secret, Guard, Authority, Identity, Privileged, Debug, Public, Private *regexp.Regexp
+}
+
+// Set is the built-in rules together with the operator's.
+type Set struct {
+	Words Words
+	// Validated holds the rules that a strict check of the value's form settles.
+	Validated Mask
+	// InQuotes and AfterHost hold the rules with SafeInQuotes and SafeAfterHost.
+	InQuotes, AfterHost Mask
+
+	rules    []*Rule
+	patterns map[string][]pattern
+	spelled  map[string]bool
+}
+
+// Rule returns the rule with that ID, or nil.
+func (s *Set) Rule(id string) *Rule {
+	for _, rule := range s.rules {
+		if rule.ID == id {
+			return rule
+		}
+	}
+	return nil
+}
+
+// SafeWithout returns the rules for which input that lacks those tokens is harmless.
+func (s *Set) SafeWithout(absent Tokens) Mask {
+	var safe Mask
+	if absent == 0 {
+		return 0
+	}
+	for _, rule := range s.rules {
+		for _, needed := range rule.safeWithout {
+			if absent&needed == needed {
+				safe |= rule.Bit
+			}
+		}
+	}
+	return safe
+}

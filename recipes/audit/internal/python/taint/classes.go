@@ -1,0 +1,229 @@
+package taint
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/custody/custody/recipes/audit/internal/python/program"
+	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+)
+
+const maxAncestors = 32
+
+// class is a class statement that has run.
+type class struct {
+	body *frame
+	// order is the class and its ancestors in the snapshot, as attributes are looked up.
+	order []*program.Scope
+	// library is the first ancestor that the snapshot does not define.
+	library *symbol
+	// typical is an instance as its methods may find it.
+	typical *value
+}
+
+func (f *frame) defineClass(n *syntax.Node) *value {
+	scope := f.scope.Module.ScopeOf(n)
+	c := &class{body: f.newFrame(scope, f), order: []*program.Scope{scope}}
+	for _, expression := range scope.Params() {
+		base := f.eval(expression)
+		if parent := f.classes[base.def()]; parent != nil {
+			// A shared ancestor comes after all that derive from it.
+			c.order = slices.DeleteFunc(c.order, func(s *program.Scope) bool { return s != scope && slices.Contains(parent.order, s) })
+			c.order = append(c.order, parent.order...)
+			c.library = cmp.Or(c.library, parent.library)
+		} else if expression.Kind != syntax.Keyword && base.name.String() != "object" {
+			c.library = cmp.Or(c.library, base.name)
+		}
+	}
+	c.order = c.order[:min(len(c.order), maxAncestors)]
+	f.classes[scope] = c
+	c.body.run()
+	return referring(reference{callables: []callable{{def: scope, env: f}}})
+}
+
+// inherited looks a name up in a class and its ancestors, beginning behind after if that is set.
+func (a *Analysis) inherited(scope *program.Scope, name string, after *program.Scope) *value {
+	c := a.classes[scope]
+	if c == nil {
+		return nil
+	}
+	for _, ancestor := range c.order[slices.Index(c.order, after)+1:] {
+		if variable := ancestor.Variables[name]; variable != nil {
+			if v := a.classes[ancestor].body.state.vars[variable.Slot]; v != nil {
+				return v
+			}
+		}
+	}
+	return nil
+}
+
+// class returns the class of which v is an instance, or that v is.
+func (v *value) class() *program.Scope {
+	if v.is(object) {
+		return v.box.class
+	}
+	if def := v.def(); def.IsClass() {
+		return def
+	}
+	return nil
+}
+
+// attribute evaluates v.name.
+func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
+	if v.reference != nil && v.module != nil {
+		if member := f.moduleMember(v, name); member != nil {
+			return member
+		}
+	}
+	if v.is(object) && v.box.field(name) != nil {
+		return v.box.field(name)
+	}
+	scope := v.class()
+	member := f.inherited(scope, name, nil)
+	if member != nil && (len(v.flows) == 0 || member.def() != nil) {
+		return f.bound(member, v, n)
+	}
+	out := f.part(v, "."+name)
+	out.name = f.member(v, name)
+	if c := f.classes[scope]; c != nil && c.library != nil && v.name == nil {
+		out.name = c.library.child(name)
+	}
+	if out.tainted() {
+		if f.convertedField(v, name) {
+			out = out.withSafety(f.validated())
+		}
+		out = f.sanitized(out.name.Entry, &call{}, out)
+	}
+	return f.sourced(out, n)
+}
+
+// bound returns a class's member as it is seen through an instance or the class.
+func (f *frame) bound(member, through *value, n *syntax.Node) *value {
+	def := member.def()
+	if !def.IsFunction() {
+		if through.is(object) && through.box.inexact || f.program.Stored(n.Text) || f.program.Mutated(n.Text) {
+			return member.loosened()
+		}
+		return member
+	}
+	method := member.callables[0]
+	switch {
+	case def.Decorated("staticmethod"), method.self != nil:
+		return member
+	case def.Decorated("classmethod"):
+		method.self = f.classValue(through.class())
+	case through.is(object):
+		method.self = through
+	}
+	if method.self != nil && (def.Decorated("property") || def.Decorated("cached_property")) {
+		return f.invoke(method, &call{node: n})
+	}
+	return referring(reference{callables: []callable{method}})
+}
+
+func (a *Analysis) classValue(scope *program.Scope) *value {
+	c := a.classes[scope]
+	if c == nil {
+		return unknown
+	}
+	return referring(reference{callables: []callable{{def: scope, env: c.body.parent}}})
+}
+
+// callMethod calls a special method if v's class defines it, and returns nil otherwise.
+func (f *frame) callMethod(v *value, name string, n *syntax.Node, arg *value) *value {
+	if !v.is(object) {
+		return nil
+	}
+	member := f.inherited(v.box.class, name, nil)
+	if member == nil || !member.def().IsFunction() {
+		return nil
+	}
+	method := member.callables[0]
+	method.self = v
+	return f.invoke(method, &call{node: n, args: []argument{{value: arg}}})
+}
+
+// blank returns an instance with no fields.
+func (a *Analysis) blank(scope *program.Scope, inexact bool) *value {
+	v := boxed(box{shape: object, class: scope, inexact: inexact})
+	if c := a.classes[scope]; c != nil && c.library != nil {
+		v.name = c.library.child("()")
+	}
+	return v
+}
+
+func (f *frame) instantiate(scope *program.Scope, c *call) *value {
+	self := f.blank(scope, false)
+	self.reference = &reference{site: f.at(c.node)}
+	if init := f.inherited(scope, "__init__", nil); init != nil && init.def().IsFunction() {
+		constructor := init.callables[0]
+		constructor.self = self
+		inner := *c
+		inner.receiverNode = nil
+		f.invoke(constructor, &inner)
+		return cmp.Or(inner.receiverAfter, self)
+	}
+	// Data classes and models take their fields as arguments.
+	fields := *self.box
+	declared := declaredFields(scope)
+	for i, arg := range c.args {
+		v := arg.value.withStep(f.at(c.node), "is stored in a ", scope.Node.Text)
+		switch {
+		case arg.spread && len(declared) > 0:
+			self.flows = union(self.flows, v.allFlows())
+		case arg.keyword != "":
+			fields = fields.withField(arg.keyword, v)
+		case i < len(declared):
+			fields = fields.withField(declared[i], v)
+		}
+	}
+	return self.holding(fields)
+}
+
+func declaredFields(scope *program.Scope) []string {
+	var names []string
+	for _, statement := range scope.Body().Kids {
+		if statement.Kind == syntax.Annotated {
+			names = append(names, statement.Kids[0].Text)
+		}
+	}
+	return names
+}
+
+// typical returns an instance as code that did not make it may find it: initialised, and perhaps changed since.
+func (a *Analysis) typical(scope *program.Scope) *value {
+	c := a.classes[scope]
+	if c == nil {
+		return unknown
+	}
+	if c.typical == nil {
+		c.typical = a.blank(scope, true)
+		if init := a.inherited(scope, "__init__", nil); init != nil && init.def().IsFunction() && len(init.def().Params()) > 0 {
+			f := a.newFrame(init.def(), init.callables[0].env)
+			f.bindParameters()
+			f.state.vars[0] = c.typical
+			if a.budgeted(f); f.state.vars[0].is(object) {
+				c.typical = f.state.vars[0].withoutOrigin(parameterOrigin).loosened()
+			}
+		}
+	}
+	fresh := *c.typical
+	fresh.datum = &datum{}
+	return &fresh
+}
+
+// superCall evaluates the callee of super().name(...), and makes self the receiver of c.
+func (f *frame) superCall(callee *syntax.Node, c *call) *value {
+	if !f.scope.IsMethod() || len(f.scope.Params()) == 0 {
+		return unknown
+	}
+	first := *f.scope.Params()[0]
+	first.Kind, first.Kids = syntax.Name, nil
+	self := f.load(&first)
+	if member := f.inherited(cmp.Or(self.class(), f.scope.Parent), callee.Text, f.scope.Parent); member != nil {
+		c.receiver, c.receiverNode = self, &first
+		return f.bound(member, self, callee)
+	}
+	c.method = ""
+	return &value{name: f.member(self, callee.Text)}
+}

@@ -1,0 +1,267 @@
+package taint
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/custody/custody/recipes/audit/internal/python/program"
+	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+)
+
+// frame is one run through a scope.
+type frame struct {
+	*Analysis
+	scope *program.Scope
+	// parent is the frame in which the scope was defined.
+	parent *frame
+	state  *state
+	// handler is set when the framework itself made the call.
+	handler *program.Handler
+	serving serving
+
+	// The states that leave by each way out.
+	returns, raises, breaks, continues *state
+	catching                           bool
+	loopDepth                          int
+
+	result *value
+	// ifTrue and ifFalse stand for the returns whose value may be true, or false.
+	ifTrue, ifFalse *state
+	// mutated holds the slots of the variables whose objects were changed in place.
+	mutated []int
+}
+
+// serving is what callees need to know of the route on whose behalf they run.
+type serving struct{ fixedPath, unowned bool }
+
+// state is what holds at one point of a frame.
+type state struct {
+	// vars is indexed by slot; nil is unbound.
+	vars  []*value
+	facts []fact
+	// dead: no run gets here.
+	dead bool
+}
+
+func (a *Analysis) newFrame(scope *program.Scope, parent *frame) *frame {
+	return &frame{Analysis: a, scope: scope, parent: parent, state: &state{vars: make([]*value, len(scope.Variables))}}
+}
+
+func (f *frame) at(n *syntax.Node) program.Site { return program.Site{Scope: f.scope, Node: n} }
+
+// fork returns a copy of the current state.
+func (f *frame) fork() *state { return f.clone(f.state) }
+
+func (a *Analysis) clone(s *state) *state {
+	a.work += len(s.vars) / 64
+	return &state{slices.Clone(s.vars), s.facts, s.dead}
+}
+
+// merge makes into stand for other too, and returns it. Either may be nil; other is not kept.
+func (a *Analysis) merge(into, other *state) *state {
+	switch {
+	case other == nil || other.dead && into != nil:
+		return into
+	case into == nil || into.dead:
+		return a.clone(other)
+	}
+	a.work += len(into.vars) / 64
+	for i, v := range other.vars {
+		if into.vars[i] != v {
+			into.vars[i] = join(into.vars[i], v)
+			a.work++
+		}
+	}
+	into.facts = a.either(into.facts, other.facts)
+	return into
+}
+
+func (s *state) assume(facts []fact) {
+	if len(facts) == 0 {
+		return
+	}
+	s.facts = both(s.facts, facts)
+	for i, v := range s.vars {
+		s.vars[i] = checked(v, facts)
+	}
+}
+
+func (f *frame) assume(facts []fact) { f.state.assume(facts) }
+
+// split narrows the current state to the runs in which condition is true, and returns the state of the others.
+func (f *frame) split(condition *value) *state {
+	otherwise := f.fork()
+	if truth, known := condition.truth(); known {
+		f.state.dead, otherwise.dead = f.state.dead || !truth, otherwise.dead || truth
+		return otherwise
+	}
+	f.assume(f.implied(condition, true))
+	otherwise.assume(f.implied(condition, false))
+	return otherwise
+}
+
+// owner returns the frame that holds a name which is read here, and its variable; nil for a builtin or an unbound name.
+func (f *frame) owner(name string) (*frame, *program.Variable) {
+	for at := f; at != nil; at = at.parent {
+		if at.scope.Global(name) {
+			at = f.moduleFrame(f.scope.Module)
+		}
+		v := at.scope.Variables[name]
+		if v != nil && (at == f || !at.scope.IsClass()) && (at.state.vars[v.Slot] != nil || at.scope.Parent == nil && at != f) {
+			return at, v
+		}
+	}
+	return nil, nil
+}
+
+func (f *frame) load(n *syntax.Node) *value {
+	switch owner, variable := f.owner(n.Text); {
+	case owner == f:
+		if variable.Shared {
+			return f.state.vars[variable.Slot].loosened()
+		}
+		return f.state.vars[variable.Slot]
+	case owner == nil:
+		return f.unbound(n)
+	case owner.scope.Parent == nil:
+		return f.global(owner.scope.Module, n.Text)
+	case len(variable.Bindings) > 1 || f.program.Mutated(n.Text):
+		return owner.state.vars[variable.Slot].loosened()
+	default:
+		return owner.state.vars[variable.Slot]
+	}
+}
+
+func (f *frame) bind(name string, v *value) {
+	if variable := f.scope.Variables[name]; variable != nil {
+		f.state.vars[variable.Slot] = v
+		return
+	}
+	switch owner, variable := f.owner(name); {
+	case owner == nil:
+	case owner.scope.Parent == nil:
+		f.storeGlobal(owner.scope.Module, name, v)
+	default:
+		owner.state.vars[variable.Slot] = join(owner.state.vars[variable.Slot], v)
+	}
+}
+
+// assign binds a target to a value.
+func (f *frame) assign(target *syntax.Node, v *value) {
+	switch target.Kind {
+	case syntax.Name:
+		f.bind(target.Text, v)
+	case syntax.Attr:
+		f.storeAttribute(target.Kids[0], target.Text, v)
+	case syntax.Index:
+		f.storeItem(target, v)
+	case syntax.Tuple, syntax.List:
+		f.unpack(target.Kids, v)
+	case syntax.Star:
+		f.assign(target.Kids[0], v)
+	default:
+	}
+}
+
+func (f *frame) unpack(targets []*syntax.Node, v *value) {
+	star := slices.IndexFunc(targets, func(n *syntax.Node) bool { return n.Kind == syntax.Star })
+	for i, target := range targets {
+		switch {
+		case v.is(mapping):
+			f.assign(target, v.element())
+		case star < 0 || i < star:
+			f.assign(target, f.item(v, constantOf(int64(i))))
+		case i > star:
+			f.assign(target, f.item(v, constantOf(int64(i-len(targets)))))
+		default:
+			end := constantOf(none{})
+			if i+1 < len(targets) {
+				end = constantOf(int64(i + 1 - len(targets)))
+			}
+			f.assign(target, f.slice(v, constantOf(int64(i)), end))
+		}
+	}
+}
+
+func (f *frame) storeAttribute(holder *syntax.Node, name string, v *value) {
+	switch old := f.eval(holder); {
+	case old.ref().module != nil:
+		f.storeGlobal(old.module, name, v)
+	case old.def() != nil:
+	case old.is(object):
+		f.mutate(holder, old.holding(old.box.withField(name, v)))
+	case old.box == nil:
+		f.mutate(holder, old.holding(box{shape: object}.withField(name, v)))
+	}
+}
+
+func (f *frame) storeItem(target *syntax.Node, v *value) {
+	holder := target.Kids[0]
+	old, key := f.eval(holder), f.eval(target.Kids[1])
+	if old.name != nil && len(old.name.Stores) > 0 {
+		for _, sink := range old.name.Stores {
+			f.reach(sink, key, target, old.name.text)
+			f.reach(sink, v, target, old.name.text)
+		}
+		return
+	}
+	switch {
+	case target.Kids[1].Kind == syntax.Slice && old.is(sequence):
+		f.mutate(holder, old.holding(old.box.shuffled().extended(v)))
+	case old.is(sequence), old.is(mapping):
+		f.mutate(holder, old.holding(old.box.stored(key, v)))
+	case old.box == nil:
+		f.mutate(holder, old.holding(box{shape: mapping, rest: unknown}.stored(key, v)))
+	}
+}
+
+// mutate records that the object which n names now has the content of v.
+func (f *frame) mutate(n *syntax.Node, v *value) {
+	if n == nil || !isPlace(n) {
+		return
+	}
+	switch n.Kind {
+	case syntax.Attr:
+		f.storeAttribute(n.Kids[0], n.Text, v)
+	case syntax.Index:
+		f.storeItem(n, v)
+	default:
+		f.bind(n.Text, v)
+		if variable := f.scope.Variables[n.Text]; variable != nil {
+			f.markMutated(variable.Slot)
+		}
+	}
+	f.work += len(f.state.vars) / 64
+	for slot, alias := range f.state.vars {
+		if alias != nil && alias != v && alias.datum == v.datum && alias.box != nil {
+			f.state.vars[slot] = v
+			f.markMutated(slot)
+		}
+	}
+}
+
+func (f *frame) markMutated(slot int) {
+	if f.scope.IsFunction() && slot < len(f.scope.Params()) && !slices.Contains(f.mutated, slot) {
+		f.mutated = append(f.mutated, slot)
+	}
+}
+
+// isPlace reports whether n is a short chain of attributes and items, which is cheap to evaluate again.
+func isPlace(n *syntax.Node) bool {
+	for range 5 {
+		if n.Kind != syntax.Attr && n.Kind != syntax.Index {
+			break
+		}
+		n = n.Kids[0]
+	}
+	return n.Kind == syntax.Name
+}
+
+// run goes through the scope's body. Afterwards the state is that of all normal exits.
+func (f *frame) run() {
+	f.exec(f.scope.Body())
+	if !f.state.dead {
+		f.leave(constantOf(none{}))
+	}
+	f.state = cmp.Or(f.returns, f.state)
+}

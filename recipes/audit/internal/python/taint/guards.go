@@ -1,0 +1,230 @@
+package taint
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/recipes/audit/internal/python/rules"
+	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+)
+
+func (a *Analysis) negated(v *value) *value {
+	if truth, known := v.truth(); known {
+		return constantOf(!truth)
+	}
+	return implying(a.implied(v, false), a.implied(v, true))
+}
+
+func (f *frame) logical(n *syntax.Node) *value {
+	left := f.eval(n.Kids[0])
+	proceed := n.Text == "and" // the truth of left for which right is evaluated
+	if truth, known := left.truth(); known {
+		if truth != proceed {
+			return left
+		}
+		return f.eval(n.Kids[1])
+	}
+	onward, short := f.implied(left, proceed), f.implied(left, !proceed)
+	stopped := f.fork()
+	f.assume(onward)
+	right := f.eval(n.Kids[1])
+	rightDies := f.state.dead
+	stopped.assume(short)
+	f.state = f.merge(f.state, stopped)
+
+	out := *join(checked(left, short), right)
+	out.constant = nil
+	throughBoth := both(onward, f.implied(right, proceed))
+	if truth, known := right.truth(); !rightDies && (!known || truth != proceed) {
+		short = f.either(short, both(onward, f.implied(right, !proceed)))
+	}
+	if out.test = (&test{throughBoth, short}); !proceed {
+		out.test = &test{short, throughBoth}
+	}
+	return &out
+}
+
+func (f *frame) compare(operator string, left, right *value) *value {
+	switch operator {
+	case "!=", "<>", "is not":
+		return f.negated(f.equal(left, right))
+	case "==", "is":
+		return f.equal(left, right)
+	case "not in":
+		return f.negated(f.contains(right, left))
+	case "in":
+		return f.contains(right, left)
+	}
+	x, leftKnown := left.integer()
+	y, rightKnown := right.integer()
+	if !leftKnown || !rightKnown {
+		return unknown
+	}
+	return constantOf(strings.Contains(operator, [...]string{"<", "=", ">"}[cmp.Compare(x, y)+1]))
+}
+
+func (f *frame) equal(left, right *value) *value {
+	if left.constant != nil && right.constant != nil {
+		_, leftBool := left.constant.(bool)
+		if _, rightBool := right.constant.(bool); leftBool != rightBool {
+			return unknown // True == 1
+		}
+		return constantOf(left.constant == right.constant)
+	}
+	if left.constant != nil || f.hostile(right) {
+		left, right = right, left
+	}
+	switch truth, known := right.truth(); {
+	case known && left.test != nil:
+		if !truth && right.constant == (none{}) && left.tainted() {
+			return f.negated(left) // a regular expression's match
+		}
+		if right.constant == false {
+			return f.negated(left)
+		}
+		return implying(f.implied(left, truth), nil)
+	case left.tainted() && right.tainted():
+		return implying(both(alike(left, right), alike(right, left)), nil)
+	case f.hostile(right) || left.datum == nil:
+		return unknown
+	case left.datum.key == commonPathKey:
+		return implying(f.confined(left), nil)
+	}
+	return implying(f.settled(left), nil)
+}
+
+// commonPathKey marks a result that a later comparison gives a meaning.
+const commonPathKey = "(commonpath)"
+
+// alike returns what v gains from being equal to other, as in name == basename(name).
+func alike(v, other *value) []fact {
+	if len(other.flows) != 1 {
+		return nil
+	}
+	return about(v, other.flows[0].safety)
+}
+
+// contains evaluates "item in container".
+func (f *frame) contains(container, item *value) *value {
+	needle, fixedNeedle := item.str()
+	if haystack, ok := container.str(); ok {
+		if fixedNeedle {
+			return constantOf(strings.Contains(haystack, needle))
+		}
+		return implying(about(item, f.lacking(rules.AllCharacters&^rules.TokensIn(haystack))), about(item, f.characterOf(item, haystack)))
+	}
+	if items, ok := container.exact(); ok && item.constant != nil && len(items) > 0 && !slices.ContainsFunc(items, func(v *value) bool { return v.constant == nil }) {
+		return constantOf(slices.ContainsFunc(items, func(v *value) bool { return v.constant == item.constant }))
+	}
+	switch {
+	case container.datum != nil && container.datum.key == ".parents" && !f.hostile(item):
+		return implying(f.confined(&value{flows: container.flows, datum: container.datum.parent}), nil)
+	case fixedNeedle && container.datum != nil && container.datum.key == ".parts":
+		return implying(nil, upstream(container.datum.parent, safety{without: rules.Token(needle)}))
+	case fixedNeedle && container.box == nil:
+		return implying(nil, about(container, safety{without: rules.Token(needle)}))
+	case item.tainted() && !f.hostile(container.element()):
+		return implying(f.settled(item), nil)
+	}
+	return unknown
+}
+
+// characterOf returns the safety of a single character that is not among those of a string.
+func (f *frame) characterOf(item *value, characters string) safety {
+	if item.datum == nil || item.datum.key != eachKey {
+		return safety{}
+	}
+	return safety{without: rules.TokensIn(characters)}
+}
+
+// confined returns the facts that hold when a path lies below a folder. That means something only once ".." is resolved.
+func (f *frame) confined(path *value) []fact {
+	loose := func(fl flow) bool {
+		return !fl.normalized && fl.without&rules.DotDot == 0 && f.threats(fl)&f.bit("path-traversal") != 0
+	}
+	if !path.tainted() || slices.ContainsFunc(path.allFlows(), loose) {
+		return nil
+	}
+	return upstream(path.datum, safety{safe: f.bit("path-traversal")})
+}
+
+// startsWith evaluates subject.startswith(prefix).
+func (f *frame) startsWith(subject, prefix *value) *value {
+	if f.hostile(prefix) {
+		return unknown
+	}
+	choices, several := prefix.exact()
+	if !several {
+		choices = []*value{prefix}
+	}
+	var ifTrue, ifFalse []fact
+	for i, choice := range choices {
+		var yes, no safety
+		switch text := f.outline(choice); {
+		case text == "/":
+			yes.without, no.without = rules.NoLeadingSlash, rules.LeadingSlash|rules.LeadingSlashes
+		case text == "//":
+			no.without = rules.LeadingSlashes
+		case hostFixed.MatchString(text), text == otherPart:
+			yes.safe = f.rules.AfterHost
+		}
+		if ifFalse = both(ifFalse, about(subject, no)); i == 0 {
+			ifTrue = about(subject, yes)
+		} else {
+			ifTrue = f.either(ifTrue, about(subject, yes))
+		}
+	}
+	return implying(both(ifTrue, f.confined(subject)), ifFalse)
+}
+
+// check evaluates the methods that test input; nil for any other.
+func (f *frame) check(subject *value, c *call) *value {
+	switch first := c.value("0"); c.method {
+	case "startswith":
+		return f.startsWith(subject, first)
+	case "endswith":
+		if suffix := f.outline(first.firstItem()); subject.datum.isHost() && strings.HasPrefix(suffix, ".") {
+			return implying(f.hostChecked(subject), nil)
+		}
+		return unknown
+	case "is_relative_to":
+		return implying(f.confined(subject), nil)
+	case "relative_to":
+		f.assume(f.confined(subject))
+		return f.derived(checked(subject, f.state.facts), "(relative_to)")
+	case "is_absolute":
+		return implying(nil, upstream(subject.datum, safety{without: rules.LeadingSlash}))
+	}
+	return nil
+}
+
+func (v *value) firstItem() *value {
+	if v.is(sequence) && len(v.box.items) > 0 {
+		return v.box.items[0]
+	}
+	return v
+}
+
+// guarded applies the rules' guards to a call, and returns its result if that is a verdict on an argument.
+func (f *frame) guarded(entry *rules.Entry, c *call) *value {
+	var verdict *value
+	for _, guard := range entry.Guards {
+		var facts []fact
+		for _, v := range c.values(guard.Args) {
+			s := safety{safe: guard.Clears}
+			if guard.Clears == f.rules.Validated {
+				s = f.validated()
+			}
+			facts = both(facts, about(v, s))
+		}
+		switch {
+		case len(facts) == 0 || !f.selects(&guard.Selector, c):
+		case guard.Raises:
+			f.assume(facts)
+		default:
+			verdict = implying(facts, nil)
+		}
+	}
+	return verdict
+}

@@ -1,0 +1,164 @@
+package taint
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/python/origin"
+	"github.com/custody/custody/recipes/audit/internal/python/program"
+	"github.com/custody/custody/recipes/audit/internal/python/rules"
+	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+)
+
+const maxSteps = 24
+
+// place is where a finding stands; there is one finding for each.
+type place struct {
+	module *program.Module
+	line   int
+	rule   *rules.Rule
+}
+
+// strength orders the findings that compete for a place.
+type strength int
+
+const (
+	proven strength = iota + 1
+	suspected
+	fromOperator
+	certain
+)
+
+type finding struct {
+	candidate.Candidate
+	strength strength
+}
+
+// claim returns the candidate to fill in for a site, or nil if one at least as strong is there.
+func (a *Analysis) claim(rule *rules.Rule, site program.Site, s strength, basis candidate.Basis) *candidate.Candidate {
+	m := site.Scope.Module
+	at := place{m, m.File.Line(site.Node.Start), rule}
+	if have := a.findings[at]; a.quiet || have != nil && have.strength >= s {
+		return nil
+	}
+	found := &finding{candidate.Candidate{
+		Rule: rule.ID, CWE: rule.CWE, Severity: rule.Severity, Message: rule.Message, Basis: basis,
+		File: m.Path, Line: at.line, EndLine: max(at.line, m.File.Line(site.Node.End-1)),
+	}, s}
+	a.findings[at] = found
+	return &found.Candidate
+}
+
+func (a *Analysis) reportMatch(rule *rules.Rule, site program.Site, detail string) {
+	if c := a.claim(rule, site, certain, candidate.Match); c != nil {
+		c.Message += detail
+	}
+}
+
+// reportRandom reports the place where the number is drawn, since that is what must change.
+func (a *Analysis) reportRandom(fl flow, use string) {
+	first := fl.trail
+	for first.prev != nil {
+		first = first.prev
+	}
+	if len(use) > 60 || !isASCII(use) {
+		use = "a secret"
+	}
+	a.reportMatch(a.rules.Rule("weak-random"), first.site, " It reaches "+use+".")
+}
+
+func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what string) {
+	if fl.source.Origin == rules.Random && sink.Of.Bit == f.bit("weak-random") {
+		f.reportRandom(fl, what)
+		return
+	}
+	s := f.strength(sink, fl)
+	if s == 0 {
+		return
+	}
+	basis := candidate.Trace
+	if s == suspected {
+		basis = candidate.Suspicion
+	}
+	c := f.claim(sink.Of, site, s, basis)
+	if c == nil {
+		return
+	}
+	c.Severity = cmp.Or(sink.Severity, c.Severity)
+	c.Steps = steps(&step{fl.trail, site, "reaches ", cmp.Or(what, "the call")})
+	switch fl.source.Origin {
+	case rules.Local, rules.Environment:
+		c.Severity = milder[c.Severity]
+		c.Message += " The input is " + fl.source.What + ", so this matters where someone less trusted than the program can set it."
+	case parameterOrigin:
+		c.Severity = milder[c.Severity]
+		c.Message += " No caller of this function was found, so the input's origin is unknown."
+	}
+}
+
+var milder = map[string]string{"critical": "high", "high": "medium", "medium": "low", "low": "low"}
+
+// strength says what a flow into a sink amounts to; 0 for nothing.
+func (f *frame) strength(sink *rules.Sink, fl flow) strength {
+	switch origin := fl.source.Origin; {
+	case origin == parameterOrigin:
+		if sink.Uncalled == rules.UncalledAny || sink.Uncalled == rules.UncalledComposed && fl.composed {
+			return suspected
+		}
+		return 0
+	case sink.Of.Bit == f.bit("idor"):
+		if origin == rules.Remote {
+			return suspected
+		}
+		return 0
+	case origin == rules.Remote, origin == rules.Random:
+		return certain
+	case f.scope.Module.Test:
+		return 0
+	}
+	switch cmp.Or(sink.Local, sink.Of.Local) {
+	case "ignore":
+		return 0
+	case "suspicion":
+		return suspected
+	}
+	return fromOperator
+}
+
+// steps turns a trail round, with one step a line, and drops the middle of a long one.
+func steps(last *step) []candidate.Step {
+	var trail []*step
+	for s := last; s != nil; s = s.prev {
+		trail = append(trail, s)
+	}
+	slices.Reverse(trail)
+	if len(trail) > maxSteps {
+		trail = slices.Delete(trail, maxSteps/2, len(trail)-maxSteps/2)
+	}
+	var out []candidate.Step
+	for i, s := range trail {
+		next := s.site.Step(s.verb + s.name)
+		if n := len(out); n == 0 || i == len(trail)-1 || out[n-1].File != next.File || out[n-1].Line != next.Line {
+			out = append(out, next)
+		}
+	}
+	return out
+}
+
+// prove reports a sink whose arguments no input can change.
+func (f *frame) prove(sink *rules.Sink, n *syntax.Node) {
+	if f.quiet || f.attempted[n] || f.scope.Module.Test || n.Kind != syntax.Call {
+		return
+	}
+	f.attempted[n] = true
+	proof := origin.Prove(f.program, f.at(n), f.trustEnvironment)
+	if len(proof) == 0 {
+		return
+	}
+	if c := f.claim(sink.Of, f.at(n), proven, candidate.Trusted); c != nil {
+		c.Severity = "low"
+		c.Message = "The arguments of this call are built only from literals and from names that are bound once."
+		c.Steps = append(proof, f.at(n).Step("reaches "+n.Last()))
+	}
+}

@@ -1,0 +1,303 @@
+package taint
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/custody/custody/recipes/audit/internal/python/program"
+	"github.com/custody/custody/recipes/audit/internal/python/rules"
+	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+)
+
+// A function is run once for each distinct picture of its arguments. The work
+// spent on it decides how coarse those pictures are, which keeps the total linear.
+const (
+	exactWork     = 3000  // until then, constants and the layout of containers count
+	taintedWork   = 30000 // the same, for calls that carry input
+	maxWork       = 20 * taintedWork
+	maxInnerSteps = 8 // of a trail, kept from inside a summarised call
+)
+
+// function is what has been learnt about a function or class of the snapshot.
+type function struct {
+	entry  *rules.Entry
+	result *symbol
+	// abstract: the body is a placeholder for a subclass's.
+	abstract  bool
+	running   bool
+	work      int
+	summaries map[string]*summary
+}
+
+// outcome is what a call does for its caller.
+type outcome struct {
+	// result is nil if the call never returns.
+	result *value
+	// mutated holds, by parameter, the arguments that were changed in place.
+	mutated []*value
+	facts   []fact
+}
+
+// summary is an outcome in terms of the inputs of the call that gave it.
+type summary struct {
+	outcome
+	inputs
+}
+
+// inputs lists the identities and trails in a call's arguments, in the order of its picture.
+type inputs struct {
+	data   []*datum
+	trails []*step
+}
+
+func (a *Analysis) function(def *program.Scope) *function {
+	info := a.functions[def]
+	if info == nil {
+		info = &function{abstract: def.IsMethod() && isPlaceholder(def), summaries: map[string]*summary{}}
+		a.functions[def] = info
+	}
+	return info
+}
+
+func isPlaceholder(def *program.Scope) bool {
+	return def.Decorated("abstractmethod") || slices.ContainsFunc(def.Body().Kids, func(n *syntax.Node) bool {
+		return n.Kind == syntax.Raise && n.Kids[0].Last() == "NotImplementedError"
+	})
+}
+
+// summarized returns the outcome of a call, or nil if the function has had its share of work.
+func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) *outcome {
+	info, allowed := f.function(callee.def), exactWork
+	values := make([]*value, len(args))
+	for i, arg := range args {
+		values[i] = arg.value.withoutOrigin(parameterOrigin).withStep(f.at(site), "is passed to ", callee.def.Node.Text)
+		if values[i].tainted() {
+			allowed = taintedWork
+		}
+	}
+	picture := f.picture(values)
+	found := info.summaries[string(picture.key)]
+	coarse := found == nil && info.work > allowed
+	if coarse {
+		for i, v := range values {
+			values[i] = v.coarse()
+		}
+		picture = f.picture(values)
+		found = info.summaries[string(picture.key)]
+	}
+	var out *outcome
+	switch {
+	case found != nil:
+		out = found.applied(picture.inputs)
+	case info.work > maxWork || callee.def.IsClosure() && info.work > allowed*4:
+		return nil
+	default:
+		out = f.runCall(callee, values)
+		// A closure also reads variables that are not in the picture.
+		if !callee.def.IsClosure() && f.work <= entryWork {
+			info.summaries[string(picture.key)] = &summary{*out, picture.inputs}
+		}
+	}
+	if !coarse {
+		return out
+	}
+	// The callee saw only an outline of each argument, so its changes add to what the caller knows.
+	merged := *out
+	merged.mutated = slices.Clone(out.mutated)
+	for i, v := range out.mutated {
+		if v != nil {
+			merged.mutated[i] = join(args[i].value, v)
+		}
+	}
+	return &merged
+}
+
+// coarse keeps of v only what most often decides a finding.
+func (v *value) coarse() *value {
+	out := &value{flows: v.allFlows(), datum: v.datum}
+	if _, isFlag := v.constant.(bool); isFlag || v.def() != nil {
+		return v
+	}
+	if v.name != nil && !v.name.anonymous() && len(v.name.text) < 40 {
+		out.name = v.name
+	}
+	if v.is(object) {
+		kept := box{shape: object, class: v.box.class, inexact: true}
+		for i, field := range v.box.items {
+			if field.tainted() || field.name.String() == "request" {
+				kept = kept.withField(v.box.names[i], field.flat())
+			}
+		}
+		out.flows, out.box = v.flows, kept.sealed()
+	}
+	return out
+}
+
+func (f *frame) runCall(callee callable, values []*value) *outcome {
+	inner := f.newFrame(callee.def, callee.env)
+	inner.serving = f.serving
+	params := callee.def.Params()
+	for i, param := range params {
+		inner.bind(param.Text, inner.annotated(param, values[i]))
+	}
+	info, before := f.function(callee.def), f.work
+	info.running = true
+	f.depth++
+	inner.run()
+	f.depth--
+	info.running = false
+	info.work += f.work - before
+
+	if inner.returns == nil && !callee.def.Generator {
+		return &outcome{}
+	}
+	out := &outcome{result: inner.resultValue(), facts: inner.state.facts}
+	for _, slot := range inner.mutated {
+		v := inner.state.vars[slot]
+		// A parameter that was rebound no longer names the caller's object.
+		if variable := callee.def.Variables[params[slot].Text]; v != nil && (len(variable.Bindings) == 1 || v.datum == values[slot].datum) {
+			if out.mutated == nil {
+				out.mutated = make([]*value, len(params))
+			}
+			out.mutated[slot] = v
+		}
+	}
+	return out
+}
+
+// resultValue returns what a finished frame gives its caller.
+func (f *frame) resultValue() *value {
+	result := cmp.Or(f.result, unknown)
+	if f.scope.Generator && !f.scope.Decorated("contextmanager") && !f.scope.Decorated("asynccontextmanager") {
+		return manyOf(result)
+	}
+	yes, no := cmp.Or(f.ifTrue, &state{}).facts, cmp.Or(f.ifFalse, &state{}).facts
+	if len(yes)+len(no) == 0 || result.constant != nil {
+		return result
+	}
+	tested := *result
+	tested.test = &test{yes, both(no, f.implied(result, false))}
+	return &tested
+}
+
+// picture is a description of values that is equal wherever the analysis would treat them alike.
+type picture struct {
+	inputs
+	key []byte
+	ids map[any]int
+	// loose leaves out what may keep changing in a loop without mattering.
+	loose bool
+}
+
+func (f *frame) picture(values []*value) *picture {
+	p := &picture{ids: f.ids}
+	p.flags(f.serving.fixedPath, f.serving.unowned)
+	for _, v := range values {
+		p.value(v)
+	}
+	f.work += len(p.key) / 64
+	return p
+}
+
+// equivalent reports whether another pass over a loop with w in place of v would find nothing new.
+func (a *Analysis) equivalent(v, w *value) bool {
+	if v == w {
+		return true
+	}
+	p, q := picture{ids: a.ids, loose: true}, picture{ids: a.ids, loose: true}
+	p.value(v)
+	q.value(w)
+	return bytes.Equal(p.key, q.key)
+}
+
+func (p *picture) numbers(numbers ...uint64) {
+	for _, n := range numbers {
+		p.key = binary.AppendUvarint(p.key, n)
+	}
+}
+
+func (p *picture) flags(flags ...bool) {
+	var bits byte
+	for _, flag := range flags {
+		if bits <<= 1; flag {
+			bits++
+		}
+	}
+	p.key = append(p.key, bits)
+}
+
+func (p *picture) strings(texts ...string) {
+	p.numbers(uint64(len(texts)))
+	for _, text := range texts {
+		p.numbers(uint64(len(text)))
+		p.key = append(p.key, text...)
+	}
+}
+
+func (p *picture) identity(pointer any) {
+	id, seen := p.ids[pointer]
+	if !seen {
+		id = len(p.ids)
+		p.ids[pointer] = id
+	}
+	p.numbers(uint64(id))
+}
+
+func (p *picture) value(v *value) {
+	if v == nil {
+		p.flags()
+		return
+	}
+	text, fixed := v.printed()
+	_, isText := v.str()
+	p.flags(true, fixed, isText, v.box != nil, v.reference != nil && !p.loose, v.datum != nil && !p.loose)
+	p.numbers(uint64(len(v.flows)))
+	for _, fl := range v.flows {
+		p.identity(fl.source)
+		p.numbers(uint64(fl.safe), uint64(fl.escaped), uint64(fl.without))
+		p.flags(fl.vague, fl.composed, fl.normalized)
+		p.trails = append(p.trails, fl.trail)
+	}
+	if v.datum != nil {
+		p.data = append(p.data, v.datum)
+	}
+	if p.strings(text); !p.loose {
+		p.details(v)
+	}
+	if b := v.box; b != nil {
+		p.identity(b.class)
+		p.flags(b.tuple, b.inexact)
+		p.numbers(uint64(b.shape), uint64(len(b.items)))
+		p.strings(b.names...)
+		for _, item := range b.items {
+			p.value(item)
+		}
+		p.value(b.rest)
+		p.value(b.keys)
+	}
+}
+
+func (p *picture) details(v *value) {
+	p.strings(v.text, v.name.String())
+	p.strings(v.options...)
+	if v.datum != nil {
+		p.flags(v.datum.isHost())
+	}
+	if v.reference == nil {
+		return
+	}
+	p.strings(v.mark, v.pattern)
+	p.identity(v.module)
+	p.numbers(uint64(len(v.callables)))
+	for _, c := range v.callables {
+		p.identity(c.def)
+		if c.def.IsClosure() {
+			p.identity(c.env)
+		}
+		if c.self != nil && c.self.tainted() {
+			p.identity(c.self)
+		}
+	}
+}

@@ -1,0 +1,253 @@
+package taint
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/custody/custody/recipes/audit/internal/python/rules"
+)
+
+// An outline is a string's fixed text with a marker for each part that is not fixed.
+const (
+	otherPart = "\x00" // text that no attacker chooses
+	inputPart = "\x01"
+	anyEnding = "\x02" // nothing is known from here on
+
+	maxOutline = 2000
+)
+
+var (
+	// hostFixed fits the start of a URL after which no text can change the host.
+	hostFixed = regexp.MustCompile(`^([^/\x01\x02]*//[^/\x01\x02]+/|[^/:\x01\x02]+(:[\d\x00]+)?/([^/]|$)|/[^/\\\x01\x02]|[^\x01\x02]*[?#])`)
+
+	percentField = regexp.MustCompile(`%(?:\(([^)]*)\))?[-#0 +]*[\d*]*(?:\.[\d*]+)?([a-zA-Z%])`)
+	braceField   = regexp.MustCompile(`\{\{|\}\}|\{(\w*)((?:\.\w+|\[[^\]]*\])*)(![a-z])?(:[^{}]*)?\}`)
+	fieldAccess  = regexp.MustCompile(`\w+`)
+)
+
+func (a *Analysis) outline(v *value) string {
+	if s, ok := v.printed(); ok {
+		return s
+	}
+	switch hostile := a.hostile(v); {
+	case hostile && !strings.ContainsAny(v.text, inputPart+anyEnding):
+		return inputPart
+	case v.text == "":
+		return otherPart
+	case !hostile:
+		return strings.ReplaceAll(v.text, inputPart, otherPart)
+	}
+	return v.text
+}
+
+func joinOutlines(v, w *value) string {
+	if v.text == "" && w.text == "" {
+		return ""
+	}
+	s, t := v.text, w.text
+	if fixed, ok := v.str(); ok {
+		s = fixed
+	}
+	if fixed, ok := w.str(); ok {
+		t = fixed
+	}
+	// Beside a value that holds no input, the other's outline is the one that matters.
+	switch {
+	case s == t, v.tainted() && !w.tainted():
+		return s
+	case w.tainted() && !v.tainted():
+		return t
+	}
+	shared := 0
+	for shared < min(len(s), len(t)) && s[shared] == t[shared] {
+		shared++
+	}
+	if shared == 0 {
+		return ""
+	}
+	return strings.TrimSuffix(s[:shared], anyEnding) + anyEnding
+}
+
+// concat joins the text of values, and notes where in it each piece of input lands.
+func (a *Analysis) concat(parts ...*value) *value {
+	out := &value{}
+	var text strings.Builder
+	fixed, inputs := true, 0
+	for _, part := range parts {
+		outline := a.outline(part)
+		fixed = fixed && part.constant != nil
+		if part.tainted() {
+			gained := a.placed(text.String(), outline)
+			out.flows = union(out.flows, changed(part.allFlows(), func(fl *flow) {
+				fl.safety = fl.plus(gained(fl))
+				fl.composed, fl.vague, fl.normalized = fl.composed || len(parts) > 1, false, fl.normalized && text.Len() == 0
+			}))
+			out.datum = part.datum.child(composedKey)
+			inputs++
+		}
+		if text.Len() <= maxOutline {
+			text.WriteString(outline[:min(len(outline), maxOutline+1)])
+		}
+	}
+	if inputs > 1 {
+		out.datum = &datum{}
+	}
+	switch out.text = text.String(); {
+	case len(out.text) > maxOutline:
+		out.text = out.text[:maxOutline] + anyEnding
+	case fixed:
+		return constantOf(out.text)
+	}
+	return out
+}
+
+// placed returns the safety that input gains from the text before it.
+func (a *Analysis) placed(before, outline string) func(*flow) safety {
+	var gained safety
+	if before != "" {
+		gained.without = rules.LeadingSlash
+	}
+	lead, after, _ := strings.Cut(outline, inputPart)
+	before += lead
+	if before != "" && hostFixed.MatchString(before[:min(len(before), 200)]) {
+		gained.safe = a.rules.AfterHost
+	}
+	var quote rules.Tokens
+	if len(before) <= maxOutline && !strings.Contains(before, anyEnding) && !strings.Contains(after, inputPart) {
+		quote = rules.Token(openQuote(before))
+	}
+	return func(fl *flow) safety {
+		if fl.without&quote != 0 {
+			return gained.plus(safety{escaped: a.rules.InQuotes})
+		}
+		return gained
+	}
+}
+
+// openQuote returns the quote that is open at the end of text, if any.
+func openQuote(text string) string {
+	open := ""
+	for i := range len(text) {
+		if c := text[i : i+1]; c == open {
+			open = ""
+		} else if open == "" && (c == "'" || c == `"`) {
+			open = c
+		}
+	}
+	return open
+}
+
+// fill replaces each field of a template by the value that pick gives for its submatches.
+func (a *Analysis) fill(template string, field *regexp.Regexp, pick func(groups []string) *value) *value {
+	var parts []*value
+	from := 0
+	for _, at := range field.FindAllStringIndex(template, -1) {
+		parts = append(parts, constantOf(template[from:at[0]]), pick(field.FindStringSubmatch(template[at[0]:at[1]])))
+		from = at[1]
+	}
+	return a.concat(append(parts, constantOf(template[from:]))...)
+}
+
+// percent evaluates template % arguments.
+func (f *frame) percent(template, arguments *value) *value {
+	text, ok := template.str()
+	if !ok {
+		return f.concat(template, arguments)
+	}
+	next := int64(-1)
+	return f.fill(text, percentField, func(groups []string) *value {
+		v := arguments
+		switch {
+		case groups[2] == "%":
+			return constantOf("%")
+		case groups[1] != "":
+			v = f.item(arguments, constantOf(groups[1]))
+		case arguments.is(sequence) && arguments.box.tuple:
+			next++
+			v = f.item(arguments, constantOf(next))
+		}
+		if !strings.Contains("srabc", groups[2]) {
+			return v.withSafety(f.validated()).loosened()
+		}
+		return v
+	})
+}
+
+// format evaluates template.format(...).
+func (f *frame) format(template *value, c *call) *value {
+	text, ok := template.str()
+	if !ok {
+		return f.concat(template, &value{flows: c.flows()})
+	}
+	next := -1
+	return f.fill(text, braceField, func(groups []string) *value {
+		if groups[0] == "{{" || groups[0] == "}}" {
+			return constantOf(groups[0][:1])
+		}
+		name := groups[1]
+		if name == "" {
+			next++
+			name = strconv.Itoa(next)
+		}
+		v := c.value(name)
+		for _, key := range fieldAccess.FindAllString(groups[2], -1) {
+			if n, err := strconv.ParseInt(key, 10, 32); err == nil {
+				v = f.item(v, constantOf(n))
+			} else if v.box != nil && v.box.field(key) != nil {
+				v = v.box.field(key)
+			} else {
+				v = f.item(v, constantOf(key))
+			}
+		}
+		if strings.HasSuffix(groups[4], "d") || strings.HasSuffix(groups[4], "f") {
+			v = v.withSafety(f.validated())
+		}
+		if groups[3]+groups[4] != "" && v.constant != nil {
+			return unknown
+		}
+		return v
+	})
+}
+
+// joined evaluates separator.join(parts).
+func (a *Analysis) joined(separator, parts *value) *value {
+	items, ok := parts.exact()
+	if !ok {
+		var lead []*value
+		if parts.is(sequence) && len(parts.box.items) > 0 {
+			lead = []*value{parts.box.items[0], separator}
+			remainder := *parts.box
+			remainder.items = remainder.items[1:]
+			parts = parts.holding(remainder)
+		}
+		return a.concat(append(lead, parts.element(), separator.loosened())...)
+	}
+	var pieces []*value
+	for i, item := range items {
+		if i > 0 {
+			pieces = append(pieces, separator)
+		}
+		pieces = append(pieces, item)
+	}
+	return a.concat(pieces...)
+}
+
+// pathJoin evaluates os.path.join and pathlib's "/". Unlike concatenation, it lets an absolute part replace all before it.
+func (a *Analysis) pathJoin(parts ...*value) *value {
+	out := &value{}
+	for _, part := range parts {
+		if !part.tainted() {
+			continue
+		}
+		out.datum = part.datum.child(composedKey)
+		if len(out.flows) > 0 {
+			out.datum = &datum{}
+		}
+		out.flows = union(out.flows, changed(part.allFlows(), func(fl *flow) { fl.normalized = false }))
+	}
+	if len(parts) > 1 && out.tainted() && !a.hostile(parts[0]) {
+		out.text = otherPart + inputPart
+	}
+	return out
+}
