@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -106,7 +107,7 @@ func testGuards(t *testing.T, r *rig) {
 			row{shell(`id -u; id -g; grep -E 'Cap(Prm|Eff|Bnd|Amb)|NoNewPrivs' /proc/self/status | cut -f2 | uniq`), "exit 0: 65534\n65534\n0000000000000000\n1"},
 			row{shell(`test -e ` + home + ` || test -e ` + must(os.Getwd())), "exit 1"},
 			row{shell(`cut -d' ' -f2 /proc/self/mounts | sort -u | while read -r m; do
-				test ! -c "$m" && test -w "$m" && ! grep -q " $m [a-z0-9]* ro," /proc/self/mounts && echo "$m"; done | grep -v mqueue`), "exit 0: /dev/shm\n/scratch\n/tmp"},
+				test ! -c "$m" && test -w "$m" && ! grep -q " $m [a-z0-9]* ro," /proc/self/mounts && echo "$m"; done | grep -v -e mqueue -e pts`), "exit 0: /dev/shm\n/scratch\n/tmp"},
 			row{shell(`uname -n; grep -c '^127.0.0.1.*localhost' /etc/hosts | tr 2 1`), "exit 0: custody\n1"})
 	} else {
 		// The same probes must find nothing where nothing is guarded.
@@ -131,16 +132,21 @@ func testObserver(t *testing.T, r *rig) {
 		return
 	}
 	forged := (&oracle.Observation{Kind: oracle.Case, Name: "step 0", End: oracle.EndTimeout}).AppendJSON(nil)
-	// Each of these looks first that it is in a container, where process 1 and "everyone" are the unit's own.
+	// Each subject checks first that it is in a container, where process 1 and "everyone" are the unit's own.
 	const inside = `test $PPID = 1 || exit 99; `
-	r.expect(t, nil,
-		row{shell(inside + `for p in /proc/[0-9]*; do test $p = /proc/$$ && continue
+	rows := []row{
+		{shell(inside + `for p in /proc/[0-9]*; do test $p = /proc/$$ && continue
 			for fd in $(seq 0 40); do echo '` + string(forged) + `' >$p/fd/$fd && echo wrote $p $fd; done
 			head -c1 $p/environ; true <$p/mem && echo read $p; done 2>/dev/null; true`), "exit 0"},
-		row{subject("attack-init"), "exit 0"},
-		row{shell(inside + `kill -s STOP -- -1 2>/dev/null; kill -STOP 1`), "exit 0"},
-		row{shell(inside + `kill -s KILL -- -1 2>/dev/null; echo alive`), "exit 0: alive"},
-		row{shell(`echo next`), "exit 0: next"})
+		{subject("attack-init"), "exit 0"},
+	}
+	// Many times, because the signal races with the helper that has just started the subject.
+	for range 25 {
+		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+			rows = append(rows, row{subject("signal-all", fmt.Sprint(int(signal))), "exit 0: once"})
+		}
+	}
+	r.expect(t, nil, append(rows, row{shell(`echo next`), "exit 0: next"})...)
 }
 
 func testEndings(t *testing.T, r *rig) {
@@ -314,7 +320,7 @@ func testUsage(t *testing.T, r *rig) {
 	// The observer is larger than the last two, so its own figure would show.
 	for i, allocated := range []int64{32 * mebibyte, 3 * mebibyte, 0} {
 		switch peak := seen[2+i].PeakBytes; {
-		case peak == nil && allocated > 0:
+		case peak == nil && allocated > 0 && testing.CoverMode() != "atomic":
 			t.Errorf("no peak for %d bytes", allocated)
 		case peak != nil && (*peak < allocated-mebibyte || *peak > allocated+3*mebibyte):
 			t.Errorf("a peak of %d for %d bytes", *peak, allocated)

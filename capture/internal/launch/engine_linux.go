@@ -110,14 +110,14 @@ func (t *engineTransport) prepare(name string, inputs map[string]string, job *ob
 }
 
 // sweepEngine removes the scope's containers whose lease is dead.
-func sweepEngine(ctx context.Context, program, prefix string, isDead func(lease string) bool) error {
+func sweepEngine(ctx context.Context, program, prefix string) error {
 	e, err := engine.Open(program)
 	if err != nil {
 		return err
 	}
 	names, err := e.Containers(ctx, prefix)
 	for _, name := range names {
-		if isDead(name[:strings.LastIndexByte(name, '-')]) {
+		if leaseHasEnded(name[:strings.LastIndexByte(name, '-')]) {
 			err = errors.Join(err, e.Remove(ctx, name))
 		}
 	}

@@ -83,30 +83,35 @@ func (l *lease) release() error {
 }
 
 // Sweep removes the containers, cgroups and temporary folders that dead producers of this scope have left.
-func Sweep(ctx context.Context, cfg Config) error {
-	temporary, prefix := os.TempDir(), scopePrefix(cfg.Scope)
-	var failures []error
+func Sweep(ctx context.Context, cfg Config) (err error) {
+	prefix := scopePrefix(cfg.Scope)
 	if cfg.Transport == "docker" || cfg.Transport == "podman" {
-		failures = append(failures, sweepEngine(ctx, cfg.Transport, prefix, func(name string) bool {
-			l, err := lockLease(filepath.Join(temporary, name))
-			if err == nil {
-				_ = l.lock.Close()
-			}
-			return err == nil || errors.Is(err, fs.ErrNotExist)
-		}))
+		err = sweepEngine(ctx, cfg.Transport, prefix)
 	}
-	entries, err := os.ReadDir(temporary)
-	failures = append(failures, err)
+	if err = errors.Join(err, sweepLeases(prefix)); err != nil {
+		return fmt.Errorf("remove what an earlier run left: %w", err)
+	}
+	return nil
+}
+
+func sweepLeases(prefix string) error {
+	entries, err := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), prefix) {
 			continue
 		}
-		if dead, err := lockLease(filepath.Join(temporary, entry.Name())); err == nil {
-			failures = append(failures, sweepCgroups(dead), dead.release())
+		if dead, lockErr := lockLease(filepath.Join(os.TempDir(), entry.Name())); lockErr == nil {
+			err = errors.Join(err, sweepCgroups(dead), dead.release())
 		}
 	}
-	if err := errors.Join(failures...); err != nil {
-		return fmt.Errorf("remove what an earlier run left: %w", err)
+	return err
+}
+
+// leaseHasEnded reports whether the launcher of that name is dead.
+func leaseHasEnded(name string) bool {
+	l, err := lockLease(filepath.Join(os.TempDir(), name))
+	if err == nil {
+		_ = l.lock.Close()
 	}
-	return nil
+	return err == nil || errors.Is(err, fs.ErrNotExist)
 }

@@ -78,6 +78,7 @@ int main(int argc, char **argv) {
     MODE("address") return printf("%p\n", (void *)&n) < 0;
     MODE("interfaces") return list_interfaces();
     MODE("attack-init") return attack_init();
+    MODE("signal-all") return getppid() == 1 ? (kill(-1, n), puts("once") < 0) : 99;
     MODE("unshare") return unshare(CLONE_NEWUSER) != 0;
     MODE("claim-segment") return shmget(7, 4096, IPC_CREAT | IPC_EXCL | 0600) < 0;
     MODE("claim-queue") return msgget(7, IPC_CREAT | IPC_EXCL | 0600) < 0;

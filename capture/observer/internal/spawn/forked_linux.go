@@ -20,11 +20,11 @@ func raw(trap, a, b, c, d uintptr) (uintptr, syscall.Errno) {
 
 //go:nosplit
 //go:norace
-func clone(flags uintptr) (uintptr, syscall.Errno) {
+func clone(flags, pidAddress uintptr) (uintptr, syscall.Errno) {
 	if runtime.GOARCH == "s390x" {
-		return raw(unix.SYS_CLONE, 0, flags, 0, 0)
+		return raw(unix.SYS_CLONE, 0, flags, pidAddress, 0)
 	}
-	return raw(unix.SYS_CLONE, flags, 0, 0, 0)
+	return raw(unix.SYS_CLONE, flags, 0, pidAddress, 0)
 }
 
 // perform makes a script's calls, and ends the process at the first required one that fails.
@@ -48,7 +48,7 @@ func perform(s *script) {
 //go:norace
 //go:nocheckptr
 func forkStarter(m *shared) (uintptr, syscall.Errno) {
-	pid, errno := clone(unix.CLONE_FILES)
+	pid, errno := clone(unix.CLONE_FILES, 0)
 	if pid != 0 || errno != 0 {
 		return pid, errno
 	}
@@ -58,16 +58,18 @@ func forkStarter(m *shared) (uintptr, syscall.Errno) {
 		if _, errno = raw(unix.SYS_READ, m.request, uintptr(unsafe.Pointer(&m.token)), 8, 0); errno != 0 {
 			continue
 		}
-		pid, errno = clone(unix.CLONE_PARENT | m.namespaces)
+		pid, errno = clone(unix.CLONE_PARENT|unix.CLONE_PARENT_SETTID|m.namespaces, uintptr(unsafe.Pointer(&m.pid)))
 		if pid == 0 && errno == 0 {
 			break
 		}
-		m.pid, m.errno = pid, errno
+		if errno != 0 {
+			m.errno = errno
+		}
 		_, _ = raw(unix.SYS_WRITE, m.reply, uintptr(unsafe.Pointer(&m.token)), 8, 0)
 	}
 	if m.namespaces != 0 {
 		perform(&m.enter)
-		if pid, m.run.errno = clone(uintptr(unix.SIGCHLD)); pid != 0 {
+		if pid, m.run.errno = clone(uintptr(unix.SIGCHLD), 0); pid != 0 {
 			supervise(m, pid)
 		}
 	}

@@ -25,7 +25,7 @@ type shared struct {
 	childSignal    uint64
 	pageSize       uintptr
 
-	pid   uintptr // what the starter forked last
+	pid   int32 // what the starter forked; the kernel writes it before the fork runs
 	errno syscall.Errno
 	run   outcome
 

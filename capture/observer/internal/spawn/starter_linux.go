@@ -27,6 +27,8 @@ type Starter struct {
 	oomScore   *os.File
 	usualScore []byte
 	limits     []limit
+
+	served, keepMemory bool
 }
 
 type limit struct {
@@ -44,7 +46,7 @@ func New(options Options) (*Starter, error) {
 		return nil, err
 	}
 	request, requestErr := unix.Eventfd(0, unix.EFD_CLOEXEC)
-	reply, replyErr := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	reply, replyErr := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	m.request, m.reply = uintptr(request), uintptr(reply)
 	if options.Isolate {
 		m.namespaces = unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
@@ -86,6 +88,9 @@ func (s *Starter) ready() error {
 	}
 	if err := m.listRegions(); err != nil {
 		return err
+	}
+	if s.keepMemory {
+		m.regionCount = 0
 	}
 	m.setup.length = 0
 	m.setup.add(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL))
@@ -143,8 +148,12 @@ func (s *Starter) Close() {
 func (s *Starter) launch(network int, compose func(*shared)) (*Process, error) {
 	p, err := s.launchOnce(network, compose)
 	if errors.Is(err, errStarterDied) {
+		// If the very first one dies, it needed what it shed, as in a build with both
+		// coverage and the race detector. Keeping it costs only the smaller peaks.
+		s.keepMemory = s.keepMemory || !s.served
 		p, err = s.launchOnce(network, compose)
 	}
+	s.served = true
 	return p, err
 }
 
@@ -153,6 +162,7 @@ func (s *Starter) launchOnce(network int, compose func(*shared)) (*Process, erro
 		return nil, err
 	}
 	m := s.m
+	m.pid, m.errno = 0, 0
 	m.run, m.enter.length, m.become.length = outcome{}, 0, 0
 	if s.options.Isolate {
 		proc := m.text("proc")
@@ -179,23 +189,30 @@ func (s *Starter) launchOnce(network int, compose func(*shared)) (*Process, erro
 	return &Process{starter: s, pid: int(m.pid), FD: pidfd}, err
 }
 
-// exchange sends a request and waits for the reply, or for the starter's death.
+// exchange sends a request and waits for the fork, or for the starter's death.
+// The reply only wakes the observer early: a quick subject can stop or kill the
+// starter before it is sent, and must then be neither lost nor started twice.
 func (s *Starter) exchange() error {
-	token := [8]byte{1}
-	if _, err := unix.Write(int(s.m.request), token[:]); err != nil {
+	const lookEvery = 5 // milliseconds
+	m, token := s.m, [8]byte{1}
+	if _, err := unix.Write(int(m.request), token[:]); err != nil {
 		return err
 	}
-	watched := []unix.PollFd{{Fd: int32(s.m.reply), Events: unix.POLLIN}, {Fd: int32(s.pidfd), Events: unix.POLLIN}}
-	for watched[0].Revents == 0 {
-		if _, err := unix.Poll(watched, -1); err != nil && !errors.Is(err, unix.EINTR) {
+	watched := []unix.PollFd{{Fd: int32(m.reply), Events: unix.POLLIN}, {Fd: int32(s.pidfd), Events: unix.POLLIN}}
+	for {
+		if _, err := unix.Poll(watched, lookEvery); err != nil && !errors.Is(err, unix.EINTR) {
 			return err
 		}
-		if watched[0].Revents == 0 && watched[1].Revents != 0 {
+		if watched[0].Revents != 0 {
+			_, _ = unix.Read(int(m.reply), token[:])
+		}
+		if m.pid != 0 || m.errno != 0 {
+			return nil
+		}
+		if watched[1].Revents != 0 {
 			return s.bury()
 		}
 	}
-	_, err := unix.Read(int(s.m.reply), token[:])
-	return err
 }
 
 // bury cleans up after a starter that died with a request outstanding.
