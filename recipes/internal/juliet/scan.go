@@ -48,6 +48,9 @@ type sourceFile struct {
 // knownMacros says, of the macros that the suite's conditions test, that a shared build defines none.
 var knownMacros = []string{"_WIN32", "OMITBAD", "OMITGOOD", "INCLUDEMAIN"}
 
+// typeWords are the keywords that can stand where a declared name might.
+var typeWords = strings.Fields("struct union class enum void char short int long float double unsigned const")
+
 // scanner follows one file. It is no parser: it knows the suite's few shapes,
 // and marks a file with any other as needsOwnUnit.
 type scanner struct {
@@ -169,13 +172,15 @@ func (s *scanner) fileScope(token string) {
 	last := len(s.statement) - 1
 	declares := len(token) == 1 && strings.Contains("([{=,;:", token) && last >= 0 &&
 		isWord(s.statement[last][0]) && !slices.Contains(s.statement, "=")
+	// What follows in either is a name that would go unseen: `a = 1, b` and `(*pointer)`.
+	s.distrust(token == "," && slices.Contains(s.statement, "=") || token == "(" && last >= 0 && slices.Contains(typeWords, s.statement[last]))
 	if declares && !strings.Contains(s.statement[last], s.caseName) {
 		switch name := s.statement[last]; s.statement[0] {
 		case "using":
 			s.distrust(!slices.Equal(s.statement, []string{"using", "namespace", "std"}))
 			s.context = appendNew(s.context, "namespace std {} using namespace std;")
 		case "static", "typedef", "struct", "union", "class":
-			if !slices.Contains([]string{"struct", "union", "class", "enum"}, name) {
+			if !slices.Contains(typeWords, name) {
 				s.private = appendNew(s.private, name)
 			}
 		default: // other cases, or the C library, could see this name

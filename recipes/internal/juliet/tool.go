@@ -57,7 +57,7 @@ func (t *tool) complete(p *kit.Planner, key string, r *recipe) error {
 	t.FixedAddresses = cmp.Or(t.FixedAddresses, new(true))
 
 	_, patternErr := oracle.Detection{Pattern: t.Detect}.Detector()
-	words := slices.Concat([]string{t.CC, t.CXX}, t.Flags, t.CFlags, t.CXXFlags, t.LinkFlags, t.Wrapper)
+	words := slices.Concat(t.Flags, t.CFlags, t.CXXFlags, t.LinkFlags, t.Wrapper)
 	for _, rule := range []struct {
 		broken       bool
 		key, message string
@@ -161,13 +161,15 @@ func (t *tool) plan(s support, oracleName string) judge.Tool {
 		objects = append(objects, object)
 	}
 	add(oracle.Fact, "version", []string{t.CC, "--version"})
+	var forMain, forIO []string
 	if s.forceBranch {
-		compile(harnessDir+"main.c", "-DCUSTODY_FORCE_BRANCH")
-		compile(supportDir+"/io.c", "-DglobalReturnsTrueOrFalse=custody_unused_coin")
-	} else {
-		compile(harnessDir + "main.c")
-		compile(supportDir + "/io.c")
+		forMain, forIO = []string{"-DCUSTODY_FORCE_BRANCH"}, []string{"-DglobalReturnsTrueOrFalse=custody_unused_coin"}
 	}
+	if oracleName == "arithmetic" {
+		forMain = append(forMain, "-DCUSTODY_SHOW_ABI")
+	}
+	compile(harnessDir+"main.c", forMain...)
+	compile(supportDir+"/io.c", forIO...)
 	if s.threads {
 		compile(supportDir + "/std_thread.c")
 	}
@@ -176,11 +178,11 @@ func (t *tool) plan(s support, oracleName string) judge.Tool {
 	}
 	// C++ if there is any, so that a missing C++ compiler stops the unit and is no case's failure.
 	add(oracle.Build, "probe", planned.Link[slices.Max(s.languages)].On("-o", "probe"))
-	add(oracle.Fact, "abi", slices.Concat(t.Wrapper, []string{"/scratch/probe"}))
-	abi := &planned.Prepare[len(planned.Prepare)-1]
-	abi.FixedAddresses = planned.FixedAddresses
+	add(oracle.Fact, "probe-run", slices.Concat(t.Wrapper, []string{"/scratch/probe"}))
+	probe := &planned.Prepare[len(planned.Prepare)-1]
+	probe.FixedAddresses = planned.FixedAddresses
 	if oracleName == "arithmetic" {
-		abi.Want = new("char: " + t.Char + ", 8 bits; short: 2 bytes; int: 4 bytes\n")
+		probe.Name, probe.Want = "abi", new("char: "+t.Char+", 8 bits; short: 2 bytes; int: 4 bytes\n")
 	} else {
 		planned.Detection = &oracle.Detection{Pattern: t.Detect, Exit: t.DetectExit}
 	}

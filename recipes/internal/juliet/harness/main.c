@@ -1,8 +1,8 @@
 /* Calls one role of one unchanged case. Separate and tuned builds share this
  * main, so a role starts on the same stack in both.
  *
- * With no argument it prints the ABI and calls nothing, which also shows that
- * the tool can run a harmless program. */
+ * With no argument it calls nothing, which shows that the tool can run a
+ * harmless program. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,8 +24,10 @@ int main(int argc, char **argv)
     void (*role)(void) = custody_role;
 
     if (argc < 2) {
+#ifdef CUSTODY_SHOW_ABI
         printf("char: %s, %d bits; short: %d bytes; int: %d bytes\n",
                CHAR_MIN < 0 ? "signed" : "unsigned", CHAR_BIT, (int)sizeof(short), (int)sizeof(int));
+#endif
         return 0;
     }
     if (!role)

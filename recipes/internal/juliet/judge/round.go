@@ -72,7 +72,9 @@ type round struct {
 	// ready names the step that all builds need, and unready is the preparation that failed.
 	ready   string
 	unready *oracle.Observation
-	next    []way
+	// flagsAll says that the tool reported even the harmless program.
+	flagsAll bool
+	next     []way
 }
 
 // play asks for one unit, and leaves in ways what remains to do.
@@ -120,7 +122,8 @@ func (r *round) prepare() {
 			case failed(&step, o):
 				r.unready = o
 				r.world.Unobserved(r.unit, whyFailed(&step, o))
-			case i == probe && oracle.Executed(o) && r.bench.detector != nil && r.bench.detector.Judge(o).Status != oracle.Passed:
+			case i == probe && r.bench.flags(o):
+				r.flagsAll = true
 				r.world.Unobserved(r.unit, "the tool flags a harmless program, so its detections mean nothing")
 			}
 		})
@@ -174,7 +177,7 @@ func (r *round) dispatch(d *Dispatcher) {
 	idle := r.bench.Prepare[len(r.bench.Prepare)-1]
 	idle.Name, idle.Argv, idle.Needs = "idle-"+d.Language, slices.Concat(r.bench.Wrapper, []string{dispatcherProgram}), []string{link.Name}
 	r.add(idle, func(o *oracle.Observation) {
-		if failed(&idle, o) || oracle.Executed(o) && r.bench.detector != nil && r.bench.detector.Judge(o).Status != oracle.Passed {
+		if failed(&idle, o) || !r.flagsAll && r.bench.flags(o) {
 			r.blame(members, members, o)
 		}
 	})

@@ -22,6 +22,11 @@ type bench struct {
 	detector *oracle.Detector
 }
 
+// flags reports whether the tool has something to say of a run.
+func (b *bench) flags(o *oracle.Observation) bool {
+	return b.detector != nil && oracle.Executed(o) && b.detector.Judge(o).Status != oracle.Passed
+}
+
 // unit is one tool on one batch.
 type unit struct {
 	bench *bench
