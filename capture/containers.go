@@ -70,6 +70,9 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 		return nil, err
 	}
 	found := ledger.Context{Name: name, Arch: runtime.GOARCH, Transport: c.transport, Observer: ledger.Digest(launcher.Observer())}
+	if c.plan.Serial {
+		found.CPU = cpuModel()
+	}
 	for _, guard := range launcher.Guards() {
 		found.Guards = append(found.Guards, ledger.Guard{Name: guard.Name, Requested: guard.Requested, Enforced: guard.Enforced})
 	}

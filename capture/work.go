@@ -27,6 +27,9 @@ type Work struct {
 	// Each holds templates, which a case completes with its name, arguments, input and environment.
 	Each  []observer.Step `json:"each,omitzero"`
 	Table *Table          `json:"table,omitzero"`
+
+	// LoadFiles has Observe give each output file its Data.
+	LoadFiles bool `json:"-"`
 }
 
 // Table is a batch of cases in one of the plan's blobs. A request names it by
@@ -43,6 +46,11 @@ type Case struct {
 	Stdin  oracle.Bytes      `json:"stdin,omitzero"`
 	Env    map[string]string `json:"env,omitempty"`
 	Expect oracle.Expect     `json:"expect,omitzero"`
+
+	StdinFile string `json:"stdin_file,omitzero"`
+	// Outputs are collected after the template's own.
+	Outputs []string       `json:"outputs,omitempty"`
+	Checks  []oracle.Check `json:"checks,omitempty"`
 }
 
 // AddTable adds a batch of cases to the plan.
@@ -103,6 +111,7 @@ func (k *Work) Step(i int) observer.Step {
 		return step
 	}
 	step.Name, step.Stdin, step.Argv = c.Name, c.Stdin, slices.Concat(template.Argv, c.Args)
+	step.StdinFile, step.Outputs = c.StdinFile, slices.Concat(template.Outputs, c.Outputs)
 	if len(c.Env) > 0 {
 		step.Env = map[string]string{}
 		maps.Copy(step.Env, template.Env)
@@ -116,12 +125,15 @@ func (k *Work) Step(i int) observer.Step {
 // trial is incomplete. Output files are blobs of the outcome.
 func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.Observation) error) (Outcome, error) {
 	next, succeeded := 0, map[string]bool{}
-	outcome, err := w.Do(Effect{Unit: unit, Kind: runEffect, Request: work}, func(line []byte) error {
+	outcome, err := w.do(Effect{Unit: unit, Kind: runEffect, Request: work}, func(packet *Outcome, line []byte) error {
 		o := new(oracle.Observation)
 		if err := o.ParseJSON(line); err != nil {
 			return err
 		}
 		if err := work.check(next, o, succeeded); err != nil {
+			return err
+		}
+		if err := work.resolveFiles(o, packet); err != nil {
 			return err
 		}
 		next++
@@ -145,6 +157,24 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.
 	return outcome, err
 }
 
+// resolveFiles requires each output file to be one of the packet's blobs, or to say why it is not.
+func (k *Work) resolveFiles(o *oracle.Observation, packet *Outcome) error {
+	for i, file := range o.Files {
+		sum := ledger.Digest(file.Digest)
+		if file.Data != "" || (file.Problem == "") != slices.Contains(packet.unit.Packet.Blobs, sum) {
+			return fmt.Errorf("its output file %.80q is not one of the packet's blobs", file.Path)
+		}
+		if k.LoadFiles && file.Problem == "" {
+			data, err := packet.unit.Blob(sum)
+			if err != nil {
+				return err
+			}
+			o.Files[i].Data = oracle.Bytes(data)
+		}
+	}
+	return nil
+}
+
 // check requires o to be a possible record of the i-th step, after the facts
 // and builds in succeeded, which it keeps up to date.
 func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool) error {
@@ -152,9 +182,9 @@ func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool) er
 		return errors.New("is an observation that no step asked for")
 	}
 	step, c := k.at(i)
-	name := step.Name
+	name, outputs := step.Name, step.Outputs
 	if c != nil {
-		name = c.Name
+		name, outputs = c.Name, slices.Concat(outputs, c.Outputs)
 	}
 	if o.Kind != step.Kind || o.Role != step.Role || o.Name != name {
 		return fmt.Errorf("is not the observation of %s %q", step.Kind, name)
@@ -168,6 +198,12 @@ func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool) er
 	}
 	if (o.Model != nil) != (step.Relay && oracle.Executed(o)) {
 		return fmt.Errorf("%s %q must have a record of model calls exactly if it was given a model", step.Kind, name)
+	}
+	if !oracle.Executed(o) {
+		outputs = nil
+	}
+	if !slices.EqualFunc(o.Files, outputs, func(file oracle.OutputFile, path string) bool { return file.Path == path }) {
+		return fmt.Errorf("%s %q holds other output files than it declares", step.Kind, name)
 	}
 	if step.Kind != oracle.Case {
 		succeeded[name] = step.SucceededIn(o)

@@ -122,6 +122,10 @@ func (w *World) Decode(d ledger.Digest, v any) error {
 // keep the line. An error must end the workflow. An interrupted effect makes
 // the trial incomplete; what a declined or failed one means is the workflow's to say.
 func (w *World) Do(e Effect, visit func(line []byte) error) (Outcome, error) {
+	return w.do(e, func(_ *Outcome, line []byte) error { return visit(line) })
+}
+
+func (w *World) do(e Effect, visit func(packet *Outcome, line []byte) error) (Outcome, error) {
 	request, err := ledger.Encode(e.Request)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("unit %q: %w", e.Unit, err)
@@ -145,7 +149,8 @@ func (w *World) Do(e Effect, visit func(line []byte) error) (Outcome, error) {
 	if unit.Owner.Origin != nil {
 		outcome.Adopted = &unit.Owner.Origin.From
 	}
-	return outcome, unit.Records(visit)
+	err = unit.Records(func(line []byte) error { return visit(&outcome, line) })
+	return outcome, err
 }
 
 // ask notes a unit's name, and reports whether it was asked for before.

@@ -81,11 +81,13 @@ type Origin struct {
 // a trial performs under one name all share it.
 type Context struct {
 	// Name is a runtime of the plan, or the effect when it needs no runtime.
-	Name      string  `json:"name"`
-	Arch      string  `json:"arch,omitzero"`
-	Transport string  `json:"transport,omitzero"`
-	Observer  Digest  `json:"observer,omitzero"`
-	Guards    []Guard `json:"guards,omitzero"`
+	Name      string `json:"name"`
+	Arch      string `json:"arch,omitzero"`
+	Transport string `json:"transport,omitzero"`
+	// CPU is the processor's model, recorded for serial plans, whose times depend on it.
+	CPU      string  `json:"cpu,omitzero"`
+	Observer Digest  `json:"observer,omitzero"`
+	Guards   []Guard `json:"guards,omitzero"`
 }
 
 // Guard is a protection as requested, and the mechanism that enforced it or "none".

@@ -80,6 +80,8 @@ type Step struct {
 	Argv  []string          `json:"argv"`
 	Env   map[string]string `json:"env,omitzero"` // on top of the allow-listed environment
 	Stdin oracle.Bytes      `json:"stdin,omitzero"`
+	// StdinFile, in place of Stdin, is a file's path beneath /inputs.
+	StdinFile string `json:"stdin_file,omitzero"`
 	// Dir replaces the folder in which the process starts.
 	Dir string `json:"dir,omitzero"`
 	// Outputs are files to collect, relative to that folder, once all the step's processes are dead.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -28,8 +29,8 @@ func (o *observer) execute(step *Step, command *spawn.Command) (result spawn.Res
 		defer s.close()
 	}
 	command.Files = [3]int{o.null, o.stdout.ends[1], o.stderr.ends[1]}
-	if step.Stdin != "" {
-		file, err := inputFile(string(step.Stdin))
+	if step.Stdin != "" || step.StdinFile != "" {
+		file, err := o.openStdin(step)
 		if err != nil {
 			return result, "", fmt.Errorf("prepare its input: %w", err)
 		}
@@ -49,6 +50,21 @@ func (o *observer) execute(step *Step, command *spawn.Command) (result spawn.Res
 		end = oracle.EndOutputLimit
 	}
 	return result, cmp.Or(end, gauge.ended(&result)), cmp.Or(watchErr, err)
+}
+
+// openStdin opens a step's input. No link leads a file's path out of its input.
+func (o *observer) openStdin(step *Step) (*os.File, error) {
+	if step.StdinFile == "" {
+		return inputFile(string(step.Stdin))
+	}
+	if !fs.ValidPath(step.StdinFile) {
+		return nil, fmt.Errorf("%q is not beneath /inputs", step.StdinFile)
+	}
+	input, path, inFolder := strings.Cut(step.StdinFile, "/")
+	if !inFolder {
+		return os.Open(o.job.Root + "/inputs/" + input)
+	}
+	return os.OpenInRoot(o.job.Root+"/inputs/"+input, path)
 }
 
 func (o *observer) timeout(step *Step) time.Duration {

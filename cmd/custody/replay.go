@@ -26,11 +26,17 @@ func (a *app) replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(verified.Outputs) == 0 {
-				return fmt.Errorf("%s verifies, and its kind writes no files; `custody show --rows` prints its records", args[0])
+			if len(verified.Outputs) == 0 && !verified.MayHoldFiles() {
+				return fmt.Errorf("%s verifies, and holds no output files; `custody show --rows` prints its records", args[0])
 			}
 			if err := a.writeOutputs(out, verified.Outputs); err != nil {
 				return err
+			}
+			count, err := verified.WriteFiles(out)
+			if err != nil {
+				return err
+			} else if count > 0 {
+				a.say("wrote the cases' %d output files under %s", count, filepath.Join(out, "ROLE", "CASE"))
 			}
 			return a.printResult(verified.Result)
 		},

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -63,6 +65,7 @@ func (a *app) show(verified *evidence.Verified) error {
 		return err
 	}
 	a.printMetrics(verified.Summary.Metrics, true)
+	a.printOutputs(verified.Outputs)
 	if len(verified.Summary.Interventions) > 0 {
 		a.printf("\nInterventions:\n")
 	}
@@ -71,6 +74,22 @@ func (a *app) show(verified *evidence.Verified) error {
 	}
 	a.printGaps(verified.Result)
 	return nil
+}
+
+// printOutputs lists what replay writes, each file with its first line: for a tool's version, all there is to say.
+func (a *app) printOutputs(outputs map[string][]byte) {
+	if len(outputs) > 0 {
+		a.printf("\nFiles that `custody replay` writes:\n")
+	}
+	var rows [][]string
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		first, rest, _ := strings.Cut(string(outputs[name]), "\n")
+		if first = clip(first, 70); rest != "" {
+			first += fmt.Sprintf(" (and %d more lines)", strings.Count(strings.TrimSuffix(rest, "\n"), "\n")+1)
+		}
+		rows = append(rows, []string{"  " + name, first})
+	}
+	a.table(rows)
 }
 
 // printRows prints all of a small trial, and of a large one the first rows that did not pass.

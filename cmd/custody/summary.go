@@ -82,6 +82,11 @@ func (a *app) printIdentity(r *capture.Result) {
 	if len(r.Summary.Labels) > 0 {
 		rows = append(rows, []string{"labels", strings.Join(r.Summary.Labels, ", ")})
 	}
+	for _, context := range r.Summary.Contexts {
+		if context.CPU != "" {
+			rows = append(rows, []string{"cpu", context.CPU})
+		}
+	}
 	a.table(rows)
 }
 

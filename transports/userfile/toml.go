@@ -17,6 +17,8 @@ import (
 type TOML struct {
 	Name string
 	Text []byte
+	// Generated marks a text that nobody typed, whose line numbers would help nobody.
+	Generated bool
 }
 
 // Decode fills v. An unknown key is an error that suggests the nearest known one.
@@ -79,7 +81,7 @@ func describeType(name string) string {
 // counts lists of tables from 0. It names the line of the longest part that the file has.
 func (f TOML) Errorf(key, format string, args ...any) error {
 	where := f.Name
-	if line := f.line(key); line > 0 {
+	if line := f.line(key); line > 0 && !f.Generated {
 		where += ":" + strconv.Itoa(line)
 	}
 	return fmt.Errorf("%s: %w", where, fmt.Errorf(format, args...))

@@ -1,138 +1,109 @@
 // Package command plans recipes of the command kind: any program, in one or
-// more roles, on a list of cases.
+// more roles, on cases from the recipe, a table, a glob or a matrix.
 package command
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/recipes/internal/command/judge"
 	"github.com/custody/custody/recipes/internal/kit"
 )
 
-const maxBatch = 10_000
+const (
+	// maxBuildingRounds bounds how often a timed role is built for one batch.
+	maxBuildingRounds = 4
+	// maxPerCase bounds the cases, times the roles, that get metrics of their own.
+	maxPerCase = 200
+)
 
 type recipe struct {
 	kit.Common
-	Batch int    `toml:"batch"`
-	Roles []role `toml:"role"`
-	Cases []spec `toml:"case"`
+	Batch       int  `toml:"batch"`
+	Repetitions *int `toml:"repetitions"`
+	Timing      bool `toml:"timing"`
+	Warmup      *int `toml:"warmup"`
+
+	Roles   []role     `toml:"role"`
+	Cases   []template `toml:"case"`
+	Metrics []metric   `toml:"metric"`
+	Record  record     `toml:"record"`
 }
 
-type role struct {
-	Name  string            `toml:"name"`
-	Build [][]string        `toml:"build"`
-	Run   []string          `toml:"run"`
-	Env   map[string]string `toml:"env"`
-	Model bool              `toml:"model"`
-}
-
-type spec struct {
-	Name   string            `toml:"name"`
-	Args   []string          `toml:"args"`
-	Stdin  string            `toml:"stdin"`
-	Env    map[string]string `toml:"env"`
-	Expect struct {
-		Exit   int64         `toml:"exit"`
-		Stdout *oracle.Bytes `toml:"stdout"`
-		Stderr *oracle.Bytes `toml:"stderr"`
-	} `toml:"expect"`
+// planner is a command recipe on its way to a plan.
+type planner struct {
+	*kit.Planner
+	recipe    recipe
+	manifests map[string]capture.Manifest
+	spec      judge.Spec
+	load      kit.Load
+	// copies goes with the spec's roles: the input that each works in a copy of, or "".
+	copies []string
+	// validPattern is the last one checked, which the cases of a table mostly share.
+	validPattern string
 }
 
 // Plan is the kit.Kind of command recipes.
-func Plan(ctx context.Context, p *kit.Planner) error {
-	var r recipe
-	if err := p.File.Decode(&r); err != nil {
+func Plan(ctx context.Context, base *kit.Planner) (err error) {
+	p := &planner{Planner: base, spec: judge.Spec{Runtime: kit.MainRuntime}}
+	if err := p.File.Decode(&p.recipe); err != nil {
 		return err
 	}
-	if err := p.Describe(&r.Common, judge.Name, oracle.ExactOutput, oracle.PairClasses); err != nil {
+	common := &p.recipe.Common
+	if err := p.Describe(common, judge.Name, oracle.ExactOutput, oracle.PairClasses, oracle.OutputChecks, oracle.Statistics); err != nil {
 		return err
 	}
-	planned := judge.Spec{Runtime: kit.MainRuntime}
-	var load kit.Load
-	if err := r.planRoles(p, &planned, &load); err != nil {
+	if p.manifests, err = p.AddInputs(ctx, common); err != nil {
 		return err
 	}
-	if err := r.planCases(p, &planned, &load); err != nil {
-		return err
-	}
-	if err := p.AddRuntime(&r.Common, load); err != nil {
-		return err
-	}
-	if _, err := p.AddInputs(ctx, &r.Common); err != nil {
-		return err
-	}
-	return p.Draft.SetSpec(planned)
-}
-
-func (r *recipe) planRoles(p *kit.Planner, planned *judge.Spec, load *kit.Load) error {
-	if len(r.Roles) == 0 {
-		return p.File.Errorf("role", "a command recipe needs at least one [[role]]")
-	}
-	for i, role := range r.Roles {
-		key := kit.Key("role", i)
-		if err := ledger.CheckName("role name", role.Name); err != nil {
-			return p.File.Errorf(key+".name", "%w", err)
-		}
-		if slices.ContainsFunc(planned.Roles, func(other judge.Role) bool { return other.Name == role.Name }) {
-			return p.File.Errorf(key+".name", "a second role is named %q", role.Name)
-		}
-		for _, argv := range append(slices.Clone(role.Build), role.Run) {
-			if len(argv) == 0 || argv[0] == "" {
-				return p.File.Errorf(key, `role %s has an empty command; write one as a list, like run = ["echo", "hello"]`, role.Name)
-			}
-			if err := checkProcess(argv, role.Env); err != nil {
-				return p.File.Errorf(key, "%w", err)
-			}
-			load.Programs = append(load.Programs, argv[0])
-		}
-		p.Draft.Plan.CallsModels = p.Draft.Plan.CallsModels || role.Model
-		load.Builds = max(load.Builds, len(role.Build))
-		planned.Roles = append(planned.Roles, judge.Role(role))
-	}
-	return nil
-}
-
-func (r *recipe) planCases(p *kit.Planner, planned *judge.Spec, load *kit.Load) error {
-	if len(r.Cases) == 0 {
-		return p.File.Errorf("case", "a command recipe needs at least one [[case]]")
-	}
-	if r.Batch < 0 || r.Batch > maxBatch {
-		return p.File.Errorf("batch", "batch must be from 1 to %d", maxBatch)
-	}
-	cases := make([]capture.Case, len(r.Cases))
-	named := map[string]bool{}
-	for i, c := range r.Cases {
-		key := kit.Key("case", i)
-		switch err := checkProcess(c.Args, c.Env); {
-		case err != nil:
-			return p.File.Errorf(key, "%w", err)
-		case c.Name == "":
-			return p.File.Errorf(key, "a case needs a name")
-		case named[c.Name]:
-			return p.File.Errorf(key+".name", "a second case is named %q", c.Name)
-		case c.Expect.Exit < 0 || c.Expect.Exit > 255:
-			return p.File.Errorf(key+".expect", "exit must be from 0 to 255")
-		}
-		named[c.Name] = true
-		cases[i] = capture.Case{Name: c.Name, Args: c.Args, Stdin: oracle.Bytes(c.Stdin), Env: c.Env, Expect: oracle.Expect(c.Expect)}
-	}
-	// Each unit pays for a container and its builds, and a crash costs the units under way.
-	if load.Cases = r.Batch; r.Batch == 0 {
-		load.Cases = min(max((len(cases)+7)/8, 16), 1000)
-	}
-	for batch := range slices.Chunk(cases, load.Cases) {
-		table, err := p.Draft.AddTable(batch)
-		if err != nil {
+	for _, step := range []func() error{p.planRoles, p.planRounds, p.planMetrics, p.planCases} {
+		if err := step(); err != nil {
 			return err
 		}
-		planned.Batches = append(planned.Batches, table)
 	}
+	if err := p.planRecords(ctx); err != nil {
+		return err
+	}
+	if err := p.AddRuntime(common, p.load); err != nil {
+		return err
+	}
+	return p.Draft.SetSpec(p.spec)
+}
+
+// planRounds deals the repetitions out. Roles never share a container, where
+// one's build could replace another's, so timed roles take turns in rounds.
+func (p *planner) planRounds() error {
+	r := &p.recipe
+	repetitions, warmups, rounds := 1, 0, 1
+	if r.Timing {
+		repetitions, warmups = 10, 1
+	}
+	repetitions, warmups = *cmp.Or(r.Repetitions, &repetitions), *cmp.Or(r.Warmup, &warmups)
+	switch {
+	case repetitions < 1 || repetitions > judge.MaxRepetitions:
+		return p.File.Errorf("repetitions", "repetitions must be from 1 to %d", judge.MaxRepetitions)
+	case warmups < 0 || warmups > judge.MaxRepetitions:
+		return p.File.Errorf("warmup", "warmup must be from 0 to %d", judge.MaxRepetitions)
+	case !r.Timing && r.Repetitions == nil && warmups == 0:
+		return nil
+	case r.Timing && len(p.spec.Roles) > 1:
+		if rounds = repetitions; p.load.Builds > 0 {
+			rounds = min(rounds, maxBuildingRounds)
+		}
+	}
+	for i := range rounds {
+		round := judge.Round{Repetitions: (repetitions + rounds - 1 - i) / rounds}
+		if i == 0 || p.load.Builds > 0 {
+			round.Warmups = warmups
+		}
+		p.spec.Rounds = append(p.spec.Rounds, round)
+	}
+	p.Draft.Plan.Serial = r.Timing
 	return nil
 }
 
@@ -140,13 +111,22 @@ func (r *recipe) planCases(p *kit.Planner, planned *judge.Spec, load *kit.Load) 
 func checkProcess(args []string, env map[string]string) error {
 	for _, arg := range args {
 		if strings.ContainsRune(arg, 0) {
-			return fmt.Errorf("the argument %q holds a NUL", arg)
+			return fmt.Errorf("the argument %.80q holds a NUL", arg)
 		}
 	}
 	for name, value := range env {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value, 0) {
-			return fmt.Errorf("%q cannot be set in an environment", name)
+			return fmt.Errorf("%.80q cannot be set in an environment", name)
 		}
 	}
 	return nil
+}
+
+// addCommand checks a command that the plan will start, and notes its program.
+func (p *planner) addCommand(argv []string, env map[string]string) error {
+	if len(argv) == 0 || argv[0] == "" {
+		return errors.New(`a command is empty; write one as a list, like run = ["echo", "hello"]`)
+	}
+	p.load.Programs = append(p.load.Programs, argv[0])
+	return checkProcess(argv, env)
 }

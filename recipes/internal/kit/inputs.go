@@ -3,11 +3,14 @@ package kit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/transports/source"
@@ -20,6 +23,8 @@ type Input struct {
 	SHA256  string `toml:"sha256"`
 	Size    int64  `toml:"size"`
 	License string `toml:"license"`
+	// Exclude holds globs of the files and folders to leave out.
+	Exclude []string `toml:"exclude"`
 }
 
 // AddInputs hashes and stages the recipe's inputs, and returns their manifests.
@@ -60,6 +65,15 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (capture.
 	files, err := capture.ListFiles(path, p.Ledger, p.Cache)
 	if err != nil {
 		return nil, err
+	}
+	for _, glob := range in.Exclude {
+		if !doublestar.ValidatePattern(glob) {
+			return nil, fmt.Errorf("exclude: %q is not a valid glob", glob)
+		}
+		glob = strings.TrimSuffix(glob, "/")
+		files = slices.DeleteFunc(files, func(f capture.InputFile) bool {
+			return doublestar.MatchUnvalidated(glob, f.Path) || doublestar.MatchUnvalidated(glob+"/**", f.Path)
+		})
 	}
 	return p.Draft.AddInput(name, files, about)
 }

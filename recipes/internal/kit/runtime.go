@@ -45,6 +45,8 @@ type Load struct {
 	// Programs are the commands that the units start.
 	Programs      []string
 	Builds, Cases int
+	// Facts are steps that have a build's deadline and build nothing.
+	Facts int
 }
 
 const (
@@ -108,7 +110,7 @@ func (p *Planner) limits(c *Common, load Load) (observer.Limits, error) {
 		Isolation:      cmp.Or(c.Runtime.Isolation, l.Isolation, usual.Isolation),
 	}
 	// By default a unit may take as long as all its steps may, and a second more for each.
-	steps := float64(load.Builds)*float64(limits.BuildTimeoutNS+1e9) + float64(load.Cases)*float64(limits.TimeoutNS+1e9)
+	steps := float64(load.Builds+load.Facts)*float64(limits.BuildTimeoutNS+1e9) + float64(load.Cases)*float64(limits.TimeoutNS+1e9)
 	limits.UnitTimeoutNS = cmp.Or(int64(l.UnitTimeout.Duration), int64(min(steps, float64(maxTime)))+int64(time.Minute))
 
 	for _, rule := range []struct {

@@ -1,9 +1,8 @@
-// Package judge is the workflow of the command kind: every role runs every
-// case, batch by batch. It is pure, and frozen once released.
 package judge
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,113 +14,149 @@ import (
 	"github.com/custody/custody/recipes/internal/judge"
 )
 
-// Name is this workflow's in plans.
-const Name = "command/v1"
-
-// Spec is the command kind's part of a plan.
-type Spec struct {
-	Runtime string `json:"runtime"`
-	Roles   []Role `json:"roles"`
-	// Batches are the case tables, which all roles share.
-	Batches []ledger.Digest `json:"batches"`
-}
-
-// Role is one way of building and running the subject.
-type Role struct {
-	Name  string            `json:"name"`
-	Build [][]string        `json:"build"`
-	Run   []string          `json:"run"`
-	Env   map[string]string `json:"env"`
-	// Model gives the role's cases a model, whose calls are recorded.
-	Model bool `json:"model,omitzero"`
-}
-
-// unit is one role on one batch.
+// unit is one role on one batch in one round.
 type unit struct {
-	role  *Role
-	batch ledger.Digest
+	spec        *Spec
+	role, round int
+	batch       ledger.Digest
 }
 
 // Workflow runs or replays a plan of the command kind.
 func Workflow(w *capture.World) error {
-	var spec Spec
-	if err := errors.Join(w.Spec(&spec), w.Plan().RequireJudges(oracle.ExactOutput, oracle.PairClasses)); err != nil {
+	spec := new(Spec)
+	known := w.Plan().RequireJudges(oracle.ExactOutput, oracle.PairClasses, oracle.OutputChecks, oracle.Statistics)
+	if err := errors.Join(w.Spec(spec), known); err != nil {
 		return err
 	}
-	if len(spec.Roles) == 0 {
-		return errors.New("plan.json: it has no role")
+	if err := spec.check(); err != nil {
+		return err
+	}
+	if err := keepRecords(w, spec); err != nil {
+		return err
 	}
 	var units []unit
 	for _, batch := range spec.Batches {
-		for i := range spec.Roles {
-			units = append(units, unit{&spec.Roles[i], batch})
-		}
-	}
-	var names []string
-	for _, role := range spec.Roles {
-		names = append(names, role.Name)
-	}
-	board := judge.NewBoard(w, names)
-	var byRole [][]judge.Judged // the present batch so far
-	err := capture.Map(w, units,
-		func(u unit) ([]judge.Judged, error) { return u.observe(w, spec.Runtime) },
-		func(_ unit, verdicts []judge.Judged) error {
-			if byRole = append(byRole, verdicts); len(byRole) < len(spec.Roles) {
-				return nil
+		for round := range spec.rounds() {
+			for turn := range spec.Roles {
+				// Another role goes first in each round, so that drift favours none.
+				units = append(units, unit{spec, (turn + round) % len(spec.Roles), round, batch})
 			}
-			defer func() { byRole = nil }()
-			return score(board, byRole)
-		})
-	board.Close()
-	return err
-}
-
-func score(board *judge.Board, byRole [][]judge.Judged) error {
-	verdicts := make([]judge.Judged, len(byRole))
-	for i := range byRole[0] {
-		for role := range byRole {
-			verdicts[role] = byRole[role][i]
-		}
-		if _, err := board.Add("", verdicts); err != nil {
-			return err
 		}
 	}
+	score := newScore(w, spec)
+	if err := capture.Map(w, units, func(u unit) ([]run, error) { return u.observe(w) }, score.add); err != nil {
+		return err
+	}
+	score.close()
 	return nil
 }
 
-func (u unit) observe(w *capture.World, runtime string) ([]judge.Judged, error) {
+func (u unit) name() string {
+	name := u.spec.Roles[u.role].Name + "/" + u.batch.Encoded()[:16]
+	if len(u.spec.Rounds) > 1 {
+		name += "/round-" + strconv.Itoa(u.round+1)
+	}
+	return name
+}
+
+func (u unit) work(w *capture.World, table *capture.Table) *capture.Work {
+	role, round := &u.spec.Roles[u.role], u.spec.rounds()[u.round]
+	work := &capture.Work{Runtime: u.spec.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs)), Table: table, LoadFiles: true}
+	var needs []string
+	build := func(name string, argv []string, env map[string]string, dir string) {
+		work.Steps = append(work.Steps, observer.Step{Kind: oracle.Build, Role: role.Name, Name: name, Argv: argv, Env: env, Dir: dir, Needs: needs})
+		needs = []string{name}
+	}
+	for i, argv := range role.Setup {
+		build("setup-"+strconv.Itoa(i+1), argv, nil, "")
+	}
+	for i, argv := range role.Build {
+		build("build-"+strconv.Itoa(i+1), argv, role.Env, role.Dir)
+	}
+	each := observer.Step{Kind: oracle.Case, Role: role.Name, Argv: role.Run, Env: role.Env, Dir: role.Dir, Needs: needs}
+	if role.Model {
+		each = capture.WithModel(each)
+	}
+	work.Each = slices.Repeat([]observer.Step{each}, round.Warmups+round.Repetitions)
+	return work
+}
+
+// observe returns the counted runs: all the first case's, then the second's, and so on.
+func (u unit) observe(w *capture.World) ([]run, error) {
 	table, err := w.Table(u.batch)
 	if err != nil {
 		return nil, err
 	}
-	work := &capture.Work{Runtime: runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs)), Table: table}
-	var needs []string
-	for i, argv := range u.role.Build {
-		name := "build-" + strconv.Itoa(i+1)
-		work.Steps = append(work.Steps, observer.Step{Kind: oracle.Build, Role: u.role.Name, Name: name, Argv: argv, Env: u.role.Env, Needs: needs})
-		needs = []string{name}
+	work, round := u.work(w, table), u.spec.rounds()[u.round]
+	if len(table.Cases)*len(work.Each) > MaxRuns {
+		return nil, fmt.Errorf("plan.json: a batch has more than %d runs", MaxRuns)
 	}
-	work.Each = []observer.Step{{Kind: oracle.Case, Role: u.role.Name, Argv: u.role.Run, Env: u.role.Env, Needs: needs}}
-	if u.role.Model {
-		work.Each[0] = capture.WithModel(work.Each[0])
-	}
-
-	verdicts := make([]judge.Judged, 0, len(table.Cases))
+	runs := make([]run, 0, len(table.Cases)*round.Repetitions)
+	examiner := oracle.Examiner{Measures: u.spec.Measures}
 	var blocked any
-	_, err = w.Observe(u.role.Name+"/"+u.batch.Encoded()[:16], work, func(step int, o *oracle.Observation) error {
-		if step < len(work.Steps) {
+	_, err = w.Observe(u.name(), work, func(step int, o *oracle.Observation) error {
+		if step -= len(work.Steps); step < 0 {
 			if blocked == nil && o != nil && !o.Succeeded() {
 				blocked = capture.Blocked{Step: o}
 			}
 			return nil
 		}
-		c := &table.Cases[len(verdicts)]
-		verdict := judge.Judged{Case: c.Name, Verdict: c.Expect.Judge(o), Executed: oracle.Executed(o)}
-		if w.ShowsRows() {
-			verdict.Shown = &judge.Shown{Observation: o, Expected: c.Expect, Detail: blocked}
+		if step%len(work.Each) < round.Warmups {
+			return nil
 		}
-		verdicts = append(verdicts, verdict)
-		return nil
+		c := &table.Cases[step/len(work.Each)]
+		findings, err := examiner.Examine(&c.Expect, c.Checks, o)
+		r := newRun(u.spec, c, o, &findings)
+		if w.ShowsRows() {
+			r.Shown = show(c, o, blocked)
+		}
+		runs = append(runs, r)
+		return err
 	})
-	return verdicts, err
+	return runs, err
+}
+
+// expectation is all that a case had to do, as a row shows it.
+type expectation struct {
+	Exact  oracle.Expect  `json:",embed"`
+	Checks []oracle.Check `json:"checks"`
+}
+
+func show(c *capture.Case, o *oracle.Observation, blocked any) *judge.Shown {
+	shown := &judge.Shown{Observation: o, Expected: c.Expect, Detail: blocked}
+	if len(c.Checks) > 0 {
+		shown.Expected = expectation{c.Expect, c.Checks}
+	}
+	for i := 0; o != nil && i < len(o.Files); i++ {
+		o.Files[i].Data = "" // a row names its files by digest
+	}
+	return shown
+}
+
+// keepRecords has the recorded commands run, and makes each record an output.
+func keepRecords(w *capture.World, spec *Spec) error {
+	work := &capture.Work{Runtime: spec.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs))}
+	for _, record := range spec.Records {
+		if record.Blob == "" {
+			work.Steps = append(work.Steps, observer.Step{Kind: oracle.Fact, Name: record.Name, Argv: record.Argv})
+			continue
+		}
+		text, err := w.Blob(record.Blob)
+		if err := errors.Join(err, w.Output(record.Name+".txt", text)); err != nil {
+			return err
+		}
+	}
+	if len(work.Steps) == 0 {
+		return nil
+	}
+	_, err := w.Observe("records", work, func(_ int, o *oracle.Observation) error {
+		if o == nil {
+			return nil
+		}
+		if !o.Succeeded() {
+			w.Unobserved(o.Name, fmt.Sprintf("its command failed (%s): %.200q", o.End, o.Note+string(o.Stderr)))
+		}
+		return w.Output(o.Name+".txt", []byte(o.Stdout+o.Stderr)) // some tools print their version on stderr
+	})
+	return err
 }

@@ -1,0 +1,2 @@
+# pytest in /usr, where the host runtime sees it.
+apt_install python3-pytest

@@ -1,0 +1,52 @@
+package oracle
+
+import (
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Tolerance is how far a number may be from the expected one: by Absolute, or
+// by Relative times the expected one's size, whichever is more.
+type Tolerance struct {
+	Absolute Number `json:"absolute,omitzero"`
+	Relative Number `json:"relative,omitzero"`
+}
+
+var numberInText = regexp.MustCompile(`[-+]?(\d+(\.\d+)?|\.\d+)([eE][-+]?\d+)?`)
+
+// near reports whether two texts have the same words, and numbers within the tolerance.
+func (t Tolerance) near(got, want string) bool {
+	absolute, relative := t.Absolute.Rat(), t.Relative.Rat()
+	for {
+		gotWords, gotNumber, gotRest := cutNumber(got)
+		wantWords, wantNumber, wantRest := cutNumber(want)
+		if gotWords != wantWords && !slices.Equal(strings.Fields(gotWords), strings.Fields(wantWords)) {
+			return false
+		}
+		if gotNumber != wantNumber && !within(gotNumber.Rat(), wantNumber.Rat(), absolute, relative) {
+			return false
+		}
+		if wantNumber == "" {
+			return true
+		}
+		got, want = gotRest, wantRest
+	}
+}
+
+func cutNumber(text string) (before string, number Number, after string) {
+	at := numberInText.FindStringIndex(text)
+	if at == nil {
+		return text, "", ""
+	}
+	return text[:at[0]], Number(text[at[0]:at[1]]), text[at[1]:]
+}
+
+func within(got, want, absolute, relative *big.Rat) bool {
+	if got == nil || want == nil {
+		return false
+	}
+	off, size := distance(got, want), new(big.Rat).Abs(want)
+	return off.Sign() == 0 || absolute != nil && off.Cmp(absolute) <= 0 || relative != nil && off.Cmp(size.Mul(size, relative)) <= 0
+}

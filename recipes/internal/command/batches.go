@@ -1,0 +1,180 @@
+package command
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/recipes/internal/command/judge"
+	"github.com/custody/custody/recipes/internal/kit"
+)
+
+const (
+	maxCases = 10_000_000
+	// maxBatchBytes ends a batch early, so that large inputs do not make large units.
+	maxBatchBytes = 4 << 20
+	// maxOutputFiles leaves room in a receipt for the units' own files.
+	maxOutputFiles = 100_000
+)
+
+// nameSum stands for a case's name, in less memory.
+type nameSum [12]byte
+
+func sumName(name string) nameSum {
+	sum := sha256.Sum256([]byte(name))
+	return nameSum(sum[:])
+}
+
+// allCases visits the recipe's cases. They are made anew for each pass, and never all held.
+func (p *planner) allCases(visit func(*capture.Case) error) error {
+	for i := range p.recipe.Cases {
+		if err := p.eachCase(&p.recipe.Cases[i], visit); err != nil {
+			return p.File.Errorf(kit.Key("case", i), "%w", err)
+		}
+	}
+	return nil
+}
+
+func (p *planner) planCases() error {
+	if len(p.recipe.Cases) == 0 {
+		return p.File.Errorf("case", `a command recipe needs at least one [[case]]; name = "all" is enough for one`)
+	}
+	count, err := p.survey()
+	if err != nil {
+		return err
+	}
+	perCase := p.runsPerCase()
+	size := p.recipe.Batch
+	if size == 0 {
+		size = min(p.usualBatch(count), judge.MaxRuns/perCase)
+	}
+	if size < 1 || size > judge.MaxRuns/perCase {
+		return p.File.Errorf("batch", "batch must be from 1 to %d", judge.MaxRuns/perCase)
+	}
+	if err := p.checkUnits((count + size - 1) / size); err != nil {
+		return err
+	}
+	p.load.Cases = size * perCase
+	p.spec.PerCase = count*len(p.spec.Roles) <= maxPerCase && len(p.spec.Rounds)+len(p.spec.Measures) > 0 && count > 1
+	return p.addBatches(size)
+}
+
+// runsPerCase is how often each case runs in the first round, which no other exceeds.
+func (p *planner) runsPerCase() int {
+	if len(p.spec.Rounds) == 0 {
+		return 1
+	}
+	return p.spec.Rounds[0].Warmups + p.spec.Rounds[0].Repetitions
+}
+
+// usualBatch weighs a unit's container and builds against what a crash loses and what other jobs can share.
+func (p *planner) usualBatch(cases int) int {
+	if p.recipe.Timing && p.load.Builds == 0 {
+		return (cases + 99) / 100 // roles then take turns at short intervals
+	}
+	least := 16
+	if p.load.Builds == 0 && cases < 128 {
+		least = 1
+	}
+	return min(max((cases+7)/8, least), 1000)
+}
+
+func (p *planner) checkUnits(batches int) error {
+	if batches*len(p.spec.Roles)*max(len(p.spec.Rounds), 1) > judge.MaxUnits {
+		return p.File.Errorf("batch", "the plan has more than the limit of %d units; raise batch, or split the recipe", judge.MaxUnits)
+	}
+	return nil
+}
+
+// survey checks every case before any is stored, and counts them.
+func (p *planner) survey() (int, error) {
+	var names []nameSum
+	outputs, files, runs := map[string]bool{}, 0, len(p.spec.Roles)
+	if len(p.spec.Rounds) > 0 {
+		runs = 0
+		for _, round := range p.spec.Rounds {
+			runs += (round.Warmups + round.Repetitions) * len(p.spec.Roles)
+		}
+	}
+	err := p.allCases(func(c *capture.Case) error {
+		if names = append(names, sumName(c.Name)); len(names) > maxCases {
+			return fmt.Errorf("more than the limit of %d cases; split the recipe", maxCases)
+		}
+		if files += runs * len(c.Outputs); files > maxOutputFiles {
+			return fmt.Errorf("more than the limit of %d output files in all; print the results instead, or split the recipe", maxOutputFiles)
+		}
+		for _, output := range c.Outputs {
+			outputs[output] = true
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	p.removeStale(slices.Sorted(maps.Keys(outputs)))
+	return len(names), p.refuseTwins(names)
+}
+
+// refuseTwins goes through the cases once more if two share a name, to say where.
+func (p *planner) refuseTwins(names []nameSum) error {
+	slices.SortFunc(names, func(a, b nameSum) int { return bytes.Compare(a[:], b[:]) })
+	for i := 1; i < len(names); i++ {
+		if names[i] != names[i-1] {
+			continue
+		}
+		seen := 0
+		return p.allCases(func(c *capture.Case) error {
+			if sumName(c.Name) == names[i] {
+				if seen++; seen > 1 {
+					return fmt.Errorf("a second case is named %q", c.Name)
+				}
+			}
+			return nil
+		})
+	}
+	return nil
+}
+
+func (p *planner) addBatches(size int) error {
+	var batch []capture.Case
+	weight := 0
+	flush := func() error {
+		table, err := p.Draft.AddTable(batch)
+		p.spec.Batches, batch, weight = append(p.spec.Batches, table), batch[:0], 0
+		return err
+	}
+	err := p.allCases(func(c *capture.Case) error {
+		if batch, weight = append(batch, *c), weight+weigh(c)*p.runsPerCase(); len(batch) < size && weight < maxBatchBytes {
+			return nil
+		}
+		return flush()
+	})
+	if err == nil && len(batch) > 0 {
+		err = flush()
+	}
+	if err != nil {
+		return err
+	}
+	return p.checkUnits(len(p.spec.Batches))
+}
+
+// weigh is about how many bytes a case holds.
+func weigh(c *capture.Case) int {
+	weight := len(c.Stdin)
+	for _, arg := range c.Args {
+		weight += len(arg)
+	}
+	for _, value := range c.Env {
+		weight += len(value)
+	}
+	for _, check := range append([]oracle.Check{{Equals: c.Expect.Stdout}, {Equals: c.Expect.Stderr}}, c.Checks...) {
+		if weight += len(check.Matches); check.Equals != nil {
+			weight += len(*check.Equals)
+		}
+	}
+	return weight
+}

@@ -1,0 +1,169 @@
+package command
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle"
+)
+
+// expectation is a case's expect table.
+type expectation struct {
+	Exit          *literal `toml:"exit"`
+	Stdout        *string  `toml:"stdout"`
+	StdoutFile    *string  `toml:"stdout_file"`
+	StdoutMatches *string  `toml:"stdout_matches"`
+	Stderr        *string  `toml:"stderr"`
+	StderrMatches *string  `toml:"stderr_matches"`
+	JUnit         string   `toml:"junit"`
+	Tolerance     *struct {
+		Absolute *literal `toml:"absolute"`
+		Relative *literal `toml:"relative"`
+	} `toml:"tolerance"`
+	Files map[string]struct {
+		Equals     *string `toml:"equals"`
+		EqualsFile string  `toml:"equals_file"`
+		Matches    string  `toml:"matches"`
+		SHA256     string  `toml:"sha256"`
+	} `toml:"files"`
+	Metrics map[string]struct {
+		Min *literal `toml:"min"`
+		Max *literal `toml:"max"`
+	} `toml:"metrics"`
+}
+
+var (
+	sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	decimalComma  = regexp.MustCompile(`^\s*[-+]?[\d.]+,\d+\s*$`)
+)
+
+func (p *planner) fillExpectation(e *expectation, v *values, c *capture.Case) {
+	c.Expect.Exit = e.fillExit(v)
+	c.Expect.Stdout = p.expectedText(v, v.field("stdout", e.Stdout, v.fill), v.text("stdout_file", e.StdoutFile))
+	c.Expect.Stderr = (*oracle.Bytes)(v.field("stderr", e.Stderr, v.fill))
+	if pattern := v.field("stdout_matches", e.StdoutMatches, v.fillPattern); pattern != nil && *pattern != "" {
+		c.Checks = append(c.Checks, oracle.Check{Of: oracle.Stdout, Matches: *pattern})
+	}
+	if pattern := v.field("stderr_matches", e.StderrMatches, v.fillPattern); pattern != nil && *pattern != "" {
+		c.Checks = append(c.Checks, oracle.Check{Of: oracle.Stderr, Matches: *pattern})
+	}
+	if e.JUnit != "" {
+		c.Checks = append(c.Checks, oracle.Check{Of: source(v.fill(e.JUnit)), JUnit: true})
+	}
+	c.Checks = slices.Concat(c.Checks, p.fileChecks(e, v), p.metricChecks(e, v))
+	if e.Tolerance != nil {
+		e.applyTolerance(v, c)
+	}
+	for _, check := range c.Checks {
+		if check.Matches != "" && check.Matches != p.validPattern {
+			if _, err := oracle.Pattern(check.Matches); err != nil {
+				v.fail("%w; patterns have RE2's syntax", err)
+			}
+			p.validPattern = check.Matches
+		}
+	}
+}
+
+// source names a stream or an output file as checks do.
+func source(name string) string {
+	if name == oracle.Stdout || name == oracle.Stderr {
+		return name
+	}
+	return oracle.FilePrefix + path.Clean(name)
+}
+
+func (e *expectation) fillExit(v *values) int64 {
+	var typed *string
+	if e.Exit != nil {
+		typed = &e.Exit.text
+	}
+	text := strings.TrimSpace(v.text("exit", typed))
+	if text == "" {
+		return 0
+	}
+	code, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 8) // as data frames write a column with gaps
+	if err != nil {
+		v.fail("exit is %.40q, not a whole number from 0 to 255", text)
+	}
+	return int64(code)
+}
+
+// expectedText is the given text, or the content of the given input file, or nil.
+func (p *planner) expectedText(v *values, text *string, file string) *oracle.Bytes {
+	if file == "" {
+		return (*oracle.Bytes)(text)
+	}
+	if text != nil && *text != "" {
+		v.fail("an output is expected to be both a text and the file %s; keep one", file)
+	}
+	content, err := p.readInput(file)
+	if err != nil {
+		v.fail("%w", err)
+	}
+	return content
+}
+
+func (p *planner) fileChecks(e *expectation, v *values) (checks []oracle.Check) {
+	for _, name := range slices.Sorted(maps.Keys(e.Files)) {
+		file := e.Files[name]
+		if file.Equals != nil {
+			file.Equals = new(v.fill(*file.Equals))
+		}
+		check := oracle.Check{
+			Of:     oracle.FilePrefix + path.Clean(v.fill(name)),
+			Equals: p.expectedText(v, file.Equals, v.fill(file.EqualsFile)), Matches: v.fillPattern(file.Matches),
+		}
+		if file.SHA256 != "" {
+			sum := strings.ToLower(strings.TrimPrefix(v.fill(file.SHA256), "sha256:"))
+			if check.Digest = "sha256:" + sum; !sha256Pattern.MatchString(sum) {
+				v.fail("sha256 is %.80q, not 64 hexadecimal digits", sum)
+			}
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+func (p *planner) metricChecks(e *expectation, v *values) (checks []oracle.Check) {
+	for _, name := range slices.Sorted(maps.Keys(e.Metrics)) {
+		bounds := e.Metrics[name]
+		check := oracle.Check{Of: oracle.MetricPrefix + name, Min: v.number("min", bounds.Min), Max: v.number("max", bounds.Max)}
+		if !p.hasMetric(name) {
+			v.fail("expect.metrics names %q, which no [[metric]] declares", name)
+		} else if check.Min != "" && check.Max != "" && check.Min.Rat().Cmp(check.Max.Rat()) > 0 {
+			v.fail("the min of %s is above its max", name)
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+// applyTolerance loosens the expected stdout and the expected files.
+func (e *expectation) applyTolerance(v *values, c *capture.Case) {
+	tolerance := oracle.Tolerance{Absolute: v.number("absolute", e.Tolerance.Absolute), Relative: v.number("relative", e.Tolerance.Relative)}
+	if tolerance == (oracle.Tolerance{}) || strings.HasPrefix(string(tolerance.Absolute), "-") || strings.HasPrefix(string(tolerance.Relative), "-") {
+		v.fail("a tolerance needs absolute or relative, and neither may be negative")
+	}
+	if c.Expect.Stdout != nil {
+		c.Checks, c.Expect.Stdout = slices.Insert(c.Checks, 0, oracle.Check{Of: oracle.Stdout, Equals: c.Expect.Stdout}), nil
+	}
+	if !slices.ContainsFunc(c.Checks, func(check oracle.Check) bool { return check.Equals != nil }) {
+		v.fail("a tolerance needs an expected stdout or file to compare numbers with")
+	}
+	for i, check := range c.Checks {
+		if check.Equals == nil {
+			continue
+		}
+		c.Checks[i].Tolerance = tolerance
+		for _, x := range v.variables {
+			if decimalComma.MatchString(x.text) && strings.Contains(string(*check.Equals), x.text) {
+				v.fail("%s is %q, which a tolerance would read as two numbers; write a decimal point and no other separator, or a space after the comma", x.name, x.text)
+			}
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/recipes/internal/command/judge"
+	"github.com/custody/custody/recipes/internal/kit"
+)
+
+const maxMetrics = 100
+
+// metric is a [[metric]] table.
+type metric struct {
+	Name    string `toml:"name"`
+	From    string `toml:"from"`
+	Pattern string `toml:"pattern"`
+	JSON    string `toml:"json"`
+}
+
+var metricName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
+
+// takenNames stand beside a metric's under "role.NAME.".
+var takenNames = slices.Concat(judge.Times, []string{
+	"case", "junit", "observations", oracle.Passed, oracle.AssertionFailed, oracle.TestError, oracle.Timeout, oracle.BuildFailed, oracle.Interrupted,
+})
+
+func (p *planner) planMetrics() error {
+	for i, m := range p.recipe.Metrics {
+		if err := p.addMetric(m); err != nil {
+			return p.File.Errorf(kit.Key("metric", i), "%w", err)
+		}
+	}
+	return nil
+}
+
+func (p *planner) hasMetric(name string) bool {
+	return slices.ContainsFunc(p.spec.Measures, func(m oracle.Measure) bool { return m.Name == name })
+}
+
+func (p *planner) addMetric(m metric) error {
+	pattern, err := oracle.Pattern(m.Pattern)
+	switch {
+	case len(p.spec.Measures) == maxMetrics:
+		return fmt.Errorf("more than the limit of %d metrics", maxMetrics)
+	case !metricName.MatchString(m.Name):
+		return fmt.Errorf("the metric name %q is not allowed: use up to 64 ASCII letters, digits and '_', starting with a letter", m.Name)
+	case p.hasMetric(m.Name) || slices.Contains(takenNames, m.Name):
+		return fmt.Errorf("the metric name %q is taken; choose another", m.Name)
+	case (m.Pattern == "") == (m.JSON == ""):
+		return errors.New("a metric needs either a pattern or a json path")
+	case err != nil:
+		return fmt.Errorf("%w; patterns have RE2's syntax", err)
+	case pattern.NumSubexp() > 1:
+		return errors.New("a metric's pattern may have one group, around the number; write the others as (?:...)")
+	}
+	measure := oracle.Measure{Name: m.Name, From: source(cmp.Or(m.From, oracle.Stdout)), Pattern: m.Pattern, Pointer: m.JSON}
+	if m.JSON != "" && !strings.HasPrefix(m.JSON, "/") {
+		measure.Pointer = "/" + strings.NewReplacer("~", "~0", "/", "~1", ".", "/").Replace(m.JSON)
+	}
+	p.spec.Measures = append(p.spec.Measures, measure)
+	return nil
+}

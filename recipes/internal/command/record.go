@@ -1,0 +1,72 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes/internal/command/judge"
+)
+
+// record is the [record] table.
+type record struct {
+	Versions map[string][]string `toml:"versions"`
+	Packages []string            `toml:"packages"`
+}
+
+// listPython needs no pip, which Debian's Python lacks.
+const listPython = `from importlib.metadata import distributions
+print("\n".join(sorted({f"{d.metadata['Name']}=={d.version}" for d in distributions()})))`
+
+// packageLists are the commands that list installed packages.
+var packageLists = map[string][]string{
+	"apk":    {"apk", "info", "-v"},
+	"dpkg":   {"dpkg-query", "--show", "--showformat=${db:Status-Abbrev}${binary:Package} ${Version}\n"},
+	"python": {"python3", "-c", listPython},
+	"rpm":    {"rpm", "-qa"},
+}
+
+func (p *planner) planRecords(ctx context.Context) error {
+	wanted := p.recipe.Record
+	for _, name := range slices.Sorted(maps.Keys(wanted.Versions)) {
+		argv := wanted.Versions[name]
+		if err := cmp.Or(ledger.CheckName("the record's name", "version-"+name+".txt"), p.addCommand(argv, nil)); err != nil {
+			return p.File.Errorf("record.versions."+name, "%w", err)
+		}
+		p.spec.Records = append(p.spec.Records, judge.Record{Name: "version-" + name, Argv: argv})
+	}
+	for _, manager := range slices.Compact(slices.Sorted(slices.Values(wanted.Packages))) {
+		if err := p.addPackageList(ctx, manager); err != nil {
+			return p.File.Errorf("record.packages", "%w", err)
+		}
+	}
+	p.load.Facts = len(p.spec.Records)
+	return nil
+}
+
+func (p *planner) addPackageList(ctx context.Context, manager string) error {
+	listed := judge.Record{Name: "packages-" + manager, Argv: packageLists[manager]}
+	if listed.Argv == nil {
+		return fmt.Errorf("unknown packages %q: choose from %s, or put your own command in versions", manager, strings.Join(slices.Sorted(maps.Keys(packageLists)), ", "))
+	}
+	image := cmp.Or(p.Image, p.recipe.Runtime.Platforms[runtime.GOARCH], p.recipe.Runtime.Image, capture.Host)
+	if image != capture.Host || manager == "python" {
+		p.spec.Records = append(p.spec.Records, listed)
+		return p.addCommand(listed.Argv, nil)
+	}
+	// A system's package database is outside /usr, and so outside the host runtime.
+	list, err := exec.CommandContext(ctx, listed.Argv[0], listed.Argv[1:]...).Output()
+	if err != nil {
+		return fmt.Errorf("cannot list this machine's %s packages: %w", manager, err)
+	}
+	blob, err := p.Draft.AddBlob([]byte(strings.Join(slices.Sorted(strings.Lines(string(list))), "")))
+	p.spec.Records = append(p.spec.Records, judge.Record{Name: listed.Name, Blob: blob})
+	return err
+}

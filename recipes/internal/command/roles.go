@@ -1,0 +1,107 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes/internal/command/judge"
+	"github.com/custody/custody/recipes/internal/kit"
+)
+
+const maxRoles = 1000
+
+// role is a [[role]] table.
+type role struct {
+	Name   string            `toml:"name"`
+	Matrix matrix            `toml:"matrix"`
+	Build  [][]string        `toml:"build"`
+	Run    []string          `toml:"run"`
+	Env    map[string]string `toml:"env"`
+	Dir    string            `toml:"dir"`
+	Copy   string            `toml:"copy"`
+	Model  bool              `toml:"model"`
+}
+
+func (p *planner) planRoles() error {
+	if len(p.recipe.Roles) == 0 {
+		return p.File.Errorf("role", "a command recipe needs at least one [[role]]")
+	}
+	for i, r := range p.recipe.Roles {
+		if err := r.Matrix.each(nil, func(v *values) error { return p.addRole(&r, v) }); err != nil {
+			return p.File.Errorf(kit.Key("role", i), "%w", err)
+		}
+	}
+	return nil
+}
+
+func (p *planner) addRole(r *role, v *values) error {
+	planned := judge.Role{Name: v.fill(r.Name), Run: v.fillList(r.Run), Env: v.fillMap(r.Env), Dir: v.fill(r.Dir), Model: r.Model}
+	for _, argv := range r.Build {
+		planned.Build = append(planned.Build, v.fillList(argv))
+	}
+	copied := v.fill(r.Copy)
+	if err := errors.Join(v.finish(nil), ledger.CheckName("role name", planned.Name)); err != nil {
+		return err
+	}
+	switch {
+	case slices.ContainsFunc(p.spec.Roles, func(other judge.Role) bool { return other.Name == planned.Name }):
+		return fmt.Errorf("a second role is named %q", planned.Name)
+	case len(p.spec.Roles) == maxRoles:
+		return fmt.Errorf("more than the limit of %d roles", maxRoles)
+	}
+	if err := p.placeRole(&planned, copied); err != nil {
+		return err
+	}
+	for _, argv := range slices.Concat(planned.Setup, planned.Build, [][]string{planned.Run}) {
+		if err := p.addCommand(argv, planned.Env); err != nil {
+			return fmt.Errorf("role %s: %w", planned.Name, err)
+		}
+	}
+	p.load.Builds = max(p.load.Builds, len(planned.Setup)+len(planned.Build))
+	p.Draft.Plan.CallsModels = p.Draft.Plan.CallsModels || r.Model
+	p.spec.Roles, p.copies = append(p.spec.Roles, planned), append(p.copies, copied)
+	return nil
+}
+
+// placeRole settles the folder in which a role's processes start.
+func (p *planner) placeRole(planned *judge.Role, copied string) error {
+	if copied == "" {
+		if planned.Dir != "" && (!strings.HasPrefix(planned.Dir, "/") || strings.ContainsRune(planned.Dir, 0)) {
+			return fmt.Errorf(`dir %q is not a path in the container, like "/inputs/src" or "/scratch"`, planned.Dir)
+		}
+		return nil
+	}
+	manifest, known := p.manifests[copied]
+	switch {
+	case planned.Dir != "":
+		return errors.New("a role starts in its copy, so it takes no dir")
+	case !known:
+		return fmt.Errorf("copy: %w", p.noSuchInput(copied))
+	case len(manifest) == 1 && manifest[0].Path == "." && manifest[0].Digest != "":
+		return fmt.Errorf("copy: input %s is a file, not a folder", copied)
+	}
+	planned.Dir = "/scratch/" + copied
+	// Keeping the times spares make from building what merely was copied earlier.
+	planned.Setup = [][]string{{"cp", "-RPp", "/inputs/" + copied + "/.", planned.Dir}, {"chmod", "-R", "u+w", planned.Dir}}
+	return nil
+}
+
+// removeStale keeps a file that a copied input brought along from passing for a case's output.
+func (p *planner) removeStale(outputs []string) {
+	for i, copied := range p.copies {
+		role, remove := &p.spec.Roles[i], []string{"rm", "-f", "--"}
+		for _, output := range outputs {
+			if _, stale := findEntry(p.manifests[copied], output); stale {
+				remove = append(remove, role.Dir+"/"+output)
+			}
+		}
+		if len(remove) > 3 {
+			role.Setup = append(role.Setup, remove)
+			p.load.Programs = append(p.load.Programs, remove[0])
+			p.load.Builds = max(p.load.Builds, len(role.Setup)+len(role.Build))
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/transports/userfile"
+)
+
+const maxNameBytes = 1000
+
+// template is a [[case]] table: one case or, with a table, a glob or a matrix, many.
+type template struct {
+	Table  string   `toml:"table"`
+	Ignore []string `toml:"ignore"`
+	Glob   string   `toml:"glob"`
+	Matrix matrix   `toml:"matrix"`
+
+	Name      *string           `toml:"name"`
+	Args      []string          `toml:"args"`
+	Stdin     *string           `toml:"stdin"`
+	StdinFile *string           `toml:"stdin_file"`
+	Env       map[string]string `toml:"env"`
+	Outputs   []string          `toml:"outputs"`
+	Expect    expectation       `toml:"expect"`
+}
+
+// columns are those that fill the key of their name, where the template leaves it out.
+var columns = []string{
+	"name", "args", "stdin", "stdin_file", "env", "exit", "stdout", "stdout_file", "stdout_matches", "stderr", "stderr_matches",
+}
+
+// eachCase visits the cases that a template gives, in order. It holds one at a time.
+func (p *planner) eachCase(t *template, visit func(*capture.Case) error) error {
+	count := 0
+	expand := func(fallback string, given []variable) error {
+		return t.Matrix.each(given, func(v *values) error {
+			c, err := p.fillCase(t, v, fallback)
+			if count++; err != nil {
+				return err
+			}
+			return visit(c)
+		})
+	}
+	var err error
+	switch {
+	case t.Table != "" && t.Glob != "":
+		return errors.New("a [[case]] takes a table or a glob, not both")
+	case t.Table != "":
+		err = p.eachRow(t.Table, expand)
+	case t.Glob != "":
+		err = p.eachMatch(t.Glob, expand)
+	default:
+		err = expand("", nil)
+	}
+	if err == nil && count == 0 {
+		return fmt.Errorf("%s gives no case: a glob must match a file, and a table needs a row beneath its column names", t.Table+t.Glob)
+	}
+	return err
+}
+
+// eachRow visits a table's rows, each with a name that counts rows and so survives empty lines.
+func (p *planner) eachRow(table string, visit func(name string, variables []variable) error) error {
+	if info, err := os.Stat(p.Path(table)); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("the table %s is not a regular file", table)
+	}
+	stem, rows := strings.TrimSuffix(filepath.Base(table), filepath.Ext(table)), 0
+	return userfile.ReadTable(p.Path(table), func(_ int, row []userfile.Cell) error {
+		variables := make([]variable, 0, len(row))
+		for _, cell := range row {
+			members := []userfile.Cell{cell}
+			// A row may have the very form of a [[case]].
+			if cell.Column == "expect" && strings.HasPrefix(cell.Text, "{") {
+				if inner, err := userfile.Members([]byte(cell.Text)); err == nil {
+					members = inner
+					variables = append(variables, variable{name: cell.Column, text: cell.Text, optional: true})
+				}
+			}
+			for _, member := range members {
+				variables = append(variables, variable{name: member.Column, text: member.Text})
+			}
+		}
+		rows++
+		return visit(stem+"-"+strconv.Itoa(rows), variables)
+	})
+}
+
+// field is the template's text filled in, or else the variable of that name, or else nil.
+func (v *values) field(name string, text *string, fill func(string) string) *string {
+	if text != nil {
+		return new(fill(*text))
+	}
+	if value, found := v.take(name); found {
+		return &value
+	}
+	return nil
+}
+
+// text is field where an empty text means none.
+func (v *values) text(name string, text *string) string {
+	return *cmp.Or(v.field(name, text, v.fill), new(string))
+}
+
+func (p *planner) fillCase(t *template, v *values, fallback string) (*capture.Case, error) {
+	c := &capture.Case{
+		Name: t.fillName(v, fallback), Args: t.fillArgs(v), Env: t.fillEnv(v),
+		Stdin: oracle.Bytes(v.text("stdin", t.Stdin)), Outputs: v.fillList(t.Outputs),
+	}
+	if name := v.text("stdin_file", t.StdinFile); name != "" {
+		input, entry, err := p.inputFile(name)
+		if err != nil {
+			v.fail("stdin_file: %w", err)
+		} else if c.Stdin != "" {
+			v.fail("a case takes stdin or stdin_file, not both")
+		}
+		c.StdinFile = path.Join(input, string(entry.Path))
+	}
+	if t.Glob != "" && t.Args == nil && t.StdinFile == nil {
+		c.Args = []string{v.fill("{path}")}
+	}
+	p.fillExpectation(&t.Expect, v, c)
+	if err := v.finish(t.Ignore); err != nil {
+		return nil, err
+	}
+	if c.Name == "" || len(c.Name) > maxNameBytes {
+		return nil, fmt.Errorf("a case needs a name of 1 to %d bytes", maxNameBytes)
+	}
+	return c, errors.Join(p.declareOutputs(c), checkProcess(c.Args, c.Env))
+}
+
+// fillName adds the matrix's parameters to a name that has no placeholder to tell its cases apart.
+func (t *template) fillName(v *values, fallback string) string {
+	name := v.field("name", t.Name, v.fill)
+	switch {
+	case name == nil:
+		return t.Matrix.describe(fallback, v)
+	case t.Name == nil:
+		return t.Matrix.describe(strings.TrimSpace(*name), v)
+	case *name == *t.Name && fallback != "":
+		return t.Matrix.describe(*name+"/"+fallback, v)
+	case *name == *t.Name:
+		return t.Matrix.describe(*name, v)
+	}
+	return *name
+}
+
+func (t *template) fillArgs(v *values) (args []string) {
+	if t.Args != nil {
+		return v.fillList(t.Args)
+	}
+	text, _ := v.take("args")
+	if !strings.ContainsAny(text, `"'\`) && !strings.HasPrefix(strings.TrimSpace(text), "[") {
+		return strings.Fields(text)
+	}
+	if json.Unmarshal([]byte(text), &args) != nil {
+		v.fail(`args %.80q must be plain words, or a JSON list of strings like ["-n", "two words"]; no shell reads it`, text)
+	}
+	return args
+}
+
+func (t *template) fillEnv(v *values) map[string]string {
+	env := v.fillMap(t.Env)
+	if t.Table == "" {
+		return env
+	}
+	if text, _ := v.take("env"); text != "" {
+		var own map[string]string
+		if json.Unmarshal([]byte(text), &own) != nil || own == nil {
+			v.fail(`env %.80q must be a JSON object of strings, like {"MODE": "fast"}; or give the column another name`, text)
+			return nil
+		}
+		maps.Copy(own, env)
+		return own
+	}
+	return env
+}
+
+// declareOutputs has every file that a check or a metric reads collected.
+func (p *planner) declareOutputs(c *capture.Case) error {
+	declare := func(source string) {
+		if name, isFile := strings.CutPrefix(source, oracle.FilePrefix); isFile {
+			c.Outputs = append(c.Outputs, name)
+		}
+	}
+	for _, check := range c.Checks {
+		declare(check.Of)
+	}
+	for _, measure := range p.spec.Measures {
+		declare(measure.From)
+	}
+	for i, name := range c.Outputs {
+		if c.Outputs[i] = path.Clean(name); !filepath.IsLocal(name) || c.Outputs[i] == "." || strings.ContainsAny(name, "\x00*") {
+			return fmt.Errorf(`the output %.80q must be one file's path inside the folder where the case starts, like "out/result.csv"`, name)
+		}
+	}
+	slices.Sort(c.Outputs)
+	c.Outputs = slices.Compact(c.Outputs)
+	return nil
+}
