@@ -35,7 +35,11 @@ type Options struct {
 	ModelReplay *Result
 	// Shards, if set, has other processes perform the units (see RunShard) and
 	// returns when they have ended. Units that they never began leave the trial open.
-	Shards func(ctx context.Context, trial string) error
+	// No more than most of them can find work.
+	Shards func(ctx context.Context, trial string, most int) error
+	// AdmitShards, with PlanOnly, leaves the trial open to shards that someone
+	// else starts. The trial's next Run shuts them out and takes in their records.
+	AdmitShards bool
 
 	// Stop, once closed, lets running units finish and leaves the trial open.
 	// Cancelling the context kills them, and they stay interrupted.

@@ -109,7 +109,7 @@ func (s *session) resumeTrial(ctx context.Context, producer *ledger.Producer, wo
 		return fmt.Errorf("trial ID %s is already used for another plan (%s); choose another --trial",
 			s.Trial, difference(trial.Plan, plan, "it has", "this one has"))
 	}
-	if trial.Receipt != nil || s.PlanOnly {
+	if trial.Receipt != nil || s.PlanOnly && !s.AdmitShards {
 		return nil
 	}
 	if err := s.findPredecessor(trial.Header.ContinuedFrom, workflow); err != nil {
@@ -119,7 +119,9 @@ func (s *session) resumeTrial(ctx context.Context, producer *ledger.Producer, wo
 	if err := producer.Resume(s.containers.plan.InputsDigest()); err != nil {
 		return err
 	}
-	s.Monitor.Started(s.Trial, true)
+	if !s.PlanOnly {
+		s.Monitor.Started(s.Trial, true)
+	}
 	return nil
 }
 
@@ -156,6 +158,10 @@ func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, wo
 	switch {
 	case producer.Trial.Receipt != nil:
 		result, err = Verify(producer.Trial, workflow, Reader{})
+	case s.PlanOnly && s.AdmitShards:
+		if _, _, err = s.admitShards(ctx, producer, workflow); err == nil {
+			err = errStopped
+		}
 	case s.PlanOnly:
 		err = errStopped
 	case s.Shards != nil:
@@ -183,7 +189,7 @@ func (s *session) preregister(producer *ledger.Producer) error {
 		return producer.Preregister(s.Preregistration)
 	}
 	trial := producer.Trial
-	if s.PlanOnly || trial.Receipt != nil || len(trial.Units()) > 0 {
+	if s.PlanOnly && !s.AdmitShards || trial.Receipt != nil || len(trial.Units()) > 0 {
 		return nil
 	}
 	signatures, err := s.Ledger.Signatures(trial.Header.Plan)

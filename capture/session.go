@@ -95,6 +95,9 @@ func (s *session) begin(ctx context.Context, e Effect, request []byte, perform b
 		return nil, errStopped
 	default:
 	}
+	if s.shard != nil && s.shard.Dismissed() {
+		return nil, errStopped
+	}
 	if from, unit := s.offered(e, ledger.Sum(request)); unit != nil {
 		return s.recorder.Adopt(from, unit, s.version)
 	}
@@ -113,6 +116,9 @@ func (s *session) begin(ctx context.Context, e Effect, request []byte, perform b
 				return errStopped
 			}
 			packet.Fail(err.Error())
+		}
+		if s.shard != nil {
+			return awaitCancellation(ctx)
 		}
 		return nil
 	})

@@ -3,46 +3,115 @@ package capture
 import (
 	"context"
 	"errors"
-	"slices"
+	"sync"
+	"time"
 
 	"github.com/custody/custody/ledger"
 )
 
+const (
+	// countShardsEvery spares a shared file system.
+	countShardsEvery = 5 * time.Second
+	// cancellationGap is how long a scheduler may take between signalling a
+	// job's subjects and signalling its shard.
+	cancellationGap = 250 * time.Millisecond
+)
+
 // delegate adopts what it can, has shards perform the rest, and takes in their records.
 func (s *session) delegate(ctx context.Context, producer *ledger.Producer, workflow Workflow) (*Result, error) {
-	monitor := s.Monitor
-	s.Monitor = silence{} // these passes perform nothing, so their progress would mislead
-	defer func() { s.Monitor = monitor }()
-	result, err := s.pass(ctx, &producer.Recorder, workflow, false)
-	if err != nil || !hasUnbegunUnits(result) {
+	result, unbegun, err := s.admitShards(ctx, producer, workflow)
+	if err != nil || unbegun == 0 {
 		return result, err
 	}
-	if err := producer.AdmitShards(); err != nil {
-		return nil, err
+	before, most := len(producer.Trial.Units()), unbegun
+	if result.Plan.Serial {
+		most = 1
 	}
-	before := len(producer.Trial.Units())
-	if err := errors.Join(s.Shards(ctx, s.Trial), producer.ImportShards()); err != nil {
+	var watcher sync.WaitGroup
+	ended := make(chan struct{})
+	watcher.Go(func() { s.watchShards(producer, unbegun, ended) })
+	err = s.Shards(ctx, s.Trial, most)
+	close(ended)
+	watcher.Wait()
+	if err := errors.Join(err, producer.ImportShards()); err != nil {
 		return nil, err
 	}
 	s.executed.Add(int64(len(producer.Trial.Units()) - before))
-	if result, err = s.pass(ctx, &producer.Recorder, workflow, false); err == nil && hasUnbegunUnits(result) {
+	if result, unbegun, err = s.survey(ctx, producer, workflow); err == nil && unbegun > 0 {
 		err = errStopped
 	}
 	return result, err
 }
 
-func hasUnbegunUnits(result *Result) bool {
-	return slices.ContainsFunc(result.Summary.Unobserved, func(gap Gap) bool { return gap.Reason == notBegun })
+// admitShards adopts what it can and, if units are left, lets shards join.
+func (s *session) admitShards(ctx context.Context, producer *ledger.Producer, workflow Workflow) (_ *Result, unbegun int, _ error) {
+	result, unbegun, err := s.survey(ctx, producer, workflow)
+	if err == nil && (unbegun > 0 || s.AdmitShards) {
+		err = producer.AdmitShards()
+	}
+	return result, unbegun, err
+}
+
+// survey is a pass that performs nothing, and counts the units that it leaves.
+func (s *session) survey(ctx context.Context, producer *ledger.Producer, workflow Workflow) (_ *Result, unbegun int, _ error) {
+	w, err := s.world(ctx, &producer.Recorder, false)
+	if err != nil {
+		return nil, 0, err
+	}
+	w.progress = nil
+	result, err := w.conclude(workflow)
+	return result, len(w.asked) - len(producer.Trial.Units()), err
+}
+
+// watchShards reports the shards' progress, and passes on a request to stop.
+func (s *session) watchShards(producer *ledger.Producer, total int, ended <-chan struct{}) {
+	s.Monitor.Progress(0, total)
+	stop, tick := s.Stop, time.Tick(countShardsEvery)
+	for reported := 0; ; {
+		select {
+		case <-ended:
+			return
+		case <-stop:
+			if stop = nil; producer.DismissShards() != nil {
+				s.Monitor.Warn("could not ask the shards to stop")
+			}
+		case <-tick:
+			if done := producer.ShardPackets(); done > reported {
+				reported = done
+				s.Monitor.Progress(done, total)
+			}
+		}
+	}
+}
+
+// awaitCancellation holds a shard's packet back for a moment. A scheduler ends
+// a job by signalling all its processes, and what that does to a subject is no
+// observation of it: the unit must end as interrupted.
+func awaitCancellation(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return errStopped
+	case <-time.After(cancellationGap):
+		return nil
+	}
 }
 
 // RunShard performs whichever units of opts.Trial no other shard has begun, while
-// a Run with Options.Shards holds that trial. The draft is a Redraft of it.
-// It returns how many units it performed.
+// that trial admits shards. The draft is a Redraft of it. Cancel the context
+// as soon as the scheduler signals. It returns how many units it began.
 func RunShard(ctx context.Context, draft *Draft, workflow Workflow, opts Options) (executed int, err error) {
 	opts = opts.withDefaults(&draft.Plan)
 	shard, err := opts.Ledger.Join(opts.Trial)
 	if err != nil {
 		return 0, err
+	}
+	if draft.Plan.Serial {
+		if err := shard.ClaimAll(); errors.Is(err, ledger.ErrTaken) {
+			opts.Monitor.Warn("this plan runs one unit at a time, and another shard has taken it")
+			return 0, nil
+		} else if err != nil {
+			return 0, err
+		}
 	}
 	scope, err := scopeOf(opts.Ledger, opts.Trial)
 	if err != nil {

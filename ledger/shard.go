@@ -17,6 +17,8 @@ import (
 const (
 	openShards   = "open"
 	closedShards = "closed"
+	// dismissedFile, in the open folder, asks the shards to begin no more units.
+	dismissedFile = "dismissed"
 )
 
 // Shard records units of a trial that another process holds.
@@ -32,11 +34,29 @@ func (p *Producer) AdmitShards() error {
 	return p.folder.disk.mkdirAll(filepath.Join(p.ledger.shardsDir(p.id, openShards), ownersDir))
 }
 
+// DismissShards asks the shards to end once their running units have.
+func (p *Producer) DismissShards() error {
+	return os.WriteFile(filepath.Join(p.ledger.shardsDir(p.id, openShards), dismissedFile), nil, 0o644)
+}
+
+// ShardPackets counts the packets that the shards have stored so far, as far as it can see them.
+func (p *Producer) ShardPackets() (count int) {
+	shards, _ := subfolders(p.ledger.shardsDir(p.id, openShards))
+	for _, dir := range shards {
+		packets, _ := os.ReadDir(filepath.Join(dir, packetsDir))
+		count += len(packets)
+	}
+	return count
+}
+
 // Join makes this process a shard of the trial with this ID.
 func (l *Ledger) Join(id string) (*Shard, error) {
 	dir, err := l.Find(id)
 	if err != nil {
 		return nil, err
+	}
+	if dir == "" {
+		return nil, fmt.Errorf("%s has no trial %s", l.dir, id)
 	}
 	s := &Shard{shared: l.shardsDir(id, openShards)}
 	own := filepath.Join(s.shared, "shard-"+randomHex(8))
@@ -44,7 +64,7 @@ func (l *Ledger) Join(id string) (*Shard, error) {
 	// Not MkdirAll, which would open the closed folder again.
 	for _, sub := range []string{".", "tmp", "blobs", blobsDir, "packets", packetsDir} {
 		if err := os.Mkdir(filepath.Join(own, sub), 0o755); err != nil {
-			return nil, fmt.Errorf("trial %s in %s is not waiting for shards: %w", id, l.dir, bareCause(err))
+			return nil, fmt.Errorf("trial %s in %s is not waiting for shards (%w); `custody plan --trial %[1]s --shards` admits them", id, l.dir, bareCause(err))
 		}
 		if err := l.disk.syncDir(filepath.Dir(filepath.Join(own, sub))); err != nil {
 			return nil, err
@@ -54,6 +74,18 @@ func (l *Ledger) Join(id string) (*Shard, error) {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	return s, nil
+}
+
+// Dismissed reports whether the shard should begin no more units.
+func (s *Shard) Dismissed() bool {
+	_, err := os.Lstat(filepath.Join(s.shared, dismissedFile))
+	return err == nil
+}
+
+// ClaimAll succeeds for one shard only, and gives the others ErrTaken.
+func (s *Shard) ClaimAll() error {
+	_, err := s.createExclusively("alone", nil)
+	return err
 }
 
 // createExclusively links a finished file into place, which is atomic on NFS too.

@@ -80,6 +80,7 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 	group("Record",
 		a.planCommand(),
 		a.runCommand(),
+		a.shardCommand(),
 		a.auditCommand(),
 	)
 	group("Check",

@@ -31,6 +31,10 @@ type producerFlags struct {
 
 func (f *producerFlags) addTrial(flags *pflag.FlagSet) {
 	flags.StringVar(&f.trial, "trial", "", "the `ID` of the trial to begin or resume (default: a new one)")
+	f.addTransport(flags)
+}
+
+func (f *producerFlags) addTransport(flags *pflag.FlagSet) {
 	flags.StringVar(&f.transport, "transport", "sandbox", "`T` runs the containers: "+strings.Join(transports, ", ")+" (which isolates nothing)")
 }
 

@@ -3,11 +3,15 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes"
 )
 
@@ -21,30 +25,55 @@ type recipeFlags struct {
 func (f *recipeFlags) add(flags *pflag.FlagSet) {
 	f.addTrial(flags)
 	f.addSources(flags)
+	f.addContinue(flags)
 	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the recipe's image, which makes another plan: an imported name, name@sha256:..., or host")
 	flags.BoolVar(&f.fetch, "fetch", false, "download pinned sources that the cache lacks")
 }
 
-func (f *recipeFlags) run(ctx context.Context, ref string, opts recipes.Options) (*capture.Result, error) {
-	recipe, err := recipes.Load(ref)
+// load returns the recipe that args name, or nil where the flags name a trial whose plan serves.
+func (f *recipeFlags) load(cmd *cobra.Command, args []string) (*recipes.Recipe, error) {
+	if err := takes(0, 1)(cmd, args); err != nil {
+		return nil, err
+	}
+	if len(args) == 1 {
+		return recipes.Load(args[0])
+	}
+	if f.trial == "" && f.continueFrom == "" {
+		return nil, usageError(cmd, errors.New("name a recipe; `custody recipes` lists the built-in ones"))
+	}
+	return nil, nil
+}
+
+func (f *recipeFlags) run(ctx context.Context, a *app, recipe *recipes.Recipe, opts recipes.Options) (*capture.Result, error) {
+	opts.Image, opts.Fetch = f.image, f.fetch
+	if recipe != nil {
+		return recipe.Run(ctx, opts)
+	}
+	if opts.ContinueFrom != nil {
+		return recipes.Rerun(ctx, opts.ContinueFrom, opts)
+	}
+	begun, err := a.verified(f.trial)
 	if err != nil {
 		return nil, err
 	}
-	opts.Image, opts.Fetch = f.image, f.fetch
-	return recipe.Run(ctx, opts)
+	return recipes.Rerun(ctx, begun.Result, opts)
 }
 
 func (a *app) planCommand() *cobra.Command {
 	var f recipeFlags
+	var shards bool
 	cmd := &cobra.Command{
 		Use:     "plan RECIPE",
 		Short:   "Record a recipe's plan as an open trial, and run nothing",
 		Example: "  custody plan recipe.toml --trial t1\n  custody run --trial t1",
-		Args:    takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			recipe, err := f.load(cmd, args)
+			if err != nil {
+				return err
+			}
 			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
-				opts.PlanOnly = true
-				return f.run(ctx, args[0], opts)
+				opts.PlanOnly, opts.AdmitShards = true, shards
+				return f.run(ctx, a, recipe, opts)
 			})
 			if err != nil {
 				return err
@@ -53,54 +82,103 @@ func (a *app) planCommand() *cobra.Command {
 				return a.printJSON(summarize(result))
 			}
 			a.printIdentity(result)
-			a.printf("\nNothing was run. To run this plan: custody run --trial %s\n", result.Trial.Header.Trial)
+			if id := result.Trial.Header.Trial; shards {
+				a.printf("\nNothing was run. Start `custody shard %s` in each task, and after the last: custody run --trial %[1]s\n", id)
+			} else {
+				a.printf("\nNothing was run. To run this plan: custody run --trial %s\n", id)
+			}
 			return nil
 		},
 	}
 	f.add(cmd.Flags())
+	cmd.Flags().BoolVar(&shards, "shards", false, "leave the trial open to \"custody shard\", for any scheduler to start")
 	return cmd
 }
 
 func (a *app) runCommand() *cobra.Command {
 	var f recipeFlags
+	var cluster clusterFlags
+	oneOff := recipes.OneOff{Dir: "."}
 	cmd := &cobra.Command{
-		Use:   "run RECIPE",
-		Short: "Run a recipe as a trial, or resume one",
+		Use:   "run [flags] RECIPE | -- COMMAND...",
+		Short: "Run a recipe or a command as a trial, or resume one",
 		Long: `Run a recipe file, or a built-in recipe by name, and seal the trial.
 
 An open trial resumes. A finished one is verified, and nothing executes. The
-recipe may be left out with --continue-from, or with the --trial of one that has begun.`,
+recipe may be left out with --continue-from, or with the --trial of one that has begun.
+
+After --, a command needs no recipe. It runs once, in a copy of this folder.`,
 		Example: `  custody run checked-add
   custody run juliet-uint32-add-v1 --trial t1 --image gcc --source juliet=$JULIET_DIR
-  custody run --continue-from t1 --trial t2`,
-		Args: takes(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 && f.trial == "" && f.continueFrom == "" {
-				return usageError(cmd, errors.New("name a recipe; `custody recipes` lists the built-in ones"))
+  custody run --continue-from t1 --trial t2
+  custody run recipe.toml --on slurm --tasks 50 --slurm-arg=--partition=short
+  custody run --output result.csv -- python3 analyse.py`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := cluster.check(cmd.Flags()); err != nil {
+				return err
+			}
+			var recipe *recipes.Recipe
+			switch dash := cmd.ArgsLenAtDash(); {
+			case dash > 0 || dash == len(args):
+				err = usageError(cmd, errors.New("give either a recipe, or -- and a command"))
+			case dash == 0:
+				oneOff.Argv = args
+				recipe, err = oneOff.Recipe()
+			case oneOff.Outputs != nil || oneOff.Timeout != "" || oneOff.Memory != "":
+				err = usageError(cmd, errors.New("--output, --timeout and --memory go with -- COMMAND; a recipe states its own"))
+			default:
+				recipe, err = f.load(cmd, args)
+			}
+			if err != nil {
+				return err
 			}
 			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
-				if len(args) == 1 {
-					return f.run(ctx, args[0], opts)
+				if cluster.on == "slurm" {
+					opts.Shards = a.onSlurm(&cluster, cmd.Flags(), opts)
 				}
-				opts.Image = f.image
-				if opts.ContinueFrom != nil {
-					return recipes.Rerun(ctx, opts.ContinueFrom, opts)
-				}
-				begun, err := a.verified(f.trial)
-				if err != nil {
-					return nil, err
-				}
-				return recipes.Rerun(ctx, begun.Result, opts)
+				return f.run(ctx, a, recipe, opts)
 			})
+			if err == nil && oneOff.Argv != nil && !a.json {
+				err = a.printStreams(result)
+			}
 			if err != nil {
 				return err
 			}
 			return a.printResult(result)
 		},
 	}
-	f.add(cmd.Flags())
-	f.addExecution(cmd.Flags())
-	f.addContinue(cmd.Flags())
-	f.addModels(cmd.Flags())
+	flags := cmd.Flags()
+	f.add(flags)
+	f.addExecution(flags)
+	f.addModels(flags)
+	cluster.add(flags)
+	flags.StringArrayVar(&oneOff.Outputs, "output", nil, "keep this `FILE` that the command writes")
+	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h)")
+	flags.StringVar(&oneOff.Memory, "memory", "", "the `SIZE` of memory that the command may use (default 8GiB)")
 	return cmd
+}
+
+// printStreams shows what a one-off command printed, and how it ended.
+func (a *app) printStreams(result *capture.Result) error {
+	echo := func(w io.Writer, text string) {
+		for line := range strings.Lines(text) {
+			cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+			for i, cell := range cells {
+				cells[i] = safe(cell)
+			}
+			fmt.Fprintln(w, strings.Join(cells, "\t"))
+		}
+	}
+	return (&evidence.Verified{Result: result}).Rows(func(row *evidence.Row) error {
+		stdout, stderr := row.Streams()
+		if blocker := row.BlockedBy(); blocker != nil {
+			stderr = string(blocker.Stderr)
+		}
+		echo(a.stdout, stdout)
+		echo(a.stderr, stderr)
+		echo(a.stderr, row.Note)
+		a.printf("\n")
+		a.table([][]string{{"outcome", tableRow(row)[2]}})
+		return nil
+	})
 }

@@ -1,0 +1,23 @@
+package recipes
+
+import (
+	"context"
+
+	"github.com/custody/custody/capture"
+)
+
+// RunShard performs units of an open trial that admits shards, until none is
+// left to begin. It returns how many it began.
+func RunShard(ctx context.Context, open *capture.Result, opts Options) (int, error) {
+	opts.Trial = open.Trial.Header.Trial
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return 0, err
+	}
+	draft, err := capture.Redraft(open, opts.Cache, opts.Sources)
+	if err != nil {
+		return 0, err
+	}
+	defer draft.Close()
+	return capture.RunShard(ctx, draft, Workflow, opts.Options)
+}
