@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"encoding/base64"
 	"errors"
 	"unicode/utf8"
 
@@ -17,11 +18,14 @@ type encodedBytes struct {
 }
 
 // MarshalJSON writes the one spelling that UnmarshalJSON accepts.
-func (b Bytes) MarshalJSON() ([]byte, error) {
+func (b Bytes) MarshalJSON() ([]byte, error) { return b.appendJSON(nil), nil }
+
+func (b Bytes) appendJSON(dst []byte) []byte {
 	if utf8.ValidString(string(b)) {
-		return jsontext.AppendQuote(nil, string(b))
+		dst, _ = jsontext.AppendQuote(dst, string(b)) // fails only on what is not UTF-8
+		return dst
 	}
-	return json.Marshal(encodedBytes{[]byte(b)})
+	return append(base64.StdEncoding.AppendEncode(append(dst, `{"base64":"`...), []byte(b)), `"}`...)
 }
 
 // UnmarshalJSON refuses null, and base64 where a string would have served.

@@ -14,11 +14,18 @@ import (
 // AppendJSON appends the observation as one line, without its line end.
 // Names and notes that are not UTF-8 get U+FFFD; streams and files never do.
 func (o *Observation) AppendJSON(dst []byte) []byte {
-	line, err := json.Marshal(o, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	// The streams go straight into dst. As JSON they can be six times their
+	// size, and the encoder would hold several copies of that.
+	rest := *o
+	rest.Stdout, rest.Stderr = "", ""
+	line, err := json.Marshal(&rest, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 	if err != nil {
 		panic(err) // every field has a JSON form
 	}
-	return append(dst, line...)
+	before, after, _ := bytes.Cut(line, []byte(`,"stdout":"","stderr":""`))
+	dst = o.Stdout.appendJSON(append(append(dst, before...), `,"stdout":`...))
+	dst = o.Stderr.appendJSON(append(dst, `,"stderr":`...))
+	return append(dst, after...)
 }
 
 // ParseJSON replaces o by the observation in line. It refuses unknown,

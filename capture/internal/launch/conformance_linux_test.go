@@ -314,7 +314,7 @@ func testUsage(t *testing.T, r *rig) {
 	if cpu := time.Duration(*seen[0].CPUNS); cpu < 55*time.Millisecond {
 		t.Errorf("a child that spins for 60 ms used %s", cpu)
 	}
-	if cpu, elapsed := time.Duration(*seen[1].CPUNS), time.Duration(*seen[1].ElapsedNS); elapsed < 300*time.Millisecond || cpu > elapsed/2 {
+	if cpu, elapsed := time.Duration(*seen[1].CPUNS), time.Duration(*seen[1].ElapsedNS); elapsed < 300*time.Millisecond || cpu > elapsed-200*time.Millisecond {
 		t.Errorf("a sleep of 300 ms took %s and used %s", elapsed, cpu)
 	}
 	// The observer is larger than the last two, so its own figure would show.

@@ -46,9 +46,11 @@ func Contents(folder int) error {
 // Entries removes the named entries of an open folder.
 func Entries(folder int, names ...string) error {
 	w := wiper{top: folder, pending: names}
-	for i := 0; i < len(w.pending); i++ {
-		if err := w.remove(folder, w.pending[i], 0); err != nil {
-			return &os.PathError{Op: "remove", Path: w.pending[i], Err: err}
+	for len(w.pending) > 0 {
+		name := w.pending[0]
+		w.pending = w.pending[1:]
+		if err := w.remove(folder, name, 0); err != nil {
+			return &os.PathError{Op: "remove", Path: name, Err: err}
 		}
 	}
 	return nil
