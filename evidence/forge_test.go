@@ -24,6 +24,7 @@ import (
 const smallRecipe = `schema = "custody/recipe/v1"
 name = "small"
 kind = "command"
+batch = 2
 [[role]]
 name = "r"
 run = ["cat"]
