@@ -33,7 +33,7 @@ func (v *Verified) Levels() []Level {
 
 func (v *Verified) integrity() Level {
 	level := Level{"integrity", "ok", fmt.Sprintf("%d files have their digests", len(v.Trial.Files()))}
-	if v.bundle != nil && v.bundle.HasInputs() {
+	if v.bundle != nil && v.bundle.HasInputs() && len(v.Plan.Inputs) > 0 {
 		level.Detail += "; the bundle holds the inputs"
 	}
 	if v.bundle != nil && v.bundle.CountImages() > 0 {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/internal/sigstoretest"
 	"github.com/custody/custody/evidence/sign"
 )
@@ -126,9 +127,11 @@ func TestKeylessPreregistration(t *testing.T) {
 	l.refused(got(l.verify(bundle.Dir)).RequireSigner(got(trust.Load())), "no valid signature by other@example.test")
 }
 
-func TestProposedVerdictsAreCountedApart(t *testing.T) {
+func TestLevelsCountApartWhatWasNotRecomputed(t *testing.T) {
 	l := newLab(t)
 	trial := l.run(l.options("t1"))
 	trial.Summary.Verdicts.Count, trial.Summary.Verdicts.Proposed = 5, 2
 	l.wantLevel(trial, "verdicts", "partial", "3 recomputed from raw records; 2 more rest on a proposer's word")
+	trial.Summary.Units["model/v1"] = capture.Units{Performed: 2, Adopted: 1, Declined: 4}
+	l.wantLevel(trial, "model calls", "partial", "3 replayed: each request was rebuilt and each answer read again; 1 of them reused from earlier trials; 4 declined")
 }

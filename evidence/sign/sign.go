@@ -119,7 +119,7 @@ func (s Signer) options(ctx context.Context) sigstore.BundleOptions {
 // explain shortens a service's answer, which may be a whole page and may repeat the token.
 func (s Signer) explain(err error) error {
 	if s.IdentityToken == "" {
-		return fmt.Errorf("cannot sign: %.500s", err)
+		return fmt.Errorf("cannot sign: %.500s", err.Error())
 	}
 	return fmt.Errorf("cannot sign (an identity token lasts minutes, and its audience must be sigstore): %.500s",
 		strings.ReplaceAll(err.Error(), s.IdentityToken, "[token]"))
