@@ -38,7 +38,7 @@ func (m *standInModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	text := strconv.Quote(fmt.Sprintf(`{"answer":%d}`, answers.(*atomic.Int64).Add(1)))
 	switch anthropic, stream := r.URL.Path == "/v1/messages", bytes.Contains(body, []byte(`"stream":true`)); {
 	case r.URL.Path == "/v1/models":
-		io.WriteString(w, `{"data":[{"id":"org/only"}]}`)
+		fmt.Fprint(w, `{"data":[{"id":"org/only"}]}`)
 	case anthropic && stream:
 		sendEvents(w,
 			"message_start", `{"type":"message_start","message":{"role":"assistant","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
@@ -47,11 +47,11 @@ func (m *standInModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			"content_block_stop", `{"type":"content_block_stop","index":0}`,
 			"message_stop", `{"type":"message_stop"}`)
 	case anthropic:
-		io.WriteString(w, `{"type":"message","role":"assistant","content":[{"type":"text","text":`+text+`}],"stop_reason":"end_turn"}`)
+		fmt.Fprint(w, `{"type":"message","role":"assistant","content":[{"type":"text","text":`+text+`}],"stop_reason":"end_turn"}`)
 	case stream:
 		sendEvents(w, "", `{"choices":[{"delta":{"content":`+text+`}}]}`, "", `{"choices":[{"delta":{},"finish_reason":"stop"}]}`, "", "[DONE]")
 	default:
-		io.WriteString(w, `{"choices":[{"message":{"role":"assistant","content":`+text+`},"finish_reason":"stop"}]}`)
+		fmt.Fprint(w, `{"choices":[{"message":{"role":"assistant","content":`+text+`},"finish_reason":"stop"}]}`)
 	}
 }
 

@@ -26,7 +26,7 @@ type refusal struct {
 
 // Check sends the probe built for the model that token names, or that the flags
 // name if token is empty, even if it is withheld. When the server refuses the
-// key, the model or the request, the model is withheld for a day or until a
+// key or the name, the model is withheld for a day or until a
 // Check passes. A server that is merely down or busy changes nothing.
 func (s *Settings) Check(ctx context.Context, token string, probe func(Choice) ([]byte, error)) (Choice, Reply, error) {
 	var c *Client
@@ -64,7 +64,7 @@ func (c *Client) remember(status int) error {
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
 		data, err := json.Marshal(refusal{status, time.Now().UTC()})
 		if err != nil {
 			return err

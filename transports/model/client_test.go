@@ -34,7 +34,7 @@ func TestSendPassesBytesAndAddsTheKey(t *testing.T) {
 			w.Header().Set("Content-Type", "text/x")
 			w.Header().Set("Content-Encoding", "gzip")
 			packed := gzip.NewWriter(w)
-			packed.Write([]byte("raw\xfe"))
+			fmt.Fprint(packed, "raw\xfe")
 			packed.Close()
 		})
 		settings.Protocol = protocol
@@ -53,7 +53,7 @@ func TestFailuresAreReplies(t *testing.T) {
 	}{
 		"empty": {answering(204, ""), 204, "", ""},
 		"error": {answering(500, "oops"), 500, "", "oops"},
-		"cut":   {func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "{"); hangUp(w) }, 0, Cut, "{"},
+		"cut":   {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{"); hangUp(w) }, 0, Cut, "{"},
 		"mute":  {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, 0, Cut, ""},
 		"endless": {func(w http.ResponseWriter, _ *http.Request) {
 			for err := error(nil); err == nil; {

@@ -63,7 +63,7 @@ var (
 
 func checkToken(token string) error {
 	if !tokenGrammar.MatchString(token) || strings.Contains(token, "..") {
-		return fmt.Errorf("%.80q is not a model name: use up to 200 letters, digits and . _ : / @ + -, beginning with a letter or digit", token)
+		return fmt.Errorf("%.80q is not a model name: use up to 200 ASCII letters, digits and . _ : / @ + -, beginning with a letter or digit", token)
 	}
 	return nil
 }

@@ -84,14 +84,14 @@ func TestEveryKindOfReplyRoundTrips(t *testing.T) {
 		case "gzip":
 			w.Header().Set("Content-Encoding", "gzip")
 			packed := gzip.NewWriter(w)
-			packed.Write([]byte("plain \xff"))
+			fmt.Fprint(packed, "plain \xff")
 			packed.Close()
 		case "empty":
 			w.WriteHeader(http.StatusNoContent)
 		case "error":
 			answering(500, "oops")(w, r)
 		case "cut":
-			io.WriteString(w, "data: 1\n\nda")
+			fmt.Fprint(w, "data: 1\n\nda")
 			hangUp(w)
 		case "mute":
 			panic(http.ErrAbortHandler)
@@ -123,8 +123,8 @@ func TestEveryKindOfReplyRoundTrips(t *testing.T) {
 func TestStreamPassesLive(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", testKey)
 	settings, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
-		io.WriteString(w, "data: first\n\n")
+		_, _ = io.Copy(io.Discard, r.Body)
+		fmt.Fprint(w, "data: first\n\n")
 		http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	})
