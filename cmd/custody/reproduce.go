@@ -23,6 +23,7 @@ import (
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
+	"github.com/custody/custody/transports/model"
 )
 
 type reproduceFlags struct {
@@ -129,6 +130,10 @@ func (a *app) compareWithOriginal(original *evidence.Verified, result *capture.R
 	}
 	if result.Executed == 0 {
 		a.warn("no unit was executed: the new trial rests on recorded answers, or had run before")
+	}
+	// A request that is not on record leaves the trial incomplete, but the cause is a difference.
+	if models := result.Summary.Models; err == nil && models != nil && models.Problems[model.Miss] > 0 {
+		return exitGate
 	}
 	if err = cmp.Or(err, statusCode(result)); err == nil && !d.Same {
 		return exitGate
