@@ -1,12 +1,23 @@
 # Evidence from the Juliet suite. JULIET_DIR is your copy of it, and `make images` makes the image.
+# The ReZZan recipe runs on the host, which needs clang with its sanitizer runtimes.
 
-JULIET_RUN = go run ./cmd/custody run --trial t1 --source "juliet=$${JULIET_DIR:?name your copy of the Juliet suite}"
+JULIET_WORK = set -eu; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; mkdir -p evidence/published
+JULIET_RUN = bin/custody run --ledger "$$work" --trial t1 --source "juliet=$${JULIET_DIR:?name your copy of the Juliet suite}"
 
-.PHONY: evidence-juliet-add
-evidence: evidence-juliet-add
+# $(call juliet-bundle,RECIPE,FLAGS)
+juliet-bundle = $(JULIET_WORK); $(JULIET_RUN) $(1) $(2); \
+	bin/custody export t1 --ledger "$$work" --out "$$work/$(1).custody"; mv "$$work/$(1).custody" evidence/published/
 
-evidence-juliet-add:
-	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && \
-	$(JULIET_RUN) --ledger "$$work" --image gcc juliet-uint32-add-v1 && \
-	mkdir -p evidence/published && rm -rf evidence/published/juliet-uint32-add-v1 && \
+.PHONY: evidence-juliet-add evidence-juliet-rezzan evidence-juliet-arithmetic
+evidence: evidence-juliet-add evidence-juliet-rezzan evidence-juliet-arithmetic
+
+evidence-juliet-add: build
+	$(JULIET_WORK); $(JULIET_RUN) juliet-uint32-add-v1 --image gcc; \
+	rm -rf evidence/published/juliet-uint32-add-v1; \
 	cp -R "$$work/trials/juliet-uint32-add-v1/t1" evidence/published/juliet-uint32-add-v1
+
+evidence-juliet-rezzan: build
+	$(call juliet-bundle,juliet-asan-rezzan-v1)
+
+evidence-juliet-arithmetic: build
+	$(call juliet-bundle,juliet-arithmetic-v1,--image gcc)

@@ -10,7 +10,7 @@ const quietDiagnostics = "The compiler is told not to quote source lines, so tha
 
 // intervene records how every tool departs from running the suite as it came.
 func (r *recipe) intervene(p *kit.Planner, cases []*testCase, needs support) {
-	p.Intervene("driver", "custody's main calls one role of the unchanged case. The suite's own main is not compiled, so rand keeps its seed of 1.")
+	p.Intervene("driver", "custody's main calls one role of the unchanged case. It stands in for the suite's main, and seeds rand with 1 in place of the time.")
 	p.Intervene("diagnostics", quietDiagnostics)
 	if needs.forceBranch {
 		p.Intervene("forced-branch", "globalReturnsTrueOrFalse, which flow 12 calls to flip a coin, is replaced by a function that returns 1.")

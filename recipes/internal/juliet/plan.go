@@ -166,9 +166,9 @@ func (r *recipe) planTool(p *kit.Planner, i int, cases []*testCase, needs suppor
 			}
 		}
 		if t.Build == "tuned" {
-			batch.Dispatchers = tuning.dispatchers(some, batch.Subjects)
+			batch.Dispatchers = tuning.dispatchers(some)
 		}
-		// At worst every file is a part with its own header, and there are two dispatchers.
+		// At worst every file is a unit with its own header, and there are two dispatchers.
 		load.Builds, load.Cases = max(load.Builds, len(planned.Prepare)+2*files+6), max(load.Cases, runs)
 		digest, err := addEncoded(p, batch)
 		if err != nil {

@@ -65,7 +65,7 @@ func TestTunedAndSeparateBuildsAgree(t *testing.T) {
 			}
 			tuned.wantMetrics(t, `subjects 8 expected 8 good_flagged 0 CWE122.expected 4 CWE122.bad.heap_buffer_overflow 4
 				CWE416.bad.heap_use_after_free 3 CWE415.bad.double_free 1 tool.asan.bad_flagged 8 role.good.passed 8`)
-			if row := tuned.rows["good CWE122_Heap__sized_02"]; *row.Stdout != "64" || row.Group != "CWE122" {
+			if row := tuned.rows["good CWE122_Heap__sized_02"]; !strings.Contains(*row.Stdout, "\n64") || row.Group != "CWE122" {
 				t.Errorf("a case saw another's macro, or has no group: %+v", row)
 			}
 			if tuned.Executed != 1 {

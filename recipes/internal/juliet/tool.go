@@ -166,7 +166,7 @@ func (t *tool) plan(s support, oracleName string) judge.Tool {
 		forMain, forIO = []string{"-DCUSTODY_FORCE_BRANCH"}, []string{"-DglobalReturnsTrueOrFalse=custody_unused_coin"}
 	}
 	if oracleName == "arithmetic" {
-		forMain = append(forMain, "-DCUSTODY_SHOW_ABI")
+		forMain = append(forMain, "-DCUSTODY_ARITHMETIC")
 	}
 	compile(harnessDir+"main.c", forMain...)
 	compile(supportDir+"/io.c", forIO...)

@@ -44,54 +44,44 @@ type tuner struct {
 	dispatched, precompiled, merged bool
 }
 
-// translationUnit is files of different cases that are compiled together. They
-// all include the same headers, so none sees a declaration it would not see alone.
-type translationUnit struct {
-	context string
-	members []int
-	text    strings.Builder
-}
-
 // dispatchers builds what it can of the batch into one program for each
 // language. C stays apart, since C++'s runtime changes a process's heap.
-func (t *tuner) dispatchers(cases []*testCase, subjects []judge.Subject) (all []judge.Dispatcher) {
+func (t *tuner) dispatchers(cases []*testCase) (all []judge.Dispatcher) {
 	for _, language := range []string{"c", "c++"} {
-		d := judge.Dispatcher{Language: language}
-		for i, c := range cases {
-			if c.language() == language && c.shareable() {
-				d.Members = append(d.Members, i)
-			}
+		d := judge.Dispatcher{Language: language, Units: t.units(cases, language), Table: t.compile("c", language+"-table.o")}
+		if len(d.Units) > 0 {
+			t.dispatched = true
+			t.compileUnits(&d)
+			all = append(all, d)
 		}
-		if len(d.Members) == 0 {
-			continue
-		}
-		t.dispatched = true
-		d.Parts = append(t.compile(language, t.units(cases, subjects, d.Members)), t.table(language, subjects, d.Members))
-		all = append(all, d)
 	}
 	return all
 }
 
-// units sorts the members' files into translation units. Two files of one case
-// never meet, so each call between them stays a call between objects.
-func (t *tuner) units(cases []*testCase, subjects []judge.Subject, members []int) (units []*translationUnit) {
+// units sorts a language's files into translation units, each with the headers
+// that its files include and no others, so that none sees a declaration it would
+// not see alone. Two files of one case never meet, so a call between them stays
+// a call between objects.
+func (t *tuner) units(cases []*testCase, language string) (units []judge.TranslationUnit) {
 	apart := t.tool.optimises()
-	for _, i := range members {
-		c := cases[i]
+	for i, c := range cases {
+		if c.language() != language || !c.shareable() {
+			continue
+		}
 		for n, suffix := range c.suffixes {
 			if path.Ext(suffix) == ".h" {
 				continue
 			}
 			file := c.withHeader(c.sources[n])
-			context := strings.Join(file.context, "\n") + "\n"
-			at := slices.IndexFunc(units, func(u *translationUnit) bool {
-				return !apart && u.context == context && u.members[len(u.members)-1] != i
+			context := oracle.Bytes(strings.Join(file.context, "\n") + "\n")
+			at := slices.IndexFunc(units, func(u judge.TranslationUnit) bool {
+				return !apart && u.Step.Stdin == context && u.Files[len(u.Files)-1].Subject != i
 			})
 			if at < 0 {
-				at, units = len(units), append(units, &translationUnit{context: context})
+				at, units = len(units), append(units, judge.TranslationUnit{Step: observer.Step{Stdin: context}})
 			}
-			units[at].add(i, subjects[i].Path(suffix), file)
-			t.merged = t.merged || len(units[at].members) > 1
+			units[at].Files = append(units[at].Files, judge.File{Subject: i, Suffix: suffix, Private: file.private, Macros: file.macros})
+			t.merged = t.merged || len(units[at].Files) > 1
 		}
 	}
 	return units
@@ -111,48 +101,33 @@ func (c *testCase) withHeader(file *sourceFile) *sourceFile {
 	}
 }
 
-// add includes an unchanged file. Its private names get the member's number, and its macros end with it.
-func (u *translationUnit) add(member int, file string, scanned *sourceFile) {
-	u.members = append(u.members, member)
-	scoped := appendNew(slices.Clone(scanned.private), scanned.macros...)
-	fmt.Fprintf(&u.text, "#ifndef %s\n", judge.SkipMacro(member))
-	for _, name := range scoped {
-		fmt.Fprintf(&u.text, "#pragma push_macro(%q)\n", name)
+// compileUnits completes the units' steps, and precompiles the headers for which that pays.
+func (t *tuner) compileUnits(d *judge.Dispatcher) {
+	uses := map[oracle.Bytes]int{}
+	for _, u := range d.Units {
+		uses[u.Step.Stdin]++
 	}
-	for _, name := range scanned.private {
-		fmt.Fprintf(&u.text, "#define %s %[1]s_custody%d\n", name, member)
+	for n := range d.Units {
+		step := &d.Units[n].Step
+		context, object := step.Stdin, fmt.Sprintf("%s-%d.o", d.Language, n)
+		if uses[context] < t.usesToPrecompile(d.Language, string(context)) {
+			*step = t.compile(d.Language, object)
+			step.Stdin = context
+			continue
+		}
+		header := t.precompile(d, []byte(context))
+		if t.tool.Family == "clang" {
+			*step = t.compile(d.Language, object, "-include-pch", header)
+		} else {
+			*step = t.compile(d.Language, object, "-include", strings.TrimSuffix(header, ".gch"))
+		}
+		step.Needs = []string{header}
 	}
-	fmt.Fprintf(&u.text, "#include \"%s\"\n", file)
-	for _, name := range scoped {
-		fmt.Fprintf(&u.text, "#pragma pop_macro(%q)\n", name)
-	}
-	u.text.WriteString("#endif\n")
 }
 
-// compile gives a part for each unit, after one for each header that is worth precompiling.
-func (t *tuner) compile(language string, units []*translationUnit) (parts []judge.Part) {
-	users := map[string][]*translationUnit{}
-	for _, u := range units {
-		users[u.context] = append(users[u.context], u)
-	}
-	for n, u := range units {
-		object := fmt.Sprintf("%s-%d.o", language, n)
-		step := observer.Step{Kind: oracle.Build, Name: object, Stdin: oracle.Bytes(u.context + u.text.String())}
-		var use []string
-		if same := users[u.context]; len(same) >= t.usesToPrecompile(language, u.context) {
-			header := t.precompile(language, same)
-			if same[0] == u {
-				parts = append(parts, header)
-			}
-			step.Stdin, step.Needs = oracle.Bytes(u.text.String()), []string{header.Step.Name}
-			if use = []string{"-include-pch", header.Step.Name}; t.tool.Family == "gcc" {
-				use = []string{"-include", strings.TrimSuffix(header.Step.Name, ".gch")}
-			}
-		}
-		step.Argv = t.tool.compiler(language, append(use, "-c", "-o", object, "-x", language, "-")...)
-		parts = append(parts, judge.Part{Step: step, Members: u.members, Object: object})
-	}
-	return parts
+// compile makes an object of standard input.
+func (t *tuner) compile(language, object string, flags ...string) observer.Step {
+	return observer.Step{Kind: oracle.Build, Name: object, Argv: t.tool.compiler(language, append(flags, "-c", "-o", object, "-x", language, "-")...)}
 }
 
 // usesToPrecompile is when a precompiled header starts to pay. Clang writes one
@@ -164,31 +139,15 @@ func (t *tuner) usesToPrecompile(language, context string) int {
 	return 6
 }
 
-func (t *tuner) precompile(language string, users []*translationUnit) judge.Part {
-	text := []byte(users[0].context)
-	name := language + "-" + ledger.Sum(text).Encoded()[:12] + ".h"
-	t.headers[name], t.precompiled = text, true
-	part := judge.Part{Step: observer.Step{
-		Kind: oracle.Build, Name: name + ".gch", Argv: t.tool.compiler(language, "-c", "-o", name+".gch", "-x", language+"-header", harnessDir+name),
-	}}
-	for _, u := range users {
-		part.Members = append(part.Members, u.members...)
+// precompile adds the header to the dispatcher, once, and returns the name of its step and file.
+func (t *tuner) precompile(d *judge.Dispatcher, text []byte) string {
+	source := d.Language + "-" + ledger.Sum(text).Encoded()[:12] + ".h"
+	name := source + ".gch"
+	if !slices.ContainsFunc(d.Headers, func(step observer.Step) bool { return step.Name == name }) {
+		t.headers[source], t.precompiled = text, true
+		d.Headers = append(d.Headers, observer.Step{
+			Kind: oracle.Build, Name: name, Argv: t.tool.compiler(d.Language, "-c", "-o", name, "-x", d.Language+"-header", harnessDir+source),
+		})
 	}
-	part.Members = slices.Compact(slices.Sorted(slices.Values(part.Members)))
-	return part
-}
-
-// table is the dispatcher's list of roles. It names them as the linker does, so it is C for both languages.
-func (t *tuner) table(language string, subjects []judge.Subject, members []int) judge.Part {
-	var declarations, entries strings.Builder
-	for _, i := range members {
-		bad, good := subjects[i].Entry(judge.Bad), subjects[i].Entry(judge.Good)
-		fmt.Fprintf(&declarations, "void %s(void), %s(void);\n", bad, good)
-		fmt.Fprintf(&entries, "#ifndef %s\n[%d] = %s, [%d] = %s,\n#endif\n", judge.SkipMacro(i), judge.Slot(i, judge.Bad), bad, judge.Slot(i, judge.Good), good)
-	}
-	object := language + "-table.o"
-	return judge.Part{Members: members, Object: object, Step: observer.Step{
-		Kind: oracle.Build, Name: object, Argv: t.tool.compiler("c", "-c", "-o", object, "-x", "c", "-"),
-		Stdin: oracle.Bytes(declarations.String() + "void (*const custody_roles[])(void) = {\n" + entries.String() + "};\n"),
-	}}
+	return name
 }

@@ -19,12 +19,26 @@ int globalReturnsTrueOrFalse(void)
 }
 #endif
 
-int main(int argc, char **argv)
+/* The suite's main prints a line on either side of a role. That leaves data on
+ * the stack and makes stdout a byte stream, and what a sanitizer sees depends
+ * on both. The arithmetic oracle wants the role's own lines only. */
+static void announce(const char *line)
 {
-    void (*role)(void) = custody_role;
+#ifdef CUSTODY_ARITHMETIC
+    (void)line;
+#else
+    printf("%s\n", line);
+#endif
+}
+
+/* The aligned variable aligns the frame. Otherwise the size of the environment
+ * would decide which stale byte lies under a role's uninitialised one. */
+__attribute__((no_sanitize_address)) int main(int argc, char **argv)
+{
+    void (*volatile role)(void) __attribute__((aligned(64))) = custody_role;
 
     if (argc < 2) {
-#ifdef CUSTODY_SHOW_ABI
+#ifdef CUSTODY_ARITHMETIC
         printf("char: %s, %d bits; short: %d bytes; int: %d bytes\n",
                CHAR_MIN < 0 ? "signed" : "unsigned", CHAR_BIT, (int)sizeof(short), (int)sizeof(int));
 #endif
@@ -32,6 +46,9 @@ int main(int argc, char **argv)
     }
     if (!role)
         role = custody_roles[atoi(argv[1])];
+    srand(1);
+    announce("role begins");
     role();
+    announce("role ends");
     return 0;
 }

@@ -3,7 +3,6 @@ package judge
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -52,10 +51,10 @@ func newAttempt(w *capture.World, b *bench, batch *Batch) (*attempt, error) {
 		if err != nil {
 			return nil, err
 		}
-		a.results = append(a.results, result{batch.Subjects[i].Group(), tries})
+		a.results = append(a.results, result{batch.Subjects[i].group(), tries})
 	}
 	for _, d := range batch.Dispatchers {
-		for _, i := range d.Members {
+		for _, i := range members(d.Units...) {
 			a.ways[i] = shared
 		}
 	}
@@ -133,9 +132,9 @@ func (r *round) prepare() {
 // separate compiles and links one role from the subject's own files, and runs it.
 func (r *round) separate(i, role int) {
 	s := &r.batch.Subjects[i]
-	args := []string{[2]string{"-DOMITGOOD", "-DOMITBAD"}[role], "-Wl,--defsym=custody_role=" + s.Entry(role), "-o", separateProgram}
+	args := []string{[2]string{"-DOMITGOOD", "-DOMITBAD"}[role], "-Wl,--defsym=custody_role=" + s.entry(role), "-o", separateProgram}
 	for _, suffix := range s.Sources[role] {
-		args = append(args, s.Path(suffix))
+		args = append(args, s.path(suffix))
 	}
 	build := observer.Step{
 		Kind: oracle.Build, Role: r.bench.roles[role], Name: s.Name + "." + RoleNames[role],
@@ -146,88 +145,10 @@ func (r *round) separate(i, role int) {
 	r.run(i, role, separateProgram, build.Name, blocked)
 }
 
-// dispatch builds a dispatcher of the subjects that are still in it, and runs them.
-func (r *round) dispatch(d *Dispatcher) {
-	members := r.still(d.Members)
-	if len(members) == 0 {
-		return
-	}
-	blame := func(suspects []int) func(*oracle.Observation) {
-		return func(o *oracle.Observation) { r.blame(members, suspects, o) }
-	}
-	link := observer.Step{Kind: oracle.Build, Name: "link-" + d.Language, Env: r.bench.Env, Needs: []string{r.ready}}
-	args := []string{"-o", dispatcherProgram}
-	for _, part := range d.Parts {
-		inside := r.still(part.Members)
-		if len(inside) == 0 {
-			continue
-		}
-		step := part.Step
-		step.Env, step.Needs = r.bench.Env, append([]string{r.ready}, step.Needs...)
-		if part.Object != "" {
-			step.Stdin = r.skips(part.Members) + step.Stdin
-			args, link.Needs = append(args, part.Object), append(link.Needs, step.Name)
-		}
-		r.check(step, blame(inside))
-	}
-	link.Argv = r.bench.Link[d.Language].On(args...)
-	r.check(link, blame(members))
-
-	// One subject's static initialiser would act in the runs of all.
-	idle := r.bench.Prepare[len(r.bench.Prepare)-1]
-	idle.Name, idle.Argv, idle.Needs = "idle-"+d.Language, slices.Concat(r.bench.Wrapper, []string{dispatcherProgram}), []string{link.Name}
-	r.add(idle, func(o *oracle.Observation) {
-		if failed(&idle, o) || !r.flagsAll && r.bench.flags(o) {
-			r.blame(members, members, o)
-		}
-	})
-	for _, i := range members {
-		r.run(i, Bad, dispatcherProgram, idle.Name, new(capture.Blocked))
-		r.run(i, Good, dispatcherProgram, idle.Name, new(capture.Blocked))
-	}
-}
-
-// still keeps the subjects that are to be in a dispatcher in this round.
-func (r *round) still(subjects []int) []int {
-	return slices.DeleteFunc(slices.Clone(subjects), func(i int) bool { return r.ways[i] != shared })
-}
-
-func (r *round) skips(subjects []int) oracle.Bytes {
-	var lines []byte
-	for _, i := range subjects {
-		if r.ways[i] != shared {
-			lines = fmt.Appendf(lines, "#define %s\n", SkipMacro(i))
-		}
-	}
-	return oracle.Bytes(lines)
-}
-
-var complaint = regexp.MustCompile("(?m)^.*(?:error|undefined reference|in function `).*$")
-
-// blame sends a failed dispatcher's members to another round. The suspects that
-// the errors name, or else all of them, leave it. A wrong guess costs only
-// time: no subject is build_failed but by a separate build of its own.
-func (r *round) blame(members, suspects []int, o *oracle.Observation) {
-	complaints := strings.Join(complaint.FindAllString(string(o.Stderr), -1), "\n")
-	named := slices.DeleteFunc(slices.Clone(suspects), func(i int) bool { return !strings.Contains(complaints, r.batch.Subjects[i].Name) })
-	switch {
-	case r.last:
-		named = members
-	case len(named) == 0:
-		named = suspects
-	}
-	for _, i := range members {
-		r.next[i] = min(r.next[i], shared)
-	}
-	for _, i := range named {
-		r.next[i] = separately
-	}
-}
-
 // run adds the runs of one role, which need the step that made its program.
 func (r *round) run(i, role int, program, need string, blocked *capture.Blocked) {
 	env := r.bench.environment(&r.batch.Subjects[i])
-	argv := slices.Concat(r.bench.Wrapper, []string{program, fmt.Sprintf(slotFormat, Slot(i, role))})
+	argv := slices.Concat(r.bench.Wrapper, []string{program, fmt.Sprintf(slotFormat, slot(i, role))})
 	for j := range r.results[i].tries {
 		t := &r.results[i].tries[j]
 		r.add(observer.Step{

@@ -96,38 +96,14 @@ type Sum struct {
 	GoodOperands []string `json:"good_operands"`
 }
 
-// Dispatcher is one program for many subjects of a language. It runs a role of
-// subject i when its argument is Slot(i, role).
-type Dispatcher struct {
-	Language string `json:"language"`
-	// Members are indices of the batch's subjects.
-	Members []int  `json:"members"`
-	Parts   []Part `json:"parts"`
-}
-
-// Part is one run of the compiler for a dispatcher. If it reads its source
-// from standard input, defining SkipMacro(i) there takes subject i out.
-type Part struct {
-	Step    observer.Step `json:"step"`
-	Members []int         `json:"members"`
-	// Object is what to link; a precompiled header has none.
-	Object string `json:"object,omitzero"`
-}
-
-// Slot is the place of a role in a dispatcher's table.
-func Slot(subject, role int) int { return 2*subject + role }
-
-// SkipMacro is described at Part.
-func SkipMacro(subject int) string { return fmt.Sprintf("CUSTODY_SKIP_%d", subject) }
-
-// Group is the subject's weakness, such as "CWE121".
-func (s *Subject) Group() string {
+// group is the subject's weakness, such as "CWE121".
+func (s *Subject) group() string {
 	group, _, _ := strings.Cut(s.Name, "_")
 	return group
 }
 
-// Entry is the linker's name for a role: NAME_bad in C, and NAME::bad() in the Itanium C++ ABI.
-func (s *Subject) Entry(role int) string {
+// entry is the linker's name for a role: NAME_bad in C, and NAME::bad() in the Itanium C++ ABI.
+func (s *Subject) entry(role int) string {
 	name := RoleNames[role]
 	if s.Language == "c" {
 		return s.Name + "_" + name
@@ -135,15 +111,15 @@ func (s *Subject) Entry(role int) string {
 	return fmt.Sprintf("_ZN%d%s%d%sEv", len(s.Name), s.Name, len(name), name)
 }
 
-// Path is the file whose name ends with suffix, as units see it.
-func (s *Subject) Path(suffix string) string { return s.Dir + "/" + s.Name + suffix }
+// path is the file whose name ends with suffix, as units see it.
+func (s *Subject) path(suffix string) string { return s.Dir + "/" + s.Name + suffix }
 
 // environment is that of a subject's runs.
 func (t *Tool) environment(s *Subject) map[string]string {
 	env := map[string]string{}
 	maps.Copy(env, t.Env)
 	maps.Copy(env, s.Env)
-	maps.Copy(env, t.CWEEnv[s.Group()])
+	maps.Copy(env, t.CWEEnv[s.group()])
 	return env
 }
 
@@ -154,10 +130,11 @@ func (b *Batch) check(t *Tool) error {
 			return fmt.Errorf("subject %.200q must have one oracle", s.Name)
 		}
 	}
-	outside := func(i int) bool { return i < 0 || i >= len(b.Subjects) }
 	for _, d := range b.Dispatchers {
-		if slices.ContainsFunc(d.Members, outside) || slices.ContainsFunc(d.Parts, func(p Part) bool { return slices.ContainsFunc(p.Members, outside) }) {
-			return errors.New("a dispatcher names a subject that its batch lacks")
+		for _, u := range d.Units {
+			if slices.ContainsFunc(u.Files, func(f File) bool { return f.Subject < 0 || f.Subject >= len(b.Subjects) }) {
+				return errors.New("a dispatcher names a subject that its batch lacks")
+			}
 		}
 	}
 	return nil
