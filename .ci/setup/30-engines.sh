@@ -13,7 +13,7 @@ echo '{}' >"$engines/daemon.json"
 dockerd --config-file "$engines/daemon.json" --host "$DOCKER_HOST" --group "$CUSTODY_TEST_USER" \
 	--data-root "$engines/docker" --exec-root "$engines/exec" --pidfile "$engines/docker.pid" \
 	--bridge=none --iptables=false --ip-forward=false --ip-masq=false &>"$engines/dockerd.log" &
-at_exit "kill $!; wait $!; umount -q '$engines/exec/netns/default' '$engines/docker' '$engines/podman/overlay'"
+at_exit "kill $!; wait $!; umount -q '$engines/docker' '$engines/podman/overlay'"
 
 # Debian's crun refuses machines that mount both versions of cgroups.
 podman_settings='[engine]
