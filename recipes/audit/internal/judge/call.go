@@ -23,7 +23,8 @@ type Request struct {
 	// Body is exactly what is sent.
 	Body string `json:"body"`
 
-	chat chat.Request
+	chat     chat.Request
+	hasTools bool
 	// retried is set when the workflow answers a truncation with another call.
 	retried bool
 }
@@ -53,13 +54,13 @@ type Call struct {
 	ElapsedNS    *int64 `json:"elapsed_ns"`
 }
 
-func (c *Config) request(model Model, messages []chat.Message, schema string) (*Request, error) {
+func (c *Config) request(model Model, messages []chat.Message, hasTools bool) (*Request, error) {
 	request := chat.Request{
-		Protocol: model.Protocol, Model: model.Model, Messages: messages, Schema: schema,
+		Protocol: model.Protocol, Model: model.Model, Messages: messages, Schema: schemaFor(model.Protocol, hasTools),
 		MaxTokens: c.AnswerTokens, Temperature: c.Temperature,
 	}
 	body, err := request.Body()
-	return &Request{Model: model, Body: string(body), chat: request}, err
+	return &Request{Model: model, Body: string(body), chat: request, hasTools: hasTools}, err
 }
 
 // reading is what a call came to. Its Failure is empty when said is usable.
@@ -77,7 +78,7 @@ func (r *Request) read(reply Reply) (got reading) {
 	case got.Failure == chat.Truncated:
 		got.Detail = "the answer ran into its limit; --answer-tokens allows more"
 	case got.Failure == "":
-		if got.said, got.Detail = parseAnswer(got.Text, r.chat.Schema); got.Detail != "" {
+		if got.said, got.Detail = parseAnswer(got.Text, r.hasTools); got.Detail != "" {
 			got.Failure = "wrong_shape"
 		}
 	}

@@ -66,11 +66,7 @@ func (a *audit) inquire(q inquiry) (Sample, error) {
 	messages := a.opening(q.finding)
 	withheld := 0
 	for step := 0; ; step++ {
-		schema := answerSchema
-		if step < a.Config.ToolSteps {
-			schema = toolSchema
-		}
-		request, err := a.Config.request(q.model, messages, schema)
+		request, err := a.Config.request(q.model, messages, step < a.Config.ToolSteps)
 		if err != nil {
 			return sample, err
 		}

@@ -64,7 +64,7 @@ func (c *Config) Check() error {
 	case c.ContextBytes < 1000 || c.ContextBytes > 4<<20:
 		return errors.New("--context-bytes must be from 1000 to 4194304")
 	}
-	_, err := c.request(*c.Model, []chat.Message{{Role: chat.User}}, answerSchema)
+	_, err := c.request(*c.Model, []chat.Message{{Role: chat.User}}, false)
 	return err
 }
 
