@@ -12,16 +12,17 @@ const Statistics = "statistics/v1"
 const (
 	// maxRanked bounds the values that a sample keeps for its median.
 	maxRanked = 100_000
+	// maxNumberBytes and a short exponent keep exact arithmetic cheap, and admit every double.
+	maxNumberBytes = 400
 	// meanPlaces is how many more places a mean has than the sum that it divides.
 	meanPlaces = 6
 )
 
-// The bounds on digits and exponent keep exact arithmetic cheap, and admit every float64.
-var plainNumber = regexp.MustCompile(`^[-+]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})?$`)
+var plainNumber = regexp.MustCompile(`^[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?$`)
 
 // Rat is the number's exact value, or nil if its text is no decimal number.
 func (n Number) Rat() *big.Rat {
-	if !plainNumber.MatchString(string(n)) {
+	if len(n) > maxNumberBytes || !plainNumber.MatchString(string(n)) {
 		return nil
 	}
 	value, _ := new(big.Rat).SetString(string(n))

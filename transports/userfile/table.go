@@ -48,37 +48,55 @@ func ReadTable(path string, visit func(line int, row []Cell) error) error {
 		return err
 	}
 	defer file.Close()
-	if line, err := read(transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), visit); err != nil {
+	bounded := &io.LimitedReader{R: transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), N: maxRowBytes}
+	text := &tableText{bufio.NewReaderSize(bounded, 64<<10), bounded}
+	if err := checkLineEnds(path, text.start()); err != nil {
+		return err
+	}
+	if line, err := read(text, visit); err != nil {
 		return fmt.Errorf("%s:%d: %w", path, line, err)
 	}
 	return nil
 }
 
+// tableText is a table's text, which seems to end once a row has passed the limit.
+type tableText struct {
+	*bufio.Reader
+	bounded *io.LimitedReader
+}
+
+func (t *tableText) beginRow()     { t.bounded.N = maxRowBytes }
+func (t *tableText) tooLong() bool { return t.bounded.N <= 0 }
+
+func (t *tableText) start() []byte {
+	start, _ := t.Peek(t.Size()) // a later read meets any error again
+	return start
+}
+
 // tableReader returns the line at which it failed.
-type tableReader func(text io.Reader, visit func(line int, row []Cell) error) (line int, err error)
+type tableReader func(text *tableText, visit func(line int, row []Cell) error) (line int, err error)
 
 func isText(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
-func readJSONLines(text io.Reader, visit func(int, []Cell) error) (line int, err error) {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, maxRowBytes)
-	for line = 1; lines.Scan(); line++ {
-		object := bytes.TrimSpace(lines.Bytes())
-		if len(object) == 0 {
-			continue
+func readJSONLines(text *tableText, visit func(int, []Cell) error) (line int, err error) {
+	for line = 1; ; line++ {
+		text.beginRow()
+		object, readErr := text.ReadBytes('\n')
+		if text.tooLong() {
+			return line, errLongRow
+		} else if readErr != nil && !errors.Is(readErr, io.EOF) {
+			return line, readErr
 		}
-		row, err := Members(object)
-		if err == nil {
-			err = visit(line, row)
+		if object = bytes.TrimSpace(object); len(object) > 0 {
+			var row []Cell
+			if row, err = Members(object); err == nil {
+				err = visit(line, row)
+			}
 		}
-		if err != nil {
+		if err != nil || readErr != nil {
 			return line, err
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return line, errLongRow
-	}
-	return line, lines.Err()
 }
 
 // Members returns a JSON object's members as cells, by name.
@@ -92,7 +110,7 @@ func Members(object []byte) ([]Cell, error) {
 		return nil, fmt.Errorf("%.40q is no JSON object; %s", object, advice)
 	}
 	if err := json.Unmarshal(object, &members); err != nil {
-		return nil, fmt.Errorf("%w; %s", err, advice)
+		return nil, fmt.Errorf("not valid JSON (%w); %s", err, advice)
 	}
 	row := make([]Cell, 0, len(members))
 	for name, value := range members {
@@ -108,19 +126,16 @@ func Members(object []byte) ([]Cell, error) {
 	return row, nil
 }
 
-func readCSV(text io.Reader, visit func(int, []Cell) error) (line int, err error) {
-	bounded := &io.LimitedReader{R: text, N: maxRowBytes}
-	buffered := bufio.NewReaderSize(bounded, 64<<10)
-	start, _ := buffered.Peek(buffered.Size()) // the reader reports any error again
-	records := csv.NewReader(buffered)
-	records.Comma, records.FieldsPerRecord, records.ReuseRecord = separator(string(start)), -1, true
+func readCSV(text *tableText, visit func(int, []Cell) error) (line int, err error) {
+	records := csv.NewReader(text.Reader)
+	records.Comma, records.FieldsPerRecord, records.ReuseRecord = separator(string(text.start())), -1, true
 	var columns *heading
 	for {
-		bounded.N = maxRowBytes
+		text.beginRow()
 		record, err := records.Read()
 		malformed, isMalformed := errors.AsType[*csv.ParseError](err)
 		switch {
-		case bounded.N <= 0:
+		case text.tooLong():
 			return line + 1, errLongRow
 		case isMalformed:
 			return malformed.StartLine, fmt.Errorf(`%w; put a cell that holds " in quotes, with nothing around them, and write its own as ""`, malformed.Err)
@@ -176,9 +191,6 @@ func newHeading(line int, record []string) (*heading, error) {
 	h, seen := &heading{line: line}, map[string]bool{}
 	for _, cell := range record {
 		name := strings.TrimSpace(cell)
-		if strings.ContainsRune(name, '\r') {
-			return nil, errors.New("its lines end in CR alone; save it with LF or CRLF line ends")
-		}
 		if name != "" && seen[strings.ToLower(name)] {
 			return nil, fmt.Errorf("a second column is named %q; the first row must name the columns", name)
 		}

@@ -45,5 +45,12 @@ func Text(name string, data []byte) ([]byte, error) {
 			return nil, fmt.Errorf("%s:%d: not UTF-8 text; save the file as UTF-8", name, number)
 		}
 	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), checkLineEnds(name, text)
+}
+
+func checkLineEnds(name string, text []byte) error {
+	if bytes.Count(text, []byte("\r")) > 1 && !bytes.Contains(text, []byte("\n")) {
+		return fmt.Errorf("%s: its lines end in CR alone; save it with LF or CRLF line ends", name)
+	}
+	return nil
 }

@@ -34,14 +34,14 @@ func TestDecodeNamesLineAndCause(t *testing.T) {
 		"\nname = “curly”":                        `f.toml:2:`,
 		"[[case]]\n[case.expect]\nexit = 'three'": `f.toml:3: expected a whole number`,
 	} {
-		if err := (TOML{"f.toml", []byte(text)}).Decode(new(sample)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := (TOML{Name: "f.toml", Text: []byte(text)}).Decode(new(sample)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
 }
 
 func TestErrorfFindsTheLine(t *testing.T) {
-	file := TOML{"f", []byte("name = 'x'\n[[case]]\nargs = []\n[[case]]\n\nargs = []\n[case.expect]\nexit = 1\n")}
+	file := TOML{Name: "f", Text: []byte("name = 'x'\n[[case]]\nargs = []\n[[case]]\n\nargs = []\n[case.expect]\nexit = 1\n")}
 	for key, want := range map[string]string{
 		"name": "f:1: ", "case.0.args": "f:3: ", "case.1.args": "f:6: ", "case.1.stdin": "f:4: ", "case.1.expect.exit": "f:8: ", "other": "f: ",
 	} {
@@ -71,7 +71,7 @@ func TestReadAsSaved(t *testing.T) {
 func FuzzTOML(f *testing.F) {
 	f.Add("name = 'x'\n[[case]]\nexpect = { exit = 1 }\n", "case.0.expect")
 	f.Fuzz(func(t *testing.T, text, key string) {
-		file := TOML{"f", []byte(text)}
+		file := TOML{Name: "f", Text: []byte(text)}
 		for _, err := range []error{file.Decode(new(sample)), file.Errorf(key, "x")} {
 			if err != nil && !strings.HasPrefix(err.Error(), "f:") {
 				t.Fatalf("does not name the file: %v", err)
