@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/oracle"
+)
+
+// takeTurns calls each side once in every round, and returns their median times.
+func takeTurns(rounds int, sides ...func() error) ([]time.Duration, error) {
+	times := make([][]time.Duration, len(sides))
+	for round := range rounds {
+		for turn := range sides {
+			side, start := (round+turn)%len(sides), time.Now()
+			if err := sides[side](); err != nil {
+				return nil, err
+			}
+			times[side] = append(times[side], time.Since(start))
+		}
+	}
+	medians := make([]time.Duration, len(sides))
+	for side, own := range times {
+		slices.Sort(own)
+		medians[side] = (own[(rounds-1)/2] + own[rounds/2]) / 2
+	}
+	return medians, nil
+}
+
+// execute runs a program in the scratch folder.
+func (b *bench) execute(program string, args ...string) (stdout []byte, _ *os.ProcessState, _ error) {
+	command := exec.Command(program, args...)
+	var stderr bytes.Buffer
+	command.Dir, command.Stderr = b.dir, &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w: %.2000s%.2000s", command, err, &stderr, stdout)
+	}
+	return stdout, command.ProcessState, nil
+}
+
+// outcome is what one call of custody reported.
+type outcome struct {
+	Path    string         `json:"path"`
+	Metrics oracle.Metrics `json:"metrics"`
+
+	process *os.ProcessState
+}
+
+func (b *bench) call(args ...string) (outcome, error) {
+	stdout, process, err := b.execute(b.custody, append([]string{"--json", "--quiet", "--cache", "cache"}, args...)...)
+	result := outcome{process: process}
+	if err == nil {
+		err = json.Unmarshal(stdout, &result)
+	}
+	return result, err
+}
+
+// passAll is call where a time counts only if so many cases passed.
+func (b *bench) passAll(cases int, args ...string) (outcome, error) {
+	result, err := b.call(args...)
+	if passed := result.Metrics["passed"]; err == nil && passed != oracle.Int(cases) {
+		err = fmt.Errorf("custody %s: %s of %d cases passed", strings.Join(args, " "), passed, cases)
+	}
+	return result, err
+}
+
+func (b *bench) write(name, text string) error {
+	return os.WriteFile(filepath.Join(b.dir, name), []byte(text), 0o644)
+}
+
+// writeRecipe writes name.toml, with cases numbered from a table by the column n. The rest follows in [[case]].
+func (b *bench) writeRecipe(name string, cases int, program, rest string) error {
+	table := []byte("n\n")
+	for n := range cases {
+		table = append(strconv.AppendInt(table, int64(n), 10), '\n')
+	}
+	if err := b.write(name+".csv", string(table)); err != nil {
+		return err
+	}
+	return b.write(name+".toml", fmt.Sprintf(`schema = "custody/recipe/v1"
+name = %[1]q
+kind = "command"
+labels = ["benchmark"]
+[[role]]
+name = "subject"
+run = [%[2]q]
+[[case]]
+table = "%[1]s.csv"
+name = "case-{n}"
+%[3]s
+`, name, program, rest))
+}

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package main
+
+import "os"
+
+func forgetOwnPeak() {}
+
+// peakBytes is unknown here, which the table shows as a miss.
+func peakBytes(*os.ProcessState) int64 { return 0 }

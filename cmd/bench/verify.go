@@ -1,0 +1,133 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/recipes"
+)
+
+const million = 1_000_000
+
+// synthesise makes a trial of so many observations without their processes,
+// which would take a quarter of an hour for a million. The planner, the
+// ledger's writer and the seal are the real ones. Its context says what it is.
+func (b *bench) synthesise(cases int) (trial string, err error) {
+	trial = fmt.Sprint("synthetic-", cases)
+	book := ledger.At(filepath.Join(b.dir, ".custody"))
+	if dir, err := book.Find(trial); dir != "" || err != nil {
+		return trial, err
+	}
+	if err := b.writeRecipe(trial, cases, "echo", "args = [\"{n}\"]\nexpect.stdout = \"{n}\\n\""); err != nil {
+		return "", err
+	}
+	if _, err := b.call("plan", trial+".toml", "--trial", trial); err != nil {
+		return "", err
+	}
+	if err := inventUnits(book, trial); err != nil {
+		return "", err
+	}
+	_, err = b.passAll(cases, "run", "--trial", trial)
+	return trial, err
+}
+
+func inventUnits(book *ledger.Ledger, trial string) (err error) {
+	producer, err := book.Acquire(trial)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, producer.Close()) }()
+	planned, err := ledger.Open(os.DirFS(producer.Dir()))
+	if err != nil {
+		return err
+	}
+	var failed error
+	_, err = capture.Verify(planned, recipes.Workflow, capture.Reader{Effect: func(e capture.Effect) {
+		work := e.Request.(*capture.Work)
+		request, err := ledger.Encode(work)
+		if failed = errors.Join(failed, err); failed == nil {
+			owner := ledger.Owner{Unit: e.Unit, Effect: e.Kind, Custody: capture.Version(), Context: ledger.Context{Name: work.Runtime, Transport: "synthetic"}}
+			_, failed = producer.Record(owner, request, func(packet *ledger.PacketWriter) error { return invent(work, packet) })
+		}
+	}})
+	return errors.Join(err, failed)
+}
+
+// invent writes what echo would have given, with times as scattered as real ones.
+func invent(work *capture.Work, packet *ledger.PacketWriter) error {
+	var line []byte
+	started := time.Now().UTC()
+	for i := range work.Len() {
+		step, elapsed := work.Step(i), 400_000+rand.Int64N(600_000)
+		started = started.Add(time.Duration(elapsed))
+		o := oracle.Observation{
+			Kind: step.Kind, Role: step.Role, Name: step.Name, End: oracle.EndExit, ExitCode: new(int64),
+			Started: new(started.Format("2006-01-02T15:04:05.000000Z")), ElapsedNS: &elapsed, CPUNS: new(1000 * (300 + rand.Int64N(400))),
+			Stdout: oracle.Bytes(step.Argv[1] + "\n"),
+		}
+		line = o.AppendJSON(line[:0])
+		if err := packet.Line(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) verify() ([]row, error) {
+	trial, err := b.synthesise(million)
+	if err != nil {
+		return nil, err
+	}
+	var peak int64
+	forgetOwnPeak()
+	times, err := takeTurns(b.rounds, func() error {
+		result, err := b.passAll(million, "verify", trial)
+		if err == nil {
+			peak = max(peak, peakBytes(result.process))
+		}
+		return err
+	}, func() error {
+		_, _, err := b.execute("bash", "-o", "pipefail", "-c", `zstd -dc .custody/trials/"$0/$0"/packets/sha256/* | openssl sha256`, trial)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []row{
+		atMost(5, "Verify 1,000,000 observations", times[0], "`zstd -dc` into `openssl sha256`", times[1]),
+		{work: "Its peak memory", ours: fmt.Sprintf("%d MiB", peak>>20), target: "under 128 MiB", result: verdict(peak > 0 && peak < 128<<20)},
+	}, nil
+}
+
+func (b *bench) scaling() ([]row, error) {
+	runs, err := takeTurns(min(b.rounds, 3), b.trivialRun(10*trivialCases), b.trivialRun(trivialCases))
+	if err != nil {
+		return nil, err
+	}
+	var sides []func() error
+	for _, cases := range []int{million, million / 10} {
+		trial, err := b.synthesise(cases)
+		if err != nil {
+			return nil, err
+		}
+		sides = append(sides, func() error {
+			_, err := b.passAll(cases, "verify", trial)
+			return err
+		})
+	}
+	verifies, err := takeTurns(b.rounds, sides...)
+	if err != nil {
+		return nil, err
+	}
+	return []row{
+		atMost(12, "Run 20,000 trivial cases", runs[0], "2,000", runs[1]),
+		atMost(12, "Verify 1,000,000 observations", verifies[0], "100,000", verifies[1]),
+	}, nil
+}
