@@ -9,9 +9,24 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Bytes holds any bytes. In JSON it is a string when it is UTF-8 and
+// Bytes holds any bytes. In JSON it is a string when it is text and
 // {"base64": "…"} otherwise, so text stays readable and nothing is damaged.
 type Bytes string
+
+// maxControls bounds the control characters in text. JSON spends six bytes on
+// each, so a stream of NULs as a string would take six times its memory.
+const maxControls = 4096
+
+// isText reports whether b is UTF-8 with few control characters besides TAB, LF and CR.
+func (b Bytes) isText() bool {
+	controls := 0
+	for i := 0; i < len(b) && controls <= maxControls; i++ {
+		if c := b[i]; c < ' ' && c != '\t' && c != '\n' && c != '\r' {
+			controls++
+		}
+	}
+	return controls <= maxControls && utf8.ValidString(string(b))
+}
 
 type encodedBytes struct {
 	Base64 []byte `json:"base64"`
@@ -21,7 +36,7 @@ type encodedBytes struct {
 func (b Bytes) MarshalJSON() ([]byte, error) { return b.appendJSON(nil), nil }
 
 func (b Bytes) appendJSON(dst []byte) []byte {
-	if utf8.ValidString(string(b)) {
+	if b.isText() {
 		dst, _ = jsontext.AppendQuote(dst, string(b)) // fails only on what is not UTF-8
 		return dst
 	}
@@ -39,8 +54,8 @@ func (b *Bytes) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &encoded, json.RejectUnknownMembers(true)); err != nil {
 		return err
 	}
-	if utf8.Valid(encoded.Base64) {
-		return errors.New("bytes that are UTF-8 must be written as a string")
+	if Bytes(encoded.Base64).isText() {
+		return errors.New("bytes that are text must be written as a string")
 	}
 	*b = Bytes(encoded.Base64)
 	return nil

@@ -31,6 +31,15 @@ func TestAnyBytesRoundTrip(t *testing.T) {
 	})
 }
 
+func TestControlCharactersDoNotMultiplyARecord(t *testing.T) {
+	want := exited(0, Bytes(make([]byte, 1<<20)), Bytes(make([]byte, maxControls)))
+	line := want.AppendJSON(nil)
+	var got Observation
+	if err := got.ParseJSON(line); err != nil || got.Stdout != want.Stdout || got.Stderr != want.Stderr || len(line) > 3<<19 {
+		t.Errorf("a line of %d bytes: %v", len(line), err)
+	}
+}
+
 func TestParseRefusesLooseRecords(t *testing.T) {
 	line := string(exited(7, "a\n", "").AppendJSON(nil))
 	for name, edit := range map[string][2]string{

@@ -14,8 +14,8 @@ import (
 // AppendJSON appends the observation as one line, without its line end.
 // Names and notes that are not UTF-8 get U+FFFD; streams and files never do.
 func (o *Observation) AppendJSON(dst []byte) []byte {
-	// The streams go straight into dst. As JSON they can be six times their
-	// size, and the encoder would hold several copies of that.
+	// The streams go straight into dst. They can be megabytes, and the
+	// encoder would hold several copies of them.
 	rest := *o
 	rest.Stdout, rest.Stderr = "", ""
 	line, err := json.Marshal(&rest, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
