@@ -1,14 +1,10 @@
 package capture
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
@@ -40,18 +36,7 @@ type Table struct {
 }
 
 // Case is one line of a table.
-type Case struct {
-	Name   string            `json:"name"`
-	Args   []string          `json:"args,omitempty"`
-	Stdin  oracle.Bytes      `json:"stdin,omitzero"`
-	Env    map[string]string `json:"env,omitempty"`
-	Expect oracle.Expect     `json:"expect,omitzero"`
-
-	StdinFile string `json:"stdin_file,omitzero"`
-	// Outputs are collected after the template's own.
-	Outputs []string       `json:"outputs,omitempty"`
-	Checks  []oracle.Check `json:"checks,omitempty"`
-}
+type Case = oracle.TableCase
 
 // AddTable adds a batch of cases to the plan.
 func (d *Draft) AddTable(cases []Case) (ledger.Digest, error) {
@@ -72,18 +57,11 @@ func (w *World) Table(d ledger.Digest) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table := &Table{Digest: d}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), json.RejectUnknownMembers(true))
-	for range bytes.Count(data, []byte("\n")) {
-		table.Cases = append(table.Cases, Case{})
-		if err := json.UnmarshalDecode(decoder, &table.Cases[len(table.Cases)-1]); err != nil {
-			return nil, fmt.Errorf("blobs/sha256/%s: case %d: %w", d.Encoded(), len(table.Cases), err)
-		}
+	cases, err := oracle.ParseTable(data)
+	if err != nil {
+		return nil, fmt.Errorf("blobs/sha256/%s: %w", d.Encoded(), err)
 	}
-	if decoder.InputOffset()+1 < int64(len(data)) {
-		return nil, fmt.Errorf("blobs/sha256/%s: not one case on each line", d.Encoded())
-	}
-	return table, nil
+	return &Table{Digest: d, Cases: cases}, nil
 }
 
 // Len is the number of steps.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -36,16 +35,21 @@ func takeTurns(rounds int, sides ...func() error) ([]time.Duration, error) {
 	return medians, nil
 }
 
-// execute runs a program in the scratch folder.
-func (b *bench) execute(program string, args ...string) (stdout []byte, _ *os.ProcessState, _ error) {
-	command := exec.Command(program, args...)
-	var stderr bytes.Buffer
-	command.Dir, command.Stderr = b.dir, &stderr
-	stdout, err := command.Output()
+// execute runs a program in the scratch folder. Its output goes to a file,
+// since BenchExec can leave a process behind that would hold a pipe open.
+func (b *bench) execute(program string, args ...string) (output []byte, _ *os.ProcessState, _ error) {
+	log, err := os.Create(filepath.Join(b.dir, "output"))
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w: %.2000s%.2000s", command, err, &stderr, stdout)
+		return nil, nil, err
 	}
-	return stdout, command.ProcessState, nil
+	defer log.Close()
+	command := exec.Command(program, args...)
+	command.Dir, command.Stdout, command.Stderr = b.dir, log, log
+	failure := runAsGroup(command)
+	if output, err = os.ReadFile(log.Name()); failure != nil {
+		err = fmt.Errorf("%s: %w: %.2000s", command, failure, output)
+	}
+	return output, command.ProcessState, err
 }
 
 // outcome is what one call of custody reported.

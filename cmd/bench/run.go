@@ -1,18 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes"
 )
 
 const (
@@ -93,59 +87,4 @@ func (b *bench) isolation() ([]row, error) {
 	each := (times[1] - times[2]) / (benchexecCases - 1)
 	beside := fmt.Sprintf("%s in container mode, from %d cases", strings.Replace(strings.TrimSpace(string(version)), "benchexec", "BenchExec", 1), benchexecCases)
 	return []row{faster(10, "The same with `isolation = \"case\"`", times[0], beside, times[2]+each*time.Duration(trivialCases-1))}, nil
-}
-
-func (b *bench) julietSample() ([]row, error) {
-	if b.juliet == "" {
-		return nil, errors.New("name your copy of the Juliet suite with JULIET_DIR or --juliet")
-	}
-	suite, errSuite := filepath.Abs(b.juliet)
-	recipe, err := recipes.Load("juliet-asan-rezzan-v1")
-	if err := errors.Join(errSuite, err); err != nil {
-		return nil, err
-	}
-	var results []outcome
-	side := func(build string) func() error {
-		return func() error {
-			text := strings.NewReplacer("# sample = 500", "sample = 500", `build = "tuned"`, `build = "`+build+`"`).Replace(recipe.Text())
-			if !strings.Contains(text, "\nsample = 500") || !strings.Contains(text, "\nbuild = \""+build) {
-				return errors.New("the built-in recipe no longer has the lines that choose its sample and its build")
-			}
-			if err := b.write(build+".toml", text); err != nil {
-				return err
-			}
-			// A cache of its own, so that neither side finds the suite staged.
-			result, err := b.call("run", build+".toml", "--source", "juliet="+suite, "--cache", "cache-"+build)
-			results = append(results, result)
-			return err
-		}
-	}
-	times, err := takeTurns(1, side("tuned"), side("separate"))
-	if err != nil {
-		return nil, err
-	}
-	if err := b.sameVerdicts(results[0], results[1]); err != nil {
-		return nil, err
-	}
-	return []row{faster(4, "500 Juliet cases of the ReZZan selection, built and run", times[0], "Each role compiled and linked alone", times[1])}, nil
-}
-
-// sameVerdicts keeps a fast build from counting where it changes the results.
-func (b *bench) sameVerdicts(x, y outcome) error {
-	var digests []ledger.Digest
-	for _, trial := range []outcome{x, y} {
-		source, err := evidence.Open(filepath.Join(b.dir, trial.Path), "")
-		if err != nil {
-			return err
-		}
-		verified, err := source.Verify()
-		if err != nil {
-			return err
-		}
-		digests = append(digests, verified.Summary.Verdicts.Digest)
-	}
-	if digests[0] != digests[1] {
-		return fmt.Errorf("the two builds give different verdicts: %v beside %v", x.Metrics, y.Metrics)
-	}
-	return nil
 }

@@ -2,9 +2,20 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"runtime/debug"
 	"syscall"
 )
+
+// runAsGroup runs the command, and ends whatever it leaves in its process group.
+func runAsGroup(command *exec.Cmd) error {
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGINT}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	defer syscall.Kill(-command.Process.Pid, syscall.SIGKILL) //nolint:errcheck // the group is usually empty
+	return command.Wait()
+}
 
 // forgetOwnPeak lowers this process's peak, from which a child's starts. What is left can only overstate the child's.
 func forgetOwnPeak() {

@@ -2,7 +2,12 @@
 
 package main
 
-import "os"
+import (
+	"os"
+	"os/exec"
+)
+
+func runAsGroup(command *exec.Cmd) error { return command.Run() }
 
 func forgetOwnPeak() {}
 

@@ -1,0 +1,81 @@
+package oracle
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// TableCase is one line of a plan's case table: what a process is given, and what it must do.
+type TableCase struct {
+	Name  string            `json:"name"`
+	Args  []string          `json:"args,omitempty"`
+	Stdin Bytes             `json:"stdin,omitzero"`
+	Env   map[string]string `json:"env,omitempty"`
+	// StdinFile, in place of Stdin, is a path beneath /inputs.
+	StdinFile string `json:"stdin_file,omitzero"`
+	// Outputs are collected after those of the step that the case completes.
+	Outputs []string `json:"outputs,omitempty"`
+
+	Expect Expect  `json:"expect,omitzero"`
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// ParseTable reads one case from each line. It refuses unknown and repeated fields.
+func ParseTable(data []byte) ([]TableCase, error) {
+	var cases []TableCase
+	for rest := string(data); rest != ""; {
+		line, after, whole := strings.Cut(rest, "\n")
+		if !whole {
+			return nil, fmt.Errorf("case %d: its line end is missing", len(cases)+1)
+		}
+		if cases == nil { // room for lines as long as the first, within reason
+			cases = make([]TableCase, 0, min(len(rest)/(len(line)+1)+1, 10_000))
+		}
+		cases, rest = append(cases, TableCase{}), after
+		if c := &cases[len(cases)-1]; !c.parsePlain(line) {
+			*c = TableCase{}
+			if err := json.Unmarshal([]byte(line), c, json.RejectUnknownMembers(true)); err != nil {
+				return nil, fmt.Errorf("case %d: %w", len(cases), err)
+			}
+		}
+	}
+	return cases, nil
+}
+
+// parsePlain reads the usual case, with arguments, text streams and an exact expectation, without reflection.
+func (t *TableCase) parsePlain(line string) bool {
+	c := cursor{rest: line}
+	c.ok = c.skip("{")
+	if c.skip(`"args":[`) {
+		for more := true; more && c.ok; more = c.skip(",") {
+			t.Args = append(t.Args, c.text(""))
+		}
+		c.ok = c.ok && c.skip("],")
+	}
+	if c.skip(`"expect":{`) {
+		comma := ""
+		member := func(key string) (found bool) {
+			if found = strings.HasPrefix(c.rest, comma) && strings.HasPrefix(c.rest[len(comma):], key); found {
+				c.rest, comma = c.rest[len(comma)+len(key):], ","
+			}
+			return found
+		}
+		if member(`"exit":`) {
+			c.number("", &t.Expect.Exit)
+		}
+		if member(`"stderr":`) {
+			t.Expect.Stderr = new(Bytes(c.text("")))
+		}
+		if member(`"stdout":`) {
+			t.Expect.Stdout = new(Bytes(c.text("")))
+		}
+		c.ok = c.ok && c.skip("},")
+	}
+	t.Name = c.text(`"name":`)
+	if c.skip(`,"stdin":`) {
+		t.Stdin = Bytes(c.text(""))
+	}
+	return c.ok && c.rest == "}"
+}
