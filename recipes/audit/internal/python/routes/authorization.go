@@ -41,7 +41,7 @@ func (f *finder) usesCaller(handler *program.Scope) bool {
 	}
 	mentions := func(n *syntax.Node) bool {
 		return f.words.Identity.Match(handler.Module.File.Source(n)) || holds(n, func(n *syntax.Node) bool {
-			return n.Kind == syntax.Name && slices.Contains(aliases, n.Text) || n.Kind == syntax.Call && f.words.Authority.MatchString(n.Last())
+			return n.Kind == syntax.Name && slices.Contains(aliases, n.Text) || n.Kind == syntax.Call && (f.words.Authority.MatchString(n.Last()) || handsOverRequest(n))
 		})
 	}
 	for _, statement := range handler.Body().Kids {
@@ -56,6 +56,13 @@ func (f *finder) usesCaller(handler *program.Scope) bool {
 		}
 	}
 	return false
+}
+
+// handsOverRequest reports whether a call gives the request, and so the caller, to something other than a renderer.
+func handsOverRequest(call *syntax.Node) bool {
+	name := call.Last()
+	return name != "render" && !strings.HasSuffix(name, "Response") &&
+		slices.ContainsFunc(call.Kids[1:], func(arg *syntax.Node) bool { return arg.Text == "request" && arg.Kind != syntax.Str })
 }
 
 // fetchesCaller reports whether an expression gives the caller, rather than using them in a query.

@@ -73,6 +73,9 @@ func (f *finder) declare(site program.Site, callee *syntax.Node, handler *progra
 	path, imports := f.text(site, rule), site.Scope.Module.Imports
 	switch {
 	case framework != "":
+	case imports["ninja"]: // it looks like FastAPI, but declares its guards differently
+		f.provider(handler)
+		return
 	case !strings.HasPrefix(path, "/") && (callee.Text != "route" || !imports[flask]):
 		return
 	case imports[fastAPI], !imports[flask] && callee.Text != "route":
@@ -167,7 +170,7 @@ func (f *finder) registration(site program.Site) {
 }
 
 func (f *finder) mount(site program.Site, child *syntax.Node, m mount) {
-	if child == nil {
+	if child == nil || site.Scope.Module.Test {
 		return
 	}
 	m.parent, _ = f.application(site, site.Node.Kids[0].Kids[0])

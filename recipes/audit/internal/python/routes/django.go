@@ -74,6 +74,7 @@ func (f *finder) pattern(site program.Site) {
 	// A pattern stands in its module's list unless an include() is found to hold it.
 	own := f.routerFor(site.Node)
 	own.fallback = f.routerFor(site.Scope.Module)
+	own.guards = f.listWrappers(site)
 	e := endpoint{framework: django, router: own, path: path, site: site, methods: []string{anyMethod}, debug: f.underDebug(site)}
 	switch {
 	case view.Kind == syntax.Call && view.Last() == "include":
@@ -89,11 +90,27 @@ func (f *finder) pattern(site program.Site) {
 	}
 }
 
+// listWrappers returns the guards that a later "urlpatterns = wrap(urlpatterns, guard)" puts before a pattern.
+func (f *finder) listWrappers(pattern program.Site) []guard {
+	scope := pattern.Scope.Module.Scope
+	wrapped, seen := f.wrappedLists[scope]
+	if list := scope.Variables["urlpatterns"]; !seen && list != nil {
+		for _, binding := range list.Bindings {
+			if call := binding.Kid(0); call.Is(syntax.Call) && call.Kid(1).Last() == "urlpatterns" {
+				wrapped = append(wrapped, f.wrappers(program.Site{Scope: scope}, call.Kids[2:])...)
+			}
+		}
+		f.wrappedLists[scope] = wrapped
+	}
+	line := pattern.Scope.Module.File.Line(pattern.Node.Start)
+	return slices.DeleteFunc(slices.Clone(wrapped), func(g guard) bool { return g.Line < line })
+}
+
 func (f *finder) include(e endpoint, target *syntax.Node) {
 	if target.Is(syntax.Tuple) && !target.Kid(0).Is(syntax.Call) {
 		target = target.Kid(0)
 	}
-	if target == nil {
+	if target == nil || e.site.Scope.Module.Test {
 		return
 	}
 	under := func(key any) {

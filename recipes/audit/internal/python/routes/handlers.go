@@ -86,7 +86,7 @@ func (f *finder) fastAPIInputs(function *program.Scope) {
 			if target := marker.Node.Arg(0, "dependency"); target != nil {
 				input.Provider = f.Resolve(at(marker, target)).Def
 			}
-		case annotation == "Request", annotation == "WebSocket", param.Text == "request" && annotation == "":
+		case annotation == "Request", annotation == "HttpRequest", annotation == "WebSocket", param.Text == "request" && annotation == "":
 			input.Kind = program.Request
 		case slices.Contains(serverTypes, annotation):
 			input.Kind = program.Provided
@@ -97,7 +97,7 @@ func (f *finder) fastAPIInputs(function *program.Scope) {
 
 // provider records a dependency, whose parameters FastAPI fills like a handler's.
 func (f *finder) provider(function *program.Scope) {
-	if f.surface.Handlers[function] == nil {
+	if function.IsFunction() && f.surface.Handlers[function] == nil {
 		f.handlerOf(function).FixedPath = false
 		f.fastAPIInputs(function)
 	}

@@ -96,10 +96,11 @@ type finder struct {
 	// restDefault is Django REST framework's default permission.
 	restDefault []guard
 	// raising holds the names of the functions that can raise.
-	raising    map[string]bool
-	bodyGuards map[*program.Scope][]guard
-	debugOnly  map[*program.Module][]*syntax.Node
-	surface    Surface
+	raising      map[string]bool
+	bodyGuards   map[*program.Scope][]guard
+	debugOnly    map[*program.Module][]*syntax.Node
+	wrappedLists map[*program.Scope][]guard
+	surface      Surface
 }
 
 // Find returns a program's routes in no order. Those in test code are analysed but not listed.
@@ -107,7 +108,7 @@ func Find(p *program.Program, set *rules.Set, resolver Resolver) Surface {
 	f := &finder{
 		Resolver: resolver, program: p, rules: set, words: set.Words, routers: map[any]*router{}, everywhere: map[string][]guard{},
 		raising: map[string]bool{}, bodyGuards: map[*program.Scope][]guard{}, debugOnly: map[*program.Module][]*syntax.Node{},
-		surface: Surface{Handlers: map[*program.Scope]*program.Handler{}},
+		wrappedLists: map[*program.Scope][]guard{}, surface: Surface{Handlers: map[*program.Scope]*program.Handler{}},
 	}
 	for _, m := range p.Modules {
 		f.djangoSettings(m)

@@ -180,7 +180,7 @@ func (s *Set) addWords(doc *document) error {
 	return cmp.Or(
 		extend(&w.Secret, doc.Words.Secret), extend(&w.Guard, doc.Words.Guard), extend(&w.Authority, doc.Words.Authority),
 		extend(&w.Identity, doc.Words.Identity), extend(&w.Privileged, doc.Words.Privileged), extend(&w.Debug, doc.Words.Debug),
-		extend(&w.Public, doc.Words.Public), extend(&w.Private, doc.Words.Private),
+		extend(&w.Public, doc.Words.Public), extend(&w.Private, doc.Words.Private), extend(&w.Validator, doc.Words.Validator),
 	)
 }
 

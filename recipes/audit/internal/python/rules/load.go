@@ -60,6 +60,7 @@ type document struct {
 		Debug      []string `toml:"debug"`
 		Public     []string `toml:"public"`
 		Private    []string `toml:"private"`
+		Validator  []string `toml:"validator"`
 	} `toml:"words"`
 
 	file File

@@ -100,6 +100,8 @@ type Sink struct {
 type Match struct {
 	Selector
 	Rule string `toml:"rule"`
+	// NeedsContext: it is only a suspicion unless the function handles input or secrets.
+	NeedsContext bool `toml:"needs_context"`
 
 	Of *Rule `toml:"-"`
 }
@@ -153,7 +155,7 @@ type Entry struct {
 
 // Words recognise what a name or a path is about.
 type Words struct {
-	Secret, Guard, Authority, Identity, Privileged, Debug, Public, Private *regexp.Regexp
+	Secret, Guard, Authority, Identity, Privileged, Debug, Public, Private, Validator *regexp.Regexp
 }
 
 // Set is the built-in rules together with the operator's.

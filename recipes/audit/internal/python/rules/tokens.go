@@ -14,6 +14,8 @@ const (
 	LeadingSlash
 	LeadingSlashes
 	NoLeadingSlash
+	// Unexamined is what input lacks once it has passed a check whose strictness is unknown.
+	Unexamined
 )
 
 // AllCharacters is what a string of letters, digits and underscores lacks.

@@ -103,7 +103,7 @@ static int walk(TSTreeCursor *cursor, FlatTree *out, uint32_t *open, uint32_t ma
 
 FlatTree flat_parse(const void *language, const char *source, uint32_t length, uint32_t max_depth) {
   FlatTree out = {NULL, 0, -1, FLAT_TOO_SLOW};
-  Budget budget = {source, length, 64 * (int64_t)length + (128 << 20), length / 8 + 1000};
+  Budget budget = {source, length, 64 * (int64_t)length + (64 << 20), length / 8 + 1000};
   void *parser = ts_parser_new();
   ts_parser_set_language(parser, language);
   void *tree = ts_parser_parse_with_options(parser, NULL, (TSInput){&budget, read_chunk, 0, NULL},

@@ -33,8 +33,8 @@ type Analysis struct {
 	regexes   map[string]regex
 	ids       map[any]int
 
-	mentioned, convertedOptions   map[string]bool
-	typedResponses, identityAware map[*program.Scope]bool
+	mentioned, convertedOptions              map[string]bool
+	typedResponses, identityAware, secretive map[*program.Scope]bool
 
 	// written holds the modules' variables in which functions leave input; stale says that one had been read before.
 	written map[globalName]*value
@@ -46,7 +46,7 @@ type Analysis struct {
 	quiet      bool
 	findings   map[place]*finding
 	attempted  map[*syntax.Node]bool
-	unfinished map[*program.Module]bool
+	unfinished map[*program.Module]string
 }
 
 // New prepares an analysis and runs the program's module-level code.
@@ -61,9 +61,9 @@ func New(ctx context.Context, p *program.Program, set *rules.Set, trustEnvironme
 		symbols: &symbolTable{set, map[string]*symbol{}},
 		frames:  map[*program.Scope]*frame{}, classes: map[*program.Scope]*class{}, functions: map[*program.Scope]*function{},
 		regexes: map[string]regex{}, ids: map[any]int{}, mentioned: map[string]bool{}, convertedOptions: map[string]bool{},
-		typedResponses: map[*program.Scope]bool{}, identityAware: map[*program.Scope]bool{},
+		typedResponses: map[*program.Scope]bool{}, identityAware: map[*program.Scope]bool{}, secretive: map[*program.Scope]bool{},
 		written: map[globalName]*value{}, read: map[globalName]bool{},
-		findings: map[place]*finding{}, attempted: map[*syntax.Node]bool{}, unfinished: map[*program.Module]bool{},
+		findings: map[place]*finding{}, attempted: map[*syntax.Node]bool{}, unfinished: map[*program.Module]string{},
 	}
 	a.nameless = a.symbols.named(anyObject)
 	for _, m := range p.Modules {
@@ -120,8 +120,8 @@ func (a *Analysis) Run(ctx context.Context, handlers map[*program.Scope]*program
 		found = append(found, f.Candidate)
 	}
 	var skipped []candidate.Skip
-	for m := range a.unfinished {
-		skipped = append(skipped, candidate.Skip{File: m.Path, Reason: fmt.Sprintf("analysed in part: one function or the module's own code needed more than %d steps", entryWork)})
+	for m, reason := range a.unfinished {
+		skipped = append(skipped, candidate.Skip{File: m.Path, Reason: "analysed in part: " + reason})
 	}
 	return found, skipped, nil
 }
@@ -144,11 +144,17 @@ func (a *Analysis) forget() {
 func (a *Analysis) within(m *program.Module, run func()) {
 	work, depth := a.work, a.depth
 	a.work, a.depth = 0, 0
+	defer func() {
+		// One file that trips a fault here must not cost the findings in all the others.
+		if fault := recover(); fault != nil {
+			a.unfinished[m] = fmt.Sprint("internal error: ", fault)
+			clear(a.functions)
+		} else if a.work > entryWork {
+			a.unfinished[m] = fmt.Sprintf("one function or the module's own code needed more than %d steps", entryWork)
+		}
+		a.work, a.depth = work, depth
+	}()
 	run()
-	if a.work > entryWork {
-		a.unfinished[m] = true
-	}
-	a.work, a.depth = work, depth
 }
 
 func (a *Analysis) budgeted(f *frame) { a.within(f.scope.Module, f.run) }

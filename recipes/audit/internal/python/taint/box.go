@@ -35,12 +35,14 @@ type box struct {
 	rest *value
 	// keys stands for the keys that are not constant.
 	keys *value
-	// each is what the truth of all, or of none, of the elements implies.
-	each *test
+	each *quantified
 
 	flows []flow // of all parts
 	size  int
 }
+
+// quantified is what follows when all, some or none of a comprehension's elements are true.
+type quantified struct{ all, some, none []fact }
 
 func boxed(b box) *value { return &value{box: b.sealed(), datum: &datum{}} }
 

@@ -39,8 +39,8 @@ func (c *call) find(name string) *value {
 		return c.receiver
 	}
 	position := -1
-	if name != "" && name[0] <= '9' {
-		position, _ = strconv.Atoi(name) // the rules' loader has checked it
+	if name != "" && '0' <= name[0] && name[0] <= '9' {
+		position, _ = strconv.Atoi(name) // a malformed one is no keyword either
 	}
 	for i, arg := range c.args {
 		if position < 0 && arg.keyword == name || arg.keyword == "" && (i == position || arg.spread && i < position) {
@@ -226,7 +226,7 @@ func (f *frame) opaque(c *call) *value {
 	if len(flows) == 0 {
 		return &value{}
 	}
-	return &value{flows: changed(flows, func(fl *flow) { fl.vague = true }), datum: &datum{}}
+	return &value{flows: changed(flows, func(fl *flow) { fl.vague, fl.guessed = true, true }), datum: &datum{}}
 }
 
 // invoke runs a function of the snapshot, or applies a summary of an earlier run.

@@ -89,12 +89,12 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 		out.name = c.library.child(name)
 	}
 	if out.tainted() {
-		if f.convertedField(v, name) {
-			out = out.withSafety(f.validated())
-		}
-		out = f.sanitized(out.name.Entry, &call{}, out)
+		out.test = f.addressTest(out, name)
 	}
-	return f.sourced(out, n)
+	if out.tainted() && f.convertedField(v, name) {
+		out = out.withSafety(f.validated())
+	}
+	return f.sanitized(out.name.Entry, &call{}, f.sourced(out, n))
 }
 
 // bound returns a class's member as it is seen through an instance or the class.

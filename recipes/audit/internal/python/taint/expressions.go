@@ -325,7 +325,7 @@ func (f *frame) dictionary(n *syntax.Node) *value {
 
 func (f *frame) comprehension(n *syntax.Node) *value {
 	before := f.fork()
-	out := box{each: &test{}}
+	out := box{each: &quantified{}}
 	if n.Kid(0).Is(syntax.Pair) {
 		out.shape = mapping
 	}
@@ -356,9 +356,13 @@ func (f *frame) clauses(n *syntax.Node, i int, out *box, unfiltered bool) {
 			out.keys, element = join(out.keys, f.eval(element.Kids[0]).loosened()), element.Kids[1]
 		}
 		v := f.eval(element)
-		out.rest = join(out.rest, v)
-		if yes, no := f.implied(v, true), f.implied(v, false); unfiltered {
-			out.each = &test{both(out.each.ifTrue, both(yes, lifted(yes))), both(out.each.ifFalse, both(no, lifted(no)))}
+		yes, no := f.implied(v, true), f.implied(v, false)
+		if out.rest == nil {
+			out.each.some = yes
+		}
+		out.rest, out.each.some = join(out.rest, v), f.either(out.each.some, yes)
+		if unfiltered {
+			out.each.all, out.each.none = both(out.each.all, both(yes, lifted(yes))), both(out.each.none, both(no, lifted(no)))
 		}
 		return
 	}

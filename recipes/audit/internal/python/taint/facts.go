@@ -118,7 +118,7 @@ func (a *Analysis) implied(v *value, truth bool) []fact {
 
 // validated is the state of input that is one of a known set of values.
 func (a *Analysis) validated() safety {
-	return safety{safe: a.rules.Validated, without: rules.AllCharacters}
+	return safety{safe: a.rules.Validated, without: rules.AllCharacters | rules.Unexamined}
 }
 
 // settled returns the facts that hold when v is one of a known set of values.
@@ -136,7 +136,7 @@ func (a *Analysis) hostChecked(v *value) []fact {
 	for url.key == sameKey {
 		url = url.parent
 	}
-	return upstream(url.parent, safety{safe: a.rules.AfterHost})
+	return upstream(url.parent, safety{safe: a.rules.AfterHost | a.bit("trust-boundary")})
 }
 
 // about returns a fact about v and about what it is merely another spelling of.
@@ -188,4 +188,12 @@ func checked(v *value, facts []fact) *value {
 	out := *v
 	out.box = v.box.mapped(func(part *value) *value { return checked(part, facts) })
 	return &out
+}
+
+// examined returns the facts that hold when v passes a check that cannot be read.
+func (a *Analysis) examined(v *value) []fact {
+	if v.datum.isHost() {
+		return a.hostChecked(v)
+	}
+	return about(v, safety{without: rules.Unexamined})
 }

@@ -16,6 +16,8 @@ type flow struct {
 	safety
 	// vague: it went through a call that is not understood, so the value may be any object.
 	vague bool
+	// guessed: it was once vague, so the input may not be in the value at all.
+	guessed bool
 	// composed: it was joined with other text.
 	composed bool
 	// normalized: it is a path with no ".." left, so a prefix check means something.
@@ -66,7 +68,7 @@ func (a *Analysis) hostile(v *value) bool {
 // covers reports whether every finding that other could give, fl gives too.
 func (fl flow) covers(other flow) bool {
 	return fl.source.Origin == other.source.Origin && other.source.Threatens&^fl.source.Threatens == 0 &&
-		fl.plus(other.safety) == other.safety && (!fl.vague || other.vague) &&
+		fl.plus(other.safety) == other.safety && (!fl.vague || other.vague) && (!fl.guessed || other.guessed) &&
 		(fl.composed || !other.composed) && (!fl.normalized || other.normalized)
 }
 
@@ -87,7 +89,7 @@ func union(flows, more []flow) []flow {
 		}
 		have := &flows[alike]
 		have.safety = safety{have.safe & fl.safe, have.escaped & fl.escaped, have.without & fl.without}
-		have.vague = have.vague && fl.vague
+		have.vague, have.guessed = have.vague && fl.vague, have.guessed && fl.guessed
 	}
 	return flows
 }

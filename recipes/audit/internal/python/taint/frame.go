@@ -24,6 +24,9 @@ type frame struct {
 	catching                           bool
 	loopDepth                          int
 
+	// statement is the expression statement that is being evaluated.
+	statement *syntax.Node
+
 	result *value
 	// ifTrue and ifFalse stand for the returns whose value may be true, or false.
 	ifTrue, ifFalse *state

@@ -120,7 +120,7 @@ func (f *frame) contains(container, item *value) *value {
 	switch {
 	case container.datum != nil && container.datum.key == ".parents" && !f.hostile(item):
 		return implying(f.confined(&value{flows: container.flows, datum: container.datum.parent}), nil)
-	case fixedNeedle && container.datum != nil && container.datum.key == ".parts":
+	case fixedNeedle && container.datum != nil && (container.datum.key == ".parts" || container.datum.key == "(split /)"):
 		return implying(nil, upstream(container.datum.parent, safety{without: rules.Token(needle)}))
 	case fixedNeedle && container.box == nil:
 		return implying(nil, about(container, safety{without: rules.Token(needle)}))
@@ -227,4 +227,19 @@ func (f *frame) guarded(entry *rules.Entry, c *call) *value {
 		}
 	}
 	return verdict
+}
+
+// addressTest gives meaning to asking whether the address behind a URL is a public one.
+func (f *frame) addressTest(v *value, property string) *test {
+	if property != "is_private" && property != "is_global" {
+		return nil
+	}
+	var public []fact
+	for d := v.datum; d != nil && d.key != sourceKey && len(public) < maxFacts; d = d.parent {
+		public = append(public, fact{d, safety{safe: f.bit("ssrf")}})
+	}
+	if property == "is_global" {
+		return &test{ifTrue: public}
+	}
+	return &test{ifFalse: public}
 }

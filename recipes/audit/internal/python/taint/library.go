@@ -31,11 +31,23 @@ func (f *frame) library(c *call) *value {
 	out := &value{}
 	if !consumed {
 		*out = *f.propagated(name, c)
+		f.validator(c, out)
 	}
 	out.name = name.child("()")
 	out.reference = &reference{site: f.at(c.node)}
 	f.mark(name.Entry, c, out)
 	return f.sanitized(name.Entry, c, f.sourced(out, c.node))
+}
+
+// validator treats a library function that is named like a check as one whose strictness is unknown.
+func (f *frame) validator(c *call, result *value) {
+	subject := c.value("0")
+	if !subject.tainted() || !f.rules.Words.Validator.MatchString(c.node.Last()) {
+		return
+	}
+	if result.test = (&test{ifTrue: f.examined(subject)}); f.statement == c.node {
+		f.assume(result.test.ifTrue) // its result is not used, so it raises
+	}
 }
 
 // propagated returns the input that a call's result holds.
@@ -135,9 +147,9 @@ func (f *frame) builtin(name *symbol, c *call) *value {
 			return unknown
 		}
 		if name.text == "all" {
-			return implying(first.box.each.ifTrue, nil)
+			return implying(first.box.each.all, nil)
 		}
-		return implying(nil, first.box.each.ifFalse)
+		return implying(first.box.each.some, first.box.each.none)
 	case "getattr":
 		return f.getattr(first, c)
 	case "setattr":
@@ -217,6 +229,8 @@ func (f *frame) standard(name *symbol, c *call) *value {
 		}
 		path.name = f.symbols.named("pathlib.Path()")
 		return path
+	case "fnmatch.fnmatch", "fnmatch.fnmatchcase":
+		return implying(f.examined(first), nil)
 	case "os.path.isabs":
 		return implying(nil, about(first, safety{without: rules.LeadingSlash}))
 	case "os.path.commonpath", "os.path.commonprefix":

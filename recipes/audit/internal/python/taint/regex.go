@@ -18,6 +18,8 @@ type regex struct {
 	starts, ends bool
 	// prefix is the text with which every match begins.
 	prefix string
+	// read: the pattern is known and Go can parse it.
+	read bool
 }
 
 // regex reads a pattern. One that Go cannot parse, such as a look-ahead, proves nothing.
@@ -28,7 +30,7 @@ func (a *Analysis) regex(pattern string) regex {
 	}
 	if tree, err := syntax.Parse(strings.ReplaceAll(pattern, `\Z`, `\z`), syntax.Perl); err == nil {
 		r = regex{
-			never: rules.AllCharacters &^ possible(tree), catches: caught(tree), prefix: literalPrefix(tree),
+			read: true, never: rules.AllCharacters &^ possible(tree), catches: caught(tree), prefix: literalPrefix(tree),
 			starts: anchored(tree, syntax.OpBeginText), ends: anchored(tree, syntax.OpEndText),
 		}
 	}
@@ -145,6 +147,9 @@ func (f *frame) regexCall(function, pattern string, args []*value) *value {
 	}
 	if starts && hostFixed.MatchString(r.prefix) {
 		match.test.ifTrue = both(match.test.ifTrue, about(subject, safety{safe: f.rules.AfterHost}))
+	}
+	if starts && (!r.read || subject.datum.isHost()) {
+		match.test.ifTrue = both(match.test.ifTrue, f.examined(subject))
 	}
 	if function == "search" {
 		match.test.ifFalse = about(subject, f.lacking(r.catches))

@@ -56,6 +56,13 @@ func (a *Analysis) reportMatch(rule *rules.Rule, site program.Site, detail strin
 	}
 }
 
+func (a *Analysis) reportDoubtfulMatch(rule *rules.Rule, site program.Site) {
+	if c := a.claim(rule, site, suspected, candidate.Suspicion); c != nil {
+		c.Severity = "low"
+		c.Message += " Nothing nearby shows that security depends on it."
+	}
+}
+
 // reportRandom reports the place where the number is drawn, since that is what must change.
 func (a *Analysis) reportRandom(fl flow, use string) {
 	first := fl.trail
@@ -87,6 +94,7 @@ func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what st
 	}
 	c.Severity = cmp.Or(sink.Severity, c.Severity)
 	c.Steps = steps(&step{fl.trail, site, "reaches ", cmp.Or(what, "the call")})
+	c.Message += doubt(fl)
 	switch fl.source.Origin {
 	case rules.Local, rules.Environment:
 		c.Severity = milder[c.Severity]
@@ -95,6 +103,17 @@ func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what st
 		c.Severity = milder[c.Severity]
 		c.Message += " No caller of this function was found, so the input's origin is unknown."
 	}
+}
+
+// doubt says why a flow is less than a trace, if it is.
+func doubt(fl flow) string {
+	switch {
+	case fl.without&rules.Unexamined != 0:
+		return " The input passes a check whose strictness is unknown."
+	case fl.guessed:
+		return " The input passes through a call whose effect is unknown."
+	}
+	return ""
 }
 
 var milder = map[string]string{"critical": "high", "high": "medium", "medium": "low", "low": "low"}
@@ -112,9 +131,11 @@ func (f *frame) strength(sink *rules.Sink, fl flow) strength {
 			return suspected
 		}
 		return 0
+	case (origin == rules.Remote || origin == rules.Random) && doubt(fl) != "":
+		return suspected
 	case origin == rules.Remote, origin == rules.Random:
 		return certain
-	case f.scope.Module.Test:
+	case f.scope.Module.Test, doubt(fl) != "":
 		return 0
 	}
 	switch cmp.Or(sink.Local, sink.Of.Local) {
@@ -139,8 +160,11 @@ func steps(last *step) []candidate.Step {
 	var out []candidate.Step
 	for i, s := range trail {
 		next := s.site.Step(s.verb + s.name)
-		if n := len(out); n == 0 || i == len(trail)-1 || out[n-1].File != next.File || out[n-1].Line != next.Line {
+		switch n := len(out); {
+		case n == 0 || out[n-1].File != next.File || out[n-1].Line != next.Line:
 			out = append(out, next)
+		case i == len(trail)-1:
+			out = append(out[:max(1, n-1)], next)
 		}
 	}
 	return out

@@ -21,7 +21,11 @@ var (
 // checkCall reports the sinks and matches that a call is, and returns whether a sink uses up its input.
 func (f *frame) checkCall(entry *rules.Entry, c *call) (consumed bool) {
 	for _, match := range entry.Matches {
-		if !f.scope.Module.Test && f.selects(&match.Selector, c) {
+		switch {
+		case f.scope.Module.Test || !f.selects(&match.Selector, c):
+		case match.NeedsContext && !f.sensitive(c):
+			f.reportDoubtfulMatch(match.Of, f.at(c.node))
+		default:
 			f.reportMatch(match.Of, f.at(c.node), "")
 		}
 	}
@@ -44,6 +48,26 @@ func (f *frame) checkCall(entry *rules.Entry, c *call) (consumed bool) {
 		}
 	}
 	return consumed
+}
+
+// sensitive reports whether a call stands among input or secrets.
+func (f *frame) sensitive(c *call) bool {
+	remote := func(fl flow) bool { return fl.source.Origin == rules.Remote && !fl.guessed }
+	switch {
+	case f.handler != nil, slices.ContainsFunc(c.flows(), remote):
+		return true
+	case !f.scope.IsFunction():
+		return f.rules.Words.Secret.MatchString(f.at(c.node).Step("").Quote)
+	}
+	return slices.ContainsFunc(f.state.vars, func(v *value) bool { return v != nil && slices.ContainsFunc(v.flows, remote) }) ||
+		f.remembered(f.secretive, func() bool {
+			for n := range f.scope.Node.All() {
+				if n.Kind != syntax.Str && f.rules.Words.Secret.MatchString(n.Text) {
+					return true
+				}
+			}
+			return false
+		})
 }
 
 // flattened gives execv(path, args) and execl(path, *args) the same shape.

@@ -80,6 +80,7 @@ func (f *frame) simple(n *syntax.Node) {
 		f.delete(n)
 	case syntax.Global, syntax.Nonlocal:
 	default:
+		f.statement = n
 		f.eval(n)
 	}
 }

@@ -257,7 +257,7 @@ func (p *picture) value(v *value) {
 	for _, fl := range v.flows {
 		p.identity(fl.source)
 		p.numbers(uint64(fl.safe), uint64(fl.escaped), uint64(fl.without))
-		p.flags(fl.vague, fl.composed, fl.normalized)
+		p.flags(fl.vague, fl.guessed, fl.composed, fl.normalized)
 		p.trails = append(p.trails, fl.trail)
 	}
 	if v.datum != nil {

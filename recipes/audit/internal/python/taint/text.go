@@ -19,7 +19,7 @@ const (
 
 var (
 	// hostFixed fits the start of a URL after which no text can change the host.
-	hostFixed = regexp.MustCompile(`^([^/\x01\x02]*//[^/\x01\x02]+/|[^/:\x01\x02]+(:[\d\x00]+)?/([^/]|$)|/[^/\\\x01\x02]|[^\x01\x02]*[?#])`)
+	hostFixed = regexp.MustCompile(`^([^/\x01\x02]*//[^/\x01\x02]+/|[^/:\x01\x02]+(:[\d\x00]+)?/([^/]|$)|/[^/\\\x01\x02]|(?s:.*)[?#&])`)
 
 	percentField = regexp.MustCompile(`%(?:\(([^)]*)\))?[-#0 +]*[\d*]*(?:\.[\d*]+)?([a-zA-Z%])`)
 	braceField   = regexp.MustCompile(`\{\{|\}\}|\{(\w*)((?:\.\w+|\[[^\]]*\])*)(![a-z])?(:[^{}]*)?\}`)
