@@ -134,7 +134,7 @@ func (l *lowerer) container(r ref) *Node {
 	case "list_comprehension", "set_comprehension", "dictionary_comprehension", "generator_expression":
 		return l.collection(Comp, r)
 	case "for_in_clause":
-		return l.node(For, r, "", l.child(r, "left"), l.child(r, "right"))
+		return l.node(For, r, "", l.child(r, "left"), l.child(r, "right"), nil, nil)
 	}
 	return l.collection(Unknown, r)
 }

@@ -51,7 +51,7 @@ const (
 	Import     // alias?; Text is the dotted module
 	ImportFrom // Name or "*", alias?; Text is the module with its leading dots
 	If         // condition, then, else?
-	For        // target, iterable, body, else?
+	For        // target, iterable, body?, else?
 	While      // condition, body, else?
 	Try        // body, else?, finally?, handler Blocks...
 	Match      // subject, Cases...

@@ -168,7 +168,7 @@ func (a *Analysis) starred(m *program.Module, name string, seen map[*program.Mod
 func (f *frame) moduleValue(dotted string) *value {
 	m := f.program.Import(f.scope.Module, dotted)
 	switch {
-	case m != nil && dotted[0] == '.':
+	case m != nil && strings.HasPrefix(dotted, "."):
 		return &value{name: f.symbols.named(m.Name), reference: &reference{module: m}}
 	case m != nil:
 		return &value{name: f.symbols.named(dotted), reference: &reference{module: m}}
