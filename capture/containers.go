@@ -25,6 +25,7 @@ type containers struct {
 	transport string
 	scope     string
 	models    modelSource
+	mask      func(unit string, o *oracle.Observation)
 
 	mu     sync.Mutex
 	opened map[string]*openRuntime
@@ -138,6 +139,9 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 	next, succeeded := 0, map[string]bool{}
 	err = opened.launcher.Run(ctx, unit, func(o *oracle.Observation) error {
 		calls.attach(next, o)
+		if c.mask != nil {
+			c.mask(e.Unit, o)
+		}
 		// What verification would refuse must not be stored as an observation.
 		if err := work.check(next, o, succeeded); err != nil {
 			return fmt.Errorf("the observer's record %d: %w", next+1, err)

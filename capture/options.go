@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/transports/model"
 )
 
@@ -24,6 +25,8 @@ type Options struct {
 
 	// Performers perform the effects other than running containers, by kind.
 	Performers map[string]Performer
+	// Mask may take out of an observation's streams and files what must not be stored, and then sets its Masked.
+	Mask func(unit string, o *oracle.Observation)
 	// ContinueFrom is an earlier trial of the same plan, whose packets are adopted.
 	ContinueFrom *Result
 	// Reuse offers the packets of other verified trials, in order of preference.

@@ -52,7 +52,7 @@ func newSession(plan *Plan, cache, scope string, opts Options) *session {
 		Options: opts, slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
 			plan: plan, cache: cache, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
-			models: modelSource{settings: opts.Models, replay: opts.ModelReplay},
+			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask,
 		},
 	}
 }

@@ -75,8 +75,8 @@ func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
 	}
 	switch {
 	case v.Plan.Kind == auditKind && len(v.Plan.Inputs) > 0:
-		// An audit's plan has its masked copies as blobs, and no inputs. Should one ever gain any, they stay here.
-		return nil, errors.New("an audit's inputs are not masked, and are never exported; leave out --with-inputs")
+		// They are the whole repository, and scanners' rules that may not be the operator's to publish.
+		return nil, errors.New("an audit's inputs hold the whole repository and scanners' rules, and are never exported; leave out --with-inputs")
 	case v.bundle != nil && v.bundle.HasInputs():
 		return v.bundledInputs()
 	}

@@ -35,6 +35,7 @@ func (f *auditFlags) add(flags *pflag.FlagSet) {
 	plan.IntVar(&o.ContextBytes, "context-bytes", 0, "show the model at most `N` bytes of code (default 16000)")
 	plan.Int64Var(&o.AnswerTokens, "answer-tokens", 0, "cut an answer off after `N` tokens (default 2048)")
 	plan.StringVar(&o.Temperature, "temperature", "", "sample at the temperature `T` (default 0.3, or a paid model's own)")
+	addToolFlags(plan, &o.Tools)
 	flags.AddFlagSet(plan)
 
 	flags.StringVar(&o.Out, "out", "", "write result.json, report.md and result.sarif to `DIR`")
@@ -134,6 +135,7 @@ func (a *app) finishAudit(f *auditFlags, trial *capture.Result) error {
 		return a.printResult(trial)
 	}
 	a.printFindings(result)
+	a.printPatches(result)
 	a.printIdentity(trial)
 	a.printMetrics(trial.Summary.Metrics, false)
 	a.printGaps(trial)

@@ -53,6 +53,8 @@ type Options struct {
 	Temperature  string
 	// ToolSteps is how often the model may read or search in one sample.
 	ToolSteps int
+
+	Tools Tools
 }
 
 // Run audits the repository in dir. With no model in calls it contacts nothing.
@@ -63,7 +65,7 @@ func Run(ctx context.Context, dir string, options Options, calls Calls, run capt
 	}
 	draft := capture.NewDraft(calls.Models.Cache)
 	defer draft.Close()
-	p := &planner{Options: options, dir: dir, run: &run, draft: draft}
+	p := &planner{Options: options, dir: dir, run: &run, draft: draft, tools: toolState{cache: calls.Models.Cache}}
 	if err := p.plan(ctx, clients); err != nil {
 		return nil, err
 	}
@@ -98,6 +100,7 @@ func (c Calls) run(ctx context.Context, draft *capture.Draft, clients clients, r
 	}
 	run.Jobs = cmp.Or(run.Jobs, defaultJobs)
 	addPerformer(&run, judge.ModelEffect, (&caller{Calls: c, clients: clients}).perform)
+	addToolEffects(&run, c.Models.Cache)
 	if len(clients) > 0 && !c.NoReuse {
 		run.Reuse = append(run.Reuse, earlierAnswers(run, clients)...)
 	}

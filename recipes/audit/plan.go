@@ -39,6 +39,7 @@ type planner struct {
 	spec  judge.Spec
 
 	rules []python.File
+	tools toolState
 	// snapshot is unmasked and must never be stored; tree is its masked form.
 	snapshot *snapshot.Snapshot
 	tree     *propose.Tree
@@ -50,9 +51,11 @@ func (p *planner) plan(ctx context.Context, clients clients) error {
 	}
 	for _, step := range []func(context.Context) error{
 		p.readRules, // whatever can refuse the audit comes before the snapshot
+		p.prepareTools,
 		p.takeSnapshot,
 		p.proposeSecrets,
 		p.proposePython,
+		p.planTools,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -109,7 +112,7 @@ func (p *planner) takeSnapshot(ctx context.Context) (err error) {
 	if p.snapshot, err = snapshot.Take(ctx, p.dir, snapshot.Options{Exclude: p.Exclude, WorkingTree: p.WorkingTree, Own: own}); err != nil {
 		return err
 	}
-	p.tree = propose.Mask(p.snapshot)
+	p.tree = propose.Mask(p.snapshot, p.tools.secrets...)
 	p.spec.Manifest, err = p.store(p.tree.Manifest)
 	return err
 }

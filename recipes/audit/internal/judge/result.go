@@ -52,6 +52,8 @@ type Result struct {
 	Errors     []Problem  `json:"errors"`
 	Coverage   Coverage   `json:"coverage"`
 	Usage      Usage      `json:"usage"`
+
+	Patches []PatchResult `json:"patches,omitzero"`
 }
 
 // Finding is a candidate and its verdict.
@@ -152,6 +154,7 @@ type Coverage struct {
 	Omitted   `json:",inline"`
 	// Unanalysed lists the files that a proposer skipped, in whole or in part.
 	Unanalysed []candidate.Skip `json:"unanalysed"`
+	Scanners   []Scan           `json:"external_scanners,omitzero"`
 }
 
 // Usage counts the work of models. Tokens are those that servers reported for calls made in this trial.

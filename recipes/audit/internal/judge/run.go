@@ -23,6 +23,9 @@ type Spec struct {
 	// Manifest and Submissions are blobs of the plan.
 	Manifest    ledger.Digest   `json:"manifest"`
 	Submissions []ledger.Digest `json:"submissions"`
+
+	Scanners *Scanners `json:"scanners,omitzero"`
+	Patches  *Patches  `json:"patches,omitzero"`
 }
 
 // Config holds the operator's choices that can shape a verdict.
@@ -82,9 +85,11 @@ func Run(world *capture.World) error {
 	for _, stage := range []func() error{
 		a.load,
 		a.admitPlanned, // a proposer behind an effect follows here, and ends in admit too
+		a.scan,
 		a.deduplicate,
 		a.investigate,
 		a.review, // a stage that changes a status follows here, and calls decide
+		a.verifyPatches,
 		a.conclude,
 		a.writeOutputs,
 		a.emitRows,

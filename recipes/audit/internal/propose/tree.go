@@ -24,6 +24,8 @@ type Tree struct {
 	Manifest judge.Manifest
 	// Files holds the text files, sorted by path.
 	Files []*File
+	// Masker knows the snapshot's secrets, for masking what other tools say about it.
+	Masker secrets.Masker
 
 	byPath map[string]*File
 	// unreadable lists the Python files that are not among Files.
@@ -37,8 +39,8 @@ type File struct {
 	secrets []secrets.Secret
 }
 
-// Mask makes the tree of a snapshot.
-func Mask(snap *snapshot.Snapshot) *Tree {
+// Mask makes the tree of a snapshot. Reported holds secrets that other tools found in it.
+func Mask(snap *snapshot.Snapshot, reported ...secrets.Secret) *Tree {
 	files := make([]*File, len(snap.Files))
 	found := make([][]secrets.Secret, len(files))
 	forEach(len(files), func(i int) {
@@ -47,11 +49,11 @@ func Mask(snap *snapshot.Snapshot) *Tree {
 			files[i] = &File{judge.Source{Text: text}, found[i]}
 		}
 	})
-	masker := secrets.NewMasker(found)
+	masker := secrets.NewMasker(append(found, reported))
 	entries := make([]judge.Entry, len(files))
 	forEach(len(files), func(i int) { entries[i] = maskFile(masker, snap.Files[i], files[i]) })
 
-	t := &Tree{Manifest: describe(snap), byPath: map[string]*File{}}
+	t := &Tree{Manifest: describe(snap), Masker: masker, byPath: map[string]*File{}}
 	t.Manifest.Files, t.relations = entries, sync.OnceValue(t.relate)
 	for i, file := range files {
 		switch name := entries[i].Path; {

@@ -51,7 +51,7 @@ type Masker struct{ known *strings.Replacer }
 func NewMasker(found [][]Secret) Masker {
 	markers := map[string]string{}
 	for _, secret := range slices.Concat(found...) {
-		if distinctive(secret.value) {
+		if distinctive(secret.value) || secret.Kind == reported {
 			markers[secret.value] = secret.Marker
 		}
 	}

@@ -1,0 +1,92 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/recipes/audit/internal/manifests"
+)
+
+// osvImage is OSV-Scanner 2.7.0.
+const osvImage = "ghcr.io/google/osv-scanner@sha256:4f3b7e2c64b9d38a5febc5a7e4a3dfef1d1362f726dea7a2ef4762b46469fcd0"
+
+func (p *planner) trustIndexes() error {
+	for _, typed := range p.Tools.TrustedIndexes {
+		index, ok := manifests.Index(typed)
+		if !ok {
+			return fmt.Errorf("--osv-trusted-index: %q is not an http or https URL", typed)
+		}
+		p.spec.Scanners.TrustedIndexes = slices.Compact(slices.Sorted(slices.Values(append(p.spec.Scanners.TrustedIndexes, index))))
+	}
+	return nil
+}
+
+// prepareOSV stages the database. Without one the audit goes on, and is partial.
+func (p *planner) prepareOSV() error {
+	if !p.Tools.runsOSV() {
+		return nil
+	}
+	plan := &judge.OSVPlan{}
+	p.spec.Scanners.OSV = plan
+	if p.Tools.OSVDatabase == "" {
+		plan.NoDatabase = "there is no database, and OSV is never asked online; name OSV's all.zip for PyPI with --osv-db"
+		return nil
+	}
+	database, err := manifests.ReadDatabase(p.Tools.OSVDatabase)
+	if err != nil {
+		plan.NoDatabase = fmt.Sprintf("the database cannot be used (%v); --osv-db takes OSV's all.zip for PyPI, or a folder of advisories", err)
+		return nil
+	}
+	plan.ControlPackage, plan.ControlVersion = database.Package, database.Version
+	if err := p.addScannerRuntime(judge.OSV, p.Tools.OSVImage, osvImage, judge.OSVProgram); err != nil {
+		return err
+	}
+	_, err = p.draft.AddInput(judge.OSVDatabase, []capture.InputFile{
+		capture.DataFile("osv-scalibr/PyPI/all.zip", database.Zip),
+		{Path: "osv-scanner", Link: "osv-scalibr"}, // where versions before 2.5 look
+	}, capture.Input{})
+	return err
+}
+
+// planDependencies reads the manifests, for OSV and for imported advisories.
+func (p *planner) planDependencies() (err error) {
+	if !p.Tools.runsOSV() && !slices.ContainsFunc(p.tools.imports, func(r importedReport) bool { return len(r.Advisories) > 0 }) {
+		return nil
+	}
+	var names []string
+	for _, entry := range p.tree.Manifest.Files {
+		names = append(names, entry.Path)
+	}
+	for _, skip := range p.tree.Manifest.Omitted.Skipped {
+		names = append(names, skip.File)
+	}
+	dependencies := manifests.Read(slices.Compact(slices.Sorted(slices.Values(names))), p.maskedTexts(), p.Tools.ExcludedEcosystems)
+	p.addComponents(&dependencies)
+	if p.spec.Scanners.Dependencies, err = p.store(dependencies); err != nil {
+		return err
+	}
+	plan := p.spec.Scanners.OSV
+	if plan == nil || plan.NoDatabase != "" {
+		return nil
+	}
+	_, err = p.draft.AddInput(judge.OSVPackages, []capture.InputFile{
+		capture.DataFile(judge.OSVList, releaseList(plan, dependencies.Requirements)), capture.DataFile(judge.OSVConfig, nil),
+	}, capture.Input{})
+	return err
+}
+
+// releaseList writes the releases to look up, as a lock file. OSV-Scanner is not given the
+// manifests themselves: it passes over requirements that it finds hard to read, and says nothing.
+func releaseList(plan *judge.OSVPlan, requirements []judge.Requirement) []byte {
+	const entry = "[[package]]\nname = %q\nversion = %q\n"
+	entries := []string{fmt.Sprintf(entry, plan.ControlPackage, plan.ControlVersion)}
+	for _, r := range requirements {
+		if r.Checkable() {
+			entries = append(entries, fmt.Sprintf(entry, r.Package, r.Version))
+		}
+	}
+	return []byte(strings.Join(slices.Compact(slices.Sorted(slices.Values(entries))), "\n"))
+}
