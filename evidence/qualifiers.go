@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -89,7 +90,11 @@ func (v *Verified) OtherTrials() (others []Attempt, known bool) {
 
 // CheckOutside refuses to have a file written where it would damage the evidence.
 func (v *Verified) CheckOutside(path string) error {
-	if within(path, v.Source.Path) || within(filepath.Dir(path), v.Source.Path) {
+	existing := path // folders on the way may be yet to be made
+	for _, err := os.Stat(existing); err != nil && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
+		existing = filepath.Dir(existing)
+	}
+	if within(existing, v.Source.Path) {
 		return fmt.Errorf("%s is part of the evidence %s, which would then no longer verify; write it elsewhere", path, v.Source.Path)
 	}
 	return nil

@@ -97,6 +97,7 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		a.keygenCommand(),
 		a.signCommand(),
 		a.claimsCommand(),
+		a.reportCommand(),
 	)
 	return root
 }

@@ -64,7 +64,7 @@ func (f *Finding) investigations() []Sample {
 
 // detail is what a row holds of a finding, for showing it.
 type detail struct {
-	Finding    *Finding `json:",inline"`
+	Finding    *Finding `json:",embed"`
 	Code       *code    `json:"code,omitzero"`
 	Transcript []Call   `json:"transcript"`
 }

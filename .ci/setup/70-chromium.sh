@@ -1,0 +1,2 @@
+# Chromium, in which the HTML report is tested.
+apt_install chromium

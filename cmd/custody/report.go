@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/report"
+	"github.com/custody/custody/transports/userfile"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var out string
+	var signer verifier
+	cmd := &cobra.Command{
+		Use:   "report TARGET --out FILE.html",
+		Short: "Write a trial as one HTML page that needs nothing else",
+		Long: `Verify a trial and write a page with its summary, charts and a table of every
+verdict: raw output beside what was expected, or a finding with its code, trace,
+votes and transcript. The page makes no request. An audit's page holds source text.`,
+		Example: "  custody report t1 --out t1.html\n  custody report paper.custody --out paper.html --key author.pub",
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if out == "" || out == "-" {
+				return usageError(cmd, errors.New("--out must name a file"))
+			}
+			if err := signer.load(cmd.Flags()); err != nil {
+				return err
+			}
+			verified, err := a.verified(args[0])
+			if err == nil && signer.policy != nil {
+				err = verified.RequireSigner(signer.policy)
+			}
+			if err == nil {
+				err = writeReport(verified, out)
+			}
+			if err != nil {
+				return err
+			}
+			written := map[string]any{"path": out, "status": verified.Trial.Status(), "trial": verified.Trial.Header.Trial, "rows": verified.Summary.Verdicts.Count}
+			return cmp.Or(a.printEither(written, "wrote %s (%d rows; the trial is %s)\n", out, written["rows"], written["status"]), statusCode(verified.Result))
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the `FILE` to write")
+	signer.addTrust(cmd.Flags())
+	return cmd
+}
+
+func writeReport(verified *evidence.Verified, path string) error {
+	if err := verified.CheckOutside(path); err != nil {
+		return err
+	}
+	return userfile.Replace(path, func(w io.Writer) error { return report.Write(w, verified) })
+}
