@@ -170,7 +170,7 @@ func (s *scanner) entry(function string) trait {
 // fileScope takes the next token that no bracket holds.
 func (s *scanner) fileScope(token string) {
 	last := len(s.statement) - 1
-	declares := len(token) == 1 && strings.Contains("([{=,;:", token) && last >= 0 &&
+	declares := len(token) == 1 && strings.ContainsAny(token, "([{=,;:") && last >= 0 &&
 		isWord(s.statement[last][0]) && !slices.Contains(s.statement, "=")
 	// What follows in either is a name that would go unseen: `a = 1, b` and `(*pointer)`.
 	s.distrust(token == "," && slices.Contains(s.statement, "=") || token == "(" && last >= 0 && slices.Contains(typeWords, s.statement[last]))
