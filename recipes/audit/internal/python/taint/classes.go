@@ -203,7 +203,7 @@ func (a *Analysis) typical(scope *program.Scope) *value {
 			f.bindParameters()
 			f.state.vars[0] = c.typical
 			if a.budgeted(f); f.state.vars[0].is(object) {
-				c.typical = f.state.vars[0].withoutOrigin(parameterOrigin).loosened()
+				c.typical = f.state.vars[0].leavingFunction().loosened()
 			}
 		}
 	}

@@ -101,7 +101,7 @@ func (f *frame) provided(provider *program.Scope, otherwise *value) *value {
 		return otherwise
 	}
 	if result := f.entered(provider).result; result != nil && (result.tainted() || result.name != nil || result.box != nil) {
-		return result.withoutOrigin(parameterOrigin).loosened()
+		return result.leavingFunction().loosened()
 	}
 	return otherwise
 }

@@ -128,9 +128,9 @@ func (v *value) withStep(site program.Site, verb, name string) *value {
 	return v.withFlows(func(fl *flow) { fl.trail = &step{fl.trail, site, verb, name} })
 }
 
-// withoutOrigin drops the flows from sources of one origin.
-func (v *value) withoutOrigin(origin string) *value {
-	from := func(fl flow) bool { return fl.source.Origin == origin }
+// leavingFunction drops the flows that stay in the function where they began.
+func (v *value) leavingFunction() *value {
+	from := func(fl flow) bool { return fl.source.Origin == parameterOrigin }
 	if !slices.ContainsFunc(v.allFlows(), from) {
 		return v
 	}

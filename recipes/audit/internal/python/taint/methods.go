@@ -214,9 +214,10 @@ func (f *frame) mappingMethod(self *value, c *call) *value {
 		if name, fixed := key.printed(); !fixed || b.field(name) == nil || found.constant == nil {
 			found = join(found, cmp.Or(c.find("1"), unknown))
 		}
-		if c.method == "pop" {
+		switch c.method {
+		case "pop":
 			f.mutate(c.receiverNode, self.holding(b.popped(key)))
-		} else if c.method == "setdefault" {
+		case "setdefault":
 			f.mutate(c.receiverNode, self.holding(b.stored(key, found)))
 		}
 		return found

@@ -114,7 +114,7 @@ func (a *Analysis) global(m *program.Module, name string) *value {
 
 // storeGlobal notes input that a function leaves in a module's variable, where any later call may find it.
 func (a *Analysis) storeGlobal(m *program.Module, name string, v *value) {
-	v = v.withoutOrigin(parameterOrigin)
+	v = v.leavingFunction()
 	if !v.tainted() || m.Scope == nil || m.Scope.Variables[name] == nil {
 		return
 	}

@@ -183,6 +183,6 @@ func (f *frame) prove(sink *rules.Sink, n *syntax.Node) {
 	if c := f.claim(sink.Of, f.at(n), proven, candidate.Trusted); c != nil {
 		c.Severity = "low"
 		c.Message = "The arguments of this call are built only from literals and from names that are bound once."
-		c.Steps = append(proof, f.at(n).Step("reaches "+n.Last()))
+		c.Steps = slices.Concat(proof, []candidate.Step{f.at(n).Step("reaches " + n.Last())})
 	}
 }

@@ -72,7 +72,7 @@ func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) 
 	info, allowed := f.function(callee.def), exactWork
 	values := make([]*value, len(args))
 	for i, arg := range args {
-		values[i] = arg.value.withoutOrigin(parameterOrigin).withStep(f.at(site), "is passed to ", callee.def.Node.Text)
+		values[i] = arg.value.leavingFunction().withStep(f.at(site), "is passed to ", callee.def.Node.Text)
 		if values[i].tainted() {
 			allowed = taintedWork
 		}

@@ -167,7 +167,7 @@ func (f *frame) percent(template, arguments *value) *value {
 			next++
 			v = f.item(arguments, constantOf(next))
 		}
-		if !strings.Contains("srabc", groups[2]) {
+		if !strings.ContainsAny(groups[2], "srabc") {
 			return v.withSafety(f.validated()).loosened()
 		}
 		return v
