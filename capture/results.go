@@ -66,7 +66,9 @@ func (w *World) Emit(row *Row) error {
 	line, separator := w.results.buffer.AvailableBuffer(), byte('[')
 	for _, field := range [...]string{row.Role, row.Case, row.Status, row.Reason, row.Class} {
 		var err error
-		if line, err = jsontext.AppendQuote(append(line, separator), field); err != nil {
+		if line = append(line, separator); field == "" {
+			line = append(line, '"', '"')
+		} else if line, err = jsontext.AppendQuote(line, field); err != nil {
 			return fmt.Errorf("verdict on %q: %w", row.Case, err)
 		}
 		separator = ','

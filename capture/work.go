@@ -26,6 +26,8 @@ type Work struct {
 
 	// LoadFiles has Observe give each output file its Data.
 	LoadFiles bool `json:"-"`
+	// Transient says that Observe's visitor keeps no observation, so that their memory can be used again.
+	Transient bool `json:"-"`
 }
 
 // Table is a batch of cases in one of the plan's blobs. A request names it by
@@ -103,9 +105,13 @@ func (k *Work) Step(i int) observer.Step {
 // trial is incomplete. Output files are blobs of the outcome.
 func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.Observation) error) (Outcome, error) {
 	next, succeeded := 0, map[string]bool{}
+	var parser *oracle.Parser
 	outcome, err := w.do(Effect{Unit: unit, Kind: runEffect, Request: work}, func(packet *Outcome, line []byte) error {
-		o := new(oracle.Observation)
-		if err := o.ParseJSON(line); err != nil {
+		if parser == nil || !work.Transient {
+			parser = new(oracle.Parser)
+		}
+		o, err := parser.Parse(line)
+		if err != nil {
 			return err
 		}
 		if err := work.check(next, o, succeeded); err != nil {
@@ -162,7 +168,9 @@ func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool) er
 	step, c := k.at(i)
 	name, outputs := step.Name, step.Outputs
 	if c != nil {
-		name, outputs = c.Name, slices.Concat(outputs, c.Outputs)
+		if name = c.Name; len(c.Outputs) > 0 {
+			outputs = slices.Concat(outputs, c.Outputs)
+		}
 	}
 	if o.Kind != step.Kind || o.Role != step.Role || o.Name != name {
 		return fmt.Errorf("is not the observation of %s %q", step.Kind, name)

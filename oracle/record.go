@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,8 +28,27 @@ func (o *Observation) AppendJSON(dst []byte) []byte {
 
 // ParseJSON replaces o by the observation in line. It refuses unknown,
 // missing, repeated and reordered fields.
-func (o *Observation) ParseJSON(line []byte) error {
-	if o.parsePlain(string(line)) {
+func (o *Observation) ParseJSON(line []byte) error { return o.parse(line, new(pointees)) }
+
+// pointees is what an observation's pointers point to, in one allocation.
+type pointees struct {
+	numbers [5]int64
+	started string
+}
+
+// Parser reads one observation after another into the same memory. The zero value is ready.
+type Parser struct {
+	observation Observation
+	known       pointees
+}
+
+// Parse is ParseJSON for an observation that is valid until the next call. Its strings stay valid.
+func (p *Parser) Parse(line []byte) (*Observation, error) {
+	return &p.observation, p.observation.parse(line, &p.known)
+}
+
+func (o *Observation) parse(line []byte, known *pointees) error {
+	if o.parsePlain(string(line), known) {
 		return nil
 	}
 	*o = Observation{}
@@ -47,12 +64,8 @@ func (o *Observation) ParseJSON(line []byte) error {
 // parsePlain reads the usual record, with text streams and no optional field.
 // Verification spends most of its time here, and this is five times as fast
 // as decoding by reflection and encoding again.
-func (o *Observation) parsePlain(line string) bool {
-	c := cursor{rest: line, ok: true}
-	known := new(struct {
-		numbers [5]int64
-		started string
-	})
+func (o *Observation) parsePlain(line string, known *pointees) bool {
+	c := cursor{line: line, ok: true}
 	*o = Observation{}
 	o.Kind = c.text(`{"kind":`)
 	o.Role = c.text(`,"role":`)
@@ -69,56 +82,5 @@ func (o *Observation) parsePlain(line string) bool {
 	o.PeakBytes = c.number(`,"peak_bytes":`, &known.numbers[4])
 	o.Stdout = Bytes(c.text(`,"stdout":`))
 	o.Stderr = Bytes(c.text(`,"stderr":`))
-	return c.ok && c.rest == "}"
-}
-
-// cursor consumes a line; ok turns false at the first surprise and stays so.
-type cursor struct {
-	rest string
-	ok   bool
-}
-
-func (c *cursor) skip(literal string) (found bool) {
-	c.rest, found = strings.CutPrefix(c.rest, literal)
-	return found
-}
-
-func (c *cursor) text(key string) string {
-	c.ok = c.ok && c.skip(key) && strings.HasPrefix(c.rest, `"`)
-	plain := true
-	for i := 1; c.ok && i < len(c.rest); i++ {
-		switch b := c.rest[i]; {
-		case b == '"':
-			quoted := c.rest[:i+1]
-			c.rest = c.rest[i+1:]
-			if plain {
-				return quoted[1:i]
-			}
-			var small [64]byte
-			text, err := jsontext.AppendUnquote(small[:0], quoted)
-			c.ok = err == nil
-			return string(text)
-		case b == '\\':
-			plain = false
-			i++
-		case b < ' ' || b > '~':
-			plain = false
-		}
-	}
-	c.ok = false
-	return ""
-}
-
-func (c *cursor) number(key string, into *int64) *int64 {
-	if c.ok = c.ok && c.skip(key); !c.ok || c.skip("null") {
-		return nil
-	}
-	n := 0
-	for n < len(c.rest) && '0' <= c.rest[n] && c.rest[n] <= '9' {
-		n++
-	}
-	value, err := strconv.ParseInt(c.rest[:n], 10, 64)
-	c.ok = err == nil && (n == 1 || c.rest[0] != '0')
-	c.rest, *into = c.rest[n:], value
-	return into
+	return c.closes()
 }

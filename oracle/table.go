@@ -46,7 +46,7 @@ func ParseTable(data []byte) ([]TableCase, error) {
 
 // parsePlain reads the usual case, with arguments, text streams and an exact expectation, without reflection.
 func (t *TableCase) parsePlain(line string) bool {
-	c := cursor{rest: line}
+	c := cursor{line: line}
 	c.ok = c.skip("{")
 	if c.skip(`"args":[`) {
 		for more := true; more && c.ok; more = c.skip(",") {
@@ -55,12 +55,14 @@ func (t *TableCase) parsePlain(line string) bool {
 		c.ok = c.ok && c.skip("],")
 	}
 	if c.skip(`"expect":{`) {
-		comma := ""
-		member := func(key string) (found bool) {
-			if found = strings.HasPrefix(c.rest, comma) && strings.HasPrefix(c.rest[len(comma):], key); found {
-				c.rest, comma = c.rest[len(comma)+len(key):], ","
+		first := c.at
+		member := func(key string) bool {
+			start := c.at
+			if (start == first || c.skip(",")) && c.skip(key) {
+				return true
 			}
-			return found
+			c.at = start
+			return false
 		}
 		if member(`"exit":`) {
 			c.number("", &t.Expect.Exit)
@@ -77,5 +79,5 @@ func (t *TableCase) parsePlain(line string) bool {
 	if c.skip(`,"stdin":`) {
 		t.Stdin = Bytes(c.text(""))
 	}
-	return c.ok && c.rest == "}"
+	return c.closes()
 }

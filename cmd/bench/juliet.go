@@ -33,7 +33,7 @@ func (b *bench) julietSample() ([]row, error) {
 		return nil, err
 	}
 	reference := time.Duration(share * float64(separateTime))
-	return []row{faster(4, "500 Juliet cases of the ReZZan selection, built and run", tunedTime, "Each role compiled and linked alone", reference)}, nil
+	return []row{faster(4, fmt.Sprint(b.sample, " Juliet cases of the ReZZan selection, built and run"), tunedTime, "Each role compiled and linked alone", reference)}, nil
 }
 
 // julietRun times the built-in recipe's sample with the given build.
@@ -43,8 +43,8 @@ func (b *bench) julietRun(build string) (*evidence.Verified, time.Duration, erro
 	if err := errors.Join(errSuite, err); err != nil {
 		return nil, 0, err
 	}
-	text := strings.NewReplacer("# sample = 500", "sample = 500", `build = "tuned"`, `build = "`+build+`"`).Replace(recipe.Text())
-	if !strings.Contains(text, "\nsample = 500") || !strings.Contains(text, "\nbuild = \""+build) {
+	text := strings.NewReplacer("# sample = 500", fmt.Sprint("sample = ", b.sample), `build = "tuned"`, `build = "`+build+`"`).Replace(recipe.Text())
+	if !strings.Contains(text, "\nsample = ") || !strings.Contains(text, "\nbuild = \""+build) {
 		return nil, 0, errors.New("the built-in recipe no longer has the lines that choose its sample and its build")
 	}
 	if err := b.write(build+".toml", text); err != nil {

@@ -18,7 +18,7 @@ import (
 // bench is the flags, and a scratch folder that holds the ledgers and the cache.
 type bench struct {
 	custody, benchexec, juliet string
-	rounds                     int
+	rounds, sample             int
 	dir                        string
 }
 
@@ -44,6 +44,7 @@ func main() {
 	pflag.StringVar(&b.benchexec, "benchexec", "benchexec", "BenchExec's `PROGRAM`")
 	pflag.StringVar(&b.juliet, "juliet", os.Getenv("JULIET_DIR"), "the Juliet suite's `DIR`")
 	pflag.StringVar(&b.dir, "keep", "", "work in `DIR` and keep it, to profile its trials")
+	pflag.IntVar(&b.sample, "sample", 500, "build `N` Juliet cases")
 	pflag.IntVar(&b.rounds, "rounds", 5, "take the median of `N` turns, for the short measurements")
 	pflag.Parse()
 	if pflag.NArg() > 0 || b.rounds < 1 || slices.ContainsFunc(*only, func(name string) bool { return !slices.Contains(names, name) }) {

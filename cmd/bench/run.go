@@ -13,7 +13,7 @@ const (
 	trivialCases   = 2000
 	trivialProgram = "/usr/bin/true"
 	// benchexecCases is fewer, since BenchExec would need minutes for them all.
-	benchexecCases = 200
+	benchexecCases = 100
 )
 
 // trivialRun returns a side that records so many processes as a new trial, one at a time.

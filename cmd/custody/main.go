@@ -35,7 +35,12 @@ type app struct {
 	stdout, stderr io.Writer
 }
 
+// ballast is never touched, so it takes no memory. It makes the collector wait
+// longer while the heap is small, as it stays when a long trial is streamed.
+var ballast []byte //nolint:unused // its size is its use
+
 func main() {
+	ballast = make([]byte, 24<<20)
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(a.report(a.root().Execute()))
 }

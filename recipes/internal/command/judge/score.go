@@ -33,8 +33,8 @@ func (s *Spec) quantities() (names []string) {
 	return names
 }
 
-func newRun(spec *Spec, c *capture.Case, o *oracle.Observation, f *oracle.Findings) run {
-	r := run{Judged: judge.Judged{Case: c.Name, Verdict: f.Verdict, Executed: oracle.Executed(o)}, values: f.Values, tests: f.Tests}
+func (r *run) fill(spec *Spec, c *capture.Case, o *oracle.Observation, f *oracle.Findings) {
+	r.Case, r.Verdict, r.Executed, r.values, r.tests = c.Name, f.Verdict, oracle.Executed(o), f.Values, f.Tests
 	if r.tests == nil && slices.ContainsFunc(c.Checks, func(check oracle.Check) bool { return check.JUnit }) {
 		r.tests = new(oracle.Tests)
 	}
@@ -42,7 +42,6 @@ func newRun(spec *Spec, c *capture.Case, o *oracle.Observation, f *oracle.Findin
 	if len(spec.Rounds) > 0 && f.Verdict.Status == oracle.Passed {
 		r.values = append(r.values, rat(o.ElapsedNS), rat(o.CPUNS))
 	}
-	return r
 }
 
 func rat(n *int64) *big.Rat {
@@ -126,10 +125,7 @@ func (s *score) add(u unit, runs []run) error {
 	for c := range len(runs) / rounds[u.round].Repetitions {
 		s.cases++
 		for role := range byRole {
-			byRole[role] = byRole[role][:0]
-			for i, round := range rounds {
-				byRole[role] = append(byRole[role], s.batch[role][i][c*round.Repetitions:][:round.Repetitions]...)
-			}
+			byRole[role] = s.runsOf(role, c, rounds)
 			s.sumUp(role, byRole[role])
 		}
 		if err := s.emit(byRole, verdicts); err != nil {
@@ -137,6 +133,18 @@ func (s *score) add(u unit, runs []run) error {
 		}
 	}
 	return nil
+}
+
+// runsOf gathers one role's runs of the batch's c-th case from all the rounds.
+func (s *score) runsOf(role, c int, rounds []Round) (runs []run) {
+	for i, round := range rounds {
+		own := s.batch[role][i][c*round.Repetitions:][:round.Repetitions]
+		if len(rounds) == 1 {
+			return own
+		}
+		runs = append(runs, own...)
+	}
+	return runs
 }
 
 // emit gives each repetition of a case its own rows, grouped under the case's name.

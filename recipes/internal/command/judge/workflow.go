@@ -62,6 +62,7 @@ func (u unit) name() string {
 func (u unit) work(w *capture.World, table *capture.Table) *capture.Work {
 	role, round := &u.spec.Roles[u.role], u.spec.rounds()[u.round]
 	work := &capture.Work{Runtime: u.spec.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs)), Table: table, LoadFiles: true}
+	work.Transient = !w.ShowsRows()
 	var needs []string
 	build := func(name string, argv []string, env map[string]string, dir string) {
 		work.Steps = append(work.Steps, observer.Step{Kind: oracle.Build, Role: role.Name, Name: name, Argv: argv, Env: env, Dir: dir, Needs: needs})
@@ -97,7 +98,7 @@ func (u unit) observe(w *capture.World) ([]run, error) {
 	_, err = w.Observe(u.name(), work, func(step int, o *oracle.Observation) error {
 		if step -= len(work.Steps); step < 0 {
 			if blocked == nil && o != nil && !o.Succeeded() {
-				blocked = capture.Blocked{Step: o}
+				blocked = capture.Blocked{Step: o} // read only where rows are shown
 			}
 			return nil
 		}
@@ -106,11 +107,11 @@ func (u unit) observe(w *capture.World) ([]run, error) {
 		}
 		c := &table.Cases[step/len(work.Each)]
 		findings, err := examiner.Examine(&c.Expect, c.Checks, o)
-		r := newRun(u.spec, c, o, &findings)
-		if w.ShowsRows() {
+		runs = runs[:len(runs)+1]
+		r := &runs[len(runs)-1]
+		if r.fill(u.spec, c, o, &findings); w.ShowsRows() {
 			r.Shown = show(c, o, blocked)
 		}
-		runs = append(runs, r)
 		return err
 	})
 	return runs, err

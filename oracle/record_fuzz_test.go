@@ -1,0 +1,30 @@
+package oracle
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+)
+
+func FuzzParserAgreesWithTheDecoder(f *testing.F) {
+	const head = `{"kind":"case","role":"r","name":"né\"","end":"exit","exit_code":`
+	const tail = `,"signal":null,"started":"t","elapsed_ns":9223372036854775807,"cpu_ns":0,"peak_bytes":null,"stdout":"a\n","stderr":""}`
+	for _, code := range []string{"0", "null", "007", "-1", "9223372036854775808", ""} {
+		f.Add(head + code + tail)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		var parser Parser
+		if _, err := parser.Parse([]byte(head + "5" + tail)); err != nil { // nothing of it may be left
+			t.Fatal(err)
+		}
+		got, err := parser.Parse([]byte(line))
+		if err != nil {
+			return
+		}
+		var want Observation
+		if err := json.Unmarshal([]byte(line), &want); err != nil || !reflect.DeepEqual(got, &want) {
+			t.Errorf("%s: got %+v, and the decoder gives %+v, %v", line, got, want, err)
+		}
+	})
+}
