@@ -47,6 +47,8 @@ type Options struct {
 	// Stop, once closed, lets running units finish and leaves the trial open.
 	// Cancelling the context kills them, and they stay interrupted.
 	Stop <-chan struct{}
+	// Admit, if set, is asked before a unit is owned and performed, and may wait. False acts as Stop does.
+	Admit func(context.Context) bool
 	// Monitor hears how the run goes; it may be nil.
 	Monitor Monitor
 }

@@ -104,6 +104,9 @@ func (s *session) begin(ctx context.Context, e Effect, request []byte, perform b
 	if !perform {
 		return nil, nil
 	}
+	if s.Admit != nil && !s.Admit(ctx) {
+		return nil, errStopped
+	}
 	performer, found, err := s.prepare(ctx, e)
 	if err != nil {
 		return nil, err

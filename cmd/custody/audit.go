@@ -16,6 +16,7 @@ import (
 
 type auditFlags struct {
 	producerFlags
+	trackingFlags
 	options audit.Options
 	calls   audit.Calls
 	// planning holds the flags that go into the plan, and so need the repository.
@@ -36,6 +37,7 @@ func (f *auditFlags) add(flags *pflag.FlagSet) {
 	plan.Int64Var(&o.AnswerTokens, "answer-tokens", 0, "cut an answer off after `N` tokens (default 2048)")
 	plan.StringVar(&o.Temperature, "temperature", "", "sample at the temperature `T` (default 0.3, or a paid model's own)")
 	addToolFlags(plan, &o.Tools)
+	f.addTracking(plan, flags)
 	flags.AddFlagSet(plan)
 
 	flags.StringVar(&o.Out, "out", "", "write result.json, report.md and result.sarif to `DIR`")
@@ -79,10 +81,11 @@ An audit that is partial exits 2.`,
 			if err != nil {
 				return err
 			}
-			return a.finishAudit(&f, trial)
+			return a.gateAudit(&f, trial, a.finishAudit(&f, trial))
 		},
 	}
 	f.add(cmd.Flags())
+	cmd.AddCommand(a.acceptCommand())
 	return cmd
 }
 
@@ -104,6 +107,9 @@ func (f *auditFlags) check(cmd *cobra.Command, args []string) (err error) {
 }
 
 func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts recipes.Options) (*capture.Result, error) {
+	if err := a.prepareTracking(ctx, f, args, &opts.Options); err != nil {
+		return nil, err
+	}
 	f.calls.Models.Cache = opts.Cache
 	if len(args) == 1 {
 		return audit.Run(ctx, args[0], f.options, f.calls, opts.Options)

@@ -41,6 +41,8 @@ type Options struct {
 	// Out is where the caller will write the output files, which are kept out of the snapshot.
 	Out string
 
+	Tracking
+
 	// Rules names TOML files that extend the analyser's rules.
 	Rules            []string
 	TrustEnvironment bool
@@ -68,6 +70,9 @@ func Run(ctx context.Context, dir string, options Options, calls Calls, run capt
 	p := &planner{Options: options, dir: dir, run: &run, draft: draft, tools: toolState{cache: calls.Models.Cache}}
 	if err := p.plan(ctx, clients); err != nil {
 		return nil, err
+	}
+	if options.Baseline != nil && !calls.NoReuse {
+		run.Reuse = append(slices.Clip(run.Reuse), answersOf(options.Baseline))
 	}
 	return calls.run(ctx, draft, clients, run)
 }

@@ -52,6 +52,7 @@ func (p *planner) plan(ctx context.Context, clients clients) error {
 	for _, step := range []func(context.Context) error{
 		p.readRules, // whatever can refuse the audit comes before the snapshot
 		p.prepareTools,
+		p.track,
 		p.takeSnapshot,
 		p.proposeSecrets,
 		p.proposePython,

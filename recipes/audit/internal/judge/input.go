@@ -14,6 +14,8 @@ type Manifest struct {
 
 // Repository says where a snapshot came from.
 type Repository struct {
+	// ID is the operator's name for it. A result has it; a manifest does not.
+	ID     string `json:"id,omitzero"`
 	Source string `json:"source"` // git-head or filesystem
 	Commit string `json:"commit,omitzero"`
 	// Prefix leads from the top of the commit's tree to the audited folder.

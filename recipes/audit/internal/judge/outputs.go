@@ -24,7 +24,7 @@ func (a *audit) writeOutputs() error {
 	if err != nil {
 		return err
 	}
-	sarif, err := SARIF(&a.Result, a.Reportable())
+	sarif, err := SARIF(&a.Result, a.exported())
 	if err != nil {
 		return err
 	}

@@ -38,5 +38,5 @@ func (r *Result) Warnings() (warnings []string) {
 	if slices.ContainsFunc(r.Coverage.Proposers, func(p Proposer) bool { return p.Name == Analyser && p.Files == 0 }) {
 		warnings = append(warnings, "the snapshot holds no Python file")
 	}
-	return warnings
+	return append(warnings, r.trackingWarnings()...)
 }

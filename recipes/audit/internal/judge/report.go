@@ -11,7 +11,7 @@ import (
 // report returns report.md.
 func report(result *Result) []byte {
 	var page markdown
-	for _, section := range []func(*Result){page.summary, page.problems, page.findings, page.patches, page.coverage, page.scanners, page.usage} {
+	for _, section := range []func(*Result){page.summary, page.problems, page.comparison, page.acceptedRisks, page.findings, page.patches, page.coverage, page.scanners, page.usage} {
 		section(result)
 	}
 	return []byte(page.String())

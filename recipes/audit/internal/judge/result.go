@@ -53,7 +53,9 @@ type Result struct {
 	Coverage   Coverage   `json:"coverage"`
 	Usage      Usage      `json:"usage"`
 
-	Patches []PatchResult `json:"patches,omitzero"`
+	Patches  []PatchResult  `json:"patches,omitzero"`
+	Baseline *Comparison    `json:"baseline,omitzero"`
+	Accepted *AcceptedRisks `json:"accepted,omitzero"`
 }
 
 // Finding is a candidate and its verdict.
@@ -75,6 +77,8 @@ type Finding struct {
 	DecidedBy string `json:"decided_by"`
 	// Reportable findings are in the SARIF and count in gates.
 	Reportable bool `json:"reportable"`
+	// BaselineState is new or existing, for a reportable finding of an audit with a baseline.
+	BaselineState string `json:"baseline_state,omitzero"`
 
 	// Evidence holds checked quotes only.
 	Evidence       []Evidence `json:"evidence"`

@@ -26,6 +26,7 @@ type Spec struct {
 
 	Scanners *Scanners `json:"scanners,omitzero"`
 	Patches  *Patches  `json:"patches,omitzero"`
+	Tracking Tracking  `json:"tracking,omitzero"`
 }
 
 // Config holds the operator's choices that can shape a verdict.
@@ -90,6 +91,7 @@ func Run(world *capture.World) error {
 		a.investigate,
 		a.review, // a stage that changes a status follows here, and calls decide
 		a.verifyPatches,
+		a.track,
 		a.conclude,
 		a.writeOutputs,
 		a.emitRows,

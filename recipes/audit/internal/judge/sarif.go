@@ -33,7 +33,7 @@ func SARIF(result *Result, findings []*Finding) ([]byte, error) {
 	results := []object{}
 	for _, f := range findings {
 		gravest[f.Rule] = cmp.Or(gravest[f.Rule], f)
-		results = append(results, sarifResult(result.Repository.Prefix, f))
+		results = append(results, withBaselineState(sarifResult(result.Repository.Prefix, f), f))
 	}
 	rules := []object{}
 	for _, rule := range slices.Sorted(maps.Keys(gravest)) {

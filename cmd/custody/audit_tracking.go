@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/audit"
+)
+
+// trackingFlags are the flags of an audit that is one of a series.
+type trackingFlags struct {
+	baseline, baselineCommit string
+	failOnNew                bool
+	quietWindows             string
+	yield                    bool
+}
+
+func (f *auditFlags) addTracking(plan, flags *pflag.FlagSet) {
+	o := &f.options.Tracking
+	plan.StringVar(&o.RepoID, "repo-id", "", "name the repository `ID`, for baselines of a plain folder or a shallow clone")
+	plan.StringVar(&f.baseline, "baseline", "", "compare with an earlier audit, a `TARGET`: its ID, folder or bundle")
+	plan.StringVar(&f.baselineCommit, "baseline-commit", "", "compare with the ledger's newest complete audit of the commit `SHA`")
+	plan.BoolVar(&o.SARIFNewOnly, "sarif-new-only", false, "put only new findings in result.sarif")
+	plan.StringVar(&o.Accepted, "accepted", "", "apply the accepted risks in a TOML `FILE` outside the repository")
+	plan.StringVar(&o.AsOf, "as-of", "", "judge their expiry on `YYYY-MM-DD` (default: today, in UTC)")
+	flags.BoolVar(&f.failOnNew, "fail-on-new", false, "exit 3 if any finding is new")
+	flags.StringVar(&f.quietWindows, "quiet-windows", "", "wait while a window in the TOML `FILE` lasts")
+	flags.BoolVar(&f.yield, "yield", false, "in a quiet window, exit 2 instead of waiting")
+}
+
+// prepareTracking opens the baseline, and then sits out any quiet window.
+func (a *app) prepareTracking(ctx context.Context, f *auditFlags, args []string, run *capture.Options) (err error) {
+	target := f.baseline
+	switch {
+	case target != "" && f.baselineCommit != "":
+		return errors.New("pass --baseline or --baseline-commit, not both")
+	case f.yield && f.quietWindows == "":
+		return errors.New("--yield needs --quiet-windows")
+	case f.baselineCommit != "":
+		if target, err = audit.FindBaseline(ctx, args[0], f.options.RepoID, f.baselineCommit, *run); err != nil {
+			return fmt.Errorf("--baseline-commit: %w", err)
+		}
+	case target == "" && f.failOnNew && len(args) == 1:
+		return errNoBaseline
+	}
+	if target != "" {
+		baseline, err := a.verified(target)
+		if err != nil {
+			return fmt.Errorf("the baseline: %w", err)
+		}
+		f.options.Baseline = baseline.Result
+	}
+	if f.quietWindows == "" {
+		return nil
+	}
+	return a.keepQuiet(ctx, f, run)
+}
+
+var errNoBaseline = errors.New("--fail-on-new needs an audit with --baseline or --baseline-commit")
+
+func (a *app) keepQuiet(ctx context.Context, f *auditFlags, run *capture.Options) error {
+	quiet, err := audit.ReadQuiet(f.quietWindows)
+	if err != nil {
+		return fmt.Errorf("--quiet-windows: %w", err)
+	}
+	action, until := "waiting", ""
+	if f.yield {
+		action = "yielding"
+	}
+	quiet.Yield, quiet.Stop = f.yield, run.Stop
+	quiet.Tell = func(end time.Time) {
+		until = end.Format(time.RFC3339)
+		a.warn(action + ": a quiet window lasts until " + until)
+	}
+	if run.Admit = quiet.Admit; quiet.Admit(ctx) {
+		return nil
+	}
+	if a.json {
+		if err := a.printJSON(map[string]string{"status": "yielded", "until": until}); err != nil {
+			return err
+		}
+	}
+	return exitIncomplete
+}
+
+// gateAudit ends an audit that has printed its result, which exits with ended.
+func (a *app) gateAudit(f *auditFlags, trial *capture.Result, ended error) error {
+	if ended != nil && !errors.Is(ended, exitIncomplete) {
+		return ended
+	}
+	result, err := audit.ResultOf(trial)
+	switch {
+	case err != nil:
+		return err
+	case result.Baseline == nil && f.failOnNew:
+		return errNoBaseline
+	case result.Baseline == nil:
+		return ended
+	case !a.json:
+		a.printComparison(result)
+	}
+	if f.failOnNew && result.Baseline.New > 0 {
+		return exitGate
+	}
+	return ended
+}
+
+func (a *app) printComparison(result *audit.Result) {
+	const most = 30
+	c := result.Baseline
+	a.printf("\nCompared with %s: %d new, %d existing, %d resolved, %d not reported\n", c.Trial, c.New, c.Existing, len(c.Resolved), len(c.NotReported))
+	var rows [][]string
+	for _, f := range result.New()[:min(c.New, most)] {
+		rows = append(rows, []string{"  new", f.ID, f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
+	}
+	a.table(rows)
+}
+
+func (a *app) acceptCommand() *cobra.Command {
+	var acceptance audit.Acceptance
+	var file string
+	cmd := &cobra.Command{
+		Use:   "accept TARGET FINDING --reason TEXT --expires DAY --accepted FILE",
+		Short: "Accept a finding's risk until a day, or until its file changes",
+		Long: `Add an entry to your file of accepted risks. FINDING is an ID from the audit, or FILE:LINE.
+Later audits apply the file with --accepted. It must lie outside the audited repository.`,
+		Example: `  custody audit accept pr-7 app.py:12 --reason "Only staff reach it" --expires 2030-06-30 --accepted ../accepted.toml`,
+		Args:    takes(2, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if file == "" {
+				return usageError(cmd, errors.New("--accepted is missing"))
+			}
+			trial, err := a.verified(args[0])
+			if err != nil {
+				return err
+			}
+			acceptance.Finding = args[1]
+			entry, err := audit.Accept(trial.Result, acceptance, file)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(map[string]string{"status": "accepted", "path": file, "entry": entry})
+			}
+			a.say("added to %s:", file)
+			_, err = fmt.Fprint(a.stdout, safeLines(entry))
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&acceptance.Reason, "reason", "", "the `TEXT` that says why")
+	cmd.Flags().StringVar(&acceptance.Expires, "expires", "", "the last day on which it holds, as `YYYY-MM-DD`")
+	cmd.Flags().StringVar(&file, "accepted", "", "the TOML `FILE` to add to")
+	return cmd
+}
