@@ -62,6 +62,7 @@ func TestBadTruthIsRefusedWithItsCause(t *testing.T) {
 	}{
 		{ParseTable, "A,sqli,true,89\nB;sqli;true;89\n", "line 2"},
 		{ParseTable, "A,sqli,true,89\nA,sqli,false,89\n", "twice"},
+		{ParseTable, "A,sqli,true,89\nB,SQLI,false,89\n", "spell it one way"},
 		{ParseTable, "# only a heading\n", "no label"},
 		{ParseExpected, "[[fault]]\nfile = 'a.py'\ncew = 89\n", "line 3"},
 		{ParseExpected, "[[safe]]\nfile = 'a.py'\n", "needs a file, a cwe"},

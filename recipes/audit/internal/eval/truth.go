@@ -97,13 +97,17 @@ func (t *Truth) check() error {
 	if len(t.Labels) == 0 {
 		return errors.New("it holds no label")
 	}
-	seen := map[Label]bool{}
+	seen, categories := map[Label]bool{}, map[int]string{}
 	for _, label := range t.Labels {
 		place := Label{File: label.File, Line: label.Line, CWE: label.CWE}
 		if seen[place] {
 			return fmt.Errorf("%q is labelled twice for CWE-%d; remove one", label.File, label.CWE)
 		}
-		seen[place] = true
+		// A misspelt category would count as one more in the mean.
+		if first, named := categories[label.CWE]; named && first != label.Category {
+			return fmt.Errorf("CWE-%d is in the category %q and, for %q, in %q; spell it one way", label.CWE, first, label.File, label.Category)
+		}
+		seen[place], categories[label.CWE] = true, label.Category
 	}
 	return nil
 }
