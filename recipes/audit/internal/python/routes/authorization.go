@@ -92,13 +92,19 @@ func (f *finder) findUnguarded(routes []listed) {
 	for _, r := range routes {
 		if len(r.guards) > 0 {
 			guarded[r.File]++
-		} else if !f.words.Public.MatchString(r.Path + " " + r.Handler) {
+		}
+	}
+	routes = slices.DeleteFunc(routes, func(r listed) bool {
+		return !r.Privileged && guarded[r.File] == 0 || f.words.Public.MatchString(r.Path+" "+r.Handler)
+	})
+	for _, r := range routes {
+		if len(r.guards) == 0 {
 			open[r.File]++
 		}
 	}
 	rule := f.rules.Rule("missing-authorization")
 	for _, r := range routes {
-		if r.endpoint.handler == nil || r.endpoint.public || f.words.Public.MatchString(r.Path+" "+r.Handler) {
+		if r.endpoint.handler == nil || r.endpoint.public {
 			continue
 		}
 		private := f.words.Private.MatchString(r.Path) && strings.ContainsAny(r.Path, "<{")
