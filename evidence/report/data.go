@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"html/template"
 	"io"
@@ -128,7 +129,7 @@ func cutLongTexts(encoded []byte) ([]byte, error) {
 	decoder, encoder := jsontext.NewDecoder(bytes.NewBuffer(encoded)), jsontext.NewEncoder(&out)
 	for {
 		token, err := decoder.ReadToken()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return out.Bytes(), nil
 		} else if err != nil {
 			return nil, err

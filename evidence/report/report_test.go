@@ -140,7 +140,7 @@ func TestAuditInChromium(t *testing.T) {
 	equal(t, "Code|Trace|Checked quotes|Votes|Transcript", b.texts(".opened h3:not(.call h3)"))
 	equal(t, "name = request.args['name']  # </script><img src=x>|os.system('ls ' + name)", b.texts(".code [data-tone]"))
 	equal(t, "confirmed|confirmed|confirmed", b.texts(".vote .badge"))
-	contains(t, b.texts(".vote"), hostileAsShown[:strings.Index(hostileAsShown, `\x1b`)])
+	contains(t, b.texts(".vote"), strings.Split(hostileAsShown, `\x1b`)[0])
 	contains(t, b.texts(".call pre"), "</script><img src=x>")
 	equal(t, "audit · a1 · custody 0", b.eval(`document.title + " " + document.images.length`))
 	b.requirePhoneWidth()
