@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/opencontainers/go-digest"
 )
@@ -61,6 +62,9 @@ func (d disk) create(path string, content io.Reader) (File, error) {
 }
 
 func (d disk) syncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it refuses to sync a folder
+	}
 	return d.step("sync folder", func() error {
 		file, err := os.Open(dir)
 		if err != nil {

@@ -35,7 +35,7 @@ var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])
 // What says what is being named, for the message.
 func CheckName(what, name string) error {
 	if len(name) > 100 || !namePattern.MatchString(name) {
-		return fmt.Errorf("%s %q is not allowed: use up to 100 ASCII letters, digits, '.', '_' and '-', starting with a letter or digit", what, name)
+		return fmt.Errorf("%s %q is not allowed: use up to 100 ASCII letters, digits, '.', '_' and '-', starting with a letter or digit and not ending in '.'", what, name)
 	}
 	return nil
 }

@@ -46,7 +46,8 @@ func (l *Ledger) Acquire(id string) (*Producer, error) {
 		return nil, err
 	}
 	p := &Producer{ledger: l, id: id, lock: lock}
-	p.folder = folder{disk: l.disk, tmp: filepath.Join(l.dir, "tmp", id)}
+	// This folder gets wiped, so it has a name that nothing else in a shared folder would.
+	p.folder = folder{disk: l.disk, tmp: filepath.Join(l.dir, "locks", id+".unfinished")}
 	p.claim = func(path string, record []byte) (File, error) { return p.folder.putBytes(path, record) }
 	if err := p.recover(); err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -56,7 +57,7 @@ func (l *Ledger) Acquire(id string) (*Producer, error) {
 
 func (l *Ledger) create() error {
 	if err := l.disk.mkdirAll(filepath.Join(l.dir, "locks")); err != nil {
-		return err
+		return fmt.Errorf("cannot keep a ledger in %s (%w); choose another folder with --ledger", l.dir, err)
 	}
 	// A folder that holds other things, such as a repository's root, is not ours to ignore.
 	if entries, _ := os.ReadDir(l.dir); len(entries) == 1 {

@@ -156,8 +156,9 @@ func (p *Producer) ImportShards() error {
 			return err
 		}
 	}
-	if err := os.RemoveAll(filepath.Dir(closed)); err != nil {
+	if err := os.RemoveAll(closed); err != nil {
 		return err
 	}
+	os.Remove(filepath.Dir(closed)) // unless it holds someone else's files
 	return p.load()
 }
