@@ -70,12 +70,9 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	if err != nil {
 		return nil, err
 	}
-	found := ledger.Context{Name: name, Arch: runtime.GOARCH, Transport: c.transport, Observer: ledger.Digest(launcher.Observer())}
+	found := ledger.Context{Name: name, Arch: runtime.GOARCH, Transport: c.transport, Observer: ledger.Digest(launcher.Observer()), Guards: launcher.Guards()}
 	if c.plan.Serial {
 		found.CPU = cpuModel()
-	}
-	for _, guard := range launcher.Guards() {
-		found.Guards = append(found.Guards, ledger.Guard{Name: guard.Name, Requested: guard.Requested, Enforced: guard.Enforced})
 	}
 	if err := planned.checkGuards(found); err != nil {
 		return nil, errors.Join(err, launcher.Close())
@@ -119,7 +116,7 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 	if err != nil {
 		return err
 	}
-	unit := launch.Unit{Key: ledger.Sum([]byte(e.Unit)).Encoded()[:16], Inputs: map[string]string{}}
+	unit := launch.Unit{Inputs: map[string]string{}}
 	for _, name := range work.Inputs {
 		input, planned := c.plan.Inputs[name]
 		if !planned {

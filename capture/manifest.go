@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -97,12 +98,10 @@ func (m Manifest) Stage(cache string, open func(i int, entry Entry) (io.ReadClos
 	}
 	home := filepath.Dir(root)
 	// Inputs may be private, and their copies must be readable inside any container.
-	if err := os.MkdirAll(filepath.Dir(home), 0o700); err != nil {
-		return err
-	}
+	made := os.MkdirAll(filepath.Dir(home), 0o700)
 	temp, err := os.MkdirTemp(filepath.Dir(home), ".staging-")
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot write to the cache; choose another with --cache: %w", cmp.Or(made, err))
 	}
 	defer os.RemoveAll(temp)
 	if err := errors.Join(os.Chmod(temp, 0o755), m.write(filepath.Join(temp, "root"), open)); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 
 	"github.com/custody/custody/ledger"
@@ -39,7 +40,7 @@ func Run(ctx context.Context, draft *Draft, workflow Workflow, opts Options) (_ 
 	defer func() { err = errors.Join(err, s.containers.close()) }()
 
 	if producer.Trial == nil {
-		err = s.beginTrial(ctx, producer, draft, plan)
+		err = s.beginTrial(ctx, producer, workflow, draft, plan)
 	} else {
 		err = s.resumeTrial(ctx, producer, workflow, plan)
 	}
@@ -57,7 +58,7 @@ func Run(ctx context.Context, draft *Draft, workflow Workflow, opts Options) (_ 
 	return result, nil
 }
 
-func (s *session) beginTrial(ctx context.Context, producer *ledger.Producer, draft *Draft, plan []byte) error {
+func (s *session) beginTrial(ctx context.Context, producer *ledger.Producer, workflow Workflow, draft *Draft, plan []byte) error {
 	if !s.PlanOnly && s.Shards == nil {
 		if err := s.containers.openAll(ctx); err != nil {
 			return err
@@ -67,13 +68,10 @@ func (s *session) beginTrial(ctx context.Context, producer *ledger.Producer, dra
 		Recipe: draft.Plan.Recipe, Plan: plan, Blobs: draft.Plan.Blobs, ReadBlob: draft.blob, Inputs: draft.Plan.InputsDigest(),
 	}
 	if s.ContinueFrom != nil {
-		beginning.ContinuedFrom = new(s.ContinueFrom.Trial.Reference())
-		// The old trial's containers are ours to remove only while no producer holds it.
-		if old, err := s.Ledger.Find(beginning.ContinuedFrom.Trial); err == nil && old != "" {
-			if err := s.sweepTrial(ctx, beginning.ContinuedFrom.Trial); err != nil {
-				return err
-			}
+		if err := s.settlePredecessor(ctx, workflow); err != nil {
+			return err
 		}
+		beginning.ContinuedFrom = new(s.ContinueFrom.Trial.Reference())
 	}
 	if err := producer.Begin(beginning); err != nil {
 		return err
@@ -84,16 +82,28 @@ func (s *session) beginTrial(ctx context.Context, producer *ledger.Producer, dra
 	return nil
 }
 
-func (s *session) sweepTrial(ctx context.Context, id string) error {
-	old, err := s.Ledger.Acquire(id)
+// settlePredecessor holds the trial that this one continues, if it is in this
+// ledger, to remove what it left running and to see all that it has recorded.
+func (s *session) settlePredecessor(ctx context.Context, workflow Workflow) (err error) {
+	seen := s.ContinueFrom.Trial
+	if dir, err := s.Ledger.Find(seen.Header.Trial); err != nil || dir == "" {
+		return err
+	}
+	old, err := s.Ledger.Acquire(seen.Header.Trial)
 	if err != nil {
 		return err
 	}
-	scope, err := scopeOf(s.Ledger, id)
-	if err == nil {
-		s.sweep(ctx, &containers{cache: s.containers.cache, scope: scope}, old.Trial)
+	defer func() { err = errors.Join(err, old.Close()) }()
+	scope, err := scopeOf(s.Ledger, seen.Header.Trial)
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, old.Close())
+	s.sweep(ctx, &containers{cache: s.containers.cache, scope: scope}, old.Trial)
+	// Acquiring it takes in its shards' records, and none of those may be observed a second time.
+	if reflect.DeepEqual(old.Trial.Header, seen.Header) && len(old.Trial.Files()) > len(seen.Files()) {
+		s.ContinueFrom, err = Verify(old.Trial, workflow, Reader{})
+	}
+	return err
 }
 
 // sweep only warns: the records are safe, and the engine may be gone for good.
@@ -108,6 +118,9 @@ func (s *session) resumeTrial(ctx context.Context, producer *ledger.Producer, wo
 	if trial.Header.Plan != ledger.Sum(plan) {
 		return fmt.Errorf("trial ID %s is already used for another plan (%s); choose another --trial",
 			s.Trial, difference(trial.Plan, plan, "it has", "this one has"))
+	}
+	if old := trial.Header.ContinuedFrom; s.ContinueFrom != nil && (old == nil || old.Trial != s.ContinueFrom.Trial.Header.Trial) {
+		return fmt.Errorf("trial %s has begun, and not as a continuation of %s; a continuation is a new trial, so choose another --trial", s.Trial, s.ContinueFrom.Trial.Header.Trial)
 	}
 	if trial.Receipt != nil || s.PlanOnly && !s.AdmitShards {
 		return nil
@@ -125,11 +138,8 @@ func (s *session) resumeTrial(ctx context.Context, producer *ledger.Producer, wo
 	return nil
 }
 
-// findPredecessor makes a resumed trial go on adopting from the one that it continues, and from no other.
+// findPredecessor makes a resumed trial go on adopting from the one that it continues.
 func (s *session) findPredecessor(old *ledger.Reference, workflow Workflow) error {
-	if s.ContinueFrom != nil && (old == nil || old.Trial != s.ContinueFrom.Trial.Header.Trial) {
-		return fmt.Errorf("trial %s has begun, and not as a continuation of %s; choose another --trial", s.Trial, s.ContinueFrom.Trial.Header.Trial)
-	}
 	if s.ContinueFrom != nil || old == nil {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/transports/image"
@@ -31,7 +32,7 @@ func (r *Runtime) Pin(cache, ref, transport string, programs []string) (err erro
 		r.Reference = ref
 	}
 	r.Image, err = image.Open(cache).Resolve(ref)
-	if errors.Is(err, image.ErrMissing) && isReference && (transport == "docker" || transport == "podman") {
+	if errors.Is(err, image.ErrMissing) && isReference && launch.IsEngine(transport) {
 		r.Image, err = pinned, nil
 	}
 	return err

@@ -25,6 +25,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Probe what this machine can enforce, and say how to get the rest",
 		Long: `Start a container on each transport and probe every guard from inside, as a run does.
+Without --image, Docker and Podman are given an empty image of 2 KiB, which they keep.
 It exits 0 whatever it finds, unless the one --transport asked for does not work.`,
 		Example: "  custody doctor\n  custody doctor --transport docker --image gcc",
 		Args:    takes(0, 0),
@@ -82,11 +83,13 @@ func (a *app) printDiagnoses(all []diagnosis) {
 		a.table(rows)
 	}
 	if limitsAreWeak {
-		a.printf("\nExact resource limits need a cgroup of your own. With systemd: systemd-run --user --scope -p Delegate=yes custody ...\n")
+		a.printf("\nExact resource limits need a cgroup of your own. With cgroup v1 that takes root. With v2:\n" +
+			"  systemd-run --user --scope -p Delegate=yes custody ...\n")
 	}
 	for _, d := range all {
 		if !d.Available {
-			a.printf("\n%s is not available: %s\n", d.Transport, d.Problem)
+			a.printf("\n%s is not available:\n", d.Transport)
+			a.printIndented(d.Problem)
 		}
 	}
 }

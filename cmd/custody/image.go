@@ -108,10 +108,7 @@ func (a *app) imageSaveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = createFile(out, 0o644, func(w *bufio.Writer) error {
-				_, err := store.Save(digest, w)
-				return err
-			})
+			err = createFile(out, 0o644, func(w *bufio.Writer) error { return store.Save(digest, w) })
 			if err != nil {
 				return err
 			}

@@ -27,6 +27,13 @@ func (a *app) printf(format string, args ...any) {
 	fmt.Fprint(a.stdout, safeLines(fmt.Sprintf(format, escapeArgs(args)...)))
 }
 
+// printIndented prints foreign text of several lines, set off from custody's own.
+func (a *app) printIndented(text string) {
+	for line := range strings.Lines(text) {
+		a.printf("  %s\n", strings.TrimSuffix(line, "\n"))
+	}
+}
+
 // say tells the operator what is going on, unless --quiet.
 func (a *app) say(format string, args ...any) {
 	if !a.quiet {

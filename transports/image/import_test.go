@@ -119,7 +119,8 @@ func TestSaveAndRestoreKeepTheDigest(t *testing.T) {
 	s := newStore(t)
 	digest := must(s.Import(layoutOf(t, twoLayers()), "a")).Digest
 	var saved bytes.Buffer
-	id := must(s.Save(digest, &saved))
+	check(s.Save(digest, &saved))
+	id := must(s.ID(digest))
 	loaded := must(tarball.Image(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(saved.Bytes())), nil }, nil))
 	if err := validate.Image(loaded); err != nil || must(loaded.ConfigName()).String() != id {
 		t.Errorf("another reader finds another image: %v", err)

@@ -72,24 +72,19 @@ func literalFile(name string, content []byte) File {
 	return File{name, digest.FromBytes(content), int64(len(content)), open}
 }
 
-// Save writes the files of Export as a tar for `docker load` or `podman load`,
-// and returns the image's ID. An engine that keeps its images in containerd
-// knows the loaded image by the manifest's digest instead.
-func (s *Store) Save(digest string, w io.Writer) (imageID string, err error) {
+// Save writes the files of Export as a tar for `docker load` or `podman load`.
+func (s *Store) Save(digest string, w io.Writer) error {
 	layout, err := s.Export(digest)
 	if err != nil {
-		return "", err
+		return err
 	}
 	archive := tar.NewWriter(w)
 	for _, file := range layout {
 		if err := file.addTo(archive); err != nil {
-			return "", fmt.Errorf("save image %s: %w", digest, err)
+			return fmt.Errorf("save image %s: %w", digest, err)
 		}
 	}
-	if err := archive.Close(); err != nil {
-		return "", err
-	}
-	return s.ID(digest)
+	return archive.Close()
 }
 
 func (f File) addTo(archive *tar.Writer) error {

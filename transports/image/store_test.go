@@ -74,10 +74,10 @@ func TestDamagedBlobsAreRefusedAndImportMendsThem(t *testing.T) {
 		check(os.WriteFile(s.blobs.path(blob.Digest), data, 0o644))
 		_, err := reopen(t, s).Root(digest)
 		wantError(t, err, blob.Digest.Hex+" is damaged")
-		_, err = s.Save(digest, io.Discard)
+		err = s.Save(digest, io.Discard)
 		wantError(t, err, blob.Digest.Hex+" is damaged")
 		importTar(s, "a", "a=1")
-		must(s.Save(digest, io.Discard))
+		check(s.Save(digest, io.Discard))
 	}
 }
 
@@ -116,8 +116,8 @@ func TestPruneSparesNamedAndHeldImages(t *testing.T) {
 		t.Errorf("pruned %+v", pruned)
 	}
 	wantTree(t, root, "a=2")
-	must(s.Save(kept, io.Discard))
-	must(s.Save(held, io.Discard))
+	check(s.Save(kept, io.Discard))
+	check(s.Save(held, io.Discard))
 
 	check(errors.Join(trial.Close(), s.Remove("kept")))
 	must(s.Prune())

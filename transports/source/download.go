@@ -24,7 +24,7 @@ type downloader struct {
 }
 
 func newDownloader() downloader {
-	return downloader{transport: http.DefaultTransport, patience: time.Minute, maxSize: MaxSize}
+	return downloader{transport: http.DefaultTransport, patience: time.Minute, maxSize: maxDownload}
 }
 
 func (d downloader) download(ctx context.Context, path string, pin Pin) error {
@@ -105,7 +105,7 @@ func (d downloader) store(path string, pin Pin, content io.Reader) error {
 	case size > d.maxSize:
 		return d.tooLarge()
 	case size > limit:
-		return fmt.Errorf("the file %w: it has more than %d bytes", ErrMismatch, limit)
+		return fmt.Errorf("the file %w: it has more than %d bytes", errMismatch, limit)
 	case pin.Size != 0 && size != pin.Size:
 		return fmt.Errorf("the file %w", sizeMismatch(size, pin))
 	}

@@ -16,14 +16,14 @@ import (
 	"regexp"
 )
 
-// MaxSize is the size in bytes of the largest file that Get downloads.
-const MaxSize = 16 << 30
+// maxDownload is the size in bytes of the largest file that Get downloads.
+const maxDownload = 16 << 30
 
 var (
-	// ErrNotFetched reports a source that must be downloaded when that was not allowed.
-	ErrNotFetched = errors.New("pass --fetch to download it, or --source NAME=PATH to use a copy that you have")
-	// ErrMismatch reports bytes other than the pinned ones.
-	ErrMismatch = errors.New("does not match its pin")
+	// errNotFetched reports a source that must be downloaded when that was not allowed.
+	errNotFetched = errors.New("pass --fetch to download it, or --source NAME=PATH to use a copy that you have")
+	// errMismatch reports bytes other than the pinned ones.
+	errMismatch = errors.New("does not match its pin")
 )
 
 // Pin names a file by its content and says where it is published.
@@ -62,17 +62,17 @@ func (d downloader) get(ctx context.Context, cacheDir string, pin Pin, fetch boo
 	switch {
 	case err == nil:
 		return path, nil
-	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrMismatch):
+	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errMismatch):
 		return "", err
 	case fetch:
 		if err := d.download(ctx, path, pin); err != nil {
 			return "", fmt.Errorf("fetch %s: %w", redact(pin.URL), err)
 		}
 		return path, nil
-	case errors.Is(err, ErrMismatch):
-		return "", fmt.Errorf("the cached copy of %s cannot be used: %w; %w", redact(pin.URL), err, ErrNotFetched)
+	case errors.Is(err, errMismatch):
+		return "", fmt.Errorf("the cached copy of %s cannot be used: %w; %w", redact(pin.URL), err, errNotFetched)
 	default:
-		return "", fmt.Errorf("%s is not in the cache; %w", redact(pin.URL), ErrNotFetched)
+		return "", fmt.Errorf("%s is not in the cache; %w", redact(pin.URL), errNotFetched)
 	}
 }
 
@@ -113,18 +113,18 @@ func Check(path string, pin Pin) error {
 	}
 	if change := convertedLineEndings(io.NewSectionReader(file, 0, info.Size()), pin); change != "" {
 		return fmt.Errorf("%s %w only because its line endings were converted from %s; "+
-			"get the original bytes again (in git, with core.autocrlf=false)", path, ErrMismatch, change)
+			"get the original bytes again (in git, with core.autocrlf=false)", path, errMismatch, change)
 	}
 	return fmt.Errorf("%s %w", path, mismatch)
 }
 
 func sizeMismatch(size int64, pin Pin) error {
-	return fmt.Errorf("%w: it has %d bytes, not %d", ErrMismatch, size, pin.Size)
+	return fmt.Errorf("%w: it has %d bytes, not %d", errMismatch, size, pin.Size)
 }
 
 func compareDigest(sum []byte, pin Pin) error {
 	if got := hex.EncodeToString(sum); got != pin.SHA256 {
-		return fmt.Errorf("%w: its sha256 is %s, not %s", ErrMismatch, got, pin.SHA256)
+		return fmt.Errorf("%w: its sha256 is %s, not %s", errMismatch, got, pin.SHA256)
 	}
 	return nil
 }

@@ -53,14 +53,14 @@ func TestGetDownloadsOnlyWhenAllowedAndChecksEveryUse(t *testing.T) {
 			t.Fatalf("content is %q", got)
 		}
 	}
-	step(false, ErrNotFetched, 0)
+	step(false, errNotFetched, 0)
 	step(true, nil, 1)
 	step(false, nil, 1)
 	step(true, nil, 1)
 	if err := os.WriteFile(cachePath(cache, pin), []byte(strings.ToUpper(content)), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	step(false, ErrMismatch, 1)
+	step(false, errMismatch, 1)
 	step(true, nil, 2)
 }
 
@@ -152,7 +152,7 @@ func TestCheckNamesTheCause(t *testing.T) {
 		if err := Check(path, pinOf("", test.found)); err != nil {
 			t.Error(err)
 		}
-		if err := Check(path, pinOf("", test.pinned)); !errors.Is(err, ErrMismatch) || !strings.Contains(err.Error(), test.want) {
+		if err := Check(path, pinOf("", test.pinned)); !errors.Is(err, errMismatch) || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want %s", err, test.want)
 		}
 	}

@@ -28,8 +28,6 @@ type Config struct {
 
 // Unit is one container's work.
 type Unit struct {
-	// Key is unique within the scope: lower-case hexadecimal.
-	Key string
 	// Inputs maps a name under /inputs to the staged file or folder on the host.
 	// It and all in it must be world-readable; the folders above it need not be.
 	Inputs map[string]string
@@ -40,10 +38,5 @@ type Unit struct {
 	Relay func(step int, conn net.Conn)
 }
 
-// Guard is one protection, as asked for and as a probe inside the container found it.
-type Guard struct {
-	Name      string `json:"name"`
-	Requested string `json:"requested"`
-	// Enforced is "none", or the mechanism: "namespace", "cgroup", "rlimit", "sampled" and so on.
-	Enforced string `json:"enforced"`
-}
+// IsEngine reports whether the transport is a container engine, which runs images only.
+func IsEngine(transport string) bool { return transport == "docker" || transport == "podman" }

@@ -11,10 +11,11 @@ import (
 
 	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/ledger"
 )
 
 // probe starts a container like any unit's, and has the observer say what holds in it.
-func (l *Launcher) probe(ctx context.Context) ([]Guard, error) {
+func (l *Launcher) probe(ctx context.Context) ([]ledger.Guard, error) {
 	input, err := l.lease.folder("probe")
 	if err != nil {
 		return nil, err
@@ -40,21 +41,21 @@ func (l *Launcher) probe(ctx context.Context) ([]Guard, error) {
 	return guards, nil
 }
 
-func requested(limits *observer.Limits) []Guard {
-	var guards []Guard
+func requested(limits *observer.Limits) []ledger.Guard {
+	var guards []ledger.Guard
 	for _, name := range []string{
 		"network", "read_only_root", "read_only_inputs", "non_root", "no_capabilities", "no_new_privileges", "environment", "home_hidden",
 	} {
-		guards = append(guards, Guard{Name: name, Requested: "yes"})
+		guards = append(guards, ledger.Guard{Name: name, Requested: "yes"})
 	}
 	guards[0].Requested = "loopback only"
 	guards = append(guards,
-		Guard{Name: "cpus", Requested: strconv.FormatInt(limits.CPUs, 10)},
-		Guard{Name: "memory", Requested: strconv.FormatInt(limits.MemoryBytes, 10) + " bytes"},
-		Guard{Name: "processes", Requested: strconv.FormatInt(limits.Processes, 10)},
-		Guard{Name: "scratch", Requested: strconv.FormatInt(limits.ScratchBytes, 10) + " bytes"})
+		ledger.Guard{Name: "cpus", Requested: strconv.FormatInt(limits.CPUs, 10)},
+		ledger.Guard{Name: "memory", Requested: strconv.FormatInt(limits.MemoryBytes, 10) + " bytes"},
+		ledger.Guard{Name: "processes", Requested: strconv.FormatInt(limits.Processes, 10)},
+		ledger.Guard{Name: "scratch", Requested: strconv.FormatInt(limits.ScratchBytes, 10) + " bytes"})
 	if limits.Isolation == "case" {
-		guards = append(guards, Guard{Name: "case_isolation", Requested: "yes"})
+		guards = append(guards, ledger.Guard{Name: "case_isolation", Requested: "yes"})
 	}
 	return guards
 }

@@ -148,7 +148,7 @@ var targets = []target{
 func (g target) String() string {
 	return strings.ReplaceAll(g.transport+"-"+g.image+"-"+g.isolation, "--", "-")
 }
-func (g target) isEngine() bool  { return g.transport == "docker" || g.transport == "podman" }
+func (g target) isEngine() bool  { return IsEngine(g.transport) }
 func (g target) contained() bool { return g.transport != "process" }
 
 var engineWorks = map[string]func() (string, error){

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/transports/image"
 )
@@ -24,7 +25,7 @@ type Launcher struct {
 	// images keeps the root in use from being pruned.
 	images    *image.Store
 	transport transport
-	guards    []Guard
+	guards    []ledger.Guard
 	digest    string
 	serial    atomic.Int64
 }
@@ -95,7 +96,7 @@ func checkLimits(l *observer.Limits) error {
 }
 
 // Guards returns each guard as requested and as found, always in the same order.
-func (l *Launcher) Guards() []Guard { return slices.Clone(l.guards) }
+func (l *Launcher) Guards() []ledger.Guard { return slices.Clone(l.guards) }
 
 // Observer returns the digest of the observer's binary.
 func (l *Launcher) Observer() string { return l.digest }

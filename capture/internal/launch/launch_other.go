@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 )
 
@@ -18,7 +19,7 @@ type Launcher struct{}
 func Open(context.Context, Config) (*Launcher, error) { return nil, errLinuxOnly }
 
 // Guards returns none.
-func (*Launcher) Guards() []Guard { return nil }
+func (*Launcher) Guards() []ledger.Guard { return nil }
 
 // Observer returns no digest.
 func (*Launcher) Observer() string { return "" }

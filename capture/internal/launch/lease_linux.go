@@ -85,7 +85,7 @@ func (l *lease) release() error {
 // Sweep removes the containers, cgroups and temporary folders that dead producers of this scope have left.
 func Sweep(ctx context.Context, cfg Config) (err error) {
 	prefix := scopePrefix(cfg.Scope)
-	if cfg.Transport == "docker" || cfg.Transport == "podman" {
+	if IsEngine(cfg.Transport) {
 		err = sweepEngine(ctx, cfg.Transport, prefix)
 	}
 	if err = errors.Join(err, sweepLeases(prefix)); err != nil {
