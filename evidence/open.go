@@ -97,6 +97,9 @@ func locate(target, ledgerDir string) (string, error) {
 	if isTrial(filepath.Join(target, "trial")) {
 		return "", fmt.Errorf("%s looks like an unpacked bundle, and its %s is missing", target, ledger.BundleIndex)
 	}
+	if target == ledgerDir {
+		return "", fmt.Errorf("no trial has begun in %s; name a trial's folder or a bundle, or another --ledger", target)
+	}
 	if _, err := os.Stat(target); err == nil {
 		return "", fmt.Errorf("%s is not a trial: it holds no plan.json", target)
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
@@ -58,6 +59,9 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		Version:       capture.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			return refuseEmpty(cmd.Flags(), "ledger", "trial", "continue-from", "image")
+		},
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.ledgerDir, "ledger", ".custody", "the ledger's `DIR`")
@@ -124,6 +128,16 @@ func (a *app) report(err error) int {
 
 func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w\nusage: %s\nsee `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// refuseEmpty keeps an unset variable, as in --key "$KEY", from passing for an absent flag.
+func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }
 
 // takes requires from least to most arguments.

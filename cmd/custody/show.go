@@ -115,9 +115,7 @@ func (a *app) printRows(verified *evidence.Verified) error {
 	}
 	if blocker != nil {
 		a.printf("\nThe first %s that failed was %s (%s):\n", blocker.Kind, strings.TrimSpace(blocker.Role+" "+blocker.Name), cmp.Or(blocker.Note, blocker.End))
-		for line := range strings.Lines(clip(string(blocker.Stdout+blocker.Stderr), 2000)) {
-			a.printf("  %s\n", strings.TrimSuffix(line, "\n"))
-		}
+		a.printIndented(clip(string(blocker.Stdout+blocker.Stderr), 2000))
 	}
 	return nil
 }
@@ -136,5 +134,6 @@ func tableRow(row *evidence.Row) []string {
 		elapsed = time.Duration(*row.ElapsedNS).Round(100 * time.Microsecond).String()
 	}
 	stdout, stderr := row.Streams()
-	return []string{row.Case, row.Role, status, row.Class, elapsed, clip(strings.TrimSuffix(cmp.Or(stdout, stderr, row.Note), "\n"), 40)}
+	output := clip(strings.TrimSuffix(cmp.Or(stdout, stderr, row.Note), "\n"), 40)
+	return []string{row.Case, row.Role, status, row.Class, elapsed, clip(safe(output), 40)} // spelling bytes out widens them
 }

@@ -62,6 +62,8 @@ func (a *app) printResult(r *capture.Result) error {
 	switch id := r.Trial.Header.Trial; {
 	case r.Trial.Status() == ledger.StatusOpen:
 		a.printf("\nTo resume, repeat the command with --trial %s\n", id)
+	case r.Trial.Status() == ledger.StatusIncomplete && !slices.ContainsFunc(r.Trial.Units(), func(u *ledger.Unit) bool { return !u.Adoptable() }):
+		a.printf("\n`custody show %s` shows what failed. Continuing would adopt that failure, so mend it and begin a new trial.\n", id)
 	case r.Trial.Status() == ledger.StatusIncomplete:
 		a.printf("\n`custody show %s` shows what was observed. To observe the rest in a new trial: --continue-from %[1]s\n", id)
 	case r.Executed == 0:

@@ -78,11 +78,8 @@ func (f *verifier) addTrust(flags *pflag.FlagSet) {
 }
 
 func (f *verifier) load(flags *pflag.FlagSet) (err error) {
-	// An unset variable in `--key "$KEY"` must not turn the check off.
-	for _, name := range []string{"key", "trusted-root", "identity", "issuer", "signature"} {
-		if flag := flags.Lookup(name); flags.Changed(name) && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
+	if err := refuseEmpty(flags, "key", "trusted-root", "identity", "issuer", "signature"); err != nil {
+		return err
 	}
 	if f.policy, err = f.trust.Load(); err != nil || f.signatureFile == "" {
 		return err
@@ -152,6 +149,9 @@ func (a *app) verifyLedger(dir string, f *verifier) error {
 	for _, source := range sources {
 		_, v := f.check(source)
 		all, seen[filepath.Base(source.Path)] = append(all, v), true
+		if journal.Last(v.Summary.Trial) == nil {
+			a.warn(fmt.Sprintf("the journal does not name trial %s: it was copied in, or the journal was cut short", v.Summary.Trial))
+		}
 	}
 	for _, entry := range journal.Entries {
 		if !seen[entry.Trial] {
