@@ -14,6 +14,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/custody/custody/evidence"
@@ -58,10 +59,15 @@ func smallTrial(t testing.TB) files {
 	opts.Ledger = ledger.At(filepath.Join(dir, "ledger"))
 	result, err := recipe.Run(t.Context(), opts)
 	noError(t, err)
+	return readTrial(t, result.Trial.FS())
+}
+
+func readTrial(t testing.TB, fsys fs.FS) files {
+	t.Helper()
 	trial := files{}
-	noError(t, fs.WalkDir(result.Trial.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+	noError(t, fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			trial[name], err = fs.ReadFile(result.Trial.FS(), name)
+			trial[name], err = fs.ReadFile(fsys, name)
 		}
 		return err
 	}))
@@ -200,6 +206,52 @@ func TestForgeriesWithRepairedDigests(t *testing.T) {
 	} {
 		if got := c.forged.resealed(t).objection(); !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.what, got, c.want)
+		}
+	}
+}
+
+// mutations calls visit while each value inside tree is, in turn, replaced by some other.
+func mutations(tree any, visit func()) {
+	try := func(original any, set func(any)) {
+		for _, other := range []any{"", "sha256:", "x", -1, 0, 1 << 50, []any{}, []any{original, original}, map[string]any{}} {
+			set(other)
+			visit()
+		}
+		set(original)
+		mutations(original, visit)
+	}
+	switch tree := tree.(type) {
+	case map[string]any:
+		for key, value := range maps.Clone(tree) {
+			try(value, func(v any) { tree[key] = v })
+		}
+	case []any:
+		for i, value := range tree {
+			try(value, func(v any) { tree[i] = v })
+		}
+	}
+}
+
+// An open trial has no receipt to contradict its plan, so a stranger's plan reaches the workflow.
+func TestNoPlanCrashesVerification(t *testing.T) {
+	t.Parallel()
+	for _, trial := range []files{smallTrial(t), readTrial(t, os.DirFS("published/juliet-uint32-add-v1"))} {
+		maps.DeleteFunc(trial, func(name string, _ []byte) bool {
+			return name == "receipt.json" || name == "COMPLETE" || strings.HasPrefix(name, "owners/") || strings.HasPrefix(name, "packets/")
+		})
+		var plan any
+		noError(t, json.Unmarshal(trial["plan.json"], &plan))
+		open := 0
+		mutations(plan, func() {
+			forged, err := ledger.Encode(plan)
+			noError(t, err)
+			header := bytes.Replace(trial["trial.json"], []byte(ledger.Sum(trial["plan.json"])), []byte(ledger.Sum(forged)), 1)
+			if strings.Contains(trial.with("plan.json", forged).with("trial.json", header).objection(), "still open") {
+				open++
+			}
+		})
+		if open == 0 {
+			t.Error("no forged plan reached its workflow")
 		}
 	}
 }

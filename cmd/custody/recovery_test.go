@@ -39,7 +39,12 @@ func newWorkbench(t *testing.T, script string, cases int) workbench {
 }
 
 func (w workbench) write(name, text string) {
-	if err := os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o644); err != nil {
+	w.check(os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o644))
+}
+
+func (w workbench) check(err error) {
+	w.Helper()
+	if err != nil {
 		w.Fatal(err)
 	}
 }
