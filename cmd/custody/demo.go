@@ -147,6 +147,7 @@ func (d *demo) replay() (err error) {
 		return err
 	}
 	d.printFindings(result)
+	d.printf("Findings that the model refuted, rightly or not: %s. audit.html shows each answer and the code that it quotes.\n", d.audit.Summary.Metrics["refuted"])
 	return d.silent().writeOutputs(filepath.Join(d.out, "audit"), d.audit.Outputs)
 }
 
