@@ -27,14 +27,16 @@ image-osv: $(osv_archive)
 	go run ./cmd/custody image import $< --name osv
 
 # Modules are compiled beforehand, since the image is read-only and Semgrep would compile them at every start.
+# It does not start without trust anchors, though it gets no network.
 $(semgrep_archive):
 	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && \
-	$(unpack_debian) --include=python3,dash,coreutils,ca-certificates && \
+	$(unpack_debian) --include=python3,dash,coreutils && \
 	packages="$$work/root/usr/local/lib/python$(SCANNER_PYTHON)/dist-packages" && \
 	python3 -m pip install --quiet --no-compile --no-warn-conflicts --only-binary=:all: --python-version $(SCANNER_PYTHON) \
 		--target "$$packages" semgrep==$(SEMGREP_VERSION) && \
 	sed -i '1c#!/usr/bin/python3' "$$packages"/bin/*semgrep && \
 	mv "$$packages"/bin/*semgrep "$$work/root/usr/bin/" && rm -r "$$packages/bin" && \
+	install -D -m 644 "$$packages/certifi/cacert.pem" "$$work/root/etc/ssl/certs/ca-certificates.crt" && \
 	python3 -m compileall -qq -j 0 --invalidation-mode unchecked-hash -s "$$work/root" -p / "$$packages" "$$work/root/usr/lib/python$(SCANNER_PYTHON)" && \
 	$(pack_root)
 

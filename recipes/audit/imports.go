@@ -95,18 +95,18 @@ func (p *planner) submitImports() error {
 // placer finds another tool's results in the snapshot.
 type placer struct {
 	*planner
-	masker secrets.Masker
-	files  map[string]snapshot.File
+	files map[string]snapshot.File
 	// ignored holds the files and folders that the audit leaves out on purpose.
 	ignored map[string]bool
 	texts   map[string]string
-	lines   map[string][]string
+	// lines and unmasked hold the files that results have named so far.
+	lines, unmasked map[string][]string
 }
 
 func newPlacer(p *planner) *placer {
 	placer := &placer{
-		planner: p, files: map[string]snapshot.File{}, ignored: map[string]bool{}, texts: p.maskedTexts(), lines: map[string][]string{},
-		masker: p.tree.Masker,
+		planner: p, files: map[string]snapshot.File{}, ignored: map[string]bool{}, texts: p.maskedTexts(),
+		lines: map[string][]string{}, unmasked: map[string][]string{},
 	}
 	for _, file := range p.snapshot.Files {
 		placer.files[file.Path] = file
@@ -117,7 +117,7 @@ func newPlacer(p *planner) *placer {
 	return placer
 }
 
-func (p *placer) mask(text string) string { return p.masker.Mask(text, secrets.Find(text)) }
+func (p *placer) mask(text string) string { return p.tree.Masker.Mask(text, secrets.Find(text)) }
 
 func (p *placer) place(report importedReport) judge.Import {
 	var proposal candidate.Proposal
@@ -192,16 +192,20 @@ func (p *placer) stands(snippet string, c candidate.Candidate) bool {
 // leak is a match only where the reported value is in the file today. One from a file
 // that is gone, as in a scan of history, is still a leak, and points at the report.
 func (p *placer) leak(c candidate.Candidate, item reports.Item, file, report string) judge.Lead {
-	text, held := propose.Text(p.files[file])
+	if _, held := p.files[file]; held && p.unmasked[file] == nil {
+		text, _ := propose.Text(p.files[file])
+		p.unmasked[file] = strings.Split(text, "\n")
+	}
+	lines := p.unmasked[file]
 	line, marker := 0, ""
 	if reported := secrets.Reported(item.Secret); len(reported) > 0 {
-		line, marker = reported[0].LineIn(text, item.Line), reported[0].Marker
+		line, marker = reported[0].LineIn(lines, item.Line), reported[0].Marker
 	}
 	subject := cmp.Or(marker, "redacted")
 	switch {
 	case line > 0:
 		c.Line, c.Basis = line, candidate.Match
-	case !held || marker != "" || c.Line > strings.Count(text, "\n")+1:
+	case marker != "" || c.Line > len(lines):
 		c.Message += fmt.Sprintf(" (It was at %s:%d, and is not there in this snapshot.)", c.File, c.Line)
 		c.File, c.Line, subject = report, 1, c.File+" "+subject
 	}

@@ -117,11 +117,10 @@ func withoutRules(stdout, stderr string) (string, string) {
 	}
 	for i := range report.Results {
 		extra := &report.Results[i].Extra
-		extra.Message = secrets.Mask(extra.Message)
-		if cwe := judge.FirstCWE(string(extra.Metadata.CWE)); cwe != 0 {
-			extra.Metadata.CWE = fmt.Appendf(nil, `"CWE-%d"`, cwe)
-		} else {
-			extra.Metadata.CWE = nil
+		cwe := judge.FirstCWE(string(extra.Metadata.CWE))
+		extra.Message, extra.Metadata.CWE = secrets.Mask(extra.Message), fmt.Appendf(nil, `"CWE-%d"`, cwe)
+		if judge.AboutSecret(cwe) {
+			extra.Message = ""
 		}
 	}
 	for i := range report.Errors {

@@ -179,16 +179,26 @@ func (a *audit) unusable(scan *Scan, o *oracle.Observation, exitedWell bool) {
 	}
 }
 
-// lastWords returns the last line of standard error, to end a message with.
+// lastWords returns the two ends of standard error, where a trace gives its cause, to end a message with.
 func lastWords(o *oracle.Observation) string {
-	text := strings.TrimRight(string(o.Stderr), " \r\n")
+	text := strings.TrimSpace(string(o.Stderr))
 	if text == "" {
 		return ""
 	}
-	return ": " + toolText(text[strings.LastIndexByte(text, '\n')+1:])
+	if first, rest, several := strings.Cut(text, "\n"); several {
+		text = clip(first, maxToolText/2) + " … " + rest[strings.LastIndexByte(rest, '\n')+1:]
+	}
+	return ": " + toolText(text)
 }
 
 func toolText(text string) string { return clip(strings.ToValidUTF8(text, "\uFFFD"), maxToolText) }
+
+// SecretMessage stands in for the message of a result that is AboutSecret.
+const SecretMessage = "A secret is written into the file."
+
+// AboutSecret reports whether a weakness is a credential in the code. A tool's
+// words about one, and the lines that it flags, may hold a value that nothing has masked.
+func AboutSecret(cwe int) bool { return cwe == 259 || cwe == 321 || cwe == 798 }
 
 var cwePattern = regexp.MustCompile(`[Cc][Ww][Ee][-/: ]?([0-9]{1,5})`)
 

@@ -112,6 +112,9 @@ func (a *audit) scanSemgrep(scan *Scan) error {
 	if len(report.Paths.Scanned) == 0 {
 		a.fail(scan, "nothing_scanned", "it scanned no file; give it valid rules for the repository's languages")
 	}
+	if err := a.findUnscanned(report.Paths.Scanned); err != nil {
+		return err
+	}
 	lost, err := a.cite(Semgrep, SemgrepTree, &submission)
 	if err != nil {
 		return err
@@ -123,6 +126,21 @@ func (a *audit) scanSemgrep(scan *Scan) error {
 	return a.admit(submission)
 }
 
+// findUnscanned keeps a file from hiding by a NUL byte or by its size. The analyser does that for Python.
+func (a *audit) findUnscanned(scanned []string) error {
+	kinds := map[string]bool{}
+	for _, file := range scanned {
+		kinds[path.Ext(file)] = path.Ext(file) != "" && !IsPython(file)
+	}
+	shown, err := a.inputFiles(SemgrepTree)
+	for _, file := range slices.Sorted(maps.Keys(a.snapshot.entries)) {
+		if _, held := shown[file]; !held && kinds[path.Ext(file)] && a.snapshot.entries[file].Digest != "" && !SteersSemgrep(file) {
+			a.Errors = append(a.Errors, Problem{Source: Semgrep, Stage: "unscanned_file", File: file, Message: "it is not text, or is too large"})
+		}
+	}
+	return err
+}
+
 func (r *SemgrepReport) submission() Submission {
 	submission := Submission{Proposer: Proposer{Name: Semgrep, Version: toolText(r.Version), Files: len(r.Paths.Scanned)}}
 	for _, result := range r.Results {
@@ -130,11 +148,15 @@ func (r *SemgrepReport) submission() Submission {
 		if result.End.Column == 1 && end > result.Start.Line {
 			end-- // the match ends with a line's end
 		}
-		submission.Leads = append(submission.Leads, Lead{Candidate: candidate.Candidate{
+		lead := Lead{Candidate: candidate.Candidate{
 			Rule: Semgrep + ":" + toolText(result.CheckID), CWE: FirstCWE(string(result.Extra.Metadata.CWE)),
 			Severity: cmp.Or(Severity(result.Extra.Severity), "low"), Message: toolText(strings.TrimSpace(result.Extra.Message)),
 			File: strings.TrimPrefix(result.Path, "./"), Line: result.Start.Line, EndLine: end, Basis: candidate.Match,
-		}})
+		}}
+		if AboutSecret(lead.Candidate.CWE) {
+			lead.Subject, lead.Candidate.Message = "secret", SecretMessage
+		}
+		submission.Leads = append(submission.Leads, lead)
 	}
 	for _, fault := range r.Errors {
 		_, kind, _ := strings.Cut(string(fault.Type), `"`)
@@ -165,12 +187,15 @@ type Citation struct {
 
 // cite gives a submission its copies and context. They come from the snapshot, never from the scanner.
 func (a *audit) cite(scanner, tree string, submission *Submission) (lost string, err error) {
-	if len(submission.Leads) == 0 {
-		return "", nil
-	}
 	request := &CiteRequest{Tree: a.world.Plan().Inputs[tree], Config: a.Config}
-	for _, lead := range submission.Leads {
-		request.Places = append(request.Places, Excerpt{lead.Candidate.File, lead.Candidate.Line, lead.Candidate.EndLine})
+	var leads []*Lead
+	for i, lead := range submission.Leads {
+		if c := lead.Candidate; lead.Subject == "" {
+			leads, request.Places = append(leads, &submission.Leads[i]), append(request.Places, Excerpt{c.File, c.Line, c.EndLine})
+		}
+	}
+	if len(leads) == 0 {
+		return "", nil
 	}
 	next := 0
 	outcome, err := a.world.Do(capture.Effect{Unit: scanner + "/sources", Kind: CiteEffect, Request: request}, func(line []byte) error {
@@ -178,16 +203,16 @@ func (a *audit) cite(scanner, tree string, submission *Submission) (lost string,
 		if err := json.Unmarshal(line, &citation, json.RejectUnknownMembers(true)); err != nil {
 			return err
 		}
-		if next == len(submission.Leads) {
+		if next == len(leads) {
 			return errors.New("is a citation that no result asked for")
 		}
-		submission.Leads[next].Context, submission.Leads[next].RelatedOmitted = citation.Context, citation.RelatedOmitted
+		leads[next].Context, leads[next].RelatedOmitted = citation.Context, citation.RelatedOmitted
 		submission.Sources = append(submission.Sources, citation.Sources...)
 		next++
 		return nil
 	})
-	if err == nil && outcome.Problem() == "" && next < len(submission.Leads) {
-		err = fmt.Errorf("unit %s/sources holds %d citations for %d results", scanner, next, len(submission.Leads))
+	if err == nil && outcome.Problem() == "" && next < len(leads) {
+		err = fmt.Errorf("unit %s/sources holds %d citations for %d results", scanner, next, len(leads))
 	}
 	return outcome.Problem(), err
 }

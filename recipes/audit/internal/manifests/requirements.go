@@ -5,6 +5,7 @@ import (
 	"iter"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"deps.dev/util/pypi"
@@ -14,8 +15,6 @@ import (
 
 var (
 	comment = regexp.MustCompile(`(^|\s)#.*`)
-	// option matches -x, --name and --name=, with the word that follows.
-	option = regexp.MustCompile(`(?:^|\s)(--[^\s=]*|-[A-Za-z])(?:=|\s*)((?:[^\s-]\S*)?)`)
 	// located matches a requirement that is a path or a URL, with or without a name.
 	located = regexp.MustCompile(`^[^;]*(@|://|[/\\])|^\.|^[^;=]*\.(whl|zip|tar\.gz)(\s|;|$)`)
 	// credentialed matches a URL with a part that may be a credential, and that masking may have missed.
@@ -28,13 +27,10 @@ func (r *reader) readRequirements(name, text string) {
 		r.Sources = append(r.Sources, judge.Source{Path: name, Text: text})
 	}
 	for number, line := range logicalLines(text) {
-		requirement := line
-		if at := option.FindStringIndex(line); at != nil {
-			requirement = strings.TrimSpace(line[:at[0]])
-			for _, match := range option.FindAllStringSubmatch(line[at[0]:], -1) {
-				r.readOption(name, number, match[1], strings.Trim(match[2], `"'`))
-			}
-		}
+		words := strings.Fields(line)
+		first := slices.IndexFunc(append(words, "-"), isOption)
+		r.readOptions(name, number, words[first:])
+		requirement := strings.Join(words[:first], " ")
 		if requirement == "" {
 			continue
 		}
@@ -70,6 +66,25 @@ func logicalLines(text string) iter.Seq2[int, string] {
 	}
 }
 
+func isOption(word string) bool { return strings.HasPrefix(word, "-") }
+
+// readOptions takes a value in any of pip's forms: -xV, -x V, --name=V and --name V.
+func (r *reader) readOptions(file string, line int, words []string) {
+	for i, word := range words {
+		if !isOption(word) {
+			continue
+		}
+		name, value, _ := strings.Cut(word, "=")
+		if len(word) > 2 && word[1] != '-' {
+			name, value = word[:2], word[2:]
+		}
+		if value == "" && i+1 < len(words) && !isOption(words[i+1]) {
+			value = words[i+1]
+		}
+		r.readOption(file, line, name, strings.Trim(value, `"'`))
+	}
+}
+
 // readOption takes any option that is not known to be harmless, an abbreviated one included, as a doubt.
 func (r *reader) readOption(file string, line int, name, value string) {
 	doubt := func(what string) { r.Doubts = append(r.Doubts, fmt.Sprintf("%s:%d %s", file, line, what)) }
@@ -92,7 +107,7 @@ func (r *reader) readOption(file string, line int, name, value string) {
 			r.skip(file, "line %d includes a file from outside the snapshot, which was not read", line)
 		}
 	default:
-		doubt(fmt.Sprintf("has the option %.40s", name))
+		doubt(fmt.Sprintf("has the option %.40q", name))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -142,7 +143,24 @@ func (d Diff) Apply(texts map[string]string, prefix string) (map[string]*string,
 			changed[to] = new(patched.String())
 		}
 	}
-	return changed, nil
+	return changed, checkFolders(texts, changed)
+}
+
+// checkFolders refuses a tree in which one path would be both a file and a folder.
+func checkFolders(texts map[string]string, changed map[string]*string) error {
+	isFile := func(name string) bool {
+		_, held := texts[name]
+		text, again := changed[name]
+		return text != nil || held && !again
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(changed)), slices.Sorted(maps.Keys(texts))) {
+		for dir := path.Dir(name); isFile(name) && dir != path.Dir(dir); dir = path.Dir(dir) {
+			if isFile(dir) {
+				return fmt.Errorf("%q would be both a file and a folder", dir)
+			}
+		}
+	}
+	return nil
 }
 
 // locate drops the a/ or b/ that a diff with no git header keeps, and the checkout's prefix.

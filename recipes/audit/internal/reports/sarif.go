@@ -166,6 +166,8 @@ func (r *sarifRun) items() (items []Item) {
 		}
 		if tool == "gitleaks" { // its snippet is the secret itself
 			item.Leak, item.Secret, item.Snippet, item.CWE, item.Severity = true, item.Snippet, "", hardcodedCredentials, "high"
+		} else if judge.AboutSecret(item.CWE) {
+			item.Leak, item.Snippet, item.Message = true, "", judge.SecretMessage
 		}
 		items = append(items, item)
 	}

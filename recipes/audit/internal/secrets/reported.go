@@ -20,17 +20,12 @@ func Reported(value string) (found []Secret) {
 	return found
 }
 
-// LineIn returns the first line of text, from the given one on and then from the start, that holds the secret; or 0.
-func (s Secret) LineIn(text string, from int) (first int) {
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; strings.Contains(line, s.value) {
-			if number >= from {
-				return number
-			} else if first == 0 {
-				first = number
-			}
+// LineIn returns the number of the first line that holds the secret, from the given one on and then from the start; or 0.
+func (s Secret) LineIn(lines []string, from int) int {
+	for i := range lines {
+		if at := (min(max(from, 1), len(lines)) - 1 + i) % len(lines); strings.Contains(lines[at], s.value) {
+			return at + 1
 		}
 	}
-	return first
+	return 0
 }
