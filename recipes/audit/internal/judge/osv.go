@@ -14,6 +14,7 @@ import (
 	"github.com/custody/custody/oracle"
 )
 
+// The names that the planner and the judge share.
 const (
 	// OSV names the scanner, its runtime and its unit.
 	OSV        = "osv"

@@ -12,6 +12,7 @@ import (
 	"github.com/custody/custody/capture"
 )
 
+// The names that the planner and the judge share.
 const (
 	// PatchRuntime is where a patch's tests run.
 	PatchRuntime = "tests"

@@ -18,6 +18,7 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/candidate"
 )
 
+// The names that the planner and the judge share.
 const (
 	// Semgrep names the scanner, its program, its runtime and its unit.
 	Semgrep = "semgrep"

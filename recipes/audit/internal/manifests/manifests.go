@@ -32,7 +32,7 @@ func Ecosystems() []string { return slices.Compact(slices.Sorted(maps.Values(uns
 type reader struct {
 	judge.Dependencies
 	texts map[string]string
-	// queue holds the manifests found so far, included files among them.
+	// queue holds the manifests still to be read, included files among them.
 	queue  []string
 	queued map[string]bool
 }
@@ -52,8 +52,8 @@ func Read(names []string, texts map[string]string, excludedEcosystems []string) 
 			r.skip(name, "this kind of manifest is not checked; to accept that, pass --exclude-ecosystem %s", ecosystem)
 		}
 	}
-	for i := 0; i < len(r.queue); i++ {
-		name := r.queue[i]
+	for ; len(r.queue) > 0; r.queue = r.queue[1:] {
+		name := r.queue[0]
 		text, readable := texts[name]
 		switch {
 		case !readable:
