@@ -108,6 +108,7 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		a.claimsCommand(),
 		a.reportCommand(),
 	)
+	root.AddCommand(a.versionCommand(), manCommand())
 	return root
 }
 
