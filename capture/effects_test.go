@@ -47,7 +47,7 @@ func TestRecordsAndRequestsMustMatch(t *testing.T) {
 		`two units named "a"`:                         echoAll("a", "a"),
 		`receipt.json disagrees with the raw records`: echoAll("b=old", "a"),
 	} {
-		_, err := verifyDir(dir, workflow)
+		err := verifyDir(dir, workflow)
 		wantError(t, err, want)
 	}
 }
@@ -110,7 +110,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 	opts.Trial, opts.ContinueFrom = "third", next
 	third := mustRun(t, workflow, opts)
 	must(t, errors.Join(os.RemoveAll(old.Dir), os.RemoveAll(next.Dir)))
-	_, err = verifyDir(third.Dir, workflow)
+	err = verifyDir(third.Dir, workflow)
 	must(t, err)
 
 	opts.Trial = "other"

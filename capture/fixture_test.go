@@ -59,15 +59,16 @@ func mustRun(t *testing.T, workflow Workflow, opts Options) *Result {
 	t.Helper()
 	result, err := Run(t.Context(), emptyDraft("echo"), workflow, opts)
 	must(t, err)
-	_, err = verifyDir(result.Dir, workflow)
+	err = verifyDir(result.Dir, workflow)
 	must(t, err)
 	return result
 }
 
-func verifyDir(dir string, workflow Workflow) (*Result, error) {
+func verifyDir(dir string, workflow Workflow) error {
 	trial, err := ledger.Open(os.DirFS(dir))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return Verify(trial, workflow, Reader{})
+	_, err = Verify(trial, workflow, Reader{})
+	return err
 }

@@ -60,7 +60,7 @@ func (c *cluster) run(stop <-chan struct{}, shards func(most int) error) *Result
 	opts.Stop, opts.Shards = stop, func(_ context.Context, _ string, most int) error { return shards(most) }
 	result, err := Run(c.Context(), c.draft(), c.workflow, opts)
 	must(c.T, err)
-	_, err = verifyDir(result.Dir, c.workflow)
+	err = verifyDir(result.Dir, c.workflow)
 	must(c.T, err)
 	if ran := slices.Sorted(slices.Values(c.ran)); len(slices.Compact(ran)) != len(c.ran) {
 		c.Errorf("a unit ran twice: %q", c.ran)
