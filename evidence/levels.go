@@ -91,7 +91,7 @@ func (v *Verified) protocol() Level {
 
 func (v *Verified) pinning() Level {
 	level := Level{Name: "pinning", State: "ok"}
-	parts := []string{fmt.Sprintf("%d inputs by digest", len(v.Plan.Inputs))}
+	parts := []string{fmt.Sprintf("inputs by digest: %d", len(v.Plan.Inputs))}
 	for _, name := range slices.Sorted(maps.Keys(v.Plan.Runtimes)) {
 		if runtime := v.Plan.Runtimes[name]; runtime.Image == capture.Host {
 			level.State = "partial"

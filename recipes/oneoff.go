@@ -48,7 +48,7 @@ func (o OneOff) Recipe() (*Recipe, error) {
 	type table = map[string]any
 	text, err := toml.Marshal(table{
 		"schema": schema, "name": "one-off", "kind": "command",
-		"limits": table{"timeout": timeout, "memory": memory, "scratch": "4GiB", "output": "32MiB", "processes": 4096, "cpus": 4096},
+		"limits": table{"timeout": timeout, "memory": memory, "scratch": "4GiB", "output": "15MiB", "processes": 4096, "cpus": 4096},
 		"inputs": table{"folder": table{"path": "."}},
 		"role":   []table{{"name": "command", "copy": "folder", "run": o.Argv}},
 		"case":   []table{{"name": "once", "outputs": o.Outputs}},

@@ -23,7 +23,7 @@ type sample struct {
 
 func TestDecodeNamesLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"nmae = 'x'":                              `f.toml:1: unknown key "nmae"; did you mean "name"?`,
+		"namf = 'x'":                              `f.toml:1: unknown key "namf"; did you mean "name"?`,
 		"[[case]]\n\nexpect = { stdot = 'x' }":    `f.toml:3: unknown key "stdot"; did you mean "stdout"?`,
 		"[inputs]\nsrc = { pth = 'x' }":           `f.toml:2: unknown key "pth"; did you mean "path"?`,
 		"[inputs.src]\npth = 'x'":                 `f.toml:2: unknown key "pth"; did you mean "path"?`,

@@ -50,7 +50,7 @@ type Load struct {
 }
 
 const (
-	maxOutputBytes = 32 << 20 // two streams fit in one record
+	maxOutputBytes = 15 << 20 // two streams, which JSON can double, fit in one record
 	maxTime        = 365 * 24 * time.Hour
 )
 
@@ -118,7 +118,7 @@ func (p *Planner) limits(c *Common, load Load) (observer.Limits, error) {
 		key, message string
 	}{
 		{max(l.Timeout.Duration, l.BuildTimeout.Duration, l.UnitTimeout.Duration) > maxTime, "limits", "a time limit may be at most a year"},
-		{limits.OutputBytes > maxOutputBytes, "limits.output", "output may be at most 32MiB"},
+		{limits.OutputBytes > maxOutputBytes, "limits.output", "output may be at most 15MiB"},
 		{limits.MemoryBytes < 4<<20, "limits.memory", `memory must be at least "4MiB"; a bare number counts bytes`},
 		{limits.ScratchBytes < 64<<10, "limits.scratch", `scratch must be at least "64KiB"; a bare number counts bytes`},
 		{limits.Processes < 1 || limits.Processes > 1<<20, "limits.processes", "processes must be from 1 to 1048576"},
