@@ -76,7 +76,7 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 }
 
 func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) (warnings []string) {
-	if v.Plan.Kind == auditKind {
+	if v.Plan.Kind == auditKind || v.Plan.Kind == auditKind+"-surface" {
 		warnings = append(warnings, "the bundle holds source text of the audited repository, and the names of all its files; "+
 			"only the secrets that custody recognised are masked, so read it before you publish it")
 	}

@@ -24,6 +24,10 @@ var workflows = map[string]capture.Workflow{
 	julietjudge.PairName:  julietjudge.Pair,
 	julietjudge.SuiteName: julietjudge.Suite,
 	audit.WorkflowName:    audit.Workflow,
+
+	audit.SurfaceWorkflowName:  audit.SurfaceWorkflow,
+	audit.ImpactWorkflowName:   audit.ImpactWorkflow,
+	audit.DeployedWorkflowName: audit.DeployedWorkflow,
 }
 
 // Workflow runs the workflow that the plan names. It is the capture.Workflow of every kind.

@@ -85,7 +85,7 @@ An audit that is partial exits 2.`,
 		},
 	}
 	f.add(cmd.Flags())
-	cmd.AddCommand(a.acceptCommand())
+	cmd.AddCommand(a.acceptCommand(), a.publishCommand(), a.surfaceCommand(), a.impactCommand(), a.deployedCommand())
 	return cmd
 }
 

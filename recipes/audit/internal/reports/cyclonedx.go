@@ -50,6 +50,8 @@ func parseCycloneDX(data []byte) (*Report, error) {
 		byRef[cmp.Or(queue[0].Ref, queue[0].PURL)] = component
 		if component.Version != "" { // without one it is a file, or the like
 			report.Components = append(report.Components, component)
+		} else if queue[0].PURL != "" {
+			report.Unversioned = append(report.Unversioned, component)
 		}
 	}
 	for _, vulnerability := range bom.Vulnerabilities {
@@ -71,7 +73,7 @@ func parseCycloneDX(data []byte) (*Report, error) {
 
 // component reads a package URL, pkg:TYPE/NAME@VERSION?QUALIFIERS, where there is one.
 func (c bomComponent) component() Component {
-	purl, _, _ := strings.Cut(c.PURL, "?")
+	purl, qualifiers, _ := strings.Cut(c.PURL, "?")
 	purl, isPackage := strings.CutPrefix(purl, "pkg:")
 	if !isPackage {
 		return Component{Name: "other/" + c.Name, Version: c.Version}
@@ -84,7 +86,7 @@ func (c bomComponent) component() Component {
 	if name, isPython := strings.CutPrefix(name, "pypi/"); isPython {
 		return Component{Name: pypi.CanonPackageName(name), Version: version, PyPI: true}
 	}
-	return Component{Name: name, Version: version}
+	return Component{Name: name, Version: version, Qualifiers: qualifiers}
 }
 
 func (v bomVulnerability) advisory() judge.Advisory {

@@ -27,7 +27,9 @@ type Report struct {
 	Failures []string
 
 	Components []Component
-	Advisories []judge.Advisory
+	// Unversioned holds the packages whose version the SBOM does not give.
+	Unversioned []Component
+	Advisories  []judge.Advisory
 	// Inventory is set for an SBOM that says nothing about vulnerabilities.
 	Inventory bool
 }
@@ -51,6 +53,8 @@ type Item struct {
 type Component struct {
 	Name, Version string
 	PyPI          bool
+	// Qualifiers is the query of its package URL, outside PyPI.
+	Qualifiers string
 }
 
 // Parse tells the format from the content.

@@ -102,10 +102,15 @@ func (h History) Controls(ctx context.Context, name string) (bool, error) {
 }
 
 func locate(name string) (absolute, target string, err error) {
-	if absolute, err = filepath.Abs(name); err == nil {
-		target, err = filepath.EvalSymlinks(absolute)
+	if !filepath.IsAbs(name) {
+		here, err := resolve(".") // .. leads out of the real folder, whatever $PWD says
+		if err != nil {
+			return "", "", err
+		}
+		name = here + string(filepath.Separator) + name
 	}
-	return absolute, target, err
+	target, err = filepath.EvalSymlinks(name)
+	return filepath.Clean(name), target, err
 }
 
 func beneath(top, name string) (relative string, inside bool) {

@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes/audit/internal/advisory"
+	"github.com/custody/custody/recipes/audit/internal/judge/release"
+	"github.com/custody/custody/recipes/audit/internal/reports"
+	"github.com/custody/custody/transports/userfile"
+)
+
+// ImpactWorkflowName is the name under which a plan asks for ImpactWorkflow.
+const ImpactWorkflowName = release.ImpactVersion
+
+const (
+	maxAdvisoryFile = 16 << 20
+	maxSBOMFile     = 256 << 20
+)
+
+// ImpactWorkflow carries the advisories in a plan from packages to deployments.
+func ImpactWorkflow(world *capture.World) error { return release.RunImpact(world) }
+
+// Impact is the result of RunImpact.
+type Impact = release.Impact
+
+// RunImpact finds which of the chosen deployments the named OSV advisories touch. It contacts nothing.
+func RunImpact(ctx context.Context, advisories []string, deployments Deployments, run capture.Options) (*capture.Result, *Impact, error) {
+	chosen, err := deployments.read()
+	if err != nil {
+		return nil, nil, err
+	}
+	var set advisory.Set
+	for _, name := range advisories {
+		text, err := userfile.Read(name, maxAdvisoryFile)
+		if err != nil {
+			return nil, nil, err
+		}
+		if err := set.Add(text); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	inventory, err := takeInventory(&set, chosen)
+	if err != nil {
+		return nil, nil, err
+	}
+	draft := capture.NewDraft("")
+	defer draft.Close()
+	blob, err := (&planner{draft: draft}).store(inventory)
+	if err != nil {
+		return nil, nil, err
+	}
+	draft.Plan.Kind, draft.Plan.Workflow = "audit-impact", ImpactWorkflowName
+	return runDraft[Impact](ctx, draft, release.ImpactSpec{Inventory: blob}, ImpactWorkflow, run)
+}
+
+func takeInventory(set *advisory.Set, chosen []listed) (*release.Inventory, error) {
+	inventory := &release.Inventory{Advisories: set.Advisories}
+	read := map[string]ledger.Digest{}
+	for _, d := range chosen {
+		if _, seen := read[d.SBOM]; !seen && d.SBOM != "" {
+			name := d.SBOM
+			if !filepath.IsAbs(name) {
+				name = filepath.Join(filepath.Dir(d.file.Name), name)
+			}
+			sbom, err := readSBOM(set, name)
+			if err != nil {
+				return nil, d.errorf("sbom", "%s: %w", d.SBOM, err)
+			}
+			read[d.SBOM], inventory.SBOMs = sbom.Digest, append(inventory.SBOMs, sbom)
+		}
+		inventory.Deployments = append(inventory.Deployments, release.Stocked{Deployment: d.planned(), SBOM: read[d.SBOM]})
+	}
+	return inventory, nil
+}
+
+func readSBOM(set *advisory.Set, name string) (release.SBOM, error) {
+	text, err := userfile.Read(name, maxSBOMFile)
+	if err != nil {
+		return release.SBOM{}, err
+	}
+	report, err := reports.Parse(text)
+	if err != nil || report.Format != "cyclonedx" {
+		return release.SBOM{}, errors.New("it is not one whole CycloneDX JSON document; write it with `syft IMAGE -o cyclonedx-json`")
+	}
+	packages := slices.Concat(report.Components, report.Unversioned)
+	return release.SBOM{Digest: ledger.Sum(text), Packages: len(packages), Matches: set.Match(packages)}, nil
+}

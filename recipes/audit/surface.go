@@ -1,0 +1,68 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/recipes/audit/internal/python"
+)
+
+// SurfaceWorkflowName is the name under which a plan asks for SurfaceWorkflow.
+const SurfaceWorkflowName = judge.SurfaceVersion
+
+// SurfaceWorkflow checks and classes the routes in a plan.
+func SurfaceWorkflow(world *capture.World) error { return judge.RunSurface(world) }
+
+// Surface is the result of RunSurface.
+type Surface = judge.Surface
+
+// RunSurface lists the routes of the repository in dir. Of the options it uses Exclude, WorkingTree, Out and Rules.
+func RunSurface(ctx context.Context, dir string, options Options, run capture.Options) (*capture.Result, *Surface, error) {
+	draft := capture.NewDraft("")
+	defer draft.Close()
+	p := &planner{Options: options, dir: dir, run: &run, draft: draft}
+	if err := p.readRules(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err := p.takeSnapshot(ctx); err != nil {
+		return nil, nil, err
+	}
+	submission, err := p.tree.Python(ctx, python.Options{Rules: p.rules, Jobs: run.Jobs}, judge.Config{})
+	if err != nil {
+		return nil, nil, err
+	}
+	var cited []string
+	for _, route := range submission.Routes {
+		cited = append(cited, route.File)
+		for _, guard := range route.Guards {
+			cited = append(cited, guard.File)
+		}
+	}
+	slices.Sort(cited)
+	submission.Leads, submission.Sources = nil, p.tree.Copies(slices.Compact(cited))
+	routes, err := p.store(submission)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the routes: %w; leave some files out with --exclude", err)
+	}
+	draft.Plan.Kind, draft.Plan.Workflow = "audit-surface", SurfaceWorkflowName
+	return runDraft[Surface](ctx, draft, judge.SurfaceSpec{Manifest: p.spec.Manifest, Routes: routes}, SurfaceWorkflow, run)
+}
+
+// runDraft records a trial of one of the audit's companions, and reads its result.json.
+func runDraft[Result any](ctx context.Context, draft *capture.Draft, spec any, workflow capture.Workflow, run capture.Options) (*capture.Result, *Result, error) {
+	draft.Plan.Recipe = draft.Plan.Kind
+	if err := draft.SetSpec(spec); err != nil {
+		return nil, nil, err
+	}
+	trial, err := capture.Run(ctx, draft, workflow, run)
+	if err != nil {
+		return nil, nil, err
+	}
+	result := new(Result)
+	return trial, result, json.Unmarshal(trial.Outputs[judge.ResultFile], result)
+}

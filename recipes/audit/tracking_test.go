@@ -1,0 +1,140 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/transports/github"
+	"github.com/custody/custody/transports/userfile"
+)
+
+// twice repeats the service's flagged line in a second function.
+var twice = map[string]string{"app.py": service["app.py"] + "\n@app.get(\"/b\")\ndef again():\n    os.system(\"ls \" + request.args[\"name\"])\n"}
+
+// compared audits, returns the counts against the audit before, and becomes the next one's baseline.
+func (l *lab) compared() string {
+	l.t.Helper()
+	l.options.RepoID, l.calls.NoReuse = "service", true
+	trial, result := l.audit()
+	l.options.Baseline = trial
+	if c := result.Baseline; c != nil {
+		return fmt.Sprintf("%d new, %d existing, %d resolved, %d not reported", c.New, c.Existing, len(c.Resolved), len(c.NotReported))
+	}
+	return ""
+}
+
+func TestMatchingErrsTowardsNew(t *testing.T) {
+	l := newLab(t, service)
+	l.compared()
+	l.write(map[string]string{"app.py": strings.ReplaceAll(service["app.py"], "\n", "\r\n")})
+	equal(t, "0 new, 1 existing, 0 resolved, 0 not reported", l.compared())
+	l.write(twice)
+	equal(t, "2 new, 0 existing, 0 resolved, 0 not reported", l.compared())
+	l.write(service)
+	equal(t, "1 new, 0 existing, 0 resolved, 0 not reported", l.compared())
+	l.serve(says(refutes("security.py", guard)), says(upholds))
+	equal(t, "0 new, 0 existing, 1 resolved, 0 not reported", l.compared())
+	equal(t, "1 new, 0 existing, 0 resolved, 0 not reported", l.compared())
+	l.write(map[string]string{"app.py": strings.ReplaceAll(service["app.py"], "    ", "\t")})
+	equal(t, "1 new, 0 existing, 0 resolved, 1 not reported", l.compared())
+	l.options.Exclude = []string{"app.py"}
+	equal(t, "0 new, 0 existing, 0 resolved, 1 not reported", l.compared())
+}
+
+func TestAnExceptionCoversOneFindingOfOneRepository(t *testing.T) {
+	l := newLab(t, twice)
+	l.options.RepoID = "service"
+	trial, _ := l.audit()
+	l.options.Accepted = filepath.Join(t.TempDir(), "accepted.toml")
+	check(t, os.WriteFile(l.options.Accepted, []byte("# Ours."), 0o644))
+	must(Accept(trial, Acceptance{"app.py:9", "it's \"fine\"\n[[accept]]", "2999-01-01"}, l.options.Accepted))
+	holds(t, must(os.ReadFile(l.options.Accepted)), true, "# Ours.\n")
+	_, result := l.audit()
+	equal(t, []int{1, 1}, []int{result.Count(judge.AcceptedRisk), result.Count(judge.Confirmed)})
+	l.options.RepoID = "another"
+	_, result = l.audit()
+	equal(t, 0, result.Count(judge.AcceptedRisk))
+}
+
+func TestAnAuditWithoutTrackingShowsNoTraceOfIt(t *testing.T) {
+	trial, _ := newLab(t, service).audit()
+	for _, data := range [][]byte{trial.Trial.Plan, trial.Outputs[judge.ResultFile], trial.Outputs[judge.ReportFile], trial.Outputs[judge.SARIFFile]} {
+		holds(t, data, false, "tracking", "baseline", "accepted", "as_of")
+	}
+}
+
+func TestAnAuditThatYieldsResumesWhereItWas(t *testing.T) {
+	l := newLab(t, service, says(upholds))
+	l.options.Samples, l.run.Trial = 3, "t"
+	l.run.Admit = func(context.Context) bool { return len(l.received()) == 0 }
+	equal(t, ledger.StatusOpen, must(Run(t.Context(), l.repo, l.options, l.calls, l.run)).Trial.Status())
+	l.run.Admit = nil
+	_, result := l.audit()
+	equal(t, judge.Complete, result.Status)
+	equal(t, 3, len(l.received()))
+}
+
+func TestAWaitLastsUntilItIsStopped(t *testing.T) {
+	name, now := filepath.Join(t.TempDir(), "quiet.toml"), time.Now().UTC()
+	window := func(from, to time.Duration) *Quiet {
+		check(t, os.WriteFile(name, fmt.Appendf(nil, "[[window]]\nzone='UTC'\nstart='%s'\nend='%s'", now.Add(from).Format("15:04"), now.Add(to).Format("15:04")), 0o644))
+		return must(ReadQuiet(name))
+	}
+	equal(t, true, window(time.Hour, 2*time.Hour).Admit(t.Context()))
+	quiet, stop := window(-time.Hour, time.Hour), make(chan struct{})
+	quiet.Stop, quiet.Tell = stop, func(time.Time) { time.AfterFunc(10*time.Millisecond, func() { close(stop) }) }
+	equal(t, false, quiet.Admit(t.Context()))
+	select {
+	case <-stop:
+	default:
+		t.Error("it did not wait")
+	}
+}
+
+func TestACommentIsInertAndBounded(t *testing.T) {
+	hostile := "`\n\n@team #1 <img src=x> ghp_0000000000aaaaaaaaaa1111111111 \u202e" + strings.Repeat("𝕏", 400)
+	result := &Result{Baseline: &judge.Comparison{Warnings: []string{hostile}}}
+	for range 200 {
+		result.Findings = append(result.Findings, &judge.Finding{Rule: hostile, File: hostile, Message: hostile, BaselineState: judge.NewFinding})
+		result.Errors = append(result.Errors, judge.Problem{Message: hostile})
+	}
+	comment := Publishing{}.comment(&capture.Result{Trial: new(ledger.Trial)}, result)
+	if len(comment) > github.MaxCommentBytes {
+		t.Errorf("the comment has %d bytes", len(comment))
+	}
+	holds(t, []byte(comment), false, "ghp_", "\u202e")
+	holds(t, []byte(comment), true, "@team", " more, which")
+	for line := range strings.Lines(comment) {
+		for i, part := range strings.Split(line, "`") {
+			if i%2 == 0 {
+				holds(t, []byte(part), false, "@", "#1", "<img")
+			}
+		}
+	}
+}
+
+func FuzzOperatorFiles(f *testing.F) {
+	sum := strings.Repeat("a", 64)
+	f.Add("[[accept]]\nfile='a.py'\nfingerprint='" + sum + "'\nsha256='" + sum + "'\nreason='r'\nexpires=2030-01-01")
+	f.Add("[[deployment]]\nservice='shop'\nenvironment='production'")
+	f.Fuzz(func(t *testing.T, text string) {
+		file := userfile.TOML{Name: "file.toml", Text: []byte(text)}
+		exceptions, _ := parseExceptions(file, "")
+		for _, e := range exceptions {
+			if e.FileDigest.Validate() != nil || len(e.Expires) != len(time.DateOnly) || e.Reason == "" {
+				t.Errorf("accepted %+v", e)
+			}
+		}
+		if chosen, err := (Deployments{}).parse(file); err == nil && len(chosen) == 0 {
+			t.Error("no deployment passed for all of them")
+		}
+	})
+}
