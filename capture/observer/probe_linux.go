@@ -33,6 +33,9 @@ func (o *observer) probe() (err error) {
 		return err
 	}
 	found := map[string]string{"environment": "allow_list", "memory": "sampled", "processes": "sampled", "scratch": "sampled"}
+	if subject.UID != 0 && subject.TasksLimited { // this one needs no container
+		found["non_root"] = "user_id"
+	}
 	if o.job.Root == "" {
 		o.probeContainer(&subject, found)
 	}
@@ -54,7 +57,6 @@ func (o *observer) probeContainer(subject *spawn.Identity, found map[string]stri
 		{"network", "namespace", offline(host.Network)},
 		{"read_only_root", "mount", readOnly("/") && readOnly("/usr") && readOnly("/etc")},
 		{"read_only_inputs", "mount", FileID("/inputs/probe") != "" && readOnly("/inputs/probe")},
-		{"non_root", "user_id", subject.UID != 0 && subject.TasksLimited},
 		{"no_capabilities", "dropped", !subject.HasCapabilities},
 		{"no_new_privileges", "prctl", subject.NoNewPrivileges},
 		{"home_hidden", "namespace", host.HomeID == "" || FileID(host.Home) != host.HomeID},

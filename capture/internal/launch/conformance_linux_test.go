@@ -51,6 +51,9 @@ func testReported(t *testing.T, r *rig) {
 			want[name] = []string{"none"}
 		}
 		want["environment"] = []string{"allow_list"}
+		if os.Geteuid() != 0 {
+			want["non_root"] = []string{"user_id"}
+		}
 		want["memory"], want["processes"], want["scratch"] = []string{"sampled"}, []string{"sampled"}, []string{"sampled"}
 	}
 	if r.isolation == "case" {
