@@ -191,7 +191,7 @@ func (a *app) printPreview(original *evidence.Verified, f *reproduceFlags) error
 		add("model", "the programs' calls are %s", answers)
 	}
 	if plan.Kind == audit.Kind {
-		add("scanners", "what they proposed at planning is in the plan; `custody audit REPO` scans again")
+		add("analyser", "what it proposed at planning is in the plan; `custody audit REPO` scans again")
 	}
 	a.table(append(rows, nil))
 	return nil

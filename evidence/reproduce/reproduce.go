@@ -63,6 +63,8 @@ func (o *Options) check(original *evidence.Verified) error {
 		return fmt.Errorf("trial %s is still open, so there is nothing to compare with; `custody run --trial %[1]s` runs it", original.Trial.Header.Trial)
 	case o.Image != "" && len(original.Plan.Runtimes) == 0:
 		return errors.New("--image: the plan runs no container")
+	case original.Plan.Kind == audit.Kind && (o.Image != "" || len(o.Sources) > 0):
+		return errors.New("--image and --source do not apply to an audit; run `custody audit REPO` with the tools that you want")
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Sources)) {
 		if _, planned := original.Plan.Inputs[name]; !planned {

@@ -87,7 +87,7 @@ func Rerun(ctx context.Context, from *capture.Result, calls Calls, run capture.O
 	}
 	var clients clients
 	if calls.Recorded {
-		run.Reuse = append(run.Reuse, capture.Reuse{From: from})
+		run.Reuse = append(run.Reuse, answersOf(from))
 	} else if clients, err = calls.reopen(ctx, result.Config); err != nil {
 		return nil, err
 	}
