@@ -41,7 +41,7 @@ type app struct {
 var ballast []byte //nolint:unused // its size is its use
 
 func main() {
-	ballast = make([]byte, 24<<20)
+	ballast = make([]byte, 12<<20)
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(a.report(a.root().Execute()))
 }
