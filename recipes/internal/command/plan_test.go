@@ -40,7 +40,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	for _, c := range [][3]string{
 		{"table = 't.csv'", "name,stdotu\na,1", `t.csv:2: nothing uses "stdotu"`},
 		{"table = 't.csv'", "name\na\nb\na", `t.csv:4: a second case is named "a"`},
-		{"table = 't.csv'\nargs = ['{nmae}']", "name\na", `{nmae} has no value: there are only "name"`},
+		{"table = 't.csv'\nargs = ['{nane}']", "name\na", `{nane} has no value: there are only "name"`},
 		{"table = 't.csv'", "args\n-m 'two words'", "JSON list of strings"},
 		{"table = 't.csv'", "exit\n256", "from 0 to 255"},
 		{"table = 't.csv'\nexpect.tolerance.absolute = 1", "name;stdout\na;1,5", "would read as two numbers"},
