@@ -117,8 +117,8 @@ func (s span) holds(version string, compare order) (inside, ok bool) {
 			last = cmp.Or(last, e)
 			continue
 		}
-		position, comparable := compare(e.version(), version)
-		if !comparable {
+		position, readable := compare(e.version(), version)
+		if !readable {
 			return false, false
 		}
 		if position > 0 || position == 0 && e.LastAffected != "" {
