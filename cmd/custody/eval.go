@@ -16,7 +16,7 @@ func (a *app) evalCommand() *cobra.Command {
 		Use:   "eval RESULT --expected FILE",
 		Short: "Score an audit against ground truth that it never saw",
 		Long: `Compare an audit's result.json, or the folder that holds it, with the truth: a TOML
-file of [[fault]] and [[safe]] tables, or a .csv table of labels like the OWASP Benchmark's.
+file of [[fault]] and [[safe]] tables, or a .csv or .tsv table of labels like the OWASP Benchmark's.
 
 A missed fault, a false alarm or a partial audit exits 3.`,
 		Example: "  custody eval audit/result.json --expected truth.toml\n  custody eval audit --expected $OWASP_PYTHON_DIR/expectedresults-0.1.csv",

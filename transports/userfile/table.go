@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -43,6 +44,30 @@ func ReadTable(path string, visit func(line int, row []Cell) error) error {
 	if !known {
 		return fmt.Errorf("%s: a table's name must end in .csv, .tsv, .txt, .jsonl or .ndjson; export it as CSV or JSON Lines", path)
 	}
+	return withTableText(path, func(text *tableText) (int, error) { return read(text, visit) })
+}
+
+// ReadRecords is ReadTable for a CSV file whose columns go by their place. It
+// trims each cell, and leaves out the rows that start with #.
+func ReadRecords(path string, visit func(line int, record []string) error) error {
+	return withTableText(path, func(text *tableText) (int, error) {
+		records := csv.NewReader(text.Reader)
+		records.Comma, records.Comment = separator(leadingComments.ReplaceAllString(string(text.start()), "")), '#'
+		return eachRecord(text, records, func(line int, record []string) error {
+			for i := range record {
+				record[i] = strings.TrimSpace(record[i])
+			}
+			if strings.HasPrefix(record[0], "#") { // a spreadsheet may have quoted it
+				return nil
+			}
+			return visit(line, record)
+		})
+	})
+}
+
+var leadingComments = regexp.MustCompile(`^(\s*"?#.*\n)+`)
+
+func withTableText(path string, read func(*tableText) (line int, err error)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -53,7 +78,7 @@ func ReadTable(path string, visit func(line int, row []Cell) error) error {
 	if err := checkLineEnds(path, text.start()); err != nil {
 		return err
 	}
-	if line, err := read(text, visit); err != nil {
+	if line, err := read(text); err != nil {
 		return fmt.Errorf("%s:%d: %w", path, line, err)
 	}
 	return nil
@@ -128,9 +153,25 @@ func Members(object []byte) ([]Cell, error) {
 
 func readCSV(text *tableText, visit func(int, []Cell) error) (line int, err error) {
 	records := csv.NewReader(text.Reader)
-	records.Comma, records.FieldsPerRecord, records.ReuseRecord = separator(string(text.start())), -1, true
+	records.Comma = separator(string(text.start()))
 	var columns *heading
-	for {
+	return eachRecord(text, records, func(line int, record []string) (err error) {
+		if columns == nil {
+			columns, err = newHeading(line, record)
+			return err
+		}
+		row, err := columns.name(record)
+		if err != nil {
+			return err
+		}
+		return visit(line, row)
+	})
+}
+
+// eachRecord leaves out empty rows, and the line by which Excel is told the separator.
+func eachRecord(text *tableText, records *csv.Reader, visit func(int, []string) error) (line int, err error) {
+	records.FieldsPerRecord, records.ReuseRecord = -1, true
+	for begun := false; ; {
 		text.beginRow()
 		record, err := records.Read()
 		malformed, isMalformed := errors.AsType[*csv.ParseError](err)
@@ -148,14 +189,9 @@ func readCSV(text *tableText, visit func(int, []Cell) error) (line int, err erro
 		switch {
 		case slices.ContainsFunc(record, func(cell string) bool { return !isText(cell) }):
 			err = errNotUTF8
-		case !slices.ContainsFunc(record, isFilled), columns == nil && strings.HasPrefix(record[0], "sep="):
-		case columns == nil:
-			columns, err = newHeading(line, record)
+		case !slices.ContainsFunc(record, isFilled), !begun && strings.HasPrefix(record[0], "sep="):
 		default:
-			var row []Cell
-			if row, err = columns.name(record); err == nil {
-				err = visit(line, row)
-			}
+			begun, err = true, visit(line, record)
 		}
 		if err != nil {
 			return line, err

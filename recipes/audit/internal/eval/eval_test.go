@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,8 +17,35 @@ func finding(file string, cwe int, status judge.Status) *judge.Finding {
 	return &judge.Finding{File: file, Line: 3, EndLine: 4, CWE: cwe, Status: status, Reportable: status == judge.Confirmed}
 }
 
+func read(t *testing.T, name, text string) (*Truth, error) {
+	t.Helper()
+	name = filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return ReadTruth(name)
+}
+
+func TestALabelTableAsPeopleSaveIt(t *testing.T) {
+	want := []Label{{"A", 0, 89, "sqli", true}, {"B", 0, 89, "sqli", false}}
+	for name, text := range map[string]string{
+		"semicolons.csv": "\ufeff# name; category; real; cwe\r\nA;sqli;TRUE;89\r\n;;;\r\nB;sqli;FALSE;89\r\n",
+		"tabs.tsv":       "A\tsqli\ttrue\t89\nB\tsqli\tfalse\t89",
+		"comment.csv":    "# name, \"category\", real, cwe\nA;sqli;true;89\nB;sqli;false;89\n",
+		"quoted.txt":     "\"# name, category\"\t\t\t\nA\tsqli\ttrue\t89\nB\tsqli\tfalse\t89\n",
+		"sep.csv":        "sep=;\nA;sqli;true;89\nB;sqli;false;89\n",
+		"heading.CSV":    "name, category, real, CWE\nA, sqli, true, 89\nB, sqli, false, 89\n",
+	} {
+		if truth, err := read(t, name, text); err != nil {
+			t.Error(err)
+		} else if diff := cmp.Diff(want, truth.Labels); diff != "" {
+			t.Errorf("%s: -want +got:\n%s", name, diff)
+		}
+	}
+}
+
 func TestALabelTableIsScoredByCategory(t *testing.T) {
-	truth, err := ParseTable([]byte(table))
+	truth, err := read(t, "t.csv", table)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +67,7 @@ func TestALabelTableIsScoredByCategory(t *testing.T) {
 }
 
 func TestAnExpectedFileMatchesOnlyACompleteAndExactResult(t *testing.T) {
-	truth, err := ParseExpected([]byte("[[fault]]\nfile = './a.py'\nline = 4\ncwe = 89\n"))
+	truth, err := read(t, "t.toml", "[[fault]]\nfile = './a.py'\nline = 4\ncwe = 89\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,27 +85,25 @@ func TestAnExpectedFileMatchesOnlyACompleteAndExactResult(t *testing.T) {
 }
 
 func TestBadTruthIsRefusedWithItsCause(t *testing.T) {
-	for _, test := range []struct {
-		parse      func([]byte) (*Truth, error)
-		text, want string
-	}{
-		{ParseTable, "A,sqli,true,89\nB;sqli;true;89\n", "line 2"},
-		{ParseTable, "A,sqli,true,89\nA,sqli,false,89\n", "twice"},
-		{ParseTable, "A,sqli,true,89\nB,SQLI,false,89\n", "spell it one way"},
-		{ParseTable, "# only a heading\n", "no label"},
-		{ParseExpected, "[[fault]]\nfile = 'a.py'\ncew = 89\n", "line 3"},
-		{ParseExpected, "[[safe]]\nfile = 'a.py'\n", "needs a file, a cwe"},
+	for _, test := range []struct{ name, text, want string }{
+		{"t.csv", "A,sqli,true,89\nB;sqli;true;89\n", "t.csv:2"},
+		{"t.csv", "A,sqli,true,89\nA,sqli,false,89\n", "twice"},
+		{"t.csv", "A,sqli,true,89\nB,SQLI,false,89\n", "spell it one way"},
+		{"t.csv", "A,sqli,ture,89\nB,sqli,true,89\n", "t.csv:1"},
+		{"t.csv", "# only a heading\n", "no label"},
+		{"t.toml", "[[fault]]\nfile = 'a.py'\ncew = 89\n", "t.toml:3"},
+		{"t.toml", "[[safe]]\nfile = 'a.py'\n", "t.toml:1: the table needs a file, a cwe"},
 	} {
-		if _, err := test.parse([]byte(test.text)); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, err := read(t, test.name, test.text); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%q: got %v, want %q", test.text, err, test.want)
 		}
 	}
 }
 
-func FuzzParseTable(f *testing.F) {
+func FuzzLabelTable(f *testing.F) {
 	f.Add([]byte(table))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if truth, err := ParseTable(data); err == nil && truth.Evaluate(&judge.Result{}).Score != "0" {
+		if truth, err := read(t, "t.csv", string(data)); err == nil && truth.Evaluate(&judge.Result{}).Score != "0" {
 			t.Error("an empty result has a score")
 		}
 	})

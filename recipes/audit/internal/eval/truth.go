@@ -1,17 +1,17 @@
 package eval
 
 import (
-	"bytes"
-	"encoding/csv"
-	"errors"
 	"fmt"
-	"io"
 	"path"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
+	"github.com/custody/custody/transports/userfile"
 )
+
+const maxExpectedBytes = 16 << 20
 
 // Label is the truth about one place, or about a whole file.
 type Label struct {
@@ -29,85 +29,85 @@ type Truth struct {
 	Labels []Label
 	// byName is set for a label table, which names test cases and covers nothing outside them.
 	byName bool
+
+	places     map[Label]bool
+	categories map[int]string // by CWE
 }
 
-// ParseExpected reads a TOML file of [[fault]] and [[safe]] tables.
-func ParseExpected(data []byte) (*Truth, error) {
-	var file struct {
+// ReadTruth reads a label table or a TOML file, which it tells by the name's ending.
+func ReadTruth(name string) (*Truth, error) {
+	t := &Truth{places: map[Label]bool{}, categories: map[int]string{}}
+	read := t.readExpected
+	if t.byName = slices.Contains([]string{".csv", ".tsv", ".txt"}, strings.ToLower(filepath.Ext(name))); t.byName {
+		read = t.readTable
+	}
+	if err := read(name); err != nil {
+		return nil, err
+	}
+	if len(t.Labels) == 0 {
+		return nil, fmt.Errorf("%s holds no label", name)
+	}
+	return t, nil
+}
+
+// readExpected reads [[fault]] and [[safe]] tables.
+func (t *Truth) readExpected(name string) error {
+	text, err := userfile.Read(name, maxExpectedBytes)
+	if err != nil {
+		return err
+	}
+	var tables struct {
 		Fault []Label `toml:"fault"`
 		Safe  []Label `toml:"safe"`
 	}
-	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&file); err != nil {
-		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := at.Position()
-			err = fmt.Errorf("line %d: %w", line, at)
-		}
-		return nil, fmt.Errorf("%w; write [[fault]] and [[safe]] tables with file, cwe and, if you like, line", err)
+	file := userfile.TOML{Name: name, Text: text}
+	if err := file.Decode(&tables); err != nil {
+		return fmt.Errorf("%w; write [[fault]] and [[safe]] tables with file, cwe and, if you like, line", err)
 	}
-	truth := &Truth{}
-	for i, label := range append(file.Fault, file.Safe...) {
+	for i, label := range slices.Concat(tables.Fault, tables.Safe) {
+		key := fmt.Sprint("fault.", i)
+		if label.Real = i < len(tables.Fault); !label.Real {
+			key = fmt.Sprint("safe.", i-len(tables.Fault))
+		}
 		if label.File == "" || label.CWE < 1 || label.Line < 0 {
-			return nil, fmt.Errorf("the table for %q needs a file, a cwe and no negative line", label.File)
+			return file.Errorf(key, "the table needs a file, a cwe and no negative line")
 		}
-		label.File = path.Clean(strings.ReplaceAll(label.File, `\`, "/"))
-		label.Real, label.Category = i < len(file.Fault), "CWE-"+strconv.Itoa(label.CWE)
-		truth.Labels = append(truth.Labels, label)
+		label.File, label.Category = path.Clean(strings.ReplaceAll(label.File, `\`, "/")), "CWE-"+strconv.Itoa(label.CWE)
+		if err := t.add(label); err != nil {
+			return file.Errorf(key, "%w", err)
+		}
 	}
-	return truth, truth.check()
+	return nil
 }
 
-// ParseTable reads rows of name, category, true or false, and CWE, as the OWASP Benchmark writes them.
-func ParseTable(data []byte) (*Truth, error) {
-	reader := csv.NewReader(bytes.NewReader(data))
-	reader.Comment, reader.FieldsPerRecord, reader.TrimLeadingSpace = '#', -1, true
-	truth := &Truth{byName: true}
-	for {
-		row, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return truth, truth.check()
-		} else if err != nil {
-			return nil, err
+// readTable reads rows of name, category, true or false, and CWE, as the OWASP Benchmark writes them.
+func (t *Truth) readTable(name string) error {
+	rows := 0
+	return userfile.ReadRecords(name, func(_ int, row []string) error {
+		rows++
+		if len(row) >= 4 {
+			isReal, badTruth := strconv.ParseBool(row[2])
+			cwe, badCWE := strconv.Atoi(row[3])
+			switch {
+			case row[0] != "" && badTruth == nil && badCWE == nil && cwe > 0:
+				return t.add(Label{File: row[0], Category: row[1], Real: isReal, CWE: cwe})
+			case rows == 1 && strings.EqualFold(row[3], "cwe"): // a heading with no #
+				return nil
+			}
 		}
-		for i := range row {
-			row[i] = strings.TrimSpace(row[i])
-		}
-		// A spreadsheet quotes the comment that heads the file, and pads empty rows.
-		if strings.HasPrefix(row[0], "#") || strings.Join(row, "") == "" {
-			continue
-		}
-		label, ok := parseRow(row)
-		if !ok {
-			line, _ := reader.FieldPos(0)
-			return nil, fmt.Errorf("line %d: %.80q is not NAME,CATEGORY,true|false,CWE with commas between; start a heading with #", line, strings.Join(row, ","))
-		}
-		truth.Labels = append(truth.Labels, label)
-	}
+		return fmt.Errorf("the cells %.40q are not NAME, CATEGORY, true or false, and a CWE's number; start a heading or a note with #", row[:min(len(row), 4)])
+	})
 }
 
-func parseRow(row []string) (Label, bool) {
-	if len(row) < 4 {
-		return Label{}, false
+func (t *Truth) add(label Label) error {
+	place := Label{File: label.File, Line: label.Line, CWE: label.CWE}
+	if t.places[place] {
+		return fmt.Errorf("%q is labelled twice for CWE-%d; remove one", label.File, label.CWE)
 	}
-	isReal, badTruth := strconv.ParseBool(row[2])
-	cwe, badCWE := strconv.Atoi(row[3])
-	return Label{File: row[0], Category: row[1], Real: isReal, CWE: cwe}, row[0] != "" && badTruth == nil && badCWE == nil && cwe > 0
-}
-
-func (t *Truth) check() error {
-	if len(t.Labels) == 0 {
-		return errors.New("it holds no label")
+	// A misspelt category would count as one more in the mean.
+	if first, named := t.categories[label.CWE]; named && first != label.Category {
+		return fmt.Errorf("CWE-%d is in the category %q and, for %q, in %q; spell it one way", label.CWE, first, label.File, label.Category)
 	}
-	seen, categories := map[Label]bool{}, map[int]string{}
-	for _, label := range t.Labels {
-		place := Label{File: label.File, Line: label.Line, CWE: label.CWE}
-		if seen[place] {
-			return fmt.Errorf("%q is labelled twice for CWE-%d; remove one", label.File, label.CWE)
-		}
-		// A misspelt category would count as one more in the mean.
-		if first, named := categories[label.CWE]; named && first != label.Category {
-			return fmt.Errorf("CWE-%d is in the category %q and, for %q, in %q; spell it one way", label.CWE, first, label.File, label.Category)
-		}
-		seen[place], categories[label.CWE] = true, label.Category
-	}
+	t.Labels, t.places[place], t.categories[label.CWE] = append(t.Labels, label), true, label.Category
 	return nil
 }
