@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 // cannedAnswer is one entry of a file of answers, which is a JSON array of them.
@@ -19,7 +21,7 @@ type cannedAnswer struct {
 
 // useCanned answers by content and not by order, so parallel calls get the same answers every time.
 func (c *Client) useCanned() error {
-	data, err := readText(c.declared.Answers)
+	data, err := userfile.Read(c.declared.Answers, maxFileBytes)
 	if err != nil {
 		return err
 	}

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 // The protocols, spelled as in oracle/chat.
@@ -32,6 +31,7 @@ const (
 	defaultMinMemoryMiB = 512
 	anthropicURL        = "https://api.anthropic.com"
 	unpinned            = "unpinned"
+	maxFileBytes        = 16 << 20 // of the configuration, or of canned answers
 )
 
 // Declaration is one [[model]] table of the operator's configuration. Only the
@@ -68,18 +68,9 @@ func checkToken(token string) error {
 	return nil
 }
 
-// readText reads a file that a person saved, with or without a byte order mark.
-func readText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
-}
-
+// readConfig decodes on its own: userfile's errors quote the line, which may hold a pasted key.
 func readConfig(path string) ([]Declaration, error) {
-	data, err := readText(path)
+	data, err := userfile.Read(path, maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("reading the configuration: %w", err)
 	}
