@@ -10,7 +10,10 @@ import (
 // Every rule starts from a literal, found by strings.Index, and applies its
 // expression only there. Scanning with the expressions alone is 50 times slower.
 
-const privateKey = "private key"
+const (
+	privateKey = "private key"
+	digits     = "0123456789"
+)
 
 type tokenFormat struct {
 	kind, prefix string
@@ -96,24 +99,49 @@ func findKeys(text string) (found []Secret) {
 	return found
 }
 
-var urlPassword = regexp.MustCompile(`^://[\w.%+~-]{0,100}:([^\s/@"'\\]{3,200})@[\w\[{$]`)
+// places are where a credential stands with no name of its own. It is the expression's first group.
+var places = []tokenFormat{
+	format("password in a URL", "://", `[\w.%+~-]{0,100}:([^\s/@"'\\]{3,200})@[\w\[{$]`),
+	format("bearer token", "Bearer ", headerValue),
+	format("password", "Basic ", headerValue),
+	format("password", "auth=(", secondLiteral),
+	format("password", "Auth(", secondLiteral),
+	format("password", ".login(", secondLiteral),
+}
 
-func findURLPasswords(text string) (found []Secret) {
-	for start := range occurrences(text, "://") {
-		if match := urlPassword.FindStringSubmatchIndex(text[start:]); match != nil && plausible(text[start+match[2]:start+match[3]]) {
-			found = append(found, Secret{Kind: "password in a URL", start: start + match[2], end: start + match[3]})
+const (
+	headerValue   = `([\w.~+/-]{16,1000}={0,2})["']`
+	secondLiteral = `[^\s,()]{1,100}, ?["']([^\s"'\\]{6,500})["']\)`
+)
+
+func findPlaced(text string) (found []Secret) {
+	for _, place := range places {
+		for at := range occurrences(text, place.prefix) {
+			at += len(place.prefix)
+			if match := place.rest.FindStringSubmatchIndex(text[at:]); match != nil && plausible(text[at+match[2]:at+match[3]]) {
+				found = append(found, Secret{Kind: place.kind, start: at + match[2], end: at + match[3]})
+			}
 		}
 	}
 	return found
 }
 
 var (
-	tellingWords = []string{"passw", "passphrase", "pwd", "secret", "token", "key"}
-	tellingName  = regexp.MustCompile(`(?:password|passwd|passphrase|pwd|secret|token|(?:api|access|secret|private|signing|encryption|auth|account|master)[_-]?key)$`)
+	tellingWords = []string{"pass", "pwd", "secret", "token", "key"}
+	tellingName  = regexp.MustCompile(`(?:password|passwd|passphrase|pwd|secret|token|(?:api|access|secret|private|signing|encryption|auth|account|master)[_-]?key|` +
+		`(?:db|sql|pg|redis|ldap|smtp|mail|ftp|admin|root|user)_?pass)(?:_(?:prod|production|live|staging|dev|test|old|new|\d+))?$`)
 	// A quoted value, as in code and JSON: name = "v", "name": "v", config["NAME"] = "v", name: str = "v", getenv("NAME", "v").
-	quotedValue = regexp.MustCompile(`^(?:["']\]?)?(?:: ?(?:str|bytes))?[ \t]*(==?|:|,)[ \t]*[bru]?(?:"([^\s"'\\]{6,500})"|'([^\s"'\\]{6,500})')`)
+	quotedValue = regexp.MustCompile(`^(?:["']\]?)?(?:: ?(?:(?:Final|Optional)\[\w+\]|Final|SecretStr|str|bytes)(?: \| None)?)?[ \t]*(==?|:|,)[ \t]*` +
+		`(?:default=|SecretStr\(|\(\n[ \t]*)?[bru]?(?:(?:"""|")([^\s"'\\]{6,500})"|(?:'''|')([^\s"'\\]{6,500})')`)
+	// settingRead is a call whose second argument is a setting's default.
+	settingRead = regexp.MustCompile(`(?:getenv|environ\.get|environ\.setdefault|\benv|\benv\.str|\bconfig)\(`)
 	// A bare value that ends its line, as in .env files: NAME=v.
 	bareValue = regexp.MustCompile(`^=([^\s"'\\(),;.]{6,500})\r?(?:\n|$)`)
+	// A pair in a query or a connection string: ?name=v, host=h name=v, host=h;name=v.
+	pairName  = regexp.MustCompile(`(?:[?&]|\w=[^\s,()"';]+[; ])[\w-]+$`)
+	pairValue = regexp.MustCompile(`^=([\w!#*@^~+/-]{8,500})[&; "']`)
+	// generated is a key of Django's, or one in base64, which may begin like a path or a template.
+	generated = regexp.MustCompile(`^(?:(?:django-insecure-)?[a-z0-9!@#$%^&*(_=+)-]{50}|[A-Za-z0-9+/]{31,}[A-Za-z0-9]={0,2})$`)
 )
 
 // findAssigned finds literals that are given a name like password.
@@ -142,10 +170,12 @@ func assignedValue(text string, nameEnd int) (start, end int) {
 	before, rest := text[max(0, nameEnd-80):nameEnd], text[nameEnd:]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	if match := quotedValue.FindStringSubmatchIndex(rest); match != nil {
-		isDefault := strings.Contains(before, "getenv(") || strings.Contains(before, "environ.get(")
-		if rest[match[2]] != ',' || isDefault {
+		if rest[match[2]] != ',' || settingRead.MatchString(before) {
 			return nameEnd + max(match[4], match[6]), nameEnd + max(match[5], match[7])
 		}
+	}
+	if match := pairValue.FindStringSubmatchIndex(rest); match != nil && strings.ContainsAny(rest[:match[3]], digits) && pairName.MatchString(before) {
+		return nameEnd + match[2], nameEnd + match[3]
 	}
 	name := strings.TrimPrefix(strings.TrimLeft(before, " -"), "export ")
 	if match := bareValue.FindStringSubmatchIndex(rest); match != nil && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" {
@@ -159,6 +189,9 @@ func assignedValue(text string, nameEnd int) (start, end int) {
 
 // plausible rules out templates, references, paths and placeholders.
 func plausible(value string) bool {
+	if generated.MatchString(value) && strings.ContainsAny(value, digits) {
+		return true
+	}
 	lower := strings.ToLower(value)
 	template := strings.Contains(value, "%s") || strings.Contains(value, "{") && strings.Contains(value, "}")
 	placeholder := strings.Trim(lower, "x*.-_") == "" || slices.Contains([]string{"pass", "passwd", "password", "secret"}, lower)

@@ -13,7 +13,7 @@ import (
 )
 
 // Version names the rules below. It changes when they do.
-const Version = "secrets/v1"
+const Version = "secrets/v2"
 
 // markerPrefix makes a marker a valid identifier, so masked code still parses.
 const markerPrefix = "REDACTED_SHA256_"
@@ -33,7 +33,7 @@ type Secret struct {
 
 // Find returns the secrets in text, in order. Masked text has none.
 func Find(text string) []Secret {
-	return settle(text, slices.Concat(findTokens(text), findKeys(text), findURLPasswords(text), findAssigned(text)))
+	return settle(text, slices.Concat(findTokens(text), findKeys(text), findPlaced(text), findAssigned(text)))
 }
 
 // Mask returns text with every secret replaced by its marker.
@@ -78,7 +78,7 @@ func (m Masker) Mask(text string, found []Secret) string {
 // distinctive reports whether value can be replaced anywhere without hitting
 // code. Otherwise a repository could hide a call by declaring it a password.
 func distinctive(value string) bool {
-	return len(value) >= 10 && strings.ContainsAny(value, "0123456789") && !strings.ContainsAny(value, ".,;()[]{} \n")
+	return len(value) >= 10 && strings.ContainsAny(value, digits) && !strings.ContainsAny(value, ".,;()[]{} \n")
 }
 
 // settle orders the secrets, joins those that overlap, and gives each its line and marker.
@@ -108,11 +108,11 @@ func settle(text string, found []Secret) []Secret {
 // too little of the digest to confirm a guess.
 func marker(value string, random bool) string {
 	sum := sha256.Sum256([]byte(value))
-	digits := 3
+	kept := 3
 	if random {
-		digits = 12
+		kept = 12
 	}
-	return markerPrefix + hex.EncodeToString(sum[:])[:digits]
+	return markerPrefix + hex.EncodeToString(sum[:])[:kept]
 }
 
 func replace(text string, found []Secret) string {
