@@ -94,6 +94,11 @@ func (f *auditFlags) check(cmd *cobra.Command, args []string) (err error) {
 	case cmd.Flags().Changed("samples") && f.options.Samples < 1:
 		return errors.New("--samples must be from 1 to 99")
 	case len(args) == 1:
+		for _, name := range []string{"samples", "context-bytes", "answer-tokens", "temperature", "model-weights"} {
+			if cmd.Flags().Changed(name) && !f.calls.Models.Named() {
+				return fmt.Errorf("--%s needs a model; name one with --model or --model-url", name)
+			}
+		}
 		return nil
 	case f.trial == "" && f.continueFrom == "":
 		return errors.New("name the folder to audit")
@@ -112,6 +117,9 @@ func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts r
 	}
 	f.calls.Models.Cache = opts.Cache
 	if len(args) == 1 {
+		if models := f.calls.Models; models.Config != "" && !models.Named() {
+			a.warn("--config only declares models, so this audit runs on code alone; choose one with --model NAME")
+		}
 		return audit.Run(ctx, args[0], f.options, f.calls, opts.Options)
 	}
 	if opts.ContinueFrom != nil {
