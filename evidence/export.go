@@ -1,23 +1,25 @@
 package evidence
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // auditKind is the kind whose plan holds masked copies of a repository's files.
 const auditKind = "audit"
+
+const bundleExtension = ".custody"
 
 // ExportOptions say what goes into a bundle beside the trial, its signatures and its journal.
 type ExportOptions struct {
@@ -126,32 +128,32 @@ func (v *Verified) holds(signature []byte) bool {
 }
 
 func (e *Exported) writeFile(fill func(io.Writer) error) error {
-	path := e.Path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
+	if holdsOtherWork(e.Path) {
+		return fmt.Errorf("%s exists and is no earlier export; remove it or choose another --out", e.Path)
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is a folder or a device; name a file, such as trial.custody", e.Path)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	digester := digest.SHA256.Digester()
+	if err := userfile.Replace(e.Path, func(w io.Writer) error { return fill(io.MultiWriter(w, digester.Hash())) }); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(temporaryName(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", e.Path, err)
+	info, err := os.Stat(e.Path)
+	if err == nil {
+		e.Digest, e.Bytes = digester.Digest(), info.Size()
 	}
-	defer os.Remove(file.Name())
-	digester := digest.SHA256.Digester()
-	buffered := bufio.NewWriterSize(io.MultiWriter(file, digester.Hash()), 256<<10)
-	if err = fill(buffered); err == nil {
-		err = errors.Join(buffered.Flush(), file.Sync())
+	return err
+}
+
+// holdsOtherWork keeps a slip of the shell's completion from costing a key or a recipe.
+func holdsOtherWork(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || hasExtension(path, bundleExtension) || hasExtension(path, ".zip") {
+		return false
 	}
-	e.Digest = digester.Digest()
-	e.Bytes, _ = file.Seek(0, io.SeekCurrent) // cannot fail on a regular file
-	if err := errors.Join(err, file.Close()); err != nil {
-		return fmt.Errorf("cannot write %s: %w", e.Path, err)
-	}
-	return os.Rename(file.Name(), path)
+	_, err = ledger.OpenBundle(path)
+	return err != nil
+}
+
+func hasExtension(path, extension string) bool {
+	return strings.EqualFold(filepath.Ext(path), extension)
 }
 
 func temporaryName(path string) string {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/custody/custody/evidence/internal/crate"
@@ -37,7 +36,7 @@ func (v *Verified) ExportCrate(path string, opts ExportOptions, about Publicatio
 	if about.License == "" {
 		exported.Warnings = append(exported.Warnings, "the crate states no licence; give one with --license, such as CC-BY-4.0")
 	}
-	if strings.EqualFold(filepath.Ext(path), ".zip") {
+	if hasExtension(path, ".zip") {
 		return exported, exported.writeFile(func(w io.Writer) error { return writeZip(w, members) })
 	}
 	return exported, exported.writeFolder(members)

@@ -97,5 +97,8 @@ func (v *Verified) CheckOutside(path string) error {
 	if within(existing, v.Source.Path) {
 		return fmt.Errorf("%s is part of the evidence %s, which would then no longer verify; write it elsewhere", path, v.Source.Path)
 	}
+	if hasExtension(path, bundleExtension) {
+		return fmt.Errorf("%s is a name for a bundle, which only `custody export` writes; choose another", path)
+	}
 	return nil
 }
