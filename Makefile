@@ -12,7 +12,7 @@ test:
 lint:
 	test -z "$$(gofmt -l .)" || { gofmt -l .; exit 1; }
 	go vet ./...
-	golangci-lint run
+	golangci-lint run --allow-serial-runners
 
 # Images built from distribution packages, imported into custody's cache.
 images:
