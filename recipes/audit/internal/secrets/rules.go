@@ -137,8 +137,8 @@ var (
 	settingRead = regexp.MustCompile(`(?:getenv|environ\.get|environ\.setdefault|\benv|\benv\.str|\bconfig)\(`)
 	// A bare value that ends its line, as in .env files: NAME=v.
 	bareValue = regexp.MustCompile(`^=([^\s"'\\(),;.]{6,500})\r?(?:\n|$)`)
-	// A pair in a query or a connection string: ?name=v, host=h name=v, host=h;name=v.
-	pairName  = regexp.MustCompile(`(?:[?&]|\w=[^\s,()"';]+[; ])[\w-]+$`)
+	// A pair in a query or a connection string: "name=v, ?name=v, host=h name=v, host=h;name=v.
+	pairName  = regexp.MustCompile(`(?:[?&"']|\w=[^\s,()"';]+[; ])[\w-]+$`)
 	pairValue = regexp.MustCompile(`^=([\w!#*@^~+/-]{8,500})[&; "']`)
 	// generated is a key of Django's, or one in base64, which may begin like a path or a template.
 	generated = regexp.MustCompile(`^(?:(?:django-insecure-)?[a-z0-9!@#$%^&*(_=+)-]{50}|[A-Za-z0-9+/]{31,}[A-Za-z0-9]={0,2})$`)
@@ -195,7 +195,7 @@ func plausible(value string) bool {
 	lower := strings.ToLower(value)
 	template := strings.Contains(value, "%s") || strings.Contains(value, "{") && strings.Contains(value, "}")
 	placeholder := strings.Trim(lower, "x*.-_") == "" || slices.Contains([]string{"pass", "passwd", "password", "secret"}, lower)
-	return !template && !placeholder && !strings.Contains(value, markerPrefix) && !strings.Contains(value, "://") &&
+	return !template && !placeholder && !IsMasked(value) && !strings.Contains(value, "://") &&
 		!strings.ContainsAny(value[:1], "+,.%$<[(/")
 }
 

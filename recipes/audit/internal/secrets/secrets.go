@@ -39,6 +39,9 @@ func Find(text string) []Secret {
 // Mask returns text with every secret replaced by its marker.
 func Mask(text string) string { return replace(text, Find(text)) }
 
+// IsMasked reports whether text holds a marker, and so is not what the repository has.
+func IsMasked(text string) bool { return strings.Contains(text, markerPrefix) }
+
 // MaskTokens masks only values in an issuer's format. It is for JSON, where a
 // guess at the extent of a password could damage the syntax.
 func MaskTokens(text string) string { return replace(text, settle(text, findTokens(text))) }

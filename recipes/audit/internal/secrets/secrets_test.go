@@ -46,6 +46,7 @@ var leaks = []struct {
 	{`get(url, auth=("admin", "hunter22"))`, "hunter22", 1},
 	{`connect("host=db password=hunter22 dbname=app")`, "hunter22", 1},
 	{`get("https://example.com/v1?api_key=hunter22&page=1")`, "hunter22", 1},
+	{`body = "token=hunter22&page=1"`, "hunter22", 1},
 	{`AWS_SECRET_ACCESS_KEY = "` + strings.Repeat("/x9Y", 10) + `"`, "x9Y", 1},
 	{`SECRET_KEY = "` + strings.Repeat("(7%s#", 10) + `"`, "7%s#", 1},
 }
