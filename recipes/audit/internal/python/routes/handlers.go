@@ -82,10 +82,7 @@ func (f *finder) fastAPIInputs(function *program.Scope) {
 		case i == 0 && function.IsMethod():
 			continue
 		case marker.Node != nil:
-			input.Kind = program.Provided
-			if target := marker.Node.Arg(0, "dependency"); target != nil {
-				input.Provider = f.Resolve(at(marker, target)).Def
-			}
+			input = f.dependencyInput(marker, at(definition(function), param.Kids[0]))
 		case annotation == "Request", annotation == "HttpRequest", annotation == "WebSocket", param.Text == "request" && annotation == "":
 			input.Kind = program.Request
 		case slices.Contains(serverTypes, annotation):
@@ -93,6 +90,29 @@ func (f *finder) fastAPIInputs(function *program.Scope) {
 		}
 		h.Inputs[param.Text] = input
 	}
+}
+
+// dependencyInput says what Depends(...) passes. With no argument it calls the annotation.
+func (f *finder) dependencyInput(marker, annotation program.Site) program.Input {
+	target := at(marker, marker.Node.Arg(0, "dependency"))
+	if target.Node == nil {
+		target = annotation
+	}
+	if target.Node.Is(syntax.Index) && target.Node.Kids[0].Last() == "Annotated" {
+		target.Node = target.Node.Kids[1].Kid(0)
+	}
+	if target.Node == nil {
+		return program.Input{Kind: program.Provided}
+	}
+	provider := f.Resolve(target).Def
+	if provider.IsClass() {
+		l := f.lineage(provider)
+		if l.inherits("BaseModel") {
+			return program.Input{Kind: program.Raw}
+		}
+		f.provider(l.method("__init__"))
+	}
+	return program.Input{Kind: program.Provided, Provider: provider}
 }
 
 // provider records a dependency, whose parameters FastAPI fills like a handler's.

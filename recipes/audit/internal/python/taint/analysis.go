@@ -41,6 +41,9 @@ type Analysis struct {
 	read    map[globalName]bool
 	stale   bool
 
+	tables      map[globalName]*table
+	intercepted *interception
+
 	work, depth int
 	// quiet: an expression is being evaluated out of order, so nothing is reported.
 	quiet      bool
@@ -62,7 +65,7 @@ func New(ctx context.Context, p *program.Program, set *rules.Set, trustEnvironme
 		frames:  map[*program.Scope]*frame{}, classes: map[*program.Scope]*class{}, functions: map[*program.Scope]*function{},
 		regexes: map[string]regex{}, ids: map[any]int{}, mentioned: map[string]bool{}, convertedOptions: map[string]bool{},
 		typedResponses: map[*program.Scope]bool{}, identityAware: map[*program.Scope]bool{}, secretive: map[*program.Scope]bool{},
-		written: map[globalName]*value{}, read: map[globalName]bool{},
+		written: map[globalName]*value{}, read: map[globalName]bool{}, tables: map[globalName]*table{},
 		findings: map[place]*finding{}, attempted: map[*syntax.Node]bool{}, unfinished: map[*program.Module]string{},
 	}
 	a.nameless = a.symbols.named(anyObject)

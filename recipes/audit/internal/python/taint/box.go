@@ -25,6 +25,8 @@ const (
 type box struct {
 	shape shape
 	tuple bool
+	// generated: a generator yields the elements, so a framework streams them rather than sending JSON.
+	generated bool
 	// inexact: the object may be of a subclass, and other methods may have run on it.
 	inexact bool
 	class   *program.Scope

@@ -231,6 +231,12 @@ func (f *frame) opaque(c *call) *value {
 
 // invoke runs a function of the snapshot, or applies a summary of an earlier run.
 func (f *frame) invoke(callee callable, c *call) *value {
+	if passed := f.intercepted; passed != nil && passed.handler == callee.def {
+		for i, arg := range f.parameters(callee, c) {
+			passed.values[i] = join(passed.values[i], arg.value.withStep(f.at(c.node), "is passed to ", callee.def.Node.Text))
+		}
+		return unknown
+	}
 	info := f.function(callee.def)
 	if info.running || f.depth >= maxCallDepth || info.abstract {
 		return f.opaque(c)

@@ -3,6 +3,7 @@ package taint
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
@@ -19,6 +20,8 @@ type class struct {
 	library *symbol
 	// typical is an instance as its methods may find it.
 	typical *value
+	// fields is filled by fieldSafety.
+	fields map[string]safety
 }
 
 func (f *frame) defineClass(n *syntax.Node) *value {
@@ -83,6 +86,11 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 	if member != nil && (len(v.flows) == 0 || member.def() != nil) {
 		return f.bound(member, v, n)
 	}
+	if c := f.classes[scope]; member == nil && c != nil && c.library == nil && v.is(object) && !v.box.inexact {
+		if computed := f.callMethod(v, "__getattr__", n, constantOf(name)); computed != nil {
+			return computed
+		}
+	}
 	out := f.part(v, "."+name)
 	out.name = f.member(v, name)
 	if c := f.classes[scope]; c != nil && c.library != nil && v.name == nil {
@@ -91,10 +99,15 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 	if out.tainted() {
 		out.test = f.addressTest(out, name)
 	}
-	if out.tainted() && f.convertedField(v, name) {
-		out = out.withSafety(f.validated())
+	if v.perRequest() {
+		key := globalName{name: out.name.text}
+		f.read[key] = true
+		return checked(join(f.written[key], out), f.state.facts)
 	}
-	return f.sanitized(out.name.Entry, &call{}, f.sourced(out, n))
+	if out = f.sourced(out, n); out.tainted() {
+		out = f.constrained(out, v, name, n)
+	}
+	return f.sanitized(out.name.Entry, &call{}, out)
 }
 
 // bound returns a class's member as it is seen through an instance or the class.
@@ -198,18 +211,31 @@ func (a *Analysis) typical(scope *program.Scope) *value {
 	}
 	if c.typical == nil {
 		c.typical = a.blank(scope, true)
-		if init := a.inherited(scope, "__init__", nil); init != nil && init.def().IsFunction() && len(init.def().Params()) > 0 {
-			f := a.newFrame(init.def(), init.callables[0].env)
-			f.bindParameters()
-			f.state.vars[0] = c.typical
-			if a.budgeted(f); f.state.vars[0].is(object) {
-				c.typical = f.state.vars[0].leavingFunction().loosened()
+		a.prepare(c, "__init__")
+		if strings.Contains(c.library.String(), "View") {
+			for _, name := range preparers {
+				a.prepare(c, name)
 			}
 		}
 	}
 	fresh := *c.typical
 	fresh.datum = &datum{}
 	return &fresh
+}
+
+// prepare runs a method, if the class has it, on its typical instance.
+func (a *Analysis) prepare(c *class, name string) {
+	method := a.inherited(c.order[0], name, nil)
+	if method == nil || !method.def().IsFunction() || len(method.def().Params()) == 0 {
+		return
+	}
+	f := a.newFrame(method.def(), method.callables[0].env)
+	f.handler = a.handlers[f.scope]
+	f.bindParameters()
+	f.state.vars[0] = c.typical
+	if a.budgeted(f); f.state.vars[0].is(object) {
+		c.typical = f.state.vars[0].leavingFunction().loosened()
+	}
 }
 
 // superCall evaluates the callee of super().name(...), and makes self the receiver of c.

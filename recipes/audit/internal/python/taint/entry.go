@@ -47,6 +47,9 @@ func (a *Analysis) entered(scope *program.Scope) *frame {
 			f.state.vars[0] = a.typical(scope.Parent)
 		}
 	}
+	if f.handler != nil && len(scope.Decorators()) > 0 {
+		a.within(scope.Module, f.bindDecorated)
+	}
 	a.budgeted(f)
 	return f
 }
@@ -70,10 +73,8 @@ func (f *frame) parameter(param *syntax.Node) *value {
 	v := *f.annotated(param, unknown)
 	arrives := func(source *rules.Source) *value {
 		v.flows = []flow{{source: source, trail: &step{site: f.at(param), verb: "receives ", name: source.What}}}
-		if v.datum = (&datum{}); f.converted(f.scope.Parent, param.Kids[0]) {
-			return v.withSafety(f.validated())
-		}
-		return &v
+		v.datum = &datum{}
+		return v.withSafety(f.declared(f.scope.Parent, param.Kids[0], param.Kids[1]))
 	}
 	input, filled := cmp.Or(f.handler, &program.Handler{}).Inputs[param.Text]
 	switch {
@@ -97,6 +98,9 @@ func (f *frame) parameter(param *syntax.Node) *value {
 }
 
 func (f *frame) provided(provider *program.Scope, otherwise *value) *value {
+	if provider.IsClass() {
+		return f.typical(provider)
+	}
 	if !provider.IsFunction() {
 		return otherwise
 	}
@@ -119,6 +123,12 @@ func (f *frame) annotated(param *syntax.Node, v *value) *value {
 			return &value{name: class.name.child("()")}
 		}
 	}
+	// A class view is handed an instance of its form_class or serializer_class.
+	if param.Text == "form" || param.Text == "serializer" {
+		if class := f.inherited(f.scope.Parent, param.Text+"_class", nil); class != nil && class.def().IsClass() {
+			return f.typical(class.def())
+		}
+	}
 	if param.Text != "request" {
 		return v
 	}
@@ -127,6 +137,14 @@ func (f *frame) annotated(param *syntax.Node, v *value) *value {
 		return &value{name: f.symbols.named("request")}
 	}
 	return &value{name: f.symbols.named("maybe_request")}
+}
+
+// dated doubts input in a parameter that is declared to be a date: Python does not enforce that, but text seldom gets there unparsed.
+func dated(param *syntax.Node, v *value) *value {
+	if declared := param.Kids[0].Last(); declared == "datetime" || declared == "date" {
+		return v.withSafety(safety{without: rules.Unexamined})
+	}
+	return v
 }
 
 // converted reports whether an annotation names a type that cannot carry free text.
@@ -149,21 +167,6 @@ func (a *Analysis) converted(scope *program.Scope, annotation *syntax.Node) bool
 	}
 	class := a.global(scope.Module, annotation.Text).def()
 	return class.IsClass() && slices.ContainsFunc(class.Params(), func(base *syntax.Node) bool { return strings.HasSuffix(base.Last(), "Enum") })
-}
-
-// convertedField reports whether a field of a model or of parsed options cannot carry free text.
-func (f *frame) convertedField(v *value, name string) bool {
-	if c := f.classes[v.class()]; c != nil {
-		for _, ancestor := range c.order {
-			if variable := ancestor.Variables[name]; variable != nil && variable.Bindings[0].Kind == syntax.Annotated {
-				return f.converted(ancestor, variable.Bindings[0].Kids[1])
-			}
-		}
-	}
-	if len(v.flows) > 0 && v.flows[0].vague && (name == "id" || name == "pk") {
-		return true
-	}
-	return strings.HasPrefix(v.name.String(), "argparse.") && f.convertedOptions[name]
 }
 
 // survey notes the names that the snapshot uses, and the command-line options that argparse converts.

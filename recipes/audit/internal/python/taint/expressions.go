@@ -31,7 +31,7 @@ func (f *frame) eval(n *syntax.Node) *value {
 	case syntax.Logical:
 		return f.logical(n)
 	case syntax.Compare:
-		return f.compare(n.Text, f.eval(n.Kids[0]), f.eval(n.Kids[1]))
+		return f.comparison(n)
 	case syntax.Unary:
 		return f.unary(n.Text, f.eval(n.Kids[0]))
 	case syntax.IfExpr:
@@ -141,6 +141,8 @@ func (f *frame) binary(operator string, left, right *value) *value {
 		return boxed(left.box.updated(right))
 	case operator == "+" && !leftNumber && !rightNumber:
 		return f.concat(left, right)
+	case operator == "%" && left.name.String() == markup:
+		return f.percent(left, right.withSafety(safety{escaped: f.bit("xss")}))
 	case operator == "%" && (!rightNumber || left.constant != nil):
 		return f.percent(left, right)
 	case operator == "/" && !leftNumber && !rightNumber:

@@ -187,7 +187,11 @@ func (f *frame) unpack(targets []*syntax.Node, v *value) {
 }
 
 func (f *frame) storeAttribute(holder *syntax.Node, name string, v *value) {
-	switch old := f.eval(holder); {
+	old := f.eval(holder)
+	if old.perRequest() {
+		f.leaveBehind(globalName{name: old.name.child(name).text}, v.leavingFunction())
+	}
+	switch {
 	case old.ref().module != nil:
 		f.storeGlobal(old.module, name, v)
 	case old.def() != nil:
@@ -201,6 +205,7 @@ func (f *frame) storeAttribute(holder *syntax.Node, name string, v *value) {
 func (f *frame) storeItem(target *syntax.Node, v *value) {
 	holder := target.Kids[0]
 	old, key := f.eval(holder), f.eval(target.Kids[1])
+	f.checkRedirect(target, old, key, v)
 	if old.name != nil && len(old.name.Stores) > 0 {
 		for _, sink := range old.name.Stores {
 			f.reach(sink, key, target, old.name.text)

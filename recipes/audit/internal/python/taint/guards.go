@@ -45,6 +45,18 @@ func (f *frame) logical(n *syntax.Node) *value {
 	return &out
 }
 
+func (f *frame) comparison(n *syntax.Node) *value {
+	left, right := f.eval(n.Kids[0]), f.eval(n.Kids[1])
+	if n.Text == "==" || n.Text == "!=" {
+		f.presented(left, n.Kids[1], right)
+		f.presented(right, n.Kids[0], left)
+	}
+	if n.Text == "<=" && n.Kids[0].Last() == "set" && n.Kids[0].Kid(1).Is(syntax.Name) && !f.hostile(right) {
+		return implying(f.examined(f.eval(n.Kids[0].Kids[1])), nil) // its characters are among some others
+	}
+	return f.compare(n.Text, left, right)
+}
+
 func (f *frame) compare(operator string, left, right *value) *value {
 	switch operator {
 	case "!=", "<>", "is not":

@@ -2,6 +2,7 @@ package taint
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -157,10 +158,33 @@ func (f *frame) builtin(name *symbol, c *call) *value {
 			f.storeAttribute(c.args[0].node, attribute, c.value("2"))
 		}
 		return unknown
+	case "locals":
+		return f.locals()
 	case "next":
 		return join(first.element(), c.find("1"))
 	}
 	return f.collection(name.text, c)
+}
+
+func (f *frame) locals() *value {
+	b := box{shape: mapping, rest: unknown}
+	for _, name := range slices.Sorted(maps.Keys(f.scope.Variables)) {
+		if v := f.state.vars[f.scope.Variables[name].Slot]; v != nil && v.tainted() && len(b.items) < maxParts {
+			b = b.withField(name, v)
+		}
+	}
+	f.work += len(f.scope.Variables)
+	return boxed(b)
+}
+
+// filtered evaluates filter(predicate, iterable).
+func (f *frame) filtered(c *call) *value {
+	element := c.value("1").element()
+	test := &call{node: c.node, callee: c.value("0"), args: []argument{{value: element}}}
+	if test.callee.def() == nil {
+		test.receiver, test.args = element, nil // a method such as str.isalnum
+	}
+	return manyOf(checked(element, f.implied(f.aside(test), true)))
 }
 
 func (f *frame) getattr(holder *value, c *call) *value {
@@ -194,6 +218,8 @@ func (f *frame) collection(name string, c *call) *value {
 	case "map":
 		each := &call{node: c.node, callee: first, args: []argument{{value: c.value("1").element()}}}
 		return manyOf(f.apply(each))
+	case "filter":
+		return f.filtered(c)
 	case "dict", "collections.OrderedDict", "collections.defaultdict", "types.SimpleNamespace":
 		b := box{shape: mapping}
 		if name == "types.SimpleNamespace" {
@@ -229,6 +255,14 @@ func (f *frame) standard(name *symbol, c *call) *value {
 		}
 		path.name = f.symbols.named("pathlib.Path()")
 		return path
+	case "os.path.splitext":
+		return sequenceOf(f.derived(first, "(root)"), f.derived(first, "(extension)").withSafety(safety{without: rules.Token("/")}))
+	case "marshmallow.Schema().load":
+		return f.deserialized(c)
+	case "jwt.decode":
+		return f.unverifiedClaims(c)
+	case "flask.render_template_string":
+		f.checkUnescaped(c)
 	case "fnmatch.fnmatch", "fnmatch.fnmatchcase":
 		return implying(f.examined(first), nil)
 	case "os.path.isabs":
@@ -274,8 +308,20 @@ func (f *frame) standard(name *symbol, c *call) *value {
 		f.aside(started)
 		return unknown
 	}
-	if slices.Contains([]string{"submit", "add_task"}, c.method) && c.value("0").def() != nil {
-		return f.deferred(name, c.value("0"), c)
+	return f.scheduled(name, c)
+}
+
+// scheduled evaluates the methods that take a function and its arguments to run later; nil for all others.
+func (f *frame) scheduled(name *symbol, c *call) *value {
+	task := *c
+	switch {
+	case c.method == "run_in_executor" && len(c.args) > 0:
+		task.args = c.args[1:]
+	case c.method != "submit" && c.method != "add_task":
+		return nil
+	}
+	if function := task.value("0"); function.def() != nil || function.name != nil && len(function.name.Sinks) > 0 {
+		return f.deferred(name, function, &task)
 	}
 	return nil
 }

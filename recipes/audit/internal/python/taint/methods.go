@@ -142,6 +142,8 @@ func (f *frame) untypedMethod(self *value, c *call) *value {
 		path := f.pathJoin(append([]*value{self}, c.positional()...)...)
 		path.name = f.symbols.named("pathlib.Path()")
 		return path
+	case "strftime": // only a date has it, and a date holds no text
+		return f.concat(c.value("0")).loosened()
 	case "substitute", "safe_substitute":
 		return f.concat(self, &value{flows: c.flows()})
 	}

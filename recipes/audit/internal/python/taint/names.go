@@ -125,6 +125,14 @@ func (a *Analysis) storeGlobal(m *program.Module, name string, v *value) {
 	a.written[key] = join(a.global(m, name), v).loosened()
 }
 
+// leaveBehind notes input that a function leaves on an object which lives as long as the request.
+func (a *Analysis) leaveBehind(key globalName, v *value) {
+	if v.tainted() {
+		a.stale = a.stale || a.written[key] == nil && a.read[key]
+		a.written[key] = join(a.written[key], v).loosened()
+	}
+}
+
 // unbound evaluates a name that no scope has bound: a builtin, or one from "import *".
 func (f *frame) unbound(n *syntax.Node) *value {
 	if f.scope.Owner(n.Text) != nil {

@@ -40,6 +40,9 @@ func (f *frame) checkCall(entry *rules.Entry, c *call) (consumed bool) {
 			continue
 		}
 		consumed = true
+		if sink.Form == rules.FormBody && slices.ContainsFunc(c.args[min(1, len(c.args)):], func(arg argument) bool { return declaresOtherType(arg.value) }) {
+			continue
+		}
 		if sink.Form == rules.FormArgv && sink.Args[0] == "*" {
 			values = []*value{boxed(flattened(c.positional()))}
 		}
@@ -147,12 +150,13 @@ func (f *frame) script(argv *value) *value {
 // body returns the part of a response that a browser will read as HTML.
 func (f *frame) body(v *value) *value {
 	if v.is(sequence) && v.box.tuple {
-		for _, part := range v.box.items {
-			if part.is(mapping) && declaresOtherType(part.box) {
-				return unknown
-			}
+		if slices.ContainsFunc(v.box.items, declaresOtherType) {
+			return unknown
 		}
 		v = v.firstItem()
+	}
+	if v.is(sequence) && v.box.generated {
+		v = v.element()
 	}
 	if v.box != nil || structured.MatchString(v.name.String()) || f.setsOtherType() {
 		return unknown
@@ -160,12 +164,15 @@ func (f *frame) body(v *value) *value {
 	return v
 }
 
-func declaresOtherType(headers *box) bool {
-	i := slices.IndexFunc(headers.names, contentType.MatchString)
+func declaresOtherType(headers *value) bool {
+	if !headers.is(mapping) {
+		return false
+	}
+	i := slices.IndexFunc(headers.box.names, contentType.MatchString)
 	if i < 0 {
 		return false
 	}
-	declared, _ := headers.items[i].str()
+	declared, _ := headers.box.items[i].str()
 	return !strings.Contains(declared, "html")
 }
 
@@ -193,6 +200,12 @@ func (f *frame) returned(v *value, n *syntax.Node) {
 	if f.handler != nil && f.handler.HTML {
 		f.reach(&rules.Sink{Of: f.rules.Rule("xss"), Form: rules.FormBody}, v, n, "the response")
 	}
+	if items, _ := v.exact(); f.handler != nil && len(items) == 3 && items[2].is(mapping) {
+		f.redirects(cmp.Or(items[2].box.field("Location"), unknown), n)
+	}
+	if f.scope.IsMethod() && slices.Contains(redirectors, f.scope.Node.Text) {
+		f.redirects(v, n)
+	}
 	f.keptUnder(f.scope.Node.Text, v)
 }
 
@@ -207,6 +220,7 @@ func (f *frame) keptAs(target *syntax.Node, v *value) {
 	}
 	f.keptUnder(target.Kids[0].Last(), v)
 	f.keptUnder(target.Kids[1].Text, v)
+	f.keptIn(target.Kids[0], v)
 }
 
 func isRandom(fl flow) bool { return fl.source.Origin == rules.Random && !fl.vague }
@@ -283,6 +297,11 @@ func (f *frame) describe(v *value) []string {
 	}
 	if v.is(mapping) {
 		texts = append(texts, v.box.names...)
+		for _, item := range v.box.items {
+			if item.name != nil && item.tainted() {
+				texts = append(texts, "<holds> "+item.name.text)
+			}
+		}
 	}
 	if def := v.def(); def.IsClass() {
 		texts = append(texts, "<class>")

@@ -140,7 +140,7 @@ func (f *frame) runCall(callee callable, values []*value) *outcome {
 	inner.serving = f.serving
 	params := callee.def.Params()
 	for i, param := range params {
-		inner.bind(param.Text, inner.annotated(param, values[i]))
+		inner.bind(param.Text, inner.annotated(param, dated(param, values[i])))
 	}
 	info, before := f.function(callee.def), f.work
 	info.running = true
@@ -171,7 +171,7 @@ func (f *frame) runCall(callee callable, values []*value) *outcome {
 func (f *frame) resultValue() *value {
 	result := cmp.Or(f.result, unknown)
 	if f.scope.Generator && !f.scope.Decorated("contextmanager") && !f.scope.Decorated("asynccontextmanager") {
-		return manyOf(result)
+		return boxed(box{rest: result.loosened(), generated: true})
 	}
 	yes, no := cmp.Or(f.ifTrue, &state{}).facts, cmp.Or(f.ifFalse, &state{}).facts
 	if len(yes)+len(no) == 0 || result.constant != nil {
@@ -268,7 +268,7 @@ func (p *picture) value(v *value) {
 	}
 	if b := v.box; b != nil {
 		p.identity(b.class)
-		p.flags(b.tuple, b.inexact)
+		p.flags(b.tuple, b.inexact, b.generated)
 		p.numbers(uint64(b.shape), uint64(len(b.items)))
 		p.strings(b.names...)
 		for _, item := range b.items {

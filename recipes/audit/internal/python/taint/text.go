@@ -149,6 +149,9 @@ func (a *Analysis) fill(template string, field *regexp.Regexp, pick func(groups 
 	return a.concat(append(parts, constantOf(template[from:]))...)
 }
 
+// markup is a string that escapes what is formatted into it.
+const markup = "markupsafe.Markup()"
+
 // percent evaluates template % arguments.
 func (f *frame) percent(template, arguments *value) *value {
 	text, ok := template.str()
