@@ -102,6 +102,7 @@ func findKeys(text string) (found []Secret) {
 // places are where a credential stands with no name of its own. It is the expression's first group.
 var places = []tokenFormat{
 	format("password in a URL", "://", `[\w.%+~-]{0,100}:([^\s/@"'\\]{3,200})@[\w\[{$]`),
+	format("token in a URL", "://", `([\w-]{20,200})@[\w\[{$]`),
 	format("bearer token", "Bearer ", headerValue),
 	format("password", "Basic ", headerValue),
 	format("password", "auth=(", secondLiteral),

@@ -26,6 +26,7 @@ var leaks = []struct {
 	{keyHeader + "\n" + keyLine + "\nZq8=\n" + keyFooter, "Zq8", 2},
 	{`{"k": "` + keyHeader + `\n` + keyLine + `\n` + keyLine + `\n` + keyFooter + `"}`, "MIIEv", 1},
 	{`DSN = "postgres://app:tr0ub4dor@db/app"`, "tr0ub4dor", 1},
+	{`git+https://0a1b2c3d4e5f6a7b8c9d0e1f@example.com/app.git`, "0a1b2c", 1},
 	{`DB_PASSWORD: str = "correct-horse"`, "correct-horse", 1},
 	{`app.config["SECRET_KEY"] = 'j8#kd(2!x'`, "j8#kd", 1},
 	{`app.secret_key = "super-secret-key"`, "super-secret-key", 1},
