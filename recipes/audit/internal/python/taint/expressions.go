@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+	"github.com/custody/custody/recipes/audit/internal/secrets"
 )
 
 func (f *frame) eval(n *syntax.Node) *value {
@@ -91,6 +92,8 @@ func literal(n *syntax.Node) *value {
 	switch {
 	case n.Kind == syntax.Str && len(n.Text) > maxOutline:
 		return &value{text: n.Text[:maxOutline] + anyEnding}
+	case n.Kind == syntax.Str && secrets.IsMasked(n.Text): // as a constant, a marker would decide comparisons wrongly
+		return &value{text: n.Text + anyEnding}
 	case n.Kind == syntax.Str:
 		return constantOf(n.Text)
 	case n.Text == "None":

@@ -1,0 +1,20 @@
+package audit
+
+import (
+	"testing"
+
+	"github.com/custody/custody/recipes/audit/internal/judge"
+)
+
+func TestMaskingHidesNoBranch(t *testing.T) {
+	_, result := newLab(t, map[string]string{"app.py": `import os
+from flask import request
+
+def index():
+    kind = "export"
+    token = kind
+    if token == "export":
+        os.system(request.args["name"])
+`}).audit()
+	equal(t, []int{1, 1}, []int{result.Count(judge.Confirmed), result.Count(judge.NeedsReview)})
+}
