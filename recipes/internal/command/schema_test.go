@@ -1,0 +1,9 @@
+package command
+
+import (
+	"testing"
+
+	"github.com/custody/custody/recipes/internal/schematest"
+)
+
+func TestSchema(t *testing.T) { schematest.CheckRecipes(t, "command", recipe{}) }
