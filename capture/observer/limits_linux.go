@@ -23,8 +23,10 @@ func (o *observer) limitTasks() {
 	}
 	reserveThreads()
 	if o.inside != nil && countsTasksByNamespace() {
-		// The kernel reports no refused fork here. One task too many is allowed, so that it can be seen.
-		o.options.MaxTasks = uint64(o.job.Limits.helperTasks() + spawn.OwnThreads() + o.job.Limits.Processes + 1)
+		// The kernel reports no refused fork here, so a step may pass the limit far enough to be seen,
+		// even when a thread of the observer's that was still starting takes one of the places.
+		const margin = 4
+		o.options.MaxTasks = uint64(o.job.Limits.helperTasks() + spawn.OwnThreads() + o.job.Limits.Processes + margin)
 	}
 }
 
