@@ -11,6 +11,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/transports/image"
 )
 
@@ -68,11 +69,6 @@ func (v *Verified) bundledInputs() ([]ledger.Member, error) {
 }
 
 func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
-	for _, name := range slices.Sorted(maps.Keys(opts.Sources)) {
-		if _, planned := v.Plan.Inputs[name]; !planned {
-			return nil, fmt.Errorf("--source %s: the plan has no such input; it has %v", name, slices.Sorted(maps.Keys(v.Plan.Inputs)))
-		}
-	}
 	switch {
 	case v.Plan.Kind == auditKind && len(v.Plan.Inputs) > 0:
 		// They are the whole repository, and scanners' rules that may not be the operator's to publish.
@@ -81,7 +77,7 @@ func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
 		return v.bundledInputs()
 	}
 	// This stages what is missing, and refuses a manifest whose paths could leave the cache.
-	draft, err := capture.Redraft(v.Result, opts.Cache, opts.Sources)
+	draft, err := recipes.Redraft(v.Result, opts.Cache, opts.Sources)
 	if err != nil {
 		return nil, err
 	}

@@ -76,6 +76,11 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*capture.Result, error)
 	if unused, possible := planner.UnusedSource(); unused != "" {
 		return nil, fmt.Errorf("--source %s: recipe %s has no such input; it has [%s]", unused, r.Name, strings.Join(possible, ", "))
 	}
+	if opts.Monitor != nil {
+		for _, warning := range planner.Warnings {
+			opts.Monitor.Warn(warning)
+		}
+	}
 	return capture.Run(ctx, draft, Workflow, opts.Options)
 }
 
@@ -88,7 +93,7 @@ func Rerun(ctx context.Context, from *capture.Result, opts Options) (*capture.Re
 	if opts.Image != "" {
 		return nil, errors.New("--image makes another plan, so it needs the recipe")
 	}
-	draft, err := capture.Redraft(from, opts.Cache, opts.Sources)
+	draft, err := Redraft(from, opts.Cache, opts.Sources)
 	if err != nil {
 		return nil, err
 	}

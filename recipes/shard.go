@@ -14,7 +14,7 @@ func RunShard(ctx context.Context, open *capture.Result, opts Options) (int, err
 	if err != nil {
 		return 0, err
 	}
-	draft, err := capture.Redraft(open, opts.Cache, opts.Sources)
+	draft, err := Redraft(open, opts.Cache, opts.Sources)
 	if err != nil {
 		return 0, err
 	}

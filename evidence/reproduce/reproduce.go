@@ -66,16 +66,11 @@ func (o *Options) check(original *evidence.Verified) error {
 	case original.Plan.Kind == audit.Kind && (o.Image != "" || len(o.Sources) > 0):
 		return errors.New("--image and --source do not apply to an audit; run `custody audit REPO` with the tools that you want")
 	}
-	for _, name := range slices.Sorted(maps.Keys(o.Sources)) {
-		if _, planned := original.Plan.Inputs[name]; !planned {
-			return fmt.Errorf("--source %s: the plan has no such input; it has %v", name, slices.Sorted(maps.Keys(original.Plan.Inputs)))
-		}
-	}
 	return nil
 }
 
 func runContainers(ctx context.Context, original *evidence.Verified, opts Options) (*capture.Result, error) {
-	draft, err := capture.Redraft(original.Result, opts.Cache, opts.Sources)
+	draft, err := recipes.Redraft(original.Result, opts.Cache, opts.Sources)
 	if err != nil {
 		return nil, err
 	}

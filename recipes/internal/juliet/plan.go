@@ -130,11 +130,19 @@ func (r *recipe) choose(p *kit.Planner, from *suite) ([]*testCase, []judge.Omiss
 	if err != nil {
 		return nil, nil, err
 	}
-	cases, left, err := r.Select.choose(from, all, func(c *testCase) bool { return r.Oracle != "arithmetic" || c.sum(true) != nil })
-	if err == nil && len(cases) == 0 {
-		err = p.File.Errorf("select", "no case of %s is selected (left out: %s)", from.location, explainEmpty(left))
+	reasons, err := r.Select.refuse(from, all, func(c *testCase) bool { return r.Oracle != "arithmetic" || c.sum(true) != nil })
+	if err != nil {
+		return nil, nil, err
 	}
-	return cases, left, err
+	cases := slices.DeleteFunc(slices.Clone(all), func(c *testCase) bool { return reasons[c] != "" })
+	if len(cases) == 0 {
+		return nil, nil, p.File.Errorf("select", "no case of %s is selected (%s)", from.location, explain(all, reasons))
+	}
+	r.warnOfIdleKeys(p, all, reasons)
+	if sample := r.Select.Sample; sample != nil && *sample > len(cases) {
+		p.Warnf("select.sample", "the sample of %d is the whole selection, which has %d", *sample, len(cases))
+	}
+	return cases, omissions(all, reasons), nil
 }
 
 func (r *recipe) supportFor(cases []*testCase) support {

@@ -110,9 +110,11 @@ func (s *selection) refuseByContent(c *testCase) string {
 	return ""
 }
 
-// choose returns the selected cases by name, and a reason for each of the
-// others. Judgeable says whether the oracle can judge a case.
-func (s *selection) choose(from *suite, all []*testCase, judgeable func(*testCase) bool) (chosen []*testCase, left []judge.Omission, err error) {
+const notSampled = "not_sampled"
+
+// refuse gives each case's reason for being left out, which is "" for one that is
+// selected. Judgeable says whether the oracle can judge a case.
+func (s *selection) refuse(from *suite, all []*testCase, judgeable func(*testCase) bool) (map[*testCase]string, error) {
 	reasons := make(map[*testCase]string, len(all))
 	var candidates []*testCase
 	for _, c := range all {
@@ -127,11 +129,11 @@ func (s *selection) choose(from *suite, all []*testCase, judgeable func(*testCas
 	}
 	for _, c := range candidates {
 		if room == 0 {
-			reasons[c] = "not_sampled"
+			reasons[c] = notSampled
 			continue
 		}
 		if err := c.read(from); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if reasons[c] = s.refuseByContent(c); reasons[c] == "" && !judgeable(c) {
 			reasons[c] = "no_oracle"
@@ -140,7 +142,7 @@ func (s *selection) choose(from *suite, all []*testCase, judgeable func(*testCas
 			room--
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(c *testCase) bool { return reasons[c] != "" }), omissions(all, reasons), nil
+	return reasons, nil
 }
 
 // shuffle orders cases by a hash of seed and name. So a sample is the same on
@@ -170,17 +172,4 @@ func omissions(all []*testCase, reasons map[*testCase]string) []judge.Omission {
 		left[i].Flows = strings.Join(flows[left[i]], " ")
 	}
 	return left
-}
-
-// explainEmpty counts the reasons, for the error that nothing was selected.
-func explainEmpty(left []judge.Omission) string {
-	counts := map[string]int{}
-	for _, o := range left {
-		counts[o.Reason] += len(strings.Fields(o.Flows))
-	}
-	parts := []string{}
-	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%s %d", reason, counts[reason]))
-	}
-	return cmp.Or(strings.Join(parts, ", "), "this copy has no case")
 }

@@ -120,3 +120,52 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+type warnings []string
+
+func (*warnings) Started(string, bool)  {}
+func (*warnings) Progress(int, int)     {}
+func (w *warnings) Warn(message string) { *w = append(*w, filepath.Base(message)) }
+
+func TestWhatMatchesNothingGetsAWarning(t *testing.T) {
+	t.Parallel()
+	s := newSuite()
+	s.c("CWE1_A__kept_01", "", "", "")
+	s.c("CWE2_B__kept_01", "", "", "")
+	s.c("CWE3_C__kept_01", "", "system(0);", "")
+	dir := s.folder(t)
+	for selection, want := range map[string]string{
+		"cwe = [1, 2]\nsample = 1":           "",
+		"cwe = [1, 3]":                       "cwe 3 matches no selected case (left out: command 1)",
+		"cwe = [1, 9]":                       "cwe 9 matches no selected case (this copy has none)",
+		"flow = [1, 99]":                     "flow 99 matches no selected case (this copy has none)",
+		`include = ["_A_", "kpet"]`:          `include "kpet" matches no selected case (this copy has none)`,
+		`exclude = ["_A_", "kpet"]`:          `exclude "kpet" matches no case of this copy`,
+		"sample = 3":                         "the sample of 3 is the whole selection, which has 2",
+		"cwe = [1]\n[[feed]]\nmatch = '_B_'": `match "_B_" matches no selected case (left out: other_cwe 1)`,
+	} {
+		var heard warnings
+		run(t, sanitizer+byExit+"[select]\n"+selection, dir, func(opts *recipes.Options) { opts.PlanOnly, opts.Monitor = true, &heard })
+		if _, got, _ := strings.Cut(strings.Join(heard, "\n"), ": "); got != want {
+			t.Errorf("%s: got %q, want %q", selection, heard, want)
+		}
+	}
+}
+
+func TestAPlanIsTakenUpAgainFromTheZIP(t *testing.T) {
+	t.Parallel()
+	s := overflows()
+	planned := run(t, sanitizer+byExit, s.folder(t), planOnly)
+	redraft := func() error {
+		draft, err := recipes.Redraft(planned.Result, t.TempDir(), map[string]string{"juliet": s.zip(t)})
+		if err != nil {
+			return err
+		}
+		return draft.Close()
+	}
+	must(t, redraft())
+	s.put("testcasesupport/io.c", "")
+	if err := redraft(); err == nil || !strings.Contains(err.Error(), "not the plan's") {
+		t.Errorf("another copy gave %v", err)
+	}
+}

@@ -15,6 +15,8 @@ import (
 	"github.com/custody/custody/transports/userfile"
 )
 
+const maxWarnings = 20
+
 // Common is the part of a recipe that every kind embeds in its own.
 type Common struct {
 	Schema      string `toml:"schema"`
@@ -48,6 +50,9 @@ type Planner struct {
 	Sources                         map[string]string
 	Fetch                           bool
 
+	// Warnings are for the operator, and no part of the plan.
+	Warnings []string
+
 	usedSources []string
 }
 
@@ -79,6 +84,14 @@ func (p *Planner) Describe(c *Common, workflow string, judges ...string) error {
 // Intervene records a way in which the subject is not run as it came.
 func (p *Planner) Intervene(name, detail string) {
 	p.Draft.Plan.Interventions = append(p.Draft.Plan.Interventions, capture.Intervention{Name: name, Detail: detail})
+}
+
+// Warnf notes that the value at key is allowed, and unlikely to be what was meant.
+func (p *Planner) Warnf(key, format string, args ...any) {
+	// Finding a key's line reads the whole file.
+	if len(p.Warnings) < maxWarnings {
+		p.Warnings = append(p.Warnings, p.File.Errorf(key, format, args...).Error())
+	}
 }
 
 // Source returns the host path that --source gives for name, or "".
