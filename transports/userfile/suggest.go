@@ -11,27 +11,29 @@ import (
 
 // findUnknown returns the first key of value, at any depth, that t lacks: its
 // path for Errorf, and a message. The decoder's own report leaves inline tables out of paths.
-func findUnknown(t reflect.Type, value any, path string) (key, message string) {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		t = t.Elem()
-	}
+func findUnknown(root, t reflect.Type, value any, path string) (key, message string) {
+	t = element(t)
 	switch value := value.(type) {
 	case []any:
 		for i := 0; i < len(value) && key == ""; i++ {
-			key, message = findUnknown(t, value[i], path+strconv.Itoa(i)+".")
+			key, message = findUnknown(root, t, value[i], path+strconv.Itoa(i)+".")
 		}
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			if t.Kind() == reflect.Map {
-				key, message = findUnknown(t.Elem(), value[name], path+name+".")
+				key, message = findUnknown(root, t.Elem(), value[name], path+name+".")
 			} else if t.Kind() == reflect.Struct {
 				fields := keysOf(t)
 				field, known := fields[strings.ToLower(name)]
 				if !known {
 					names := slices.Sorted(maps.Keys(fields))
-					return path + name, fmt.Sprintf("unknown key %q; did you mean %q? The keys here are %s", name, Nearest(name, names), strings.Join(names, ", "))
+					advice := fmt.Sprintf("did you mean %q?", Nearest(name, names))
+					if homes := homesOf(strings.ToLower(name), root, ""); len(homes) > 0 {
+						advice = "it belongs " + strings.Join(homes, " or ") + "."
+					}
+					return path + name, fmt.Sprintf("unknown key %q; %s The keys here are %s", name, advice, strings.Join(names, ", "))
 				}
-				key, message = findUnknown(field, value[name], path+name+".")
+				key, message = findUnknown(root, field, value[name], path+name+".")
 			}
 			if key != "" {
 				break
@@ -39,6 +41,33 @@ func findUnknown(t reflect.Type, value any, path string) (key, message string) {
 		}
 	}
 	return key, message
+}
+
+// homesOf says which tables, from t down, have this key. A top-level key typed
+// at the end of a file lands in the last table, and no spelling would mend that.
+func homesOf(key string, t reflect.Type, table string) (homes []string) {
+	switch t = element(t); t.Kind() {
+	case reflect.Map:
+		return homesOf(key, t.Elem(), table+".NAME")
+	case reflect.Struct:
+		fields := keysOf(t)
+		if fields[key] != nil && table == "" {
+			homes = append(homes, "at the top, before the first table")
+		} else if fields[key] != nil {
+			homes = append(homes, "in "+table[1:])
+		}
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			homes = append(homes, homesOf(key, fields[name], table+"."+name)...)
+		}
+	}
+	return homes
+}
+
+func element(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	return t
 }
 
 func keysOf(t reflect.Type) map[string]reflect.Type {

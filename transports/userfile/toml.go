@@ -29,7 +29,7 @@ func (f TOML) Decode(v any) error {
 		if err := f.Peek(&all); err != nil {
 			return err
 		}
-		if key, message := findUnknown(reflect.TypeOf(v), all, ""); key != "" {
+		if key, message := findUnknown(reflect.TypeOf(v), reflect.TypeOf(v), all, ""); key != "" {
 			return f.Errorf(key, "%s", message)
 		}
 	}

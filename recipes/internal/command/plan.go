@@ -127,6 +127,9 @@ func (p *planner) addCommand(argv []string, env map[string]string) error {
 	if len(argv) == 0 || argv[0] == "" {
 		return errors.New(`a command is empty; write one as a list, like run = ["echo", "hello"]`)
 	}
+	if first, _, several := strings.Cut(argv[0], " "); several && !strings.Contains(first, "/") {
+		return fmt.Errorf(`%.80q is no program's name; give each word by itself, or hand the line to a shell with "sh", "-c"`, argv[0])
+	}
 	p.load.Programs = append(p.load.Programs, argv[0])
 	return checkProcess(argv, env)
 }

@@ -58,12 +58,19 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"name = 'c'\nexpect = { stdout = '1', tolerance.absolute = nan }", "", "not a number"},
 		{"name = 'c'\nexpect.metrics.m.min = 1", "", "no [[metric]] declares"},
 		{"name = 'c'\n[[metric]]\nname = 'passed'\njson = 'a'", "", "is taken"},
+		{"name = 'c'\n[record]\nversions.cc = ['gcc --version']", "", "each word by itself"},
 		{"name = 'c'\n[record]\npackages = ['npm']", "", "choose from apk, dpkg, python, rpm"},
 	} {
 		_, err := plan(t, oneRole+"[[case]]\n"+c[0], c[1])
 		if err == nil || !strings.HasPrefix(err.Error(), "r.toml:") || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s: got %v, want %s", c[0], err, c[2])
 		}
+	}
+}
+
+func TestAnIgnoredColumnFillsNoKey(t *testing.T) {
+	if _, err := plan(t, oneRole+"[[case]]\ntable = 't.csv'\nignore = ['name', 'Exit', 'env']\nargs = ['{name}']", "name,exit,env\na,north,lab\na,south,field"); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -43,7 +43,7 @@ func (p *planner) addRole(r *role, v *values) error {
 		planned.Build = append(planned.Build, v.fillList(argv))
 	}
 	copied := v.fill(r.Copy)
-	if err := errors.Join(v.finish(nil), ledger.CheckName("role name", planned.Name)); err != nil {
+	if err := errors.Join(v.finish(), ledger.CheckName("role name", planned.Name)); err != nil {
 		return err
 	}
 	switch {

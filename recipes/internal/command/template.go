@@ -102,7 +102,7 @@ func (v *values) field(name string, text *string, fill func(string) string) *str
 	if text != nil {
 		return new(fill(*text))
 	}
-	if value, found := v.take(name); found {
+	if value, found := v.column(name); found {
 		return &value
 	}
 	return nil
@@ -114,6 +114,7 @@ func (v *values) text(name string, text *string) string {
 }
 
 func (p *planner) fillCase(t *template, v *values, fallback string) (*capture.Case, error) {
+	v.ignored = t.Ignore
 	c := &capture.Case{
 		Name: t.fillName(v, fallback), Args: t.fillArgs(v), Env: t.fillEnv(v),
 		Stdin: oracle.Bytes(v.text("stdin", t.Stdin)), Outputs: v.fillList(t.Outputs),
@@ -131,7 +132,7 @@ func (p *planner) fillCase(t *template, v *values, fallback string) (*capture.Ca
 		c.Args = []string{v.fill("{path}")}
 	}
 	p.fillExpectation(&t.Expect, v, c)
-	if err := v.finish(t.Ignore); err != nil {
+	if err := v.finish(); err != nil {
 		return nil, err
 	}
 	if c.Name == "" || len(c.Name) > maxNameBytes {
@@ -160,7 +161,7 @@ func (t *template) fillArgs(v *values) (args []string) {
 	if t.Args != nil {
 		return v.fillList(t.Args)
 	}
-	text, _ := v.take("args")
+	text, _ := v.column("args")
 	if !strings.ContainsAny(text, `"'\`) && !strings.HasPrefix(strings.TrimSpace(text), "[") {
 		return strings.Fields(text)
 	}
@@ -175,10 +176,10 @@ func (t *template) fillEnv(v *values) map[string]string {
 	if t.Table == "" {
 		return env
 	}
-	if text, _ := v.take("env"); text != "" {
+	if text, _ := v.column("env"); text != "" {
 		var own map[string]string
 		if json.Unmarshal([]byte(text), &own) != nil || own == nil {
-			v.fail(`env %.80q must be a JSON object of strings, like {"MODE": "fast"}; or give the column another name`, text)
+			v.fail(`env %.80q must be a JSON object of strings, like {"MODE": "fast"}; or list the column in ignore`, text)
 			return nil
 		}
 		maps.Copy(own, env)

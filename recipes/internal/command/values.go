@@ -33,7 +33,9 @@ type values struct {
 	variables []variable
 	// verbatim is set where there is no table, glob or matrix, and so no placeholder.
 	verbatim bool
-	err      error
+	// ignored names the columns that fill no key, and need no placeholder.
+	ignored []string
+	err     error
 }
 
 func (v *values) fail(format string, args ...any) {
@@ -53,6 +55,18 @@ func (v *values) take(name string) (text string, found bool) {
 	}
 	v.variables[i].used = true
 	return v.variables[i].text, true
+}
+
+// column is take for a key that the case leaves out.
+func (v *values) column(name string) (text string, found bool) {
+	if v.ignores(name) {
+		return "", false
+	}
+	return v.take(name)
+}
+
+func (v *values) ignores(name string) bool {
+	return slices.ContainsFunc(v.ignored, func(ignored string) bool { return strings.EqualFold(ignored, name) })
 }
 
 func (v *values) fill(text string) string { return v.fillWith(text, nil) }
@@ -154,9 +168,9 @@ func (v *values) number(what string, l *literal) oracle.Number {
 
 // finish reports the first mistake. A variable that nothing used is one, since a
 // misspelt column of expected outputs would otherwise let every case pass.
-func (v *values) finish(ignored []string) error {
+func (v *values) finish() error {
 	for _, x := range v.variables {
-		if !x.used && !x.optional && !slices.ContainsFunc(ignored, func(name string) bool { return strings.EqualFold(name, x.name) }) {
+		if !x.used && !x.optional && !v.ignores(x.name) {
 			v.fail("nothing uses %.80[1]q: write {%.80[1]s} where it belongs; a table's column may instead have a name like %[2]q, or be listed in ignore",
 				x.name, userfile.Nearest(x.name, columns))
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,20 +64,48 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (capture.
 	if in.SHA256 != "" {
 		return p.AddPinned(name, map[string]Pinned{".": {path, pin}}, about)
 	}
-	files, err := capture.ListFiles(path, p.Ledger, p.Cache)
+	files, err := p.listFiles(name, path, in.Exclude)
 	if err != nil {
 		return nil, err
 	}
-	for _, glob := range in.Exclude {
-		if !doublestar.ValidatePattern(glob) {
-			return nil, fmt.Errorf("exclude: %q is not a valid glob", glob)
-		}
-		glob = strings.TrimSuffix(glob, "/")
-		files = slices.DeleteFunc(files, func(f capture.InputFile) bool {
-			return doublestar.MatchUnvalidated(glob, f.Path) || doublestar.MatchUnvalidated(glob+"/**", f.Path)
-		})
-	}
 	return p.Draft.AddInput(name, files, about)
+}
+
+// listFiles lists the files under root that no glob excludes.
+func (p *Planner) listFiles(name, root string, exclude []string) ([]capture.InputFile, error) {
+	globs, unread := make([]string, len(exclude)), []string{p.Ledger, p.Cache}
+	for i, glob := range exclude {
+		if globs[i] = path.Clean("/" + glob)[1:]; !doublestar.ValidatePattern(globs[i]) || slices.Contains(strings.Split(glob, "/"), "..") {
+			return nil, fmt.Errorf("exclude: %q is not a valid glob inside the input", glob)
+		}
+		// A folder that is named outright may be huge, unreadable or hold a socket.
+		named := filepath.Join(root, filepath.FromSlash(globs[i]))
+		if info, err := os.Lstat(named); err == nil && info.IsDir() {
+			unread = append(unread, named)
+		}
+	}
+	files, err := capture.ListFiles(root, unread...)
+	if err != nil {
+		return nil, err
+	}
+	under := func(glob string) func(capture.InputFile) bool {
+		return func(f capture.InputFile) bool {
+			return doublestar.MatchUnvalidated(glob, f.Path) || doublestar.MatchUnvalidated(glob+"/**", f.Path)
+		}
+	}
+	for _, glob := range globs {
+		files = slices.DeleteFunc(files, under(glob))
+	}
+	for _, glob := range exclude {
+		if glob = strings.TrimSuffix(glob, "/"); strings.Contains(glob, "/") {
+			continue
+		}
+		// In .gitignore such a pattern holds at every depth.
+		if i := slices.IndexFunc(files, under("**/"+glob)); i >= 0 {
+			p.Warnf("inputs."+name+".exclude", "exclude %q leaves %q in; write %q for every depth, or %q for the top alone", glob, files[i].Path, "**/"+glob, "./"+glob)
+		}
+	}
+	return files, nil
 }
 
 // Path resolves a path that the recipe gives.
