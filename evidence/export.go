@@ -88,6 +88,9 @@ func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) 
 	if opts.WithImage && len(v.images()) == 0 {
 		warnings = append(warnings, "--with-image adds nothing: the plan runs in no image")
 	}
+	if secrets := v.secretLookingInputs(opts); len(secrets) > 0 {
+		warnings = append(warnings, fmt.Sprintf("the bundle holds %.300q, which may be secret; if so, do not publish it, and run again with such files moved or excluded", strings.Join(secrets, ", ")))
+	}
 	if contents.Journal == nil {
 		warnings = append(warnings, "the bundle has no journal, so a reader cannot see other attempts; export the trial from the ledger in which it ran")
 	}

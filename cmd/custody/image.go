@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -33,15 +31,6 @@ func (a *app) withImages(run func(*cobra.Command, *image.Store, []string) error)
 		}
 		return run(cmd, image.Open(cache), args)
 	}
-}
-
-// printEither prints v with --json, and otherwise the text.
-func (a *app) printEither(v any, format string, args ...any) error {
-	if a.json {
-		return a.printJSON(v)
-	}
-	a.printf(format, args...)
-	return nil
 }
 
 func (a *app) imagePullCommand() *cobra.Command {
@@ -119,21 +108,6 @@ func (a *app) imageSaveCommand() *cobra.Command {
 	return cmd
 }
 
-// createFile never writes over a file, and leaves none behind if it fails.
-func createFile(path string, mode os.FileMode, fill func(*bufio.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if errors.Is(err, os.ErrExist) {
-		return fmt.Errorf("%s exists already; remove it or choose another --out", path)
-	} else if err != nil {
-		return err
-	}
-	w := bufio.NewWriter(file)
-	if err := cmp.Or(fill(w), w.Flush(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
-}
-
 func (a *app) imageListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
@@ -202,12 +176,4 @@ An image that a running sandbox holds is spared. Trials and inputs are not touch
 			return a.printEither(pruned, "freed %s\n", byteSize(pruned.Freed))
 		}),
 	}
-}
-
-func byteSize(size int64) string {
-	value, units := float64(size)/1024, "KMGT"
-	for ; value >= 1024 && len(units) > 1; units = units[1:] {
-		value /= 1024
-	}
-	return fmt.Sprintf("%.1f %ciB", value, units[0])
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -48,13 +47,6 @@ cosign's format. Otherwise only its file mode protects it.`,
 	}
 	cmd.Flags().StringVar(&out, "out", "custody", "the `NAME` of the two files, without .key or .pub")
 	return cmd
-}
-
-func content(data []byte) func(*bufio.Writer) error {
-	return func(w *bufio.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}
 }
 
 // keyPassword takes an encrypted key's password from the environment, or asks on a terminal.

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -42,8 +43,10 @@ var ballast []byte //nolint:unused // its size is its use
 
 func main() {
 	ballast = make([]byte, 12<<20)
-	a := &app{stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(a.report(a.root().Execute()))
+	stdout := &checkedWriter{Writer: os.Stdout}
+	a := &app{stdout: stdout, stderr: os.Stderr}
+	err := a.root().Execute()
+	os.Exit(a.report(cmp.Or(stdout.err, err)))
 }
 
 func (a *app) root() *cobra.Command {

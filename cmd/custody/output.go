@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -12,9 +14,25 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// checkedWriter keeps its first error, so that a result lost to a full disk is no success.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.err = cmp.Or(w.err, err)
+	return n, err
+}
+
+func encodeJSON(v any) ([]byte, error) {
+	return json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+}
+
 // printJSON prints v on one line.
 func (a *app) printJSON(v any) error {
-	line, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	line, err := encodeJSON(v)
 	if err != nil {
 		return err
 	}
@@ -109,4 +127,21 @@ func clip(text string, width int) string {
 		}
 	}
 	return text
+}
+
+// printEither prints v with --json, and otherwise the text.
+func (a *app) printEither(v any, format string, args ...any) error {
+	if a.json {
+		return a.printJSON(v)
+	}
+	a.printf(format, args...)
+	return nil
+}
+
+func byteSize(size int64) string {
+	value, units := float64(size)/1024, "KMGT"
+	for ; value >= 1024 && len(units) > 1; units = units[1:] {
+		value /= 1024
+	}
+	return fmt.Sprintf("%.1f %ciB", value, units[0])
 }

@@ -123,6 +123,9 @@ func (a *app) interruptible() (ctx context.Context, stop <-chan struct{}, releas
 	ctx, cancel := context.WithCancel(context.Background())
 	signals, stopped := make(chan os.Signal, 2), make(chan struct{})
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// Ctrl-C also ends the tee in `custody run 2>&1 | tee log`, and the next line of progress must not end the run.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	go func() {
 		defer signal.Stop(signals)
 		select {
@@ -137,5 +140,8 @@ func (a *app) interruptible() (ctx context.Context, stop <-chan struct{}, releas
 		case <-ctx.Done():
 		}
 	}()
-	return ctx, stopped, cancel
+	return ctx, stopped, func() {
+		cancel()
+		signal.Stop(brokenPipe)
+	}
 }

@@ -252,6 +252,17 @@ func TestCtrlCLeavesTheTrialOpen(t *testing.T) {
 	w.expect(w.start(append(run, "process", "--json")...), 0, `"executed_units":2`)
 }
 
+func TestAClosedPipeForProgressEndsNoRun(t *testing.T) {
+	w := newWorkbench(t, "true", 2)
+	closed, progress, err := os.Pipe()
+	w.check(err)
+	w.check(closed.Close())
+	defer progress.Close()
+	run := exec.Command("custody", "run", "r.toml", "--cache", "cache", "--transport", "process")
+	run.Dir, run.Stderr = w.dir, progress
+	w.check(run.Run())
+}
+
 func TestNothingOutlivesTheProducer(t *testing.T) {
 	for name, signals := range map[string][]os.Signal{"killed": {os.Kill}, "interrupted twice": {syscall.SIGTERM, os.Interrupt}} {
 		for _, transport := range []string{"sandbox", "process"} {

@@ -23,6 +23,9 @@ func (a *app) replayCommand() *cobra.Command {
 				return usageError(cmd, errors.New("--out is missing"))
 			}
 			verified, err := a.verified(args[0])
+			if err == nil {
+				err = verified.CheckOutside(out)
+			}
 			if err != nil {
 				return err
 			}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +26,8 @@ votes and transcript. The page makes no request. An audit's page holds source te
 		Example: "  custody report t1 --out t1.html\n  custody report paper.custody --out paper.html --key author.pub",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if out == "" || out == "-" {
-				return usageError(cmd, errors.New("--out must name a file"))
+			if extension := strings.ToLower(filepath.Ext(out)); extension != ".html" && extension != ".htm" {
+				return usageError(cmd, errors.New("--out must name a file that ends in .html"))
 			}
 			if err := signer.load(cmd.Flags()); err != nil {
 				return err

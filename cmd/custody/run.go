@@ -3,15 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes"
 )
 
@@ -107,7 +103,9 @@ func (a *app) runCommand() *cobra.Command {
 An open trial resumes. A finished one is verified, and nothing executes. The
 recipe may be left out with --continue-from, or with the --trial of one that has begun.
 
-After --, a command needs no recipe. It runs once, in a copy of this folder.`,
+After --, a command needs no recipe. It runs once, in a copy of this folder, with
+the programs in /usr and without your network, environment or standard input.
+Of the files that it writes, those that --output names are kept for "custody replay".`,
 		Example: `  custody run checked-add
   custody run juliet-uint32-add-v1 --trial t1 --image gcc --source juliet=$JULIET_DIR
   custody run --continue-from t1 --trial t2
@@ -123,9 +121,12 @@ After --, a command needs no recipe. It runs once, in a copy of this folder.`,
 				err = usageError(cmd, errors.New("give either a recipe, or -- and a command"))
 			case dash == 0:
 				oneOff.Argv = args
+				a.warnUnlikeShell(args[0], f.image)
 				recipe, err = oneOff.Recipe()
 			case oneOff.Outputs != nil || oneOff.Timeout != "" || oneOff.Memory != "":
 				err = usageError(cmd, errors.New("--output, --timeout and --memory go with -- COMMAND; a recipe states its own"))
+			case len(args) > 1:
+				err = usageError(cmd, errors.New("give one recipe, or put -- before a command"))
 			default:
 				recipe, err = f.load(cmd, args)
 			}
@@ -156,29 +157,4 @@ After --, a command needs no recipe. It runs once, in a copy of this folder.`,
 	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h)")
 	flags.StringVar(&oneOff.Memory, "memory", "", "the `SIZE` of memory that the command may use (default 8GiB)")
 	return cmd
-}
-
-// printStreams shows what a one-off command printed, and how it ended.
-func (a *app) printStreams(result *capture.Result) error {
-	echo := func(w io.Writer, text string) {
-		for line := range strings.Lines(text) {
-			cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
-			for i, cell := range cells {
-				cells[i] = safe(cell)
-			}
-			fmt.Fprintln(w, strings.Join(cells, "\t"))
-		}
-	}
-	return (&evidence.Verified{Result: result}).Rows(func(row *evidence.Row) error {
-		stdout, stderr := row.Streams()
-		if blocker := row.BlockedBy(); blocker != nil {
-			stderr = string(blocker.Stderr)
-		}
-		echo(a.stdout, stdout)
-		echo(a.stderr, stderr)
-		echo(a.stderr, row.Note)
-		a.printf("\n")
-		a.table([][]string{{"outcome", tableRow(row)[2]}})
-		return nil
-	})
 }

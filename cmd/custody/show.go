@@ -97,8 +97,12 @@ func (a *app) printRows(verified *evidence.Verified) error {
 	total := verified.Summary.Verdicts.Count
 	table := [][]string{nil, {"CASE", "ROLE", "STATUS", "CLASS", "TIME", "OUTPUT"}}
 	var blocker *oracle.Observation
+	var failure *evidence.Row
 	err := verified.Rows(func(row *evidence.Row) error {
 		blocker = cmp.Or(blocker, row.BlockedBy())
+		if failure == nil && row.Expected != nil && (row.Status == oracle.AssertionFailed || row.Status == oracle.TestError) {
+			failure = row
+		}
 		if len(table)-2 < shownRows && (total <= shownRows || row.Status != oracle.Passed) {
 			table = append(table, tableRow(row))
 		}
@@ -116,6 +120,33 @@ func (a *app) printRows(verified *evidence.Verified) error {
 	if blocker != nil {
 		a.printf("\nThe first %s that failed was %s (%s):\n", blocker.Kind, strings.TrimSpace(blocker.Role+" "+blocker.Name), cmp.Or(blocker.Note, blocker.End))
 		a.printIndented(clip(string(blocker.Stdout+blocker.Stderr), 2000))
+	}
+	if failure != nil {
+		return a.printFailure(failure)
+	}
+	return nil
+}
+
+// printFailure quotes what the table cannot show, such as a missing line end.
+func (a *app) printFailure(row *evidence.Row) error {
+	const width = 300
+	stdout, stderr := row.Streams()
+	var table [][]string
+	for _, part := range []struct {
+		name  string
+		value any
+	}{{"expected", row.Expected}, {"stdout", stdout}, {"stderr", stderr}, {"note", row.Note}, {"detail", row.Detail}} {
+		text, err := encodeJSON(part.value)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains([]string{"null", "{}", `""`}, string(text)) {
+			table = append(table, []string{"  " + part.name, clip(string(text), width)})
+		}
+	}
+	if len(table) > 0 {
+		a.printf("\nThe first failure is %s on %s:\n", row.Role, row.Case)
+		a.table(table)
 	}
 	return nil
 }

@@ -36,6 +36,9 @@ Sigstore's public service signs, and your identity enters its public log for goo
 				return usageError(cmd, errors.New("--attach adds a finished signature, and takes no key, token or service"))
 			}
 			verified, err := a.verified(args[0])
+			if err == nil && f.out != "" {
+				err = verified.CheckOutside(f.out)
+			}
 			if err != nil {
 				return err
 			}

@@ -92,12 +92,14 @@ func (a *app) printIdentity(r *capture.Result) {
 	a.table(rows)
 }
 
-// printMetrics prints the metrics that are not zero: the plain ones on a line, and with groups each group on one.
+// printMetrics prints the plain metrics on a line, and with groups each group on one.
+// A tally of zero is left out; a measured zero is a result.
 func (a *app) printMetrics(metrics oracle.Metrics, groups bool) {
 	lines := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
 		dot := strings.LastIndexByte(name, '.')
-		if group := name[:max(dot, 0)]; metrics[name] != "0" && (groups || group == "") {
+		group := name[:max(dot, 0)]
+		if measured := metrics[group+".count"] != ""; (measured || metrics[name] != "0") && (groups || group == "") {
 			lines[group] = append(lines[group], name[dot+1:]+" "+string(metrics[name]))
 		}
 	}

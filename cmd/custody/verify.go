@@ -2,16 +2,13 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
 )
 
@@ -22,15 +19,6 @@ type verification struct {
 	Summary summary          `json:",embed"`
 	Levels  []evidence.Level `json:"levels"`
 	Error   string           `json:"error,omitzero"`
-}
-
-// verifier checks trials, and their signer if the flags name one.
-type verifier struct {
-	trust         sign.Trust
-	signatureFile string
-
-	policy   *sign.Policy
-	detached [][]byte
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -67,29 +55,6 @@ for complete evidence, 2 for what is intact but incomplete, and 1 otherwise.`,
 	f.addTrust(flags)
 	flags.StringVar(&f.signatureFile, "signature", "", "also consider the detached signature in `FILE`")
 	return cmd
-}
-
-// addTrust adds the flags that name a signer.
-func (f *verifier) addTrust(flags *pflag.FlagSet) {
-	flags.StringVar(&f.trust.Key, "key", "", "require a signature by the public key in `FILE`")
-	flags.StringVar(&f.trust.TrustedRoot, "trusted-root", "", "the Sigstore trusted root `FILE`, for keyless signatures and timestamps")
-	flags.StringVar(&f.trust.Identity, "identity", "", "require a keyless signature by exactly this `NAME`, such as an e-mail address")
-	flags.StringVar(&f.trust.Issuer, "issuer", "", "the `URL` of the identity's OpenID Connect issuer")
-}
-
-func (f *verifier) load(flags *pflag.FlagSet) (err error) {
-	if err := refuseEmpty(flags, "key", "trusted-root", "identity", "issuer", "signature"); err != nil {
-		return err
-	}
-	if f.policy, err = f.trust.Load(); err != nil || f.signatureFile == "" {
-		return err
-	}
-	if f.policy == nil {
-		return errors.New("--signature needs a signer to check it against: --key, or --trusted-root, --identity and --issuer")
-	}
-	signature, err := sign.ReadFile(f.signatureFile)
-	f.detached = [][]byte{signature}
-	return err
 }
 
 func (a *app) warnIfTorn(journal *ledger.Journal) {

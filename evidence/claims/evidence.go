@@ -127,8 +127,8 @@ func (c *Citation) Attempts() string {
 	return fmt.Sprintf("%d in the author's own journal, which is a lower bound", *c.OtherTrials)
 }
 
-// OtherNames lists the first few of the other trials.
-func (e *Evidence) OtherNames() string {
+// otherNames lists the first few of the other trials.
+func (e *Evidence) otherNames() string {
 	names := make([]string, len(e.Others))
 	for i, other := range e.Others {
 		if names[i] = other.Trial + " (" + other.Status; !other.SamePlan {
@@ -142,8 +142,8 @@ func (e *Evidence) OtherNames() string {
 // LabelList is the labels in words.
 func (c *Citation) LabelList() string { return cmp.Or(strings.Join(c.Labels, ", "), "none") }
 
-// Pinning says in words whether the claims file names the receipt.
-func (c *Citation) Pinning() string {
+// pinning says in words whether the claims file names the receipt.
+func (c *Citation) pinning() string {
 	if c.Pinned {
 		return "pinned in the claims file"
 	}

@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	fileSchema = "custody/claims/v1"
+	fileSchema   = "custody/claims/v1"
+	ledgerSchema = "custody/claim-ledger/v1"
 
 	maxFileBytes = 64 << 20
 	maxEvidence  = 256

@@ -19,6 +19,7 @@ var tones = map[string]string{Supported: "good", "complete": "good", Contradicte
 
 func (l *Ledger) html() ([]byte, error) {
 	layout, err := html.New("ledger").Funcs(html.FuncMap{
+		"shown": Value.shown, "pinning": (*Evidence).pinning, "otherNames": (*Evidence).otherNames,
 		"text": func(text string) string { return page.Visible(text, "\n") },
 		"tone": func(status string) string {
 			if tone, known := tones[status]; known {

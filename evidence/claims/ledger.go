@@ -93,7 +93,7 @@ type fact struct {
 
 func (f *File) judge(evidence map[string]*Evidence) (*Ledger, error) {
 	j := &judgement{File: f, evidence: evidence, facts: map[reference]*fact{}, results: map[*expression]result{}, claims: make([]*Claim, len(f.sorted))}
-	l := &Ledger{Schema: "custody/claim-ledger/v1", Title: cmp.Or(f.doc.Title, "Claim ledger"), Source: filepath.Base(f.toml.Name), Status: Supported, path: f.toml.Name}
+	l := &Ledger{Schema: ledgerSchema, Title: cmp.Or(f.doc.Title, "Claim ledger"), Source: filepath.Base(f.toml.Name), Status: Supported, path: f.toml.Name}
 	for _, v := range f.values {
 		l.Values = append(l.Values, j.workOut(v))
 	}

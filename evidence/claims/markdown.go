@@ -84,7 +84,7 @@ func (l *Ledger) markdown() []byte {
 		m.printf("\n## Values\n\n")
 	}
 	for _, v := range l.Values {
-		m.printf("- %s is %s, from %s\n", code(v.Name), v.Shown(), code(v.Expr))
+		m.printf("- %s is %s, from %s\n", code(v.Name), v.shown(), code(v.Expr))
 	}
 	if len(l.Evidence) > 0 {
 		m.printf("\n## Evidence\n")
@@ -127,10 +127,10 @@ func (m *markdown) evidence(e *Evidence) {
 		m.printf("- Trial %s of %s\n- Plan: %s\n", code(e.Trial), code(e.Recipe), code(string(e.Plan)))
 	}
 	if e.Receipt != "" {
-		m.printf("- Receipt: %s, %s\n", code(string(e.Receipt)), e.Pinning())
+		m.printf("- Receipt: %s, %s\n", code(string(e.Receipt)), e.pinning())
 	}
 	if len(e.Others) > 0 {
-		m.printf("- Other trials on the same inputs: %s\n", e.OtherNames())
+		m.printf("- Other trials on the same inputs: %s\n", e.otherNames())
 	}
 	for _, intervention := range e.Interventions {
 		m.printf("- Intervention %s: %s\n", intervention.Name, intervention.Detail)

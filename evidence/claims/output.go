@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -17,6 +18,9 @@ import (
 )
 
 var formatOfExtension = map[string]string{"md": "markdown", "htm": "html", "tex": "latex"}
+
+// ownMarks tell an earlier ledger, in each format, from a paper with a similar name.
+var ownMarks = []string{"Written by `custody claims`", `Written by "custody claims"`, ">custody claim ledger<", `"` + ledgerSchema + `"`}
 
 // Render returns the ledger as "markdown", "json", "html" or "latex". A file extension serves too.
 func (l *Ledger) Render(format string) ([]byte, error) {
@@ -55,6 +59,9 @@ func (l *Ledger) Output(path, format string) (*Output, error) {
 	}
 	if blocks, err := findBlocks(saved); len(blocks) > 0 || err != nil {
 		return nil, fmt.Errorf("%s holds a block of claims amid other text, which --out would replace; use --embed", path)
+	}
+	if len(bytes.TrimSpace(saved)) > 0 && !slices.ContainsFunc(ownMarks, func(mark string) bool { return bytes.Contains(saved, []byte(mark)) }) {
+		return nil, fmt.Errorf("%s exists and is no claim ledger, so --out would replace someone's work; remove it or name another file", path)
 	}
 	return newOutput(path, saved, content), nil
 }

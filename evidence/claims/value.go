@@ -130,8 +130,8 @@ func groupThousands(text string) string {
 	return text
 }
 
-// Shown is the value's text, or why it has none.
-func (v Value) Shown() string {
+// shown is the value's text, or why it has none.
+func (v Value) shown() string {
 	if v.Problem != "" {
 		return "unknown (" + v.Problem + ")"
 	}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// createFile never writes over a file, and leaves none behind if it fails.
+func createFile(path string, mode os.FileMode, fill func(*bufio.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("%s exists already; remove it or choose another --out", path)
+	} else if err != nil {
+		return err
+	}
+	w := bufio.NewWriter(file)
+	if err := cmp.Or(fill(w), w.Flush(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+func content(data []byte) func(*bufio.Writer) error {
+	return func(w *bufio.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}

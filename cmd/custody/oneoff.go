@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/evidence"
+)
+
+// warnUnlikeShell says where a one-off command gets something else than the shell would have given it.
+func (a *app) warnUnlikeShell(program, image string) {
+	if in, err := os.Stdin.Stat(); err == nil && (in.Mode()&fs.ModeNamedPipe != 0 || in.Mode().IsRegular() && in.Size() > 0) {
+		a.warn("standard input does not reach the command; put it in a file in this folder")
+	}
+	if strings.Contains(program, "/") || image != "" && image != capture.Host {
+		return
+	}
+	if own, err := exec.LookPath(program); err == nil && !slices.Contains(filepath.SplitList(observer.HostPath), filepath.Dir(own)) {
+		a.warn(fmt.Sprintf("your shell's %s is %s, which the command cannot see: it gets only /usr and this folder", program, own))
+	}
+}
+
+// printStreams shows what a one-off command printed, and how it ended.
+func (a *app) printStreams(result *capture.Result) error {
+	echo := func(w io.Writer, text string) {
+		for line := range strings.Lines(text) {
+			cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+			for i, cell := range cells {
+				cells[i] = safe(cell)
+			}
+			fmt.Fprintln(w, strings.Join(cells, "\t"))
+		}
+	}
+	return (&evidence.Verified{Result: result}).Rows(func(row *evidence.Row) error {
+		stdout, stderr := row.Streams()
+		if blocker := row.BlockedBy(); blocker != nil {
+			stderr = string(blocker.Stderr)
+		}
+		echo(a.stdout, stdout)
+		echo(a.stderr, stderr)
+		echo(a.stderr, row.Note)
+		a.printf("\n")
+		a.table([][]string{{"outcome", tableRow(row)[2]}})
+		return nil
+	})
+}
