@@ -105,6 +105,7 @@ func (k *Work) Step(i int) observer.Step {
 // trial is incomplete. Output files are blobs of the outcome.
 func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.Observation) error) (Outcome, error) {
 	next, succeeded := 0, map[string]bool{}
+	outputLimit := w.plan.Runtimes[work.Runtime].Limits.OutputBytes
 	var parser *oracle.Parser
 	outcome, err := w.do(Effect{Unit: unit, Kind: runEffect, Request: work}, func(packet *Outcome, line []byte) error {
 		if parser == nil || !work.Transient {
@@ -116,6 +117,9 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.
 		}
 		if err := work.check(next, o, succeeded); err != nil {
 			return err
+		}
+		if !o.Masked && int64(max(len(o.Stdout), len(o.Stderr))) > outputLimit {
+			return fmt.Errorf("%s %q printed more than the plan's output limit lets custody keep", o.Kind, o.Name)
 		}
 		if err := work.resolveFiles(o, packet); err != nil {
 			return err

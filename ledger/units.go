@@ -96,6 +96,10 @@ func (t *Trial) checkAdopted(unit *Unit) error {
 	if first.Origin != nil || first.Key() != unit.Owner.Key() || !reflect.DeepEqual(first.Context, unit.Owner.Context) {
 		return fmt.Errorf("its first owner record %s is for other work", blobPath(unit.performer()))
 	}
+	// What a container saw is fixed by its plan, since its request only names inputs and runtime.
+	if first.Context.Transport != "" && (first.Plan != t.Header.Plan || unit.Owner.Origin.From.Plan != t.Header.Plan) {
+		return errors.New("was adopted from a container that ran under another plan")
+	}
 	return nil
 }
 

@@ -1,6 +1,10 @@
 package oracle
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // cursor reads a line of JSON whose form is known; ok turns false at the first
 // surprise and stays so. Its callers then leave the line to the real decoder.
@@ -46,8 +50,12 @@ func (c *cursor) text(key string) string {
 			c.ok = err == nil
 			return string(text)
 		case b == '\\':
+			// Any other escape may have a second spelling, which only the decoder's caller can refuse.
+			if i++; i == len(line) || !strings.ContainsRune(`n"\tr`, rune(line[i])) {
+				c.ok = false
+				return ""
+			}
 			plain = false
-			i++
 		default:
 			plain = false
 		}

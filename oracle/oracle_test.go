@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 )
@@ -49,6 +48,8 @@ func TestParseRefusesLooseRecords(t *testing.T) {
 		"leading zero": {`:7`, `:07`},
 		"null stream":  {`"stderr":""`, `"stderr":null`},
 		"idle base64":  {`"stderr":""`, `"stderr":{"base64":"YQ=="}`},
+		"idle escape":  {`a\n`, `\u0061\n`},
+		"long escape":  {`a\n`, `a\u000a`},
 		"raw byte":     {`a\n`, "\xff"},
 		"trailing":     {`"stderr":""}`, `"stderr":""}{}`},
 	} {
@@ -56,24 +57,6 @@ func TestParseRefusesLooseRecords(t *testing.T) {
 			t.Errorf("%s: accepted", name)
 		}
 	}
-}
-
-// Whatever the quick parser accepts, the library must read the same way.
-func FuzzParseObservation(f *testing.F) {
-	f.Add(exited(0, "é\"\n", "\xff").AppendJSON(nil))
-	f.Add(exited(3, "plain", "\t").AppendJSON(nil))
-	f.Fuzz(func(t *testing.T, line []byte) {
-		var got, want Observation
-		if got.ParseJSON(line) != nil {
-			return
-		}
-		if err := json.Unmarshal(line, &want); err != nil {
-			t.Fatal(err)
-		}
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Fatal(diff)
-		}
-	})
 }
 
 func TestCheckedAdd(t *testing.T) {

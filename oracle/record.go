@@ -56,7 +56,7 @@ func (o *Observation) parse(line []byte, known *pointees) error {
 		return fmt.Errorf("not an observation: %w", err)
 	}
 	if !bytes.Equal(line, o.AppendJSON(nil)) {
-		return errors.New("not an observation: a field is missing or out of order")
+		return errors.New("not an observation: a field is missing, out of order or not spelt canonically")
 	}
 	return nil
 }

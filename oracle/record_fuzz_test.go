@@ -13,6 +13,7 @@ func FuzzParserAgreesWithTheDecoder(f *testing.F) {
 	for _, code := range []string{"0", "null", "007", "-1", "9223372036854775808", ""} {
 		f.Add(head + code + tail)
 	}
+	f.Add(string(exited(0, "é\"\n\x1b", "\xff").AppendJSON(nil)))
 	f.Fuzz(func(t *testing.T, line string) {
 		var parser Parser
 		if _, err := parser.Parse([]byte(head + "5" + tail)); err != nil { // nothing of it may be left
@@ -25,6 +26,9 @@ func FuzzParserAgreesWithTheDecoder(f *testing.F) {
 		var want Observation
 		if err := json.Unmarshal([]byte(line), &want); err != nil || !reflect.DeepEqual(got, &want) {
 			t.Errorf("%s: got %+v, and the decoder gives %+v, %v", line, got, want, err)
+		}
+		if again := string(got.AppendJSON(nil)); again != line {
+			t.Errorf("%s is a second spelling of %s", line, again)
 		}
 	})
 }
