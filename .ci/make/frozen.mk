@@ -1,0 +1,5 @@
+.PHONY: frozen
+
+# Adds the frozen trials that evidence/testdata/v1 lacks. It needs JULIET_DIR and `make images`.
+frozen: build
+	evidence/testdata/freeze/freeze.sh

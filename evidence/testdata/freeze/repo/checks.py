@@ -1,0 +1,5 @@
+import os
+
+
+def allowed():
+    return os.path.exists("/etc/shop/console-enabled")
