@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -46,7 +47,8 @@ func (u *Unit) Request() (request []byte, err error) {
 
 // Records streams the packet's records, each without its line end and valid
 // only during the call. It checks the packet's digest again as it goes, so
-// what visit saw counts only once Records has returned nil.
+// what visit saw counts only once Records has returned nil. Long records
+// take turns, so visit must not wait for another packet to be read.
 func (u *Unit) Records(visit func(line []byte) error) error {
 	return readPacket(u.fsys, u.packetDigest, func(r *packetReader) error {
 		if _, err := r.request(u.Owner.Request); err != nil {
@@ -81,6 +83,25 @@ type packetReader struct {
 	lines   *bufio.Reader
 	stored  digest.Digester
 	long    []byte
+	// turns counts the leading entries of longLines in which the present line has a place.
+	turns int
+}
+
+// longLines makes long lines take turns. Decoding one needs several times its
+// size, and a small file can hold one for every core.
+var longLines = [...]struct {
+	over   int
+	places chan struct{}
+}{{1 << 20, make(chan struct{}, 4)}, {8 << 20, make(chan struct{}, 1)}}
+
+// dropLong gives up the last long line's turn, and its memory before the next one is read.
+func (r *packetReader) dropLong() {
+	if r.long = nil; r.turns == len(longLines) {
+		runtime.GC()
+	}
+	for ; r.turns > 0; r.turns-- {
+		<-longLines[r.turns-1].places
+	}
 }
 
 var packetReaders = sync.Pool{New: func() any {
@@ -100,12 +121,12 @@ func readPacket(fsys fs.FS, d Digest, read func(*packetReader) error) error {
 	}
 	r := packetReaders.Get().(*packetReader)
 	defer packetReaders.Put(r)
+	defer r.dropLong()
 	r.stored = digest.SHA256.Digester()
 	if err = r.decoder.Reset(io.TeeReader(file, r.stored.Hash())); err == nil {
 		r.lines.Reset(&boundedText{r.decoder, min(info.Size()*maxExpansion, maxPacketBytes+MaxRecordBytes)})
 		err = read(r)
 	}
-	r.long = nil
 	if err != nil {
 		return fmt.Errorf("%s: %w", packetPath(d), err)
 	}
@@ -127,14 +148,19 @@ func (r *packetReader) line() ([]byte, error) {
 // longLine gathers a line that the buffer cannot hold. Its room grows eightfold
 // up to the limit, so that a decompression bomb costs little more than the limit.
 func (r *packetReader) longLine(part []byte) ([]byte, error) {
-	r.long = r.long[:0]
+	if r.long = r.long[:0]; r.turns > 0 {
+		r.dropLong()
+	}
 	for err := bufio.ErrBufferFull; ; part, err = r.lines.ReadSlice('\n') {
 		size := len(r.long) + len(part)
 		if size > MaxRecordBytes {
 			return nil, fmt.Errorf("a line is longer than the limit of %d MiB", MaxRecordBytes>>20)
 		}
+		for ; r.turns < len(longLines) && size > longLines[r.turns].over; r.turns++ {
+			longLines[r.turns].places <- struct{}{}
+		}
 		if size > cap(r.long) {
-			r.long = append(make([]byte, 0, min(8*size, MaxRecordBytes)), r.long...)
+			r.long = append(make([]byte, 0, min(8*max(cap(r.long), len(part)), MaxRecordBytes)), r.long...)
 		}
 		if r.long = append(r.long, part...); !errors.Is(err, bufio.ErrBufferFull) {
 			return r.long, err

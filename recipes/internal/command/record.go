@@ -35,6 +35,9 @@ var packageLists = map[string][]string{
 
 func (p *planner) planRecords(ctx context.Context) error {
 	wanted := p.recipe.Record
+	if len(wanted.Versions)+len(wanted.Packages) > judge.MaxRecords {
+		return p.File.Errorf("record", "more than the limit of %d versions and lists of packages", judge.MaxRecords)
+	}
 	for _, name := range slices.Sorted(maps.Keys(wanted.Versions)) {
 		argv := wanted.Versions[name]
 		if err := cmp.Or(ledger.CheckName("the record's name", "version-"+name+".txt"), p.addCommand(argv, nil)); err != nil {

@@ -18,6 +18,9 @@ const (
 	MaxUnits       = 100_000
 	// MaxRuns bounds the processes of one role on one batch.
 	MaxRuns = 10_000
+	// MaxRecords bounds the versions and lists of packages.
+	MaxRecords       = 100
+	maxRecordedBytes = 16 << 20
 )
 
 // Spec is the command kind's part of a plan.
@@ -72,8 +75,8 @@ func (s *Spec) check() error {
 		}
 		repetitions += round.Repetitions
 	}
-	if len(s.Roles) == 0 || repetitions > MaxRepetitions || len(s.Roles)*len(s.Batches)*len(s.rounds()) > MaxUnits {
-		return errors.New("plan.json: it has no role, or too many repetitions or units")
+	if len(s.Roles) == 0 || repetitions > MaxRepetitions || len(s.Roles)*len(s.Batches)*len(s.rounds()) > MaxUnits || len(s.Records) > MaxRecords {
+		return errors.New("plan.json: it has no role, or too many repetitions, units or records")
 	}
 	return nil
 }

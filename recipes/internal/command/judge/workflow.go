@@ -137,13 +137,22 @@ func show(c *capture.Case, o *oracle.Observation, blocked any) *judge.Shown {
 // keepRecords has the recorded commands run, and makes each record an output.
 func keepRecords(w *capture.World, spec *Spec) error {
 	work := &capture.Work{Runtime: spec.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs))}
+	// Outputs stay in memory, and a stranger's plan could name one large blob again and again.
+	room := maxRecordedBytes
+	keep := func(name string, text []byte) error {
+		if room -= len(text); room < 0 {
+			w.Unobserved(name, fmt.Sprintf("versions and packages may take %d MiB in all", maxRecordedBytes>>20))
+			return nil
+		}
+		return w.Output(name+".txt", text)
+	}
 	for _, record := range spec.Records {
 		if record.Blob == "" {
 			work.Steps = append(work.Steps, observer.Step{Kind: oracle.Fact, Name: record.Name, Argv: record.Argv})
 			continue
 		}
 		text, err := w.Blob(record.Blob)
-		if err := errors.Join(err, w.Output(record.Name+".txt", text)); err != nil {
+		if err := errors.Join(err, keep(record.Name, text)); err != nil {
 			return err
 		}
 	}
@@ -157,7 +166,7 @@ func keepRecords(w *capture.World, spec *Spec) error {
 		if !o.Succeeded() {
 			w.Unobserved(o.Name, fmt.Sprintf("its command failed (%s): %.200q", o.End, o.Note+string(o.Stderr)))
 		}
-		return w.Output(o.Name+".txt", []byte(o.Stdout+o.Stderr)) // some tools print their version on stderr
+		return keep(o.Name, []byte(o.Stdout+o.Stderr)) // some tools print their version on stderr
 	})
 	return err
 }

@@ -104,10 +104,11 @@ func (s *PairSpec) observe(w *capture.World, role PairRole, expected []oracle.Ex
 			return nil
 		}
 		expect := expected[len(verdicts)]
-		verdicts = append(verdicts, judge.Judged{
-			Case: step.Name, Verdict: expect.Judge(o), Executed: oracle.Executed(o),
-			Shown: &judge.Shown{Observation: o, Expected: expect, Detail: blocked},
-		})
+		judged := judge.Judged{Case: step.Name, Verdict: expect.Judge(o), Executed: oracle.Executed(o)}
+		if w.ShowsRows() {
+			judged.Shown = &judge.Shown{Observation: o, Expected: expect, Detail: blocked}
+		}
+		verdicts = append(verdicts, judged)
 		return nil
 	})
 	return verdicts, err
