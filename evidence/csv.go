@@ -8,28 +8,53 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/oracle"
 )
 
-// WriteCSV writes the rows as a table for a spreadsheet. Text that a
-// spreadsheet would run as a formula gets a leading apostrophe, and a stream
-// that is not printable text is in its base64 column. Rows keeps exact bytes.
+// WriteCSV writes the rows as a table for a spreadsheet, with a column for
+// each of the recipe's metrics. Text that a spreadsheet would run as a formula
+// gets a leading apostrophe, and a stream that is not printable text is in its
+// base64 column. Rows keeps exact bytes.
 func (v *Verified) WriteCSV(w io.Writer) error {
-	out := csv.NewWriter(w)
-	err := out.Write([]string{
-		"role", "case", "status", "reason", "class", "group", "exit_code", "signal", "elapsed_ns", "cpu_ns", "peak_bytes",
-		"stdout", "stderr", "stdout_base64", "stderr_base64",
-	})
-	if err != nil {
+	var spec struct {
+		Measures []oracle.Measure `json:"measures"`
+	}
+	if err := json.Unmarshal(v.Plan.Spec, &spec); err != nil {
 		return err
 	}
-	err = v.Rows(func(r *Row) error {
+	heading := []string{
+		"role", "case", "status", "reason", "class", "group", "exit_code", "signal", "elapsed_ns", "cpu_ns", "peak_bytes",
+		"stdout", "stderr", "stdout_base64", "stderr_base64",
+	}
+	for _, measure := range spec.Measures {
+		heading = append(heading, textCell("metric."+measure.Name))
+	}
+	out := csv.NewWriter(w)
+	if err := out.Write(heading); err != nil {
+		return err
+	}
+	err := v.Rows(func(r *Row) error {
 		stdout, stdout64 := streamCells(r.Stdout, r.StdoutBytes)
 		stderr, stderr64 := streamCells(r.Stderr, r.StderrBytes)
-		return out.Write([]string{
+		cells := []string{
 			textCell(r.Role), textCell(r.Case), r.Status, textCell(r.Reason), r.Class, textCell(r.Group),
 			numberCell(r.ExitCode), numberCell(r.Signal), numberCell(r.ElapsedNS), numberCell(r.CPUNS), numberCell(r.PeakBytes),
 			stdout, stderr, stdout64, stderr64,
+		}
+		measured, _ := r.Detail.(interface {
+			Metric(name string) oracle.Number
 		})
+		for _, measure := range spec.Measures {
+			var value oracle.Number
+			if measured != nil {
+				value = measured.Metric(measure.Name)
+			}
+			cells = append(cells, string(value))
+		}
+		return out.Write(cells)
 	})
 	if out.Flush(); err != nil {
 		return err

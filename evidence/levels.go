@@ -86,7 +86,7 @@ func (v *Verified) protocol() Level {
 	if len(Gaps(v.Result)) > 0 {
 		return Level{"protocol", "partial", "the trial is " + v.Trial.Status() + "; what it holds is in order"}
 	}
-	return Level{"protocol", "ok", fmt.Sprintf("%d units owned and recorded; receipt rebuilt; marked complete", len(v.Trial.Units()))}
+	return Level{"protocol", "ok", counted(len(v.Trial.Units()), "unit") + " owned and recorded; receipt rebuilt; marked complete"}
 }
 
 func (v *Verified) pinning() Level {

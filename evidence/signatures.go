@@ -93,6 +93,9 @@ func (v *Verified) RequireSigner(policy *sign.Policy, detached ...[]byte) error 
 		}
 		reasons = append(reasons, fmt.Sprintf("%.8s: %.300s", ledger.Sum(data).Encoded(), strings.ReplaceAll(err.Error(), "\n", "; ")))
 	}
+	if reasons == nil && v.Trial.Preregistration != nil {
+		return fmt.Errorf("%s has no signature on its receipt, only on its plan; its author signs it again once it has run", v.Source.Path)
+	}
 	if reasons == nil {
 		return fmt.Errorf("%s has no signature, and one by %s is required; a detached one goes with --signature FILE", v.Source.Path, policy.Signer())
 	}

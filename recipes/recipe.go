@@ -38,6 +38,9 @@ type Recipe struct {
 
 // Load reads the recipe file at ref or, if there is no such file, the built-in recipe of that name.
 func Load(ref string) (*Recipe, error) {
+	if filepath.Ext(ref) == ".custody" {
+		return nil, fmt.Errorf("%s is the name of a bundle, not of a recipe; `custody reproduce` runs a bundle's plan again", ref)
+	}
 	info, err := os.Stat(ref)
 	if names := builtinNames(); err != nil || info.IsDir() {
 		switch {

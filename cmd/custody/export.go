@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +68,8 @@ func (f *exportFlags) check() error {
 		return errors.New("--out must name a file")
 	case f.format != "bundle" && f.format != "ro-crate":
 		return fmt.Errorf("unknown format %q: choose bundle or ro-crate", f.format)
+	case f.format == "bundle" && slices.Contains([]string{".zip", ".gz", ".tgz", ".zst", ".xz"}, strings.ToLower(filepath.Ext(f.out))):
+		return errors.New("a bundle is a plain tar, so name it NAME.custody; --format ro-crate writes a .zip")
 	case f.format == "bundle" && (f.about.License != "" || f.about.Authors != nil):
 		return errors.New("--license and --author go with --format ro-crate")
 	case f.sources.sources != nil && !f.options.WithInputs:

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -71,7 +73,10 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 	flags.StringVar(&a.cacheDir, "cache", "", "the `DIR` for images and staged inputs (default $CUSTODY_CACHE, or the user's cache)")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress")
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		a.json = a.json || slices.Contains(os.Args, "--json") // the parser stopped before it
+		return usageError(cmd, err)
+	})
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -123,7 +128,7 @@ func (a *app) report(err error) int {
 	if code, said := errors.AsType[exitCode](err); said {
 		return int(code)
 	}
-	fmt.Fprintln(a.stderr, "custody:", safeLines(err.Error()))
+	fmt.Fprintln(a.stderr, "custody:", safeLines(strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  "))) // cobra indents its suggestions
 	if a.json {
 		_ = a.printJSON(map[string]string{"status": "refused", "error": err.Error()}) // the message is on stderr already
 	}

@@ -16,10 +16,14 @@ import (
 )
 
 // warnUnlikeShell says where a one-off command gets something else than the shell would have given it.
-func (a *app) warnUnlikeShell(program, image string) {
+func (a *app) warnUnlikeShell(argv []string, image string) {
 	if in, err := os.Stdin.Stat(); err == nil && (in.Mode()&fs.ModeNamedPipe != 0 || in.Mode().IsRegular() && in.Size() > 0) {
 		a.warn("standard input does not reach the command; put it in a file in this folder")
 	}
+	if here, err := os.Getwd(); err == nil && slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, here+"/") }) {
+		a.warn("the command runs in a copy of this folder, so give the paths in it without " + here + "/")
+	}
+	program := argv[0]
 	if strings.Contains(program, "/") || image != "" && image != capture.Host {
 		return
 	}

@@ -129,6 +129,14 @@ func clip(text string, width int) string {
 	return text
 }
 
+// clipMiddle keeps the end too, where a program says what went wrong.
+func clipMiddle(text string, width int) string {
+	if len(text) <= width {
+		return text
+	}
+	return strings.ToValidUTF8(text[:width/2]+" … "+text[len(text)-width/2:], "")
+}
+
 // printEither prints v with --json, and otherwise the text.
 func (a *app) printEither(v any, format string, args ...any) error {
 	if a.json {
@@ -139,6 +147,9 @@ func (a *app) printEither(v any, format string, args ...any) error {
 }
 
 func byteSize(size int64) string {
+	if size < 1024 {
+		return fmt.Sprintf("%d B", size)
+	}
 	value, units := float64(size)/1024, "KMGT"
 	for ; value >= 1024 && len(units) > 1; units = units[1:] {
 		value /= 1024

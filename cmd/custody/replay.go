@@ -14,9 +14,11 @@ import (
 func (a *app) replayCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
-		Use:     "replay TARGET --out DIR",
-		Short:   "Verify a trial, then write its output files again, byte for byte",
-		Example: "  custody replay audit-1 --out replayed",
+		Use:   "replay TARGET --out DIR",
+		Short: "Verify a trial, then write its output files again, byte for byte",
+		Long: `Verify a trial, by its folder or ID, or a bundle, and write its files from the record:
+each case's as ROLE/CASE/PATH, tools' versions, or an audit's reports. Nothing runs.`,
+		Example: "  custody replay t1 --out replayed",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if out == "" {

@@ -59,8 +59,10 @@ func (a *app) planCommand() *cobra.Command {
 	var f recipeFlags
 	var shards bool
 	cmd := &cobra.Command{
-		Use:     "plan RECIPE",
-		Short:   "Record a recipe's plan as an open trial, and run nothing",
+		Use:   "plan RECIPE",
+		Short: "Record a recipe's plan as an open trial, and run nothing",
+		Long: `Check a recipe, hash its inputs and record the plan as an open trial. Nothing runs.
+To pre-register the plan, sign the trial before you run it.`,
 		Example: "  custody plan recipe.toml --trial t1\n  custody run --trial t1",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			recipe, err := f.load(cmd, args)
@@ -78,7 +80,9 @@ func (a *app) planCommand() *cobra.Command {
 				return a.printJSON(summarize(result))
 			}
 			a.printIdentity(result)
-			if id := result.Trial.Header.Trial; shards {
+			if id := result.Trial.Header.Trial; result.Trial.Receipt != nil {
+				a.printf("\nThis trial has run already. To plan another, choose another --trial.\n")
+			} else if shards {
 				a.printf("\nNothing was run. Start `custody shard %s` in each task, and after the last: custody run --trial %[1]s\n", id)
 			} else {
 				a.printf("\nNothing was run. To run this plan: custody run --trial %s\n", id)
@@ -121,7 +125,7 @@ Of the files that it writes, those that --output names are kept for "custody rep
 				err = usageError(cmd, errors.New("give either a recipe, or -- and a command"))
 			case dash == 0:
 				oneOff.Argv = args
-				a.warnUnlikeShell(args[0], f.image)
+				a.warnUnlikeShell(args, f.image)
 				recipe, err = oneOff.Recipe()
 			case oneOff.Outputs != nil || oneOff.Timeout != "" || oneOff.Memory != "":
 				err = usageError(cmd, errors.New("--output, --timeout and --memory go with -- COMMAND; a recipe states its own"))
@@ -144,6 +148,9 @@ Of the files that it writes, those that --output names are kept for "custody rep
 			}
 			if err != nil {
 				return err
+			}
+			if statusCode(result) == nil {
+				a.warnOfEmptyMetrics(result.Summary.Metrics)
 			}
 			return a.printResult(result)
 		},

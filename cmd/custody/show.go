@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,13 +24,21 @@ func (a *app) showCommand() *cobra.Command {
 	var rows bool
 	var format string
 	cmd := &cobra.Command{
-		Use:     "show TARGET",
-		Short:   "Verify a trial and show its metrics and verdicts",
+		Use:   "show TARGET",
+		Short: "Verify a trial and show its metrics and verdicts",
+		Long: `Verify a trial, by its folder or ID, or a bundle. Show its verdicts, the first
+failure beside what was expected, and its metrics.
+
+--rows prints every verdict with its raw output as JSON Lines, and --format csv as
+a table. --json prints all the metrics, by the names that claims use.`,
 		Example: "  custody show t1\n  custody show t1 --rows | jq 'select(.status != \"passed\")'\n  custody show t1 --format csv > rows.csv",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if format != "jsonl" && format != "csv" {
 				return usageError(cmd, fmt.Errorf("unknown format %q: choose jsonl or csv", format))
+			}
+			if a.json && format == "csv" {
+				return usageError(cmd, errors.New("--json and --format csv both ask for standard output"))
 			}
 			verified, err := a.verified(args[0])
 			switch {
@@ -129,19 +138,22 @@ func (a *app) printRows(verified *evidence.Verified) error {
 
 // printFailure quotes what the table cannot show, such as a missing line end.
 func (a *app) printFailure(row *evidence.Row) error {
-	const width = 300
 	stdout, stderr := row.Streams()
+	var detail any
+	if strings.HasPrefix(row.Reason, "junit") || strings.HasPrefix(row.Reason, oracle.MetricPrefix) {
+		detail = row.Detail
+	}
 	var table [][]string
 	for _, part := range []struct {
 		name  string
 		value any
-	}{{"expected", row.Expected}, {"stdout", stdout}, {"stderr", stderr}, {"note", row.Note}, {"detail", row.Detail}} {
+	}{{"expected", row.Expected}, {"stdout", stdout}, {"stderr", stderr}, {"note", row.Note}, {"detail", detail}} {
 		text, err := encodeJSON(part.value)
 		if err != nil {
 			return err
 		}
 		if !slices.Contains([]string{"null", "{}", `""`}, string(text)) {
-			table = append(table, []string{"  " + part.name, clip(string(text), width)})
+			table = append(table, []string{"  " + part.name, clipMiddle(string(text), 300)})
 		}
 	}
 	if len(table) > 0 {

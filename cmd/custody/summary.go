@@ -1,7 +1,6 @@
 package main
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -68,6 +67,8 @@ func (a *app) printResult(r *capture.Result) error {
 		a.printf("\n`custody show %s` shows what was observed. To observe the rest in a new trial: --continue-from %[1]s\n", id)
 	case r.Executed == 0:
 		a.printf("\nNothing was executed: every unit was on record.\n")
+	default:
+		a.say("`custody show %s` shows each verdict and metric", id)
 	}
 	return statusCode(r)
 }
@@ -88,26 +89,6 @@ func (a *app) printIdentity(r *capture.Result) {
 		if context.CPU != "" {
 			rows = append(rows, []string{"cpu", context.CPU})
 		}
-	}
-	a.table(rows)
-}
-
-// printMetrics prints the plain metrics on a line, and with groups each group on one.
-// A tally of zero is left out; a measured zero is a result.
-func (a *app) printMetrics(metrics oracle.Metrics, groups bool) {
-	lines := map[string][]string{}
-	for _, name := range slices.Sorted(maps.Keys(metrics)) {
-		dot := strings.LastIndexByte(name, '.')
-		group := name[:max(dot, 0)]
-		if measured := metrics[group+".count"] != ""; (measured || metrics[name] != "0") && (groups || group == "") {
-			lines[group] = append(lines[group], name[dot+1:]+" "+string(metrics[name]))
-		}
-	}
-	a.printf("\n%s\n", strings.Join(lines[""], ", "))
-	delete(lines, "")
-	var rows [][]string
-	for _, group := range slices.Sorted(maps.Keys(lines)) {
-		rows = append(rows, []string{"  " + group, strings.Join(lines[group], ", ")})
 	}
 	a.table(rows)
 }

@@ -32,7 +32,7 @@ func replace(path string, fill func(io.Writer) error) error {
 		path = resolved
 	}
 	old, absent := os.Stat(path)
-	if absent == nil && !old.Mode().IsRegular() {
+	if _, name := filepath.Split(path); name == "" || absent == nil && !old.Mode().IsRegular() {
 		return errors.New("it is a folder or a device; name a file")
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {

@@ -61,6 +61,9 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (capture.
 	default:
 		path = p.Path(in.Path)
 	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("input %s: %s does not exist; a recipe's paths start at its own folder, and --source %[1]s=PATH at the current one", name, path)
+	}
 	if in.SHA256 != "" {
 		return p.AddPinned(name, map[string]Pinned{".": {path, pin}}, about)
 	}

@@ -86,6 +86,9 @@ func (p *Planner) AddRuntime(c *Common, load Load) error {
 		if p.Image != "" {
 			return fmt.Errorf("--image: %w", err)
 		}
+		if ref == capture.Host {
+			return p.File.Errorf("runtime.image", "%w", err)
+		}
 		return p.File.Errorf("runtime.image", "%w (--image runs the recipe on another image, or on \"host\")", err)
 	}
 	if ref != own && !strings.HasSuffix(own, "@"+planned.Image) {

@@ -88,6 +88,9 @@ type detail struct {
 	Repetitions oracle.Metrics `json:"repetitions,omitempty"`
 }
 
+// Metric is the run's value of a measure, or "".
+func (d detail) Metric(name string) oracle.Number { return d.Metrics[name] }
+
 // score folds units into rows and metrics, a batch at a time.
 type score struct {
 	world      *capture.World
