@@ -1,68 +1,123 @@
 package recipes_test
 
 import (
-	"bytes"
+	"archive/tar"
+	"io"
+	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
+	"path"
+	"reflect"
 	"testing"
 
-	"github.com/klauspost/compress/zstd"
-	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/evidence/claims"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
+	command "github.com/custody/custody/recipes/internal/command/judge"
+	juliet "github.com/custody/custody/recipes/internal/juliet/judge"
 	"github.com/custody/custody/recipes/internal/schematest"
 )
 
-func TestPublishedTrialsFitTheSchemas(t *testing.T) {
-	const packets = "juliet-uint32-add-v1/packets/sha256/*"
-	for _, c := range []struct {
-		name, files string
-		line        int
-		parts       []any
-	}{
-		{"trial", "*/trial.json", 0, []any{ledger.Header{}}},
-		{"plan", "*/plan.json", 0, []any{capture.Plan{}}},
-		{"owner", "*/owners/*", 0, []any{ledger.Owner{}}},
-		{"receipt", "*/receipt.json", 0, []any{ledger.Receipt{}, capture.Summary{}}},
-		{"packet", packets, 0, []any{ledger.Packet{}}},
-		{"run-request", packets, 1, []any{capture.Work{}}},
-		{"observation", packets, 2, []any{oracle.Observation{}}},
-	} {
-		document := schematest.Document{Title: "custody, format version 1: " + c.name, Tag: "json", Parts: c.parts}
-		if c.line == 0 {
-			document.Fixed = map[string]string{"schema": "custody/" + c.name + "/v1"}
+func TestTrialsFitTheSchemas(t *testing.T) {
+	samples := schematest.Gather(t, "..")
+	for _, trial := range samples.Trials {
+		for _, name := range []string{"trial", "plan", "receipt"} {
+			text, err := fs.ReadFile(trial.FS(), name+".json")
+			samples.Add(name, text, err)
 		}
-		schema := document.Check(t, "../docs/schemas/"+c.name+".json")
-		paths, _ := filepath.Glob("../evidence/published/" + c.files)
-		if len(paths) == 0 {
-			t.Errorf("no published %s", c.name)
-		}
-		for _, path := range paths {
-			value := documentAt(t, path, c.files == packets, c.line)
-			if err := schema.Validate(value); err != nil {
-				t.Errorf("%s: %v", path, err)
-			}
-			if value["unknown"] = true; schema.Validate(value) == nil {
-				t.Errorf("the %s schema takes an unknown field", c.name)
+		for _, file := range trial.Files() {
+			if path.Dir(file.Path) == "owners" {
+				text, err := fs.ReadFile(trial.FS(), file.Path)
+				samples.Add("owner", text, err)
 			}
 		}
+		for _, unit := range trial.Units() {
+			if unit.Packet != nil {
+				text, err := ledger.Encode(unit.Packet) // as stored, or the trial would not have opened
+				samples.Add("packet", text, err)
+			}
+		}
+		for _, input := range samples.Plan(trial).Inputs {
+			samples.AddBlobs("manifest", trial, input.Manifest)
+		}
+	}
+	samples.AddUnits("run/v1", "run-request", "observation")
+	samples.Check("trial", ledger.Header{})
+	samples.Check("plan", capture.Plan{})
+	samples.Check("receipt", ledger.Receipt{}, capture.Summary{})
+	samples.Check("owner", ledger.Owner{})
+	samples.Check("packet", ledger.Packet{})
+	samples.Check("manifest", capture.Manifest{})
+	samples.Check("run-request", capture.Work{})
+	samples.Check("observation", oracle.Observation{})
+}
+
+func TestSpecsFitTheSchemas(t *testing.T) {
+	samples := schematest.Gather(t, "..")
+	for _, trial := range samples.Trials {
+		if spec := new(command.Spec); samples.Spec(trial, command.Name, spec) {
+			samples.AddBlobs("case", trial, spec.Batches...)
+		}
+		if spec := new(juliet.Spec); samples.Spec(trial, juliet.SuiteName, spec) {
+			samples.AddBlobs("juliet-left-out", trial, spec.LeftOut)
+			for _, tool := range spec.Tools {
+				samples.AddBlobs("juliet-batch", trial, tool.Batches...)
+			}
+		}
+	}
+	samples.Check("spec-command", command.Spec{})
+	samples.Check("case", oracle.TableCase{})
+	samples.Check("spec-juliet-pair", juliet.PairSpec{})
+	samples.Check("spec-juliet", juliet.Spec{})
+	samples.Check("juliet-batch", juliet.Batch{})
+	samples.Check("juliet-left-out", []juliet.Omission{})
+}
+
+func TestBundlesFitTheSchemas(t *testing.T) {
+	samples := schematest.Gather(t, "..")
+	for _, bundle := range samples.Bundles() {
+		file, err := os.Open(bundle)
+		if err != nil {
+			t.Fatal(err)
+		}
+		archive := tar.NewReader(file)
+		for header, err := archive.Next(); err == nil; header, err = archive.Next() {
+			if name := map[string]string{ledger.BundleIndex: "bundle", "journal": "journal"}[header.Name]; name != "" {
+				text, err := io.ReadAll(archive)
+				samples.Add(name, text, err)
+			}
+		}
+		file.Close()
+	}
+	samples.Check("bundle", zeroField[ledger.Bundle]("index"))
+	samples.Check("journal", ledger.Entry{})
+}
+
+func TestPublishedClaimsFitTheSchema(t *testing.T) {
+	schema := schematest.Document{
+		Title: "A custody claims file", Tag: "toml", Parts: []any{zeroField[claims.File]("doc")},
+		Fixed: map[string]string{"schema": "custody/claims/v1"},
+	}.Check(t, "../docs/schemas/claims.json")
+	var value map[string]any
+	text, err := os.ReadFile("../evidence/published/claims.toml")
+	if err == nil {
+		err = toml.Unmarshal(text, &value)
+	}
+	if err == nil {
+		err = schema.Validate(value)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if value["claim"].([]any)[0].(map[string]any)["limit"] = "misspelt"; schema.Validate(value) == nil {
+		t.Error("the schema takes an unknown key")
 	}
 }
 
-func documentAt(t *testing.T, path string, compressed bool, line int) map[string]any {
-	data, err := os.ReadFile(path)
-	if err == nil && compressed {
-		data, err = zstd.DecodeTo(nil, data)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(slices.Collect(bytes.Lines(data))[line]))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return value.(map[string]any)
+// zeroField reaches a document's type that its package has no other reason to export.
+func zeroField[T any](name string) any {
+	field, _ := reflect.TypeFor[T]().FieldByName(name)
+	return reflect.Zero(field.Type).Interface()
 }

@@ -27,10 +27,12 @@ type Document struct {
 	Title string
 	// Tag is "json" for stored documents, whose fields are required, or "toml" for files that people write.
 	Tag string
-	// Parts are the structs whose fields the document has.
+	// Parts are the structs whose fields the document has, or the one slice that it is.
 	Parts []any
 	// Fixed gives the fields that must be there with one value.
 	Fixed map[string]string
+	// Required names the other fields that a file which people write must have.
+	Required []string
 }
 
 // Check requires the file at path to be the document's schema, and returns it compiled.
@@ -41,13 +43,18 @@ func (d Document) Check(t *testing.T, path string) *jsonschema.Schema {
 	for _, part := range d.Parts {
 		types = append(types, reflect.TypeOf(part))
 	}
-	schema := d.describeFields(types...)
+	var schema object
+	if types[0].Kind() == reflect.Slice {
+		schema = d.describe(types[0]).(object)
+	} else {
+		schema = d.describeFields(types...)
+	}
 	schema["$schema"], schema["title"] = "https://json-schema.org/draft/2020-12/schema", d.Title
 	for name, value := range d.Fixed {
 		schema["properties"].(object)[name] = object{"const": value}
 	}
 	if d.Tag == "toml" {
-		schema["required"] = append(slices.Sorted(maps.Keys(d.Fixed)), "name")
+		schema["required"] = append(slices.Sorted(maps.Keys(d.Fixed)), d.Required...)
 	}
 	want, err := json.Marshal(schema, json.Deterministic(true), jsontext.WithIndent("  "))
 	if want = append(want, '\n'); err == nil && os.Getenv("UPDATE_SCHEMAS") != "" {
@@ -110,6 +117,8 @@ func (d Document) describe(t reflect.Type) any {
 		return object{"type": "object", "additionalProperties": d.describe(t.Elem())}
 	case reflect.Slice:
 		return object{"type": "array", "items": d.describe(t.Elem())}
+	case reflect.Array:
+		return object{"type": "array", "items": d.describe(t.Elem()), "minItems": t.Len(), "maxItems": t.Len()}
 	case reflect.String:
 		return object{"type": "string"}
 	case reflect.Bool:

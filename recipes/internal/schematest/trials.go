@@ -1,0 +1,149 @@
+package schematest
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+)
+
+// Samples gathers the documents of real trials, by the name of their schema.
+type Samples struct {
+	t *testing.T
+	// root is the top of the repository.
+	root string
+	// Trials are the published ones, and the frozen ones that are valid.
+	Trials    []*ledger.Trial
+	documents map[string][][]byte
+}
+
+// Gather opens the trials of the repository at root. It adds each one's spec,
+// as "spec-" and its workflow's name without the version.
+func Gather(t *testing.T, root string) *Samples {
+	t.Helper()
+	s := &Samples{t: t, root: root, documents: map[string][][]byte{}}
+	published, _ := filepath.Glob(root + "/evidence/published/*/plan.json")
+	for _, plan := range published {
+		trial, err := ledger.Open(os.DirFS(filepath.Dir(plan)))
+		s.must(err)
+		s.Trials = append(s.Trials, trial)
+	}
+	for _, path := range s.Bundles() {
+		bundle, err := ledger.OpenBundle(path)
+		s.must(err)
+		s.Trials = append(s.Trials, bundle.Trial)
+	}
+	for _, trial := range s.Trials {
+		plan := s.Plan(trial)
+		s.Add("spec-"+strings.TrimSuffix(plan.Workflow, "/v1"), plan.Spec, nil)
+	}
+	return s
+}
+
+// Bundles lists the frozen bundles that are valid.
+func (s *Samples) Bundles() (paths []string) {
+	dir := s.root + "/evidence/testdata/v1/"
+	list, err := os.ReadFile(dir + "expected.txt")
+	s.must(err)
+	for line := range strings.Lines(string(list)) {
+		if fields := strings.Fields(line); line[0] != '#' && fields[2] != "invalid" {
+			paths = append(paths, dir+fields[0])
+		}
+	}
+	return paths
+}
+
+func (s *Samples) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// Plan reads a trial's plan.
+func (s *Samples) Plan(trial *ledger.Trial) *capture.Plan {
+	plan, err := capture.PlanOf(trial)
+	s.must(err)
+	return plan
+}
+
+// Spec decodes a trial's spec if it has this workflow, and reports whether it has.
+func (s *Samples) Spec(trial *ledger.Trial, workflow string, spec any) bool {
+	plan := s.Plan(trial)
+	if plan.Workflow == workflow {
+		s.must(ledger.Decode(plan.Spec, spec))
+	}
+	return plan.Workflow == workflow
+}
+
+// Add adds each line of text, which was read with err.
+func (s *Samples) Add(name string, text []byte, err error) {
+	s.t.Helper()
+	s.must(err)
+	s.documents[name] = slices.AppendSeq(s.documents[name], bytes.Lines(bytes.Clone(text)))
+}
+
+// AddBlobs adds blobs of a trial. An empty digest adds nothing.
+func (s *Samples) AddBlobs(name string, trial *ledger.Trial, blobs ...ledger.Digest) {
+	for _, blob := range blobs {
+		if blob != "" {
+			text, err := trial.Blob(blob)
+			s.Add(name, text, err)
+		}
+	}
+}
+
+// AddUnits adds the requests and the records of an effect.
+func (s *Samples) AddUnits(effect, request, record string) {
+	for _, trial := range s.Trials {
+		for _, unit := range trial.Units() {
+			if unit.Owner.Effect != effect || unit.Packet == nil {
+				continue
+			}
+			text, err := unit.Request()
+			s.Add(request, text, err)
+			s.must(unit.Records(func(line []byte) error { s.Add(record, line, nil); return nil }))
+		}
+	}
+}
+
+// Check requires docs/schemas/NAME.json to describe parts, to take every sample
+// of that name, and to refuse each with one more field.
+func (s *Samples) Check(name string, parts ...any) {
+	s.t.Helper()
+	document := Document{Title: "custody, format version 1: " + name, Tag: "json", Parts: parts}
+	if first := reflect.TypeOf(parts[0]); first.Kind() == reflect.Struct {
+		if _, versioned := first.FieldByName("Schema"); versioned {
+			document.Fixed = map[string]string{"schema": "custody/" + name + "/v1"}
+		}
+	}
+	schema := document.Check(s.t, s.root+"/docs/schemas/"+name+".json")
+	tried := false
+	for _, text := range s.documents[name] {
+		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+		s.must(err)
+		if err := schema.Validate(value); err != nil {
+			s.t.Errorf("%.200s: %v", text, err)
+		}
+		first := value
+		if list, _ := value.([]any); len(list) > 0 {
+			first = list[0]
+		}
+		if fields, isObject := first.(object); isObject {
+			if tried, fields["unknown"] = true, true; schema.Validate(value) == nil {
+				s.t.Errorf("the %s schema takes an unknown field", name)
+			}
+		}
+	}
+	if !tried {
+		s.t.Errorf("no trial has a sample for the %s schema", name)
+	}
+}
