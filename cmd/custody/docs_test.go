@@ -61,9 +61,9 @@ func TestIntegrityCheckWithoutCustody(t *testing.T) {
 
 func TestDocsLinkToFilesThatExist(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
-	guides, _ := filepath.Glob("../../docs/guides/*.md")
+	deeper, _ := filepath.Glob("../../docs/*/*.md")
 	link := regexp.MustCompile(`\]\(([\w./-]+)[#)]`)
-	for _, page := range append(append(pages, guides...), "../../README.md") {
+	for _, page := range append(append(pages, deeper...), "../../README.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
