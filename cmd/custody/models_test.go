@@ -30,7 +30,7 @@ func (m *standInModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Set-Cookie", "session=planted")
 	key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	if key != standInKey || bytes.Contains(body, []byte("refuse")) {
-		w.WriteHeader(http.StatusUnauthorized)
+		w.WriteHeader(map[bool]int{true: http.StatusBadRequest, false: http.StatusUnauthorized}[key == standInKey])
 		fmt.Fprintf(w, `{"error":{"message":%q}}`, fmt.Sprint("refused ", key, r.Header["Cookie"], r.URL.RawQuery))
 		return
 	}

@@ -65,7 +65,7 @@ func (r *Request) open(body []byte) Answer {
 		return failed(BadEnvelope, "the body is not UTF-8")
 	}
 	switch r.Protocol {
-	case OpenAI:
+	case OpenAI, OpenAIReasoning:
 		return readOpenAI(body)
 	case Anthropic:
 		return readAnthropic(body)

@@ -30,6 +30,8 @@ func TestBodyIsFrozen(t *testing.T) {
 	for _, test := range [][2]string{
 		{OpenAI, `{"model":"org/m","messages":[` + system + turns + last + `,"max_tokens":64,"temperature":0.20,` +
 			`"response_format":{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":` + schema + `}},"stream":false}`},
+		{OpenAIReasoning, `{"model":"org/m","messages":[` + system + turns + last + `,"max_completion_tokens":64,"temperature":0.20,` +
+			`"response_format":{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":` + schema + `}},"stream":false}`},
 		{Anthropic, `{"model":"org/m","system":"be brief","messages":[` + turns + last + `,"max_tokens":64,"temperature":0.20,` +
 			`"output_config":{"format":{"type":"json_schema","schema":` + schema + `}}}`},
 		{Claude, command},

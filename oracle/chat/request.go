@@ -27,11 +27,14 @@ const Version = "chat/v1"
 
 // Protocols, as an operator's declaration spells them.
 const (
-	OpenAI    = "openai"    // chat completions: vLLM, llama.cpp, Ollama and others
-	Anthropic = "anthropic" // the Messages API
-	Claude    = "claude"    // the claude command
-	Codex     = "codex"     // the codex command
-	Canned    = "canned"    // answers from a file; no model
+	OpenAI = "openai" // chat completions: vLLM, llama.cpp, Ollama and others
+	// OpenAIReasoning is OpenAI with max_completion_tokens. OpenAI's reasoning
+	// models refuse max_tokens, and Ollama ignores anything else.
+	OpenAIReasoning = "openai-reasoning"
+	Anthropic       = "anthropic" // the Messages API
+	Claude          = "claude"    // the claude command
+	Codex           = "codex"     // the codex command
+	Canned          = "canned"    // answers from a file; no model
 )
 
 // Roles of a Message.
@@ -84,7 +87,7 @@ func (r *Request) Body() ([]byte, error) {
 		messages[i] = Message{m.Role, strings.ToValidUTF8(m.Content, "\uFFFD")}
 	}
 	switch r.Protocol {
-	case OpenAI:
+	case OpenAI, OpenAIReasoning:
 		return r.openAIBody(messages)
 	case Anthropic:
 		return r.anthropicBody(messages)
@@ -144,14 +147,19 @@ func (r *Request) openAIBody(messages []Message) ([]byte, error) {
 	if r.Schema != "" {
 		format = raw(`{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":` + r.Schema + `}}`)
 	}
+	older, newer := r.MaxTokens, int64(0)
+	if r.Protocol == OpenAIReasoning {
+		older, newer = newer, older
+	}
 	return json.Marshal(struct {
-		Model       string         `json:"model"`
-		Messages    []Message      `json:"messages"`
-		MaxTokens   int64          `json:"max_tokens"` // Ollama ignores the newer max_completion_tokens
-		Temperature jsontext.Value `json:"temperature,omitzero"`
-		Format      jsontext.Value `json:"response_format,omitzero"`
-		Stream      bool           `json:"stream"`
-	}{r.Model, messages, r.MaxTokens, raw(r.Temperature), format, false})
+		Model         string         `json:"model"`
+		Messages      []Message      `json:"messages"`
+		MaxTokens     int64          `json:"max_tokens,omitzero"`
+		MaxCompletion int64          `json:"max_completion_tokens,omitzero"`
+		Temperature   jsontext.Value `json:"temperature,omitzero"`
+		Format        jsontext.Value `json:"response_format,omitzero"`
+		Stream        bool           `json:"stream"`
+	}{r.Model, messages, older, newer, raw(r.Temperature), format, false})
 }
 
 func (r *Request) anthropicBody(messages []Message) ([]byte, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"strconv"
 	"sync"
 	"time"
@@ -26,7 +27,7 @@ const (
 	LongWait    = "long_wait"   // Retry-After asked for more than 30 s
 	LowMemory   = "low_memory"  // the memory guard held the call back
 	Cancelled   = "cancelled"   // the caller's context ended
-	GivenUp     = "given_up"    // not sent, since an earlier call found the model dead
+	GivenUp     = "given_up"    // not sent, since the model was found dead; in a Session, also the call whose key was refused
 )
 
 // Reply is what came back from one attempt. Record all of it.
@@ -40,7 +41,7 @@ type Reply struct {
 	Body []byte
 
 	Problem string
-	// Detail explains a problem, or holds the end of a failed command's standard error. It is UTF-8.
+	// Detail explains a problem, says what to mend after a refusal, or holds the end of a failed command's standard error. It is UTF-8.
 	Detail string
 	// Masked says that a key was found and replaced.
 	Masked bool
@@ -61,6 +62,7 @@ type Client struct {
 
 	mu       sync.Mutex
 	timeouts int
+	answered bool   // a call has had status 200
 	dead     string // why no more calls are sent
 }
 
@@ -90,6 +92,7 @@ func (c *Client) Send(ctx context.Context, body []byte) Reply {
 			reply.Problem = LongWait
 			reply.Detail = fmt.Sprintf("the server asks to wait %s; continue the trial after that", wait.Round(time.Second))
 		}
+		c.advise(&reply)
 		c.learn(&reply)
 		if !again || wait > maxWait || len(earlier)+1 == maxAttempts || !sleep(ctx, wait) {
 			reply.Earlier = earlier
@@ -133,6 +136,7 @@ func (c *Client) learn(reply *Reply) {
 	} else if reply.Status != 0 {
 		c.timeouts = 0
 	}
+	c.answered = c.answered || reply.Status == http.StatusOK
 	if c.dead == "" && (reply.Problem == Unreachable || reply.Problem == LongWait || c.timeouts == maxTimeouts) {
 		c.dead = reply.Detail
 	}

@@ -181,3 +181,35 @@ func TestCannedAnswers(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestARefusedDeclarationIsGivenUp(t *testing.T) {
+	t.Setenv("CUSTODY_TEST_KEY", testKey)
+	const newer = "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+	for _, test := range []struct {
+		statuses []int
+		body     string
+		want     string // in the advice, or empty if the model is kept
+	}{
+		{[]int{401}, "", "CUSTODY_TEST_KEY"},
+		{[]int{200, 401}, "", "CUSTODY_TEST_KEY"},
+		{[]int{403}, "", "CUSTODY_TEST_KEY"},
+		{[]int{200, 403}, "", ""},
+		{[]int{404}, "", "the model's name"},
+		{[]int{400}, newer, "openai-reasoning"},
+		{[]int{400}, "the prompt is too long", ""},
+	} {
+		var status atomic.Int64
+		settings, _ := serve(t, func(w http.ResponseWriter, r *http.Request) { answering(int(status.Load()), test.body)(w, r) })
+		settings.Config, settings.URL = saved(t, "c.toml", fmt.Sprintf("[[model]]\nname = 'm'\nkey_env = 'CUSTODY_TEST_KEY'\nurl = %q", settings.URL)), ""
+		client := mustOpen(t, settings)
+		var last Reply
+		for _, next := range test.statuses {
+			status.Store(int64(next))
+			last = client.Send(t.Context(), nil)
+		}
+		next := client.Send(t.Context(), nil)
+		if (next.Problem == GivenUp) != (test.want != "") || !strings.Contains(last.Detail, test.want) || !strings.Contains(next.Detail, test.want) {
+			t.Errorf("%v: %+v, then %+v", test.statuses, last, next)
+		}
+	}
+}

@@ -1,25 +1,20 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/pelletier/go-toml/v2"
-
-	"github.com/custody/custody/transports/userfile"
 )
 
 // The protocols, spelled as in oracle/chat.
 const (
 	openAI    = "openai"
+	reasoning = "openai-reasoning"
 	anthropic = "anthropic"
 	claude    = "claude"
 	codex     = "codex"
@@ -31,15 +26,14 @@ const (
 	defaultMinMemoryMiB = 512
 	anthropicURL        = "https://api.anthropic.com"
 	unpinned            = "unpinned"
+	maxNameBytes        = 200
 	maxFileBytes        = 16 << 20 // of the configuration, or of canned answers
 )
 
-// Declaration is one [[model]] table of the operator's configuration. Only the
-// key "model" is this package's, so other tables may share the file: their
-// strict reader needs just a field `Models []model.Declaration` tagged toml:"model".
+// Declaration is one [[model]] table of the operator's configuration.
 type Declaration struct {
 	Name     string `toml:"name"`     // the token that chooses it
-	Protocol string `toml:"protocol"` // openai (default), anthropic, claude, codex or canned
+	Protocol string `toml:"protocol"` // openai (default), openai-reasoning, anthropic, claude, codex or canned
 	Model    string `toml:"model"`    // the provider's name for it; default Name
 	URL      string `toml:"url"`
 	KeyEnv   string `toml:"key_env"` // default OPENAI_API_KEY or ANTHROPIC_API_KEY
@@ -54,65 +48,18 @@ type Declaration struct {
 
 var (
 	// A token cannot begin like a flag or a path, and holds no space, quote or shell syntax.
-	tokenGrammar = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@+-]{0,199}$`)
+	tokenGrammar = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@+-]*$`)
 	// llama.cpp and vLLM list a model under the path it was loaded from. Such a name only ever goes into a JSON body.
-	servedGrammar   = regexp.MustCompile(`^[A-Za-z0-9./][A-Za-z0-9._:/@+-]{0,199}$`)
+	servedGrammar   = regexp.MustCompile(`^[A-Za-z0-9./][A-Za-z0-9._:/@+-]*$`)
 	weightsGrammar  = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 	variableGrammar = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 )
 
 func checkToken(token string) error {
-	if !tokenGrammar.MatchString(token) || strings.Contains(token, "..") {
+	if len(token) > maxNameBytes || !tokenGrammar.MatchString(token) || strings.Contains(token, "..") {
 		return fmt.Errorf("%.80q is not a model name: use up to 200 ASCII letters, digits and . _ : / @ + -, beginning with a letter or digit", token)
 	}
 	return nil
-}
-
-// readConfig decodes on its own: userfile's errors quote the line, which may hold a pasted key.
-func readConfig(path string) ([]Declaration, error) {
-	data, err := userfile.Read(path, maxFileBytes)
-	if err != nil {
-		return nil, fmt.Errorf("reading the configuration: %w", err)
-	}
-	var config struct {
-		Models []Declaration `toml:"model"`
-	}
-	if err := ownError(toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&config)); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	seen := map[string]bool{}
-	for i := range config.Models {
-		d := &config.Models[i]
-		if d.Answers != "" && !filepath.IsAbs(d.Answers) {
-			d.Answers = filepath.Join(filepath.Dir(path), d.Answers)
-		}
-		if err := d.complete(); err != nil {
-			return nil, fmt.Errorf("%s: [[model]] number %d: %w", path, i+1, err)
-		}
-		if seen[d.Name] {
-			return nil, fmt.Errorf("%s: two models are named %s; rename one", path, d.Name)
-		}
-		seen[d.Name] = true
-	}
-	return config.Models, nil
-}
-
-// ownError gives a decoding error its line, and drops complaints about other packages' tables.
-func ownError(err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		for _, e := range unknown.Errors {
-			if key := e.Key(); key[0] == "model" {
-				line, _ := e.Position()
-				return fmt.Errorf("line %d: [[model]] has no key %q; it has name, protocol, model, url, key_env, answers, weights, timeout, allow_remote, paid and min_memory_mib", line, key[len(key)-1])
-			}
-		}
-		return nil
-	}
-	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := malformed.Position()
-		return fmt.Errorf("line %d: %w", line, err)
-	}
-	return err
 }
 
 // complete checks d and fills in its defaults.
@@ -143,7 +90,7 @@ func (d *Declaration) complete() error {
 		return errors.New("a file of answers and the protocol canned go together")
 	}
 	switch d.Protocol {
-	case openAI, anthropic:
+	case openAI, reasoning, anthropic:
 		return d.completeServer()
 	case claude, codex, canned:
 		if d.URL != "" || d.KeyEnv != "" {
@@ -151,7 +98,7 @@ func (d *Declaration) complete() error {
 		}
 		return checkToken(d.Model)
 	}
-	return fmt.Errorf("unknown protocol %q: use openai, anthropic, claude, codex or canned", d.Protocol)
+	return fmt.Errorf("unknown protocol %q: use openai, openai-reasoning, anthropic, claude, codex or canned", d.Protocol)
 }
 
 // completeServer leaves in URL the base that ends before /chat/completions or /messages.
@@ -166,7 +113,7 @@ func (d *Declaration) completeServer() error {
 		return errors.New("the model needs a URL such as http://127.0.0.1:8080/v1")
 	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
 		return errors.New("the model's URL may hold no password, query or fragment; put the key in its environment variable")
-	case !servedGrammar.MatchString(d.Model):
+	case len(d.Model) > maxNameBytes || !servedGrammar.MatchString(d.Model):
 		return checkToken(d.Model)
 	}
 	path := strings.TrimSuffix(strings.TrimRight(base.EscapedPath(), "/"), d.chatPath())
@@ -175,6 +122,13 @@ func (d *Declaration) completeServer() error {
 	}
 	d.URL = base.Scheme + "://" + base.Host + path
 	return nil
+}
+
+func (d *Declaration) keyVariable() string {
+	if d.Protocol == anthropic {
+		return cmp.Or(d.KeyEnv, "ANTHROPIC_API_KEY")
+	}
+	return cmp.Or(d.KeyEnv, "OPENAI_API_KEY")
 }
 
 func (d *Declaration) chatPath() string {

@@ -99,6 +99,11 @@ func (r *relay) pass(call *Call) {
 
 	call.Reply = r.client.try(ctx, func(ctx context.Context) Reply { return r.stream(ctx, call) })
 	r.client.learn(&call.Reply)
+	// The key is the operator's, so its refusal says nothing about the program. A 403 or 404 may be about the model that the program chose.
+	if call.Status == http.StatusUnauthorized && call.Problem == "" {
+		r.client.advise(&call.Reply)
+		call.Problem, call.Detail = GivenUp, "status 401; "+call.Detail
+	}
 	if call.Status == 0 && !call.broken() {
 		call.Reply = refuse(http.StatusBadGateway, call.Problem, call.Detail)
 		write(r.w, call.Reply)

@@ -16,7 +16,6 @@ import (
 
 // Nothing here is ever contacted: choosing a named model opens no connection.
 var config = `
-samples = 5
 [[model]]
 name = "org/coder:7b"
 url = "http://localhost:1"
@@ -27,9 +26,6 @@ min_memory_mib = 0
 name = "hosted"
 model = "large-2"
 url = "https://models.invalid/v1"
-
-[scanner]
-rules = "another package's table"
 `
 
 func TestConfigAsPeopleSaveIt(t *testing.T) {
@@ -52,8 +48,10 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 func TestConfigMistakesAreNamed(t *testing.T) {
 	const url = "url = 'http://localhost:1'\n"
 	for table, want := range map[string]string{
-		"args = ['--yolo']":                    `line 3: [[model]] has no key "args"`,
-		"url = 5":                              "line 3",
+		"args = ['--yolo']":                    `c.toml:3: unknown key "args"`,
+		url + "[[models]]":                     `did you mean "model"`,
+		"key_env = sk-hunter2":                 "c.toml:3",
+		"url = 5":                              "c.toml:3: expected a string",
 		"":                                     "needs a URL",
 		"url = 'localhost:8080'":               "needs a URL",
 		"url = 'http://u:hunter2@localhost'":   "no password",
