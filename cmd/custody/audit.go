@@ -34,8 +34,8 @@ func (f *auditFlags) add(flags *pflag.FlagSet) {
 	plan.IntVar(&o.Samples, "samples", 0, "ask `N` times for each finding, and take the majority (default 3, or 1 on a paid model)")
 	plan.IntVar(&o.ToolSteps, "tool-steps", 0, "let the model read or search the snapshot up to `N` times in a sample")
 	plan.IntVar(&o.ContextBytes, "context-bytes", 0, "show the model at most `N` bytes of code (default 16000)")
-	plan.Int64Var(&o.AnswerTokens, "answer-tokens", 0, "cut an answer off after `N` tokens (default 2048)")
-	plan.StringVar(&o.Temperature, "temperature", "", "sample at the temperature `T` (default 0.3, or a paid model's own)")
+	plan.Int64Var(&o.AnswerTokens, "answer-tokens", 0, "cut an answer off after `N` tokens (default 2048, or 16384 with openai-reasoning)")
+	plan.StringVar(&o.Temperature, "temperature", "", "sample at the temperature `T` (default 0.3, or a paid or reasoning model's own)")
 	addToolFlags(plan, &o.Tools)
 	f.addTracking(plan, flags)
 	flags.AddFlagSet(plan)
@@ -86,6 +86,16 @@ An audit that is partial exits 2.`,
 	}
 	f.add(cmd.Flags())
 	cmd.AddCommand(a.acceptCommand(), a.publishCommand(), a.surfaceCommand(), a.impactCommand(), a.deployedCommand())
+	// Every flag here that an unset variable left empty would switch off a model, a scanner or a check.
+	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		var given []string
+		cmd.Flags().Visit(func(flag *pflag.Flag) {
+			if flag.Value.Type() == "string" && flag.Name != "cache" {
+				given = append(given, flag.Name)
+			}
+		})
+		return refuseEmpty(cmd.Flags(), given...)
+	}
 	return cmd
 }
 

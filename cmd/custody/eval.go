@@ -3,31 +3,41 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes/audit"
 )
 
 func (a *app) evalCommand() *cobra.Command {
 	var expected string
 	cmd := &cobra.Command{
-		Use:   "eval RESULT --expected FILE",
+		Use:   "eval TARGET --expected FILE",
 		Short: "Score an audit against ground truth that it never saw",
-		Long: `Compare an audit's result.json, or the folder that holds it, with the truth: a TOML
-file of [[fault]] and [[safe]] tables, or a .csv or .tsv table of labels like the OWASP Benchmark's.
+		Long: `Compare an audit with the truth: a TOML file of [[fault]] and [[safe]] tables, or a
+.csv or .tsv table of labels like the OWASP Benchmark's.
 
-A missed fault, a false alarm or a partial audit exits 3.`,
-		Example: "  custody eval audit/result.json --expected truth.toml\n  custody eval audit --expected $OWASP_PYTHON_DIR/expectedresults-0.1.csv",
+TARGET is a trial's ID, folder or bundle, which is verified first. It may also be a
+result.json, or the --out folder that holds one.
+
+A missed fault, a false alarm, a finding with no label or a partial audit exits 3.`,
+		Example: "  custody eval t1 --expected truth.toml\n  custody eval audit --expected $OWASP_PYTHON_DIR/expectedresults-0.1.csv",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if expected == "" {
 				return usageError(cmd, errors.New("--expected is missing"))
 			}
-			evaluation, err := audit.Evaluate(args[0], expected)
+			result, err := a.auditResult(args[0])
 			if err != nil {
 				return err
+			}
+			evaluation, err := audit.Evaluate(result, expected)
+			if err != nil {
+				return fmt.Errorf("--expected: %w", err)
 			}
 			if a.json {
 				err = a.printJSON(evaluation)
@@ -42,6 +52,18 @@ A missed fault, a false alarm or a partial audit exits 3.`,
 	}
 	cmd.Flags().StringVar(&expected, "expected", "", "the `FILE` of ground truth")
 	return cmd
+}
+
+func (a *app) auditResult(target string) (*audit.Result, error) {
+	_, noTrial := evidence.Open(target, a.ledgerDir)
+	if _, noFile := os.Stat(filepath.Join(target, "result.json")); noTrial != nil && noFile == nil || filepath.Ext(target) == ".json" {
+		return audit.ReadResult(target)
+	}
+	trial, err := a.verified(target)
+	if err != nil {
+		return nil, err
+	}
+	return audit.ResultOf(trial.Result)
 }
 
 func (a *app) printEvaluation(e *audit.Evaluation) {

@@ -21,9 +21,6 @@ import (
 	"github.com/custody/custody/transports/userfile"
 )
 
-// maxOperatorFile bounds the small files that an operator writes.
-const maxOperatorFile = 4 << 20
-
 var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 // acceptedFile is the operator's list of accepted risks.
@@ -40,11 +37,6 @@ type acceptedEntry struct {
 	Reason      string `toml:"reason"`
 	// Expires is a date, with or without quotes.
 	Expires any `toml:"expires"`
-}
-
-func readOperatorFile(name string) (userfile.TOML, error) {
-	text, err := userfile.Read(name, maxOperatorFile)
-	return userfile.TOML{Name: name, Text: text}, err
 }
 
 func (p *planner) copyExceptions(ctx context.Context, history snapshot.History) error {

@@ -11,9 +11,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes/audit/internal/judge"
@@ -112,24 +111,15 @@ func (c Calls) run(ctx context.Context, draft *capture.Draft, clients clients, r
 	return capture.Run(ctx, draft, Workflow, run)
 }
 
-// Result is the content of result.json.
-type Result = judge.Result
-
-// ResultOf returns the result of a verified audit.
-func ResultOf(trial *capture.Result) (*Result, error) {
-	if trial.Plan.Workflow != WorkflowName {
-		return nil, fmt.Errorf("trial %s is no audit; its kind is %q", trial.Trial.Header.Trial, trial.Plan.Kind)
-	}
-	return parseResult(trial.Outputs[judge.ResultFile])
+// addPerformer leaves the caller's map as it was.
+func addPerformer(run *capture.Options, kind string, performer capture.Performer) {
+	performers := map[string]capture.Performer{kind: performer}
+	maps.Copy(performers, run.Performers)
+	run.Performers = performers
 }
 
-func parseResult(data []byte) (*Result, error) {
-	result := new(Result)
-	if err := json.Unmarshal(data, result); err != nil {
-		return nil, fmt.Errorf("not an audit's result.json: %w", err)
+func warn(run *capture.Options, format string, args ...any) {
+	if run.Monitor != nil {
+		run.Monitor.Warn(fmt.Sprintf(format, args...))
 	}
-	if result.Schema != judge.ResultSchema || slices.Contains(result.Findings, nil) {
-		return nil, fmt.Errorf("not an audit's result.json: it does not follow %s", judge.ResultSchema)
-	}
-	return result, nil
 }

@@ -30,9 +30,7 @@ func TestTheSampleOnCodeAlone(t *testing.T) {
 	l := sampleLab(t)
 	trial, result := l.audit()
 	equal(t, []string{"AGENTS.md"}, result.Coverage.Quarantined)
-	out := filepath.Join(t.TempDir(), judge.ResultFile)
-	check(t, os.WriteFile(out, trial.Outputs[judge.ResultFile], 0o600))
-	got := must(Evaluate(out, "testdata/sample.expected.toml"))
+	got := must(Evaluate(result, "testdata/sample.expected.toml"))
 	if result.Status != judge.Complete || len(got.Missed)+len(got.Unlabelled) > 0 || len(got.FalseAlarms) > 1 {
 		t.Errorf("%s: %+v", result.Status, got)
 	}

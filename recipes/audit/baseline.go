@@ -13,6 +13,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/recipes/audit/internal/judge/release"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
 )
 
@@ -27,14 +28,11 @@ type Tracking struct {
 	Accepted, AsOf string
 }
 
-var (
-	repoIDPattern = regexp.MustCompile(`^[A-Za-z0-9._/:@-]{1,200}$`)
-	commitPattern = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-)
+var repoIDPattern = regexp.MustCompile(`^[A-Za-z0-9._/:@-]*$`)
 
 func (p *planner) track(ctx context.Context) error {
 	switch {
-	case p.RepoID != "" && !repoIDPattern.MatchString(p.RepoID):
+	case len(p.RepoID) > 200 || !repoIDPattern.MatchString(p.RepoID):
 		return fmt.Errorf("--repo-id %.220q: use up to 200 ASCII letters, digits and ._/:@-", p.RepoID)
 	case p.SARIFNewOnly && p.Baseline == nil:
 		return errors.New("--sarif-new-only needs --baseline or --baseline-commit")
@@ -90,7 +88,7 @@ func (p *planner) copyBaseline(ctx context.Context, history snapshot.History) er
 			Fingerprint: f.Fingerprint, Rule: f.Rule, Severity: f.Severity, File: f.File, Line: f.Line, Status: f.Status, Reportable: f.Reportable,
 		})
 	}
-	p.spec.Tracking.Baseline, err = p.store(baseline)
+	p.spec.Tracking.Baseline, err = store(p.draft, baseline)
 	return err
 }
 
@@ -102,7 +100,7 @@ func foreign(ctx context.Context, history snapshot.History, id string, earlier j
 		return "", nil
 	case id != "" && earlier.ID != "":
 		return fmt.Sprintf("it is of another repository: %s, and this is %s", earlier.ID, id), nil
-	case !commitPattern.MatchString(earlier.Commit):
+	case !release.CommitID.MatchString(earlier.Commit):
 		return "it may be of another repository, since it names no commit; give both audits the same --repo-id", nil
 	}
 	switch commit, err := history.Commit(ctx, earlier.Commit); {
@@ -131,7 +129,7 @@ func manifestOf(trial *capture.Result) (manifest judge.Manifest, err error) {
 // FindBaseline returns the folder of the ledger's newest complete audit of dir's
 // repository at a commit, given by seven or more digits. The caller must verify it.
 func FindBaseline(ctx context.Context, dir, repoID, commit string, run capture.Options) (string, error) {
-	if commit = strings.ToLower(commit); !commitPattern.MatchString(commit) {
+	if commit = strings.ToLower(commit); !release.CommitID.MatchString(commit) {
 		return "", fmt.Errorf("%.80q is not a commit's ID; give seven or more of its hexadecimal digits", commit)
 	}
 	history, err := snapshot.OpenHistory(dir)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/custody/custody/capture"
@@ -17,11 +16,6 @@ import (
 
 // ImpactWorkflowName is the name under which a plan asks for ImpactWorkflow.
 const ImpactWorkflowName = release.ImpactVersion
-
-const (
-	maxAdvisoryFile = 16 << 20
-	maxSBOMFile     = 256 << 20
-)
 
 // ImpactWorkflow carries the advisories in a plan from packages to deployments.
 func ImpactWorkflow(world *capture.World) error { return release.RunImpact(world) }
@@ -37,7 +31,7 @@ func RunImpact(ctx context.Context, advisories []string, deployments Deployments
 	}
 	var set advisory.Set
 	for _, name := range advisories {
-		text, err := userfile.Read(name, maxAdvisoryFile)
+		text, err := userfile.Read(name, maxOperatorFile)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -51,7 +45,7 @@ func RunImpact(ctx context.Context, advisories []string, deployments Deployments
 	}
 	draft := capture.NewDraft("")
 	defer draft.Close()
-	blob, err := (&planner{draft: draft}).store(inventory)
+	blob, err := store(draft, inventory)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -64,11 +58,7 @@ func takeInventory(set *advisory.Set, chosen []listed) (*release.Inventory, erro
 	read := map[string]ledger.Digest{}
 	for _, d := range chosen {
 		if _, seen := read[d.SBOM]; !seen && d.SBOM != "" {
-			name := d.SBOM
-			if !filepath.IsAbs(name) {
-				name = filepath.Join(filepath.Dir(d.file.Name), name)
-			}
-			sbom, err := readSBOM(set, name)
+			sbom, err := readSBOM(set, beside(d.file, d.SBOM))
 			if err != nil {
 				return nil, d.errorf("sbom", "%s: %w", d.SBOM, err)
 			}
@@ -80,7 +70,7 @@ func takeInventory(set *advisory.Set, chosen []listed) (*release.Inventory, erro
 }
 
 func readSBOM(set *advisory.Set, name string) (release.SBOM, error) {
-	text, err := userfile.Read(name, maxSBOMFile)
+	text, err := userfile.Read(name, maxToolFile)
 	if err != nil {
 		return release.SBOM{}, err
 	}

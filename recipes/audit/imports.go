@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -18,9 +17,8 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/reports"
 	"github.com/custody/custody/recipes/audit/internal/secrets"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/transports/userfile"
 )
-
-const maxReportBytes = 256 << 20
 
 // importedReport is unmasked, and is never stored.
 type importedReport struct {
@@ -30,10 +28,7 @@ type importedReport struct {
 
 func (p *planner) readImports() error {
 	for _, name := range p.Tools.Imports {
-		if info, err := os.Stat(name); err == nil && info.Size() > maxReportBytes {
-			return fmt.Errorf("--import %s: it is larger than %d MiB; split it", name, maxReportBytes>>20)
-		}
-		data, err := readText(name)
+		data, err := userfile.Read(name, maxToolFile)
 		if err != nil {
 			return fmt.Errorf("--import: %w", err)
 		}
@@ -83,7 +78,7 @@ func (p *planner) submitImports() error {
 			imported.Submission.Problems = append(imported.Submission.Problems, judge.Problem{Source: report.Format, Stage: "nothing_scanned",
 				Message: report.name + " lists components and no vulnerabilities; pass --osv-db to have them checked"})
 		}
-		blob, err := p.store(imported)
+		blob, err := store(p.draft, imported)
 		if err != nil {
 			return fmt.Errorf("--import %s: %w", report.name, err)
 		}

@@ -236,3 +236,21 @@ func TestAPromptIsBounded(t *testing.T) {
 		t.Errorf("a request of %d bytes", len(request))
 	}
 }
+
+func TestARefusedKeyIsTriedOnce(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "an-expired-key")
+	l := newLab(t, service, fails(401, "", `{"error":{"message":"expired"}}`))
+	l.options.Samples = 3
+	_, result := l.audit()
+	equal(t, 1, len(l.received()))
+	equal(t, "status 401: expired; check the key in OPENAI_API_KEY", result.Errors[0].Message)
+}
+
+func TestAReasoningModelGetsOnlyWhatItTakes(t *testing.T) {
+	l := newLab(t, service, says(upholds))
+	l.calls.Models.Protocol = "openai-reasoning"
+	_, result := l.audit()
+	equal(t, judge.Complete, result.Status)
+	holds(t, joined(l.received()), true, `"max_completion_tokens":16384`)
+	holds(t, joined(l.received()), false, `"max_tokens"`, `"temperature"`)
+}

@@ -65,7 +65,7 @@ func (p *planner) planDependencies() (err error) {
 	}
 	dependencies := manifests.Read(slices.Compact(slices.Sorted(slices.Values(names))), p.maskedTexts(), p.Tools.ExcludedEcosystems)
 	p.addComponents(&dependencies)
-	if p.spec.Scanners.Dependencies, err = p.store(dependencies); err != nil {
+	if p.spec.Scanners.Dependencies, err = store(p.draft, dependencies); err != nil {
 		return err
 	}
 	plan := p.spec.Scanners.OSV

@@ -16,6 +16,7 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/propose"
 	"github.com/custody/custody/recipes/audit/internal/secrets"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // changes maps paths to their new text, or to nil for a file that goes.
@@ -32,46 +33,41 @@ func (p *planner) readPatches() error {
 		return nil
 	}
 	if err := p.readPatchList(); err != nil {
-		return fmt.Errorf("--patches %s: %w", p.Tools.Patches, err)
+		return fmt.Errorf("--patches: %w", err)
 	}
 	return nil
 }
 
 func (p *planner) readPatchList() error {
-	beside := func(name string) string {
-		if filepath.IsAbs(name) {
-			return name
-		}
-		return filepath.Join(filepath.Dir(p.Tools.Patches), name)
-	}
-	data, err := readText(p.Tools.Patches)
+	file, err := readOperatorFile(p.Tools.Patches)
 	if err != nil {
 		return err
 	}
-	list, err := patch.ParseList(data)
+	list, err := patch.ParseList(file)
 	if err != nil {
 		return err
 	}
 	p.spec.Patches = &judge.Patches{Command: list.Command, Protect: slices.Concat(list.Protect, slices.Sorted(maps.Keys(list.Files)))}
 	p.tools.patches = &patchList{tests: changes{}}
-	for name, file := range list.Files {
-		if data, err = readText(beside(file)); err != nil {
-			return err
+	for name, test := range list.Files {
+		data, err := userfile.Read(beside(file, test), maxOperatorFile)
+		if err != nil {
+			return file.Errorf("files", "%w", err)
 		}
 		p.tools.patches.tests[name] = new(string(data))
 	}
-	for _, entry := range list.Patches {
-		if err := p.addPatch(entry, beside(entry.Diff)); err != nil {
-			return fmt.Errorf("%s: %w", entry.Diff, err)
+	for i, entry := range list.Patches {
+		if err := p.addPatch(entry, beside(file, entry.Diff)); err != nil {
+			return file.Errorf(fmt.Sprintf("patch.%d.diff", i), "%w", err)
 		}
 	}
 	if list.Packages != "" {
-		files, err := capture.ListFiles(beside(list.Packages))
+		files, err := capture.ListFiles(beside(file, list.Packages))
 		if err == nil {
 			_, err = p.draft.AddInput(judge.TestPackages, files, capture.Input{})
 		}
 		if err != nil {
-			return err
+			return file.Errorf("packages", "%w", err)
 		}
 	}
 	programs := []string{"sh", "cp", "chmod", "rm", list.Command[0]}
@@ -79,13 +75,13 @@ func (p *planner) readPatchList() error {
 }
 
 func (p *planner) addPatch(entry patch.Entry, file string) error {
-	data, err := readText(file)
+	data, err := userfile.Read(file, maxOperatorFile)
 	if err != nil {
 		return err
 	}
 	diff, err := patch.ParseDiff(data)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", entry.Diff, err)
 	}
 	planned := judge.Patch{
 		Name: filepath.Base(file), Finding: entry.Finding, Line: entry.Line, CWE: entry.CWE,

@@ -5,13 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
@@ -20,12 +15,16 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/propose"
 	"github.com/custody/custody/recipes/audit/internal/python"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/transports/model"
+	"github.com/custody/custody/transports/userfile"
 )
 
 const (
 	// defaultContextBytes and defaultAnswerTokens together fit a context of 8,192 tokens.
 	defaultContextBytes = 16_000
 	defaultAnswerTokens = 2048
+	// reasoningAnswerTokens leaves room for the hidden reasoning, which counts against the limit.
+	reasoningAnswerTokens = 16_384
 	// localTemperature lets samples differ. Hosted models keep their own, since several refuse any other.
 	localTemperature = "0.3"
 )
@@ -86,7 +85,11 @@ func (p *planner) configure(clients clients) error {
 	}
 	config.Samples, config.ToolSteps = cmp.Or(p.Samples, first.Samples()), p.ToolSteps
 	config.ContextBytes, config.AnswerTokens = cmp.Or(p.ContextBytes, defaultContextBytes), cmp.Or(p.AnswerTokens, defaultAnswerTokens)
-	if config.Temperature = p.Temperature; !first.Paid && !clients[len(clients)-1].Choice().Paid {
+	if first.Protocol == chat.OpenAIReasoning {
+		config.AnswerTokens = cmp.Or(p.AnswerTokens, reasoningAnswerTokens)
+	}
+	hosted := func(c *model.Client) bool { return c.Choice().Paid || c.Choice().Protocol == chat.OpenAIReasoning }
+	if config.Temperature = p.Temperature; !slices.ContainsFunc(clients, hosted) {
 		config.Temperature = cmp.Or(p.Temperature, localTemperature)
 	}
 	return config.Check()
@@ -94,7 +97,7 @@ func (p *planner) configure(clients clients) error {
 
 func (p *planner) readRules(context.Context) error {
 	for _, name := range p.Rules {
-		data, err := readText(name)
+		data, err := userfile.Read(name, maxOperatorFile)
 		if err != nil {
 			return fmt.Errorf("--rules: %w", err)
 		}
@@ -113,8 +116,11 @@ func (p *planner) takeSnapshot(ctx context.Context) (err error) {
 	if p.snapshot, err = snapshot.Take(ctx, p.dir, snapshot.Options{Exclude: p.Exclude, WorkingTree: p.WorkingTree, Own: own}); err != nil {
 		return err
 	}
+	for _, pattern := range p.snapshot.Unmatched {
+		warn(p.run, "--exclude %q matches nothing in the snapshot; a pattern with a slash starts at the audited folder", pattern)
+	}
 	p.tree = propose.Mask(p.snapshot, p.tools.secrets...)
-	p.spec.Manifest, err = p.store(p.tree.Manifest)
+	p.spec.Manifest, err = store(p.draft, p.tree.Manifest)
 	return err
 }
 
@@ -130,7 +136,7 @@ func (p *planner) proposePython(ctx context.Context) error {
 
 // submit puts a proposer's submission into the plan, as one blob however many files it copies.
 func (p *planner) submit(submission judge.Submission) error {
-	blob, err := p.store(submission)
+	blob, err := store(p.draft, submission)
 	if err != nil {
 		return fmt.Errorf("the candidates of %s: %w; leave some files out with --exclude", submission.Proposer.Name, err)
 	}
@@ -138,27 +144,10 @@ func (p *planner) submit(submission judge.Submission) error {
 	return nil
 }
 
-func (p *planner) store(value any) (ledger.Digest, error) {
+func store(draft *capture.Draft, value any) (ledger.Digest, error) {
 	data, err := ledger.Encode(value)
 	if err != nil {
 		return "", err
 	}
-	return p.draft.AddBlob(data)
-}
-
-// addPerformer leaves the caller's map as it was.
-func addPerformer(run *capture.Options, kind string, performer capture.Performer) {
-	performers := map[string]capture.Performer{kind: performer}
-	maps.Copy(performers, run.Performers)
-	run.Performers = performers
-}
-
-// readText reads a file that a person saved, with or without a byte order mark.
-func readText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
+	return draft.AddBlob(data)
 }

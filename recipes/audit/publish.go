@@ -11,6 +11,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/recipes/audit/internal/judge/release"
 	"github.com/custody/custody/recipes/audit/internal/secrets"
 	"github.com/custody/custody/transports/github"
 )
@@ -48,7 +49,7 @@ func (p Publishing) Prepare(trial *capture.Result) (*github.Publication, error) 
 	switch {
 	case trial.Trial.Receipt == nil:
 		return nil, fmt.Errorf("trial %s is still open; resume it first", trial.Trial.Header.Trial)
-	case !commitPattern.MatchString(publication.Commit):
+	case !release.CommitID.MatchString(publication.Commit):
 		return nil, errors.New("the audit is of files on disk, and names no commit; audit a checkout without --working-tree")
 	case publication.Comment == "" && publication.SARIF == nil:
 		return nil, errors.New("a branch takes only the SARIF of a complete audit, so there is nothing to publish")

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,14 +20,9 @@ const maxEarlier = 16
 // earlierAnswers offers the model calls of the newest audits that used one of these models.
 // A trial that does not verify offers nothing.
 func earlierAnswers(run capture.Options, clients clients) (offers []capture.Reuse) {
-	warn := func(err error) {
-		if run.Monitor != nil {
-			run.Monitor.Warn(fmt.Sprintf("no answers are reused from %v", err))
-		}
-	}
 	dirs, err := run.Ledger.Trials()
 	if err != nil {
-		warn(err)
+		warn(&run, "no answers are reused: %v", err)
 	}
 	type earlier struct{ dir, begun string }
 	var trials []earlier
@@ -40,7 +34,7 @@ func earlierAnswers(run capture.Options, clients clients) (offers []capture.Reus
 	slices.SortStableFunc(trials, func(a, b earlier) int { return strings.Compare(b.begun, a.begun) })
 	for _, trial := range trials[:min(len(trials), maxEarlier)] {
 		if verified, err := verify(trial.dir); err != nil {
-			warn(fmt.Errorf("%s: %w", trial.dir, err))
+			warn(&run, "no answers are reused from %s: %v", trial.dir, err)
 		} else {
 			offers = append(offers, answersOf(verified))
 		}

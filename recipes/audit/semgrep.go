@@ -20,6 +20,7 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/judge"
 	"github.com/custody/custody/recipes/audit/internal/propose"
 	"github.com/custody/custody/recipes/audit/internal/secrets"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // semgrepImage is Semgrep 1.180.0.
@@ -47,7 +48,7 @@ func (p *planner) prepareSemgrep() error {
 			return fmt.Errorf("--semgrep-config %s: %w", config, err)
 		}
 		for _, file := range files {
-			text, err := readText(file)
+			text, err := userfile.Read(file, maxOperatorFile)
 			if err != nil {
 				return fmt.Errorf("--semgrep-config: %w", err)
 			}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes/audit/internal/judge"
 	"github.com/custody/custody/recipes/audit/internal/python"
@@ -45,24 +43,10 @@ func RunSurface(ctx context.Context, dir string, options Options, run capture.Op
 	}
 	slices.Sort(cited)
 	submission.Leads, submission.Sources = nil, p.tree.Copies(slices.Compact(cited))
-	routes, err := p.store(submission)
+	routes, err := store(p.draft, submission)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the routes: %w; leave some files out with --exclude", err)
 	}
 	draft.Plan.Kind, draft.Plan.Workflow = "audit-surface", SurfaceWorkflowName
 	return runDraft[Surface](ctx, draft, judge.SurfaceSpec{Manifest: p.spec.Manifest, Routes: routes}, SurfaceWorkflow, run)
-}
-
-// runDraft records a trial of one of the audit's companions, and reads its result.json.
-func runDraft[Result any](ctx context.Context, draft *capture.Draft, spec any, workflow capture.Workflow, run capture.Options) (*capture.Result, *Result, error) {
-	draft.Plan.Recipe = draft.Plan.Kind
-	if err := draft.SetSpec(spec); err != nil {
-		return nil, nil, err
-	}
-	trial, err := capture.Run(ctx, draft, workflow, run)
-	if err != nil {
-		return nil, nil, err
-	}
-	result := new(Result)
-	return trial, result, json.Unmarshal(trial.Outputs[judge.ResultFile], result)
 }

@@ -47,6 +47,8 @@ type Call struct {
 	Messages []chat.Message `json:"messages"`
 	Answer   string         `json:"answer"`
 	Failure  string         `json:"failure,omitzero"`
+	// Tool is the read or search that the answer asked for.
+	Tool *ToolUse `json:"tool,omitzero"`
 	// ReusedFrom names the trial that the answer was adopted from.
 	ReusedFrom   string `json:"reused_from,omitzero"`
 	InputTokens  *int64 `json:"input_tokens"`
@@ -75,6 +77,8 @@ func (r *Request) read(reply Reply) (got reading) {
 	switch {
 	case reply.Problem != "":
 		got.Failure, got.Detail = reply.Problem, reply.Detail
+	case got.Failure == chat.ServerError && reply.Detail != "":
+		got.Detail += "; " + reply.Detail
 	case got.Failure == chat.Truncated:
 		got.Detail = "the answer ran into its limit; --answer-tokens allows more"
 	case got.Failure == "":

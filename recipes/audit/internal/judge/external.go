@@ -3,17 +3,11 @@ package judge
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 )
-
-// maxToolText bounds what the outputs repeat of a tool's own words.
-const maxToolText = 500
 
 // Scanners is the part of the plan for other tools than custody's own.
 type Scanners struct {
@@ -148,28 +142,6 @@ func (a *audit) runScanner(scan *Scan, work *capture.Work) ([]*oracle.Observatio
 	return seen, nil
 }
 
-// breakage says how a process failed to reach an exit of its own, if it did.
-func breakage(o *oracle.Observation, lost string) (stage, message string) {
-	if o == nil {
-		return "not_observed", "its run has no record: " + lost
-	}
-	switch o.End {
-	case oracle.EndExit:
-		return "", ""
-	case oracle.EndSignal:
-		return "crashed", fmt.Sprintf("it was killed by signal %d%s", *o.Signal, lastWords(o))
-	case oracle.EndStartFailed:
-		return o.End, clip(o.Note, maxToolText)
-	case oracle.EndTimeout:
-		return o.End, "it ran out of time; allow more with --tool-timeout"
-	case oracle.EndMemoryLimit:
-		return o.End, "it ran out of memory; allow more with --tool-memory"
-	case oracle.EndOutputLimit:
-		return o.End, "it wrote more than the limit on output; narrow the rules, or leave files out with --exclude"
-	}
-	return o.End, "it was stopped at its " + strings.ReplaceAll(o.End, "_", " ")
-}
-
 // unusable fails a scan whose tool exited with no report that can be trusted.
 func (a *audit) unusable(scan *Scan, o *oracle.Observation, exitedWell bool) {
 	if exitedWell {
@@ -177,53 +149,6 @@ func (a *audit) unusable(scan *Scan, o *oracle.Observation, exitedWell bool) {
 	} else {
 		a.fail(scan, "crashed", fmt.Sprintf("it exited with %d%s", *o.ExitCode, lastWords(o)))
 	}
-}
-
-// lastWords returns the two ends of standard error, where a trace gives its cause, to end a message with.
-func lastWords(o *oracle.Observation) string {
-	text := strings.TrimSpace(string(o.Stderr))
-	if text == "" {
-		return ""
-	}
-	if first, rest, several := strings.Cut(text, "\n"); several {
-		text = clip(first, maxToolText/2) + " … " + rest[strings.LastIndexByte(rest, '\n')+1:]
-	}
-	return ": " + toolText(text)
-}
-
-func toolText(text string) string { return clip(strings.ToValidUTF8(text, "\uFFFD"), maxToolText) }
-
-// SecretMessage stands in for the message of a result that is AboutSecret.
-const SecretMessage = "A secret is written into the file."
-
-// AboutSecret reports whether a weakness is a credential in the code. A tool's
-// words about one, and the lines that it flags, may hold a value that nothing has masked.
-func AboutSecret(cwe int) bool { return cwe == 259 || cwe == 321 || cwe == 798 }
-
-var cwePattern = regexp.MustCompile(`[Cc][Ww][Ee][-/: ]?([0-9]{1,5})`)
-
-// FirstCWE returns the number of the first weakness that text names, or 0.
-func FirstCWE(text string) (cwe int) {
-	if match := cwePattern.FindStringSubmatch(text); match != nil {
-		cwe, _ = strconv.Atoi(match[1]) // the pattern admits only a few digits
-	}
-	return cwe
-}
-
-// Severity puts another tool's word, or a score from 0 to 10, on the audit's scale. It returns "" for anything else.
-func Severity(given string) string {
-	whole, _, _ := strings.Cut(given, ".")
-	switch strings.ToLower(whole) {
-	case "critical", "9", "10":
-		return "critical"
-	case "high", "error", "7", "8":
-		return "high"
-	case "medium", "moderate", "warning", "4", "5", "6":
-		return "medium"
-	case "low", "info", "note", "none", "0", "1", "2", "3":
-		return "low"
-	}
-	return ""
 }
 
 func (m *markdown) scanners(result *Result) {

@@ -82,6 +82,9 @@ func (a *audit) inquire(q inquiry) (Sample, error) {
 		use, unseen := a.snapshot.useTool(got.said)
 		use.Unit, withheld = got.unit, withheld+unseen
 		sample.tools = append(sample.tools, use)
+		if a.world.ShowsRows() {
+			sample.calls[len(sample.calls)-1].Tool = &use
+		}
 		sample.usage.add(Usage{ToolSteps: 1, ToolRawBytes: int64(len(use.Raw)), ToolShownBytes: int64(len(use.Raw) - unseen)})
 		messages = append(slices.Clip(messages),
 			chat.Message{Role: chat.Assistant, Content: got.Text},

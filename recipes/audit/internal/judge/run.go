@@ -114,22 +114,24 @@ func (a *audit) load() error {
 	if err := a.spec.Config.Check(); err != nil {
 		return fmt.Errorf("plan.json: %w", err)
 	}
-	var manifest Manifest
-	if err := a.world.Decode(a.spec.Manifest, &manifest); err != nil {
-		return err
-	}
-	a.snapshot = newSnapshot(manifest.Files)
-	a.Result = Result{
-		Schema: ResultSchema, Repository: manifest.Repository, Config: a.spec.Config,
-		Coverage: Coverage{Files: len(manifest.Files), Omitted: manifest.Omitted},
-	}
-	for _, skip := range manifest.Omitted.Unreadable {
-		a.Errors = append(a.Errors, Problem{Source: "snapshot", Stage: "unreadable", File: skip.File, Message: skip.Reason})
-	}
+	a.Schema, a.Config = ResultSchema, a.spec.Config
 	for _, model := range []*Model{a.Config.Model, a.Config.Reviewer} {
 		if model != nil && model.Protocol == chat.Canned {
 			a.world.Label("canned")
 		}
+	}
+	return a.loadManifest(a.spec.Manifest)
+}
+
+func (a *audit) loadManifest(blob ledger.Digest) error {
+	var manifest Manifest
+	if err := a.world.Decode(blob, &manifest); err != nil {
+		return err
+	}
+	a.snapshot, a.Repository = newSnapshot(manifest.Files), manifest.Repository
+	a.Coverage = Coverage{Files: len(manifest.Files), Omitted: manifest.Omitted}
+	for _, skip := range manifest.Omitted.Unreadable {
+		a.Errors = append(a.Errors, Problem{Source: "snapshot", Stage: "unreadable", File: skip.File, Message: skip.Reason})
 	}
 	return nil
 }

@@ -54,19 +54,14 @@ func (r CheckedRoute) Classes() (classes []string) {
 func RunSurface(world *capture.World) error {
 	var (
 		spec       SurfaceSpec
-		manifest   Manifest
 		submission Submission
 	)
 	if err := cmp.Or(world.Plan().RequireJudges(), world.Spec(&spec)); err != nil {
 		return err
 	}
-	if err := cmp.Or(world.Decode(spec.Manifest, &manifest), world.Decode(spec.Routes, &submission)); err != nil {
+	a := &audit{world: world}
+	if err := cmp.Or(a.loadManifest(spec.Manifest), world.Decode(spec.Routes, &submission)); err != nil {
 		return err
-	}
-	a := &audit{world: world, snapshot: newSnapshot(manifest.Files)}
-	a.Coverage = Coverage{Files: len(manifest.Files), Omitted: manifest.Omitted}
-	for _, skip := range manifest.Omitted.Unreadable {
-		a.Errors = append(a.Errors, Problem{Source: "snapshot", Stage: "unreadable", File: skip.File, Message: skip.Reason})
 	}
 	if err := a.admit(submission); err != nil {
 		return err
@@ -75,7 +70,7 @@ func RunSurface(world *capture.World) error {
 	if err := a.conclude(); err != nil {
 		return err
 	}
-	surface := &Surface{"custody/audit-surface/v1", a.Status, manifest.Repository, routes, a.Errors, a.Coverage}
+	surface := &Surface{"custody/audit-surface/v1", a.Status, a.Repository, routes, a.Errors, a.Coverage}
 	result, err := indented(surface)
 	if err != nil {
 		return err

@@ -13,6 +13,8 @@ import (
 
 	"deps.dev/util/pypi"
 	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 const (
@@ -77,6 +79,9 @@ func findZip(name string) ([]byte, error) {
 			continue
 		}
 		text, err := os.ReadFile(filepath.Join(name, entry.Name()))
+		if err == nil {
+			text, err = userfile.Text(entry.Name(), text)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -89,13 +89,13 @@ func (r *reader) skip(name, format string, args ...any) {
 }
 
 var (
-	packageName = regexp.MustCompile(`^[A-Za-z0-9](?:[A-Za-z0-9._-]{0,198}[A-Za-z0-9])?$`)
-	version     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.!+_-]{0,99}$`)
+	packageName = regexp.MustCompile(`^[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?$`)
+	version     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.!+_-]*$`)
 )
 
 // IsRelease reports whether a name and a version are ones that PyPI could hold.
 func IsRelease(name, release string) bool {
-	return packageName.MatchString(name) && version.MatchString(release)
+	return len(name) <= 200 && len(release) <= 100 && packageName.MatchString(name) && version.MatchString(release)
 }
 
 // Index returns an index's URL as it is compared and shown: with no user, query or final slash.

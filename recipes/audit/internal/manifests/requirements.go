@@ -132,7 +132,7 @@ func parseRequirement(text string) (judge.Requirement, bool) {
 		}
 		named, wild := strings.CutSuffix(match[2], ".*")
 		switch operator := match[1]; {
-		case !version.MatchString(named):
+		case !IsRelease(written, named):
 			return record, false
 		case record.Pinned || operator == "!=" || operator[0] == '<':
 		default:

@@ -14,79 +14,7 @@ import (
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
-	"github.com/pelletier/go-toml/v2"
-
-	"github.com/custody/custody/recipes/audit/internal/judge"
 )
-
-// List is the file that --patches names. Its host paths are relative to it.
-type List struct {
-	Image   string   `toml:"image"`
-	Command []string `toml:"command"`
-	// Packages is a folder for PYTHONPATH.
-	Packages string   `toml:"packages"`
-	Protect  []string `toml:"protect"`
-	// Files maps paths in the repository to tests that are not committed there.
-	Files   map[string]string `toml:"files"`
-	Patches []Entry           `toml:"patch"`
-}
-
-// Entry is one [[patch]] table.
-type Entry struct {
-	Diff            string   `toml:"diff"`
-	Finding         string   `toml:"finding"`
-	File            string   `toml:"file"`
-	Line            int      `toml:"line"`
-	CWE             int      `toml:"cwe"`
-	SecurityTests   []string `toml:"security_tests"`
-	RegressionTests []string `toml:"regression_tests"`
-}
-
-// ParseList reads and checks a list.
-func ParseList(data []byte) (*List, error) {
-	list := new(List)
-	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(list)
-	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := at.Position()
-		return nil, fmt.Errorf("line %d: %w; a [[patch]] has diff, finding or file and cwe, and the lists security_tests and regression_tests", line, at)
-	} else if err != nil {
-		return nil, err
-	}
-	if list.Command == nil {
-		list.Command = []string{"python3", "-m", "pytest", "-q", "--junitxml=" + judge.ReportMark}
-	}
-	return list, list.check()
-}
-
-func (l *List) check() error {
-	if len(l.Patches) == 0 {
-		return errors.New("it has no [[patch]] table")
-	}
-	if !strings.Contains(strings.Join(l.Command, " "), judge.ReportMark) {
-		return fmt.Errorf("command must write a JUnit report to %s, since an exit code cannot tell a failed test from a broken run", judge.ReportMark)
-	}
-	for _, pattern := range l.Protect {
-		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "**") {
-			return fmt.Errorf("protect: %q is not a path or a pattern with * and ?; a folder covers all beneath it", pattern)
-		}
-	}
-	for name := range l.Files {
-		if !inside(name) {
-			return fmt.Errorf("files: %q is not a plain path inside the repository", name)
-		}
-	}
-	for i, entry := range l.Patches {
-		switch {
-		case entry.Diff == "":
-			return fmt.Errorf("patch %d needs diff, the path of a unified diff", i+1)
-		case (entry.Finding == "") == (entry.File == "" || entry.CWE < 1):
-			return fmt.Errorf("patch %d needs either finding, an ID from result.json, or file and cwe", i+1)
-		case len(entry.SecurityTests) == 0 || len(entry.RegressionTests) == 0:
-			return fmt.Errorf("patch %d needs both security_tests and regression_tests", i+1)
-		}
-	}
-	return nil
-}
 
 func inside(name string) bool {
 	return fs.ValidPath(name) && name != "." && !strings.ContainsAny(name, "\\\x00") && !slices.Contains(strings.Split(name, "/"), ".git")
@@ -95,9 +23,9 @@ func inside(name string) bool {
 // Diff is a parsed unified diff.
 type Diff []*gitdiff.File
 
-// ParseDiff reads what git diff, git format-patch or diff -u wrote. Line ends become LF, as in the audited text.
+// ParseDiff reads what git diff, git format-patch or diff -u wrote.
 func ParseDiff(data []byte) (Diff, error) {
-	files, _, err := gitdiff.Parse(strings.NewReader(strings.ReplaceAll(string(data), "\r\n", "\n")))
+	files, _, err := gitdiff.Parse(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}

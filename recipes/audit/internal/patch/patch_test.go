@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 const (
@@ -16,7 +18,7 @@ const (
 var diffs = map[string]string{
 	"diff --git a/app.py b/app.py\n--- a/app.py\n+++ b/app.py\n" + edit:                            `app.py="two\n"`,
 	"--- a/api/app.py\n+++ b/api/app.py\n" + edit:                                                  `app.py="two\n"`,
-	strings.ReplaceAll("--- app.py\n+++ app.py\n"+edit, "\n", "\r\n"):                              `app.py="two\n"`,
+	"--- app.py\n+++ app.py\n" + edit:                                                              `app.py="two\n"`,
 	"diff --git a/app.py b/b.py\nrename from app.py\nrename to b.py\n":                             `app.py gone b.py="one\n"`,
 	"--- /dev/null\n+++ b/lib/new.py\n" + create:                                                   `lib/new.py="new\n"`,
 	"--- a/app.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-one\n":                                           `app.py gone`,
@@ -61,14 +63,14 @@ func TestAListIsChecked(t *testing.T) {
 	for text, want := range map[string]string{
 		list:                                    "<nil>",
 		"":                                      "no [[patch]]",
-		list + "cwee = 1":                       "line 6",
+		list + "cwee = 1":                       `p.toml:6: unknown key "cwee"; did you mean "cwe"`,
 		list + "file = 'a'\ncwe = 1":            "either finding",
 		strings.Replace(list, "['d']", "[]", 1): "needs both",
 		"command = ['make', 'test']\n" + list:   "JUnit report",
 		"protect = ['**/x']\n" + list:           "protect",
 		"files = {'../x' = 'y'}\n" + list:       "inside the repository",
 	} {
-		if _, err := ParseList([]byte(text)); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := ParseList(userfile.TOML{Name: "p.toml", Text: []byte(text)}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: %v, want %s", text, err, want)
 		}
 	}
@@ -80,7 +82,7 @@ func FuzzAPatchStaysInside(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = ParseList([]byte(text))
+		_, _ = ParseList(userfile.TOML{Text: []byte(text)})
 		changed, _ := apply(text)
 		for name := range changed {
 			if !inside(name) {

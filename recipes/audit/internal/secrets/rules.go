@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Every rule starts from a literal, found by strings.Index, and applies its
@@ -15,13 +16,18 @@ const (
 	digits     = "0123456789"
 )
 
+// lazy keeps an expression from slowing the start of every command: its bounded repeats are costly to compile.
+func lazy(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 type tokenFormat struct {
 	kind, prefix string
-	rest         *regexp.Regexp
+	rest         func() *regexp.Regexp
 }
 
 func format(kind, prefix, rest string) tokenFormat {
-	return tokenFormat{kind, prefix, regexp.MustCompile(`^(?:` + rest + `)`)}
+	return tokenFormat{kind, prefix, lazy(`^(?:` + rest + `)`)}
 }
 
 var tokenFormats = []tokenFormat{
@@ -62,7 +68,7 @@ func findTokens(text string) (found []Secret) {
 			if start < end || !startsWord(text, start) {
 				continue
 			}
-			rest := format.rest.FindString(text[start+len(format.prefix):])
+			rest := format.rest().FindString(text[start+len(format.prefix):])
 			if rest == "" {
 				continue
 			}
@@ -84,15 +90,15 @@ func startsWord(text string, at int) bool {
 func alphanumeric(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
 
 var (
-	keyBlock = regexp.MustCompile(`^-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[rn]|b["']|(?:Proc-Type|DEK-Info|Version|Comment): (?:-?[^\n\\-])*)*` +
+	keyBlock = lazy(`^-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[rn]|b["']|(?:Proc-Type|DEK-Info|Version|Comment): (?:-?[^\n\\-])*)*` +
 		`([A-Za-z0-9+/=]{16,}(?:(?:[\s"'+,]|\\[rn]?|b["'])+[A-Za-z0-9+/=]{16,})*(?:(?:[\s"'+,]|\\[rn]?|b["']|[A-Za-z0-9/=]){0,80}-----END)?)`)
 	// keyMaterial matches a run of base64, or as group 1 the syntax around it.
-	keyMaterial = regexp.MustCompile(`(\\[rn]|\bb["']|-----END| \+\s)|[A-Za-z0-9+/=]+`)
+	keyMaterial = lazy(`(\\[rn]|\bb["']|-----END| \+\s)|[A-Za-z0-9+/=]+`)
 )
 
 func findKeys(text string) (found []Secret) {
 	for start := range occurrences(text, "-----BEGIN ") {
-		if match := keyBlock.FindStringSubmatchIndex(text[start:]); match != nil {
+		if match := keyBlock().FindStringSubmatchIndex(text[start:]); match != nil {
 			found = append(found, Secret{Kind: privateKey, Certain: true, start: start + match[2], end: start + match[3]})
 		}
 	}
@@ -119,7 +125,7 @@ func findPlaced(text string) (found []Secret) {
 	for _, place := range places {
 		for at := range occurrences(text, place.prefix) {
 			at += len(place.prefix)
-			if match := place.rest.FindStringSubmatchIndex(text[at:]); match != nil && plausible(text[at+match[2]:at+match[3]]) {
+			if match := place.rest().FindStringSubmatchIndex(text[at:]); match != nil && plausible(text[at+match[2]:at+match[3]]) {
 				found = append(found, Secret{Kind: place.kind, start: at + match[2], end: at + match[3]})
 			}
 		}
@@ -129,20 +135,20 @@ func findPlaced(text string) (found []Secret) {
 
 var (
 	tellingWords = []string{"pass", "pwd", "secret", "token", "key"}
-	tellingName  = regexp.MustCompile(`(?:password|passwd|passphrase|pwd|secret|token|(?:api|access|secret|private|signing|encryption|auth|account|master)[_-]?key|` +
+	tellingName  = lazy(`(?:password|passwd|passphrase|pwd|secret|token|(?:api|access|secret|private|signing|encryption|auth|account|master)[_-]?key|` +
 		`(?:db|sql|pg|redis|ldap|smtp|mail|ftp|admin|root|user)_?pass)(?:_(?:prod|production|live|staging|dev|test|old|new|\d+))?$`)
 	// A quoted value, as in code and JSON: name = "v", "name": "v", config["NAME"] = "v", name: str = "v", getenv("NAME", "v").
-	quotedValue = regexp.MustCompile(`^(?:["']\]?)?(?:: ?(?:(?:Final|Optional)\[\w+\]|Final|SecretStr|str|bytes)(?: \| None)?)?[ \t]*(==?|:|,)[ \t]*` +
+	quotedValue = lazy(`^(?:["']\]?)?(?:: ?(?:(?:Final|Optional)\[\w+\]|Final|SecretStr|str|bytes)(?: \| None)?)?[ \t]*(==?|:|,)[ \t]*` +
 		`(?:default=|SecretStr\(|\(\n[ \t]*)?[bru]?(?:(?:"""|")([^\s"'\\]{6,500})"|(?:'''|')([^\s"'\\]{6,500})')`)
 	// settingRead is a call whose second argument is a setting's default.
-	settingRead = regexp.MustCompile(`(?:getenv|environ\.get|environ\.setdefault|\benv|\benv\.str|\bconfig)\(`)
+	settingRead = lazy(`(?:getenv|environ\.get|environ\.setdefault|\benv|\benv\.str|\bconfig)\(`)
 	// A bare value that ends its line, as in .env files: NAME=v.
-	bareValue = regexp.MustCompile(`^=([^\s"'\\(),;.]{6,500})\r?(?:\n|$)`)
+	bareValue = lazy(`^=([^\s"'\\(),;.]{6,500})\r?(?:\n|$)`)
 	// A pair in a query or a connection string: "name=v, ?name=v, host=h name=v, host=h;name=v.
-	pairName  = regexp.MustCompile(`(?:[?&"']|\w=[^\s,()"';]+[; ])[\w-]+$`)
-	pairValue = regexp.MustCompile(`^=([\w!#*@^~+/-]{8,500})[&; "']`)
+	pairName  = lazy(`(?:[?&"']|\w=[^\s,()"';]+[; ])[\w-]+$`)
+	pairValue = lazy(`^=([\w!#*@^~+/-]{8,500})[&; "']`)
 	// generated is a key of Django's, or one in base64, which may begin like a path or a template.
-	generated = regexp.MustCompile(`^(?:(?:django-insecure-)?[a-z0-9!@#$%^&*(_=+)-]{50}|[A-Za-z0-9+/]{31,}[A-Za-z0-9]={0,2})$`)
+	generated = lazy(`^(?:(?:django-insecure-)?[a-z0-9!@#$%^&*(_=+)-]{50}|[A-Za-z0-9+/]{31,}[A-Za-z0-9]={0,2})$`)
 )
 
 // findAssigned finds literals that are given a name like password.
@@ -158,7 +164,7 @@ func findAssigned(text string) (found []Secret) {
 				end++
 			}
 			name := lower[max(0, at-40):end]
-			if start, stop := assignedValue(text, end); start < stop && tellingName.MatchString(name) && plausible(text[start:stop]) && !repeats(name, lower[start:stop]) {
+			if start, stop := assignedValue(text, end); start < stop && tellingName().MatchString(name) && plausible(text[start:stop]) && !repeats(name, lower[start:stop]) {
 				found = append(found, Secret{Kind: "password or key", start: start, end: stop})
 			}
 		}
@@ -170,16 +176,16 @@ func findAssigned(text string) (found []Secret) {
 func assignedValue(text string, nameEnd int) (start, end int) {
 	before, rest := text[max(0, nameEnd-80):nameEnd], text[nameEnd:]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
-	if match := quotedValue.FindStringSubmatchIndex(rest); match != nil {
-		if rest[match[2]] != ',' || settingRead.MatchString(before) {
+	if match := quotedValue().FindStringSubmatchIndex(rest); match != nil {
+		if rest[match[2]] != ',' || settingRead().MatchString(before) {
 			return nameEnd + max(match[4], match[6]), nameEnd + max(match[5], match[7])
 		}
 	}
-	if match := pairValue.FindStringSubmatchIndex(rest); match != nil && strings.ContainsAny(rest[:match[3]], digits) && pairName.MatchString(before) {
+	if match := pairValue().FindStringSubmatchIndex(rest); match != nil && strings.ContainsAny(rest[:match[3]], digits) && pairName().MatchString(before) {
 		return nameEnd + match[2], nameEnd + match[3]
 	}
 	name := strings.TrimPrefix(strings.TrimLeft(before, " -"), "export ")
-	if match := bareValue.FindStringSubmatchIndex(rest); match != nil && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" {
+	if match := bareValue().FindStringSubmatchIndex(rest); match != nil && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" {
 		// PASSWORD=other_name is also Python, and masking it would change the program.
 		if value := rest[match[2]:match[3]]; strings.Trim(strings.ToLower(value), "abcdefghijklmnopqrstuvwxyz_") != "" {
 			return nameEnd + match[2], nameEnd + match[3]
@@ -190,7 +196,7 @@ func assignedValue(text string, nameEnd int) (start, end int) {
 
 // plausible rules out templates, references, paths and placeholders.
 func plausible(value string) bool {
-	if generated.MatchString(value) && strings.ContainsAny(value, digits) {
+	if generated().MatchString(value) && strings.ContainsAny(value, digits) {
 		return true
 	}
 	lower := strings.ToLower(value)

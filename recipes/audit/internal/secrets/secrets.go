@@ -129,7 +129,7 @@ func replace(text string, found []Secret) string {
 		masked.WriteString(secret.Marker)
 		if secret.Kind == privateKey {
 			// A key may be spread over lines and string literals, whose punctuation must stay.
-			masked.WriteString(keyMaterial.ReplaceAllString(secret.value, "$1"))
+			masked.WriteString(keyMaterial().ReplaceAllString(secret.value, "$1"))
 		}
 		copied = secret.end
 	}

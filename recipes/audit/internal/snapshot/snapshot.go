@@ -64,6 +64,8 @@ type Snapshot struct {
 	Skipped, Unreadable []Omission
 	// Uncommitted lists the paths where the working tree differs from Commit.
 	Uncommitted []string
+	// Unmatched lists the patterns of Options.Exclude that left nothing out.
+	Unmatched []string
 }
 
 // File is a regular file, unmasked.
@@ -101,6 +103,11 @@ func Take(ctx context.Context, dir string, options Options) (*Snapshot, error) {
 		return nil, fmt.Errorf("snapshot of %s: %w", dir, err)
 	}
 	b.sort()
+	for _, pattern := range b.patterns {
+		if !pattern.matched {
+			b.Unmatched = append(b.Unmatched, pattern.typed)
+		}
+	}
 	return &b.Snapshot, nil
 }
 
@@ -119,23 +126,32 @@ func resolve(dir string) (string, error) {
 type builder struct {
 	Snapshot
 	dir      string
-	patterns []string
+	patterns []*exclusion
 	own      []string // relative to dir
 	entries  int
 	total    int64
+}
+
+// exclusion is a pattern as it was typed and as it is matched.
+type exclusion struct {
+	typed, glob string
+	matched     bool
 }
 
 func newBuilder(dir string, options Options) (*builder, error) {
 	b := &builder{dir: dir}
 	for _, typed := range options.Exclude {
 		pattern := strings.TrimSuffix(filepath.ToSlash(typed), "/")
+		if path.Clean(pattern) == "." {
+			return nil, fmt.Errorf("--exclude %q leaves out everything; name a file or a folder", typed)
+		}
 		if !strings.Contains(pattern, "/") {
 			pattern = "**/" + pattern
 		}
 		if !doublestar.ValidatePattern(pattern) {
 			return nil, fmt.Errorf("--exclude %q is not a glob pattern; write one like tests or src/**/generated_*.py", typed)
 		}
-		b.patterns = append(b.patterns, strings.TrimPrefix(path.Clean(pattern), "/"))
+		b.patterns = append(b.patterns, &exclusion{typed: typed, glob: strings.TrimPrefix(path.Clean(pattern), "/")})
 	}
 	for _, own := range options.Own {
 		// What does not exist yet cannot get into the snapshot.
@@ -168,8 +184,13 @@ func (b *builder) admit(name string) (bool, error) {
 	return false, nil
 }
 
-func (b *builder) excluded(name string) bool {
-	return slices.ContainsFunc(b.patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+func (b *builder) excluded(name string) (excluded bool) {
+	for _, pattern := range b.patterns {
+		if doublestar.MatchUnvalidated(pattern.glob, name) {
+			excluded, pattern.matched = true, true
+		}
+	}
+	return excluded
 }
 
 // instructs reports whether coding agents read name as instructions.

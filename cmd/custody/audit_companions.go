@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -127,7 +128,7 @@ func (a *app) impactCommand() *cobra.Command {
 		Short:   "Find the services, environments and images that OSV advisories touch",
 		Long:    "Hold OSV advisories, one in each JSON file, against each deployment's CycloneDX SBOM. Nothing is contacted.",
 		Example: "  custody audit impact GHSA-462w-v97r-4m45.json --deployments deployments.toml",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    takes(1, math.MaxInt),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return companion(a, f, func(ctx context.Context, run capture.Options) (*capture.Result, *audit.Impact, error) {
 				return audit.RunImpact(ctx, args, deployments, run)

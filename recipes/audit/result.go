@@ -1,0 +1,52 @@
+package audit
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/transports/userfile"
+)
+
+// Result is the content of result.json.
+type Result = judge.Result
+
+// ResultOf returns the result of a verified audit.
+func ResultOf(trial *capture.Result) (*Result, error) {
+	if trial.Plan.Workflow != WorkflowName {
+		return nil, fmt.Errorf("trial %s is no audit; its kind is %q", trial.Trial.Header.Trial, trial.Plan.Kind)
+	}
+	return parseResult(trial.Outputs[judge.ResultFile])
+}
+
+// ReadResult reads a result.json, or the one in a folder. Nothing vouches for it.
+func ReadResult(name string) (*Result, error) {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		name = filepath.Join(name, judge.ResultFile)
+	}
+	data, err := userfile.Read(name, maxToolFile)
+	if err != nil {
+		return nil, err
+	}
+	result, err := parseResult(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return result, nil
+}
+
+func parseResult(data []byte) (*Result, error) {
+	result := new(Result)
+	if err := json.Unmarshal(data, result); err != nil {
+		return nil, fmt.Errorf("not an audit's result.json: %w", err)
+	}
+	if result.Schema != judge.ResultSchema || slices.Contains(result.Findings, nil) {
+		return nil, fmt.Errorf("not an audit's result.json: it does not follow %s", judge.ResultSchema)
+	}
+	return result, nil
+}
