@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -23,13 +22,21 @@ type auditFlags struct {
 	planning *pflag.FlagSet
 }
 
+// add keeps related flags together in the help, since there are many.
 func (f *auditFlags) add(flags *pflag.FlagSet) {
 	f.planning = pflag.NewFlagSet("planning", pflag.ContinueOnError)
 	plan, o := f.planning, &f.options
-	plan.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the paths that match `GLOB`; one with no slash matches at any depth")
-	plan.BoolVar(&o.WorkingTree, "working-tree", false, "audit a checkout as it is on disk, not its HEAD commit")
-	plan.StringArrayVar(&o.Rules, "rules", nil, "add the sources, sinks and sanitisers in a TOML `FILE`")
+	flags.SortFlags, plan.SortFlags = false, false
+	flags.StringVar(&o.Out, "out", "", "write result.json, report.md and result.sarif to `DIR`")
+	f.addTrial(flags)
+	f.addContinue(flags)
+	flags.IntVarP(&f.jobs, "jobs", "j", 0, "make at most `N` model calls at once (default 4), and parse as many files (default: one for each core)")
+
+	addSnapshotFlags(plan, o)
 	plan.BoolVar(&o.TrustEnvironment, "trust-environment", false, "take it that no attacker sets environment variables")
+	flags.AddFlagSet(plan)
+
+	addCallFlags(flags, &f.calls)
 	plan.StringVar(&o.Reviewer, "reviewer", "", "put each verdict to a second model, a `NAME` declared in --config")
 	plan.IntVar(&o.Samples, "samples", 0, "ask `N` times for each finding, and take the majority (default 3, or 1 on a paid model)")
 	plan.IntVar(&o.ToolSteps, "tool-steps", 0, "let the model read or search the snapshot up to `N` times in a sample")
@@ -38,13 +45,13 @@ func (f *auditFlags) add(flags *pflag.FlagSet) {
 	plan.StringVar(&o.Temperature, "temperature", "", "sample at the temperature `T` (default 0.3, or a paid or reasoning model's own)")
 	addToolFlags(plan, &o.Tools)
 	f.addTracking(plan, flags)
-	flags.AddFlagSet(plan)
+}
 
-	flags.StringVar(&o.Out, "out", "", "write result.json, report.md and result.sarif to `DIR`")
-	f.addTrial(flags)
-	f.addContinue(flags)
-	flags.IntVarP(&f.jobs, "jobs", "j", 0, "make at most `N` model calls at once (default 4), and parse as many files (default: one for each core)")
-	addCallFlags(flags, &f.calls)
+// addSnapshotFlags adds the flags of every command that analyses a repository.
+func addSnapshotFlags(flags *pflag.FlagSet, o *audit.Options) {
+	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the paths that match `GLOB`; one with no slash matches at any depth")
+	flags.BoolVar(&o.WorkingTree, "working-tree", false, "read a checkout as it is on disk, not its HEAD commit")
+	flags.StringArrayVar(&o.Rules, "rules", nil, "add the sources, sinks and sanitisers in a TOML `FILE`")
 }
 
 // addCallFlags adds the flags of every command that may call an audit's models.
@@ -66,7 +73,7 @@ the audit runs on code alone and contacts nothing. A model tries to refute each
 finding, and code checks its quotes.
 
 REPO may be left out with --continue-from, or with the --trial of an audit that has begun.
-An audit that is partial exits 2.`,
+Findings do not change the exit code: a partial audit exits 2, and --fail-on-new exits 3.`,
 		Example: `  custody audit . --out audit
   custody audit . --out audit --model-url http://127.0.0.1:8080/v1
   custody audit --continue-from t1 --out audit --model-url http://127.0.0.1:8080/v1`,
@@ -158,35 +165,6 @@ func (a *app) finishAudit(f *auditFlags, trial *capture.Result) error {
 	if a.json {
 		return a.printResult(trial)
 	}
-	a.printFindings(result)
-	a.printPatches(result)
-	a.printIdentity(trial)
-	a.printMetrics(trial.Summary.Metrics, false)
-	a.printGaps(trial)
-	switch id := trial.Trial.Header.Trial; {
-	case trial.Trial.Receipt == nil:
-		a.printf("\nTo resume, repeat the command with --trial %s\n", id)
-	case result.LacksAnswers():
-		a.printf("\nTo ask again for only what failed, run a new trial with --continue-from %s\n", id)
-	case len(result.Errors) > 0:
-		a.printf("\nThe audit is %s. Mend the causes above, or leave files out with --exclude.\n", result.Status)
-	}
+	a.printAudit(trial, result, f.options.Out != "")
 	return statusCode(trial)
-}
-
-func (a *app) printFindings(result *audit.Result) {
-	const most = 30
-	open := result.Open()
-	if len(open) == 0 {
-		return
-	}
-	rows := [][]string{{"SEVERITY", "STATUS", "RULE", "PLACE"}}
-	for _, f := range open[:min(len(open), most)] {
-		rows = append(rows, []string{f.Severity, string(f.Status), f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
-	}
-	a.table(rows)
-	if len(open) > most {
-		a.printf("and %d more, which report.md lists\n", len(open)-most)
-	}
-	a.printf("\n")
 }

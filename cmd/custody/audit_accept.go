@@ -23,7 +23,7 @@ Later audits apply the file with --accepted. It must lie outside the audited rep
 			if file == "" {
 				return usageError(cmd, errors.New("--accepted is missing"))
 			}
-			trial, err := a.verified(args[0])
+			trial, err := a.verifiedAudit(args[0])
 			if err != nil {
 				return err
 			}

@@ -51,7 +51,9 @@ func companion[Result any](a *app, f companionFlags,
 		for i, column := range table[0] {
 			table[0][i] = strings.ToUpper(column)
 		}
-		a.table(append(table, nil))
+		if len(table) > 1 {
+			a.table(append(table, nil))
+		}
 		a.printIdentity(trial)
 		a.printMetrics(trial.Summary.Metrics, false)
 		a.printGaps(trial)
@@ -86,9 +88,7 @@ func (a *app) surfaceCommand() *cobra.Command {
 		},
 	}
 	f.add(cmd.Flags())
-	cmd.Flags().StringArrayVar(&options.Exclude, "exclude", nil, "leave out the paths that match `GLOB`")
-	cmd.Flags().BoolVar(&options.WorkingTree, "working-tree", false, "read a checkout as it is on disk, not its HEAD commit")
-	cmd.Flags().StringArrayVar(&options.Rules, "rules", nil, "add the rules in a TOML `FILE`")
+	addSnapshotFlags(cmd.Flags(), &options)
 	return cmd
 }
 

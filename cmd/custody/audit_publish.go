@@ -33,10 +33,13 @@ A partial audit gets a comment and no SARIF, and exits 2.`,
   custody audit publish pr-7 --webhook payload.json --signature "$HEADER"`,
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.commit != "" && len(f.commit) < 40 {
+				return errors.New("--commit takes a commit's whole ID, which `git rev-parse` prints")
+			}
 			if err := f.readEvent(); err != nil {
 				return err
 			}
-			trial, err := a.verified(args[0])
+			trial, err := a.verifiedAudit(args[0])
 			if err != nil {
 				return err
 			}

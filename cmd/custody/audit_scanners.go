@@ -21,12 +21,3 @@ func addToolFlags(flags *pflag.FlagSet, tools *audit.Tools) {
 	flags.DurationVar(&tools.Timeout, "tool-timeout", 0, "stop a scanner or a run of tests after `DURATION` (default 10m)")
 	flags.Int64Var(&tools.MemoryMiB, "tool-memory", 0, "give a scanner or a run of tests `MIB` mebibytes of memory (default 4096)")
 }
-
-func (a *app) printPatches(result *audit.Result) {
-	for _, patch := range result.Patches {
-		a.printf("%s\n", patch.String())
-	}
-	if len(result.Patches) > 0 {
-		a.printf("\n")
-	}
-}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -28,7 +27,8 @@ func (f *auditFlags) addTracking(plan, flags *pflag.FlagSet) {
 	plan.StringVar(&f.baselineCommit, "baseline-commit", "", "compare with the ledger's newest complete audit of the commit `SHA`")
 	plan.BoolVar(&o.SARIFNewOnly, "sarif-new-only", false, "put only new findings in result.sarif")
 	plan.StringVar(&o.Accepted, "accepted", "", "apply the accepted risks in a TOML `FILE` outside the repository")
-	plan.StringVar(&o.AsOf, "as-of", "", "judge their expiry on `YYYY-MM-DD` (default: today, in UTC)")
+	plan.StringVar(&o.AsOf, "as-of", "", "judge the expiry of accepted risks on `YYYY-MM-DD` (default: today, in UTC)")
+	flags.AddFlagSet(plan)
 	flags.BoolVar(&f.failOnNew, "fail-on-new", false, "exit 3 if any finding is new")
 	flags.StringVar(&f.quietWindows, "quiet-windows", "", "wait while a window in the TOML `FILE` lasts")
 	flags.BoolVar(&f.yield, "yield", false, "in a quiet window, exit 2 instead of waiting")
@@ -50,7 +50,7 @@ func (a *app) prepareTracking(ctx context.Context, f *auditFlags, args []string,
 		return errNoBaseline
 	}
 	if target != "" {
-		baseline, err := a.verified(target)
+		baseline, err := a.verifiedAudit(target)
 		if err != nil {
 			return fmt.Errorf("the baseline: %w", err)
 		}
@@ -109,15 +109,4 @@ func (a *app) gateAudit(f *auditFlags, trial *capture.Result, ended error) error
 		return exitGate
 	}
 	return ended
-}
-
-func (a *app) printComparison(result *audit.Result) {
-	const most = 30
-	c := result.Baseline
-	a.printf("\nCompared with %s: %d new, %d existing, %d resolved, %d not reported\n", c.Trial, c.New, c.Existing, len(c.Resolved), len(c.NotReported))
-	var rows [][]string
-	for _, f := range result.New()[:min(c.New, most)] {
-		rows = append(rows, []string{"  new", f.ID, f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
-	}
-	a.table(rows)
 }

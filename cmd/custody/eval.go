@@ -3,13 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes/audit"
 )
 
@@ -52,18 +49,6 @@ A missed fault, a false alarm, a finding with no label or a partial audit exits 
 	}
 	cmd.Flags().StringVar(&expected, "expected", "", "the `FILE` of ground truth")
 	return cmd
-}
-
-func (a *app) auditResult(target string) (*audit.Result, error) {
-	_, noTrial := evidence.Open(target, a.ledgerDir)
-	if _, noFile := os.Stat(filepath.Join(target, "result.json")); noTrial != nil && noFile == nil || filepath.Ext(target) == ".json" {
-		return audit.ReadResult(target)
-	}
-	trial, err := a.verified(target)
-	if err != nil {
-		return nil, err
-	}
-	return audit.ResultOf(trial.Result)
 }
 
 func (a *app) printEvaluation(e *audit.Evaluation) {

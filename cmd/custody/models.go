@@ -45,6 +45,9 @@ func declaredModels(settings *model.Settings) ([]model.Declaration, error) {
 }
 
 func (a *app) listModels(settings *model.Settings) error {
+	if settings.URL != "" && settings.Model == "" && settings.Config == "" {
+		return errors.New("this lists what is declared, and contacts nothing; `custody models check` asks the server for its model")
+	}
 	declared, err := declaredModels(settings)
 	if err != nil {
 		return err

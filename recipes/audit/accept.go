@@ -1,105 +1,19 @@
 package audit
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
+	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
-	"github.com/custody/custody/recipes/audit/internal/snapshot"
 	"github.com/custody/custody/transports/userfile"
 )
-
-var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-
-// acceptedFile is the operator's list of accepted risks.
-type acceptedFile struct {
-	Accept []acceptedEntry `toml:"accept"`
-}
-
-type acceptedEntry struct {
-	Repository  string `toml:"repository,omitempty"`
-	File        string `toml:"file"`
-	Line        int    `toml:"line,omitempty"`
-	Fingerprint string `toml:"fingerprint"`
-	SHA256      string `toml:"sha256"`
-	Reason      string `toml:"reason"`
-	// Expires is a date, with or without quotes.
-	Expires any `toml:"expires"`
-}
-
-func (p *planner) copyExceptions(ctx context.Context, history snapshot.History) error {
-	file, err := readOperatorFile(p.Accepted)
-	if err != nil {
-		return fmt.Errorf("--accepted: %w", err)
-	}
-	if controlled, err := history.Controls(ctx, p.Accepted); err != nil {
-		return err
-	} else if controlled {
-		return fmt.Errorf("--accepted: %s lies in the audited repository, where a change could excuse itself; keep it elsewhere", p.Accepted)
-	}
-	asOf := cmp.Or(p.AsOf, today())
-	if err := checkDay(asOf); err != nil {
-		return fmt.Errorf("--as-of: %w", err)
-	}
-	exceptions, err := parseExceptions(file, p.RepoID)
-	if len(exceptions) > 0 {
-		p.spec.Tracking.Exceptions, p.spec.Tracking.AsOf = exceptions, asOf
-	}
-	return err
-}
-
-func today() string { return time.Now().UTC().Format(time.DateOnly) }
-
-func checkDay(day string) error {
-	if _, err := time.Parse(time.DateOnly, day); err != nil {
-		return fmt.Errorf("%.40q is not a day; write it as YYYY-MM-DD", day)
-	}
-	return nil
-}
-
-// parseExceptions checks every entry, and returns those that name no repository or this one.
-func parseExceptions(file userfile.TOML, repoID string) (exceptions []judge.Exception, err error) {
-	var parsed acceptedFile
-	if err := file.Decode(&parsed); err != nil {
-		return nil, err
-	}
-	for i, entry := range parsed.Accept {
-		fault := func(key, message string) error {
-			return file.Errorf(fmt.Sprintf("accept.%d.%s", i, key), "%s %s", key, message)
-		}
-		sum, expires := strings.TrimPrefix(strings.ToLower(entry.SHA256), "sha256:"), fmt.Sprint(entry.Expires)
-		switch {
-		case entry.File == "":
-			return nil, fault("file", "is missing")
-		case !sha256Pattern.MatchString(entry.Fingerprint):
-			return nil, fault("fingerprint", "must be the 64 digits that result.json gives; `custody audit accept` writes an entry for you")
-		case !sha256Pattern.MatchString(sum):
-			return nil, fault("sha256", "must be the 64 digits of the file's digest; `custody audit accept` writes an entry for you")
-		case strings.TrimSpace(entry.Reason) == "":
-			return nil, fault("reason", "is missing; say why the risk is accepted")
-		case checkDay(expires) != nil:
-			return nil, fault("expires", "must be the last day on which the risk is accepted, as YYYY-MM-DD")
-		case entry.Repository == "" || entry.Repository == repoID:
-			exceptions = append(exceptions, judge.Exception{
-				Fingerprint: entry.Fingerprint, File: entry.File, Line: entry.Line, FileDigest: ledger.Digest("sha256:" + sum),
-				Reason: secrets.Mask(strings.TrimSpace(entry.Reason)), Expires: expires,
-			})
-		}
-	}
-	return exceptions, nil
-}
 
 // Acceptance is the operator's decision to live with a finding for a time.
 type Acceptance struct {
@@ -128,7 +42,7 @@ func Accept(trial *capture.Result, acceptance Acceptance, name string) (string, 
 		file.Text = []byte(kept + "\n\n")
 	}
 	file.Text = append(file.Text, added...)
-	if _, err := parseExceptions(file, ""); err != nil {
+	if _, _, err := parseExceptions(file, ""); err != nil {
 		return "", err
 	}
 	return string(added), userfile.Write(name, file.Text)
@@ -148,18 +62,14 @@ func (a Acceptance) entry(trial *capture.Result) (entry acceptedEntry, err error
 	if err != nil {
 		return entry, err
 	}
-	named := slices.DeleteFunc(result.Findings, func(f *judge.Finding) bool {
-		return f.Status == judge.Refuted || f.Status == judge.NotApplicable ||
-			!slices.Contains([]string{f.ID, f.Fingerprint, fmt.Sprintf("%s:%d", f.File, f.Line)}, a.Finding)
-	})
-	if len(named) != 1 {
-		return entry, fmt.Errorf("%q names %d open findings of trial %s; give the ID of one, from its report.md", a.Finding, len(named), trial.Trial.Header.Trial)
+	f, err := findOpen(result, a.Finding)
+	if err != nil {
+		return entry, fmt.Errorf("trial %s: %w", trial.Trial.Header.Trial, err)
 	}
 	manifest, err := manifestOf(trial)
 	if err != nil {
 		return entry, err
 	}
-	f := named[0]
 	entry = acceptedEntry{Repository: result.Repository.ID, File: f.File, Line: f.Line, Fingerprint: f.Fingerprint, Reason: a.Reason, Expires: expires}
 	for _, file := range manifest.Files {
 		if file.Path == f.File {
@@ -167,4 +77,23 @@ func (a Acceptance) entry(trial *capture.Result) (entry acceptedEntry, err error
 		}
 	}
 	return entry, nil
+}
+
+// findOpen takes an accepted finding too, so that its exception can be renewed.
+func findOpen(result *Result, name string) (*judge.Finding, error) {
+	var named []*judge.Finding
+	var choices []string
+	for _, f := range result.Findings {
+		if f.Status != judge.Refuted && f.Status != judge.NotApplicable &&
+			slices.Contains([]string{f.ID, f.Fingerprint, fmt.Sprintf("%s:%d", f.File, f.Line)}, path.Clean(name)) {
+			named, choices = append(named, f), append(choices, fmt.Sprintf("%s (%s at line %d)", f.ID, f.Rule, f.Line))
+		}
+	}
+	switch len(named) {
+	case 0:
+		return nil, fmt.Errorf("%q names no open finding; give an ID or FILE:LINE as `custody show` prints them, with the path from the audited folder", name)
+	case 1:
+		return named[0], nil
+	}
+	return nil, fmt.Errorf("%q names %d open findings; give the ID of one: %.500s", name, len(named), strings.Join(choices, ", "))
 }

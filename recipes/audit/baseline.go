@@ -129,9 +129,10 @@ func manifestOf(trial *capture.Result) (manifest judge.Manifest, err error) {
 // FindBaseline returns the folder of the ledger's newest complete audit of dir's
 // repository at a commit, given by seven or more digits. The caller must verify it.
 func FindBaseline(ctx context.Context, dir, repoID, commit string, run capture.Options) (string, error) {
-	if commit = strings.ToLower(commit); !release.CommitID.MatchString(commit) {
-		return "", fmt.Errorf("%.80q is not a commit's ID; give seven or more of its hexadecimal digits", commit)
+	if !release.CommitID.MatchString(strings.ToLower(commit)) {
+		return "", fmt.Errorf("%.80q is not a commit's ID; give seven or more of the digits that `git rev-parse` prints", commit)
 	}
+	commit = strings.ToLower(commit)
 	history, err := snapshot.OpenHistory(dir)
 	if err != nil {
 		return "", err

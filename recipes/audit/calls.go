@@ -43,7 +43,9 @@ func (c Calls) open(ctx context.Context, reviewer string) (clients, error) {
 		return clients{first}, err
 	}
 	second, err := c.Models.Lookup(reviewer)
-	if err != nil {
+	if err != nil && c.Models.Config == "" {
+		return nil, errors.New("--reviewer names a [[model]] table, so it needs --config FILE")
+	} else if err != nil {
 		return nil, fmt.Errorf("--reviewer: %w", err)
 	}
 	return clients{first, second}, nil

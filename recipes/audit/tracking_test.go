@@ -127,7 +127,7 @@ func FuzzOperatorFiles(f *testing.F) {
 	f.Add("[[deployment]]\nservice='shop'\nenvironment='production'")
 	f.Fuzz(func(t *testing.T, text string) {
 		file := userfile.TOML{Name: "file.toml", Text: []byte(text)}
-		exceptions, _ := parseExceptions(file, "")
+		exceptions, _, _ := parseExceptions(file, "")
 		for _, e := range exceptions {
 			if e.FileDigest.Validate() != nil || len(e.Expires) != len(time.DateOnly) || e.Reason == "" {
 				t.Errorf("accepted %+v", e)

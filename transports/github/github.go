@@ -105,7 +105,10 @@ func (c *Client) exchange(ctx context.Context, r Request, answer any) error {
 	defer response.Body.Close()
 	content := io.LimitReader(response.Body, maxAnswerBytes)
 	if response.StatusCode/100 == 2 {
-		return json.UnmarshalRead(content, answer)
+		if err := json.UnmarshalRead(content, answer); err != nil {
+			return fmt.Errorf("the answer is not GitHub's; check --api-url: %w", err)
+		}
+		return nil
 	}
 	var said struct {
 		Message string `json:"message"`

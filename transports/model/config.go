@@ -26,6 +26,9 @@ func readConfig(path string) ([]Declaration, error) {
 	seen := map[string]bool{}
 	for i := range config.Models {
 		d, key := &config.Models[i], fmt.Sprint("model.", i)
+		if d.Name == "" {
+			return nil, file.Errorf(key, "the model needs a name, by which --model chooses it")
+		}
 		if d.Answers != "" && !filepath.IsAbs(d.Answers) {
 			d.Answers = filepath.Join(filepath.Dir(path), d.Answers)
 		}

@@ -51,6 +51,7 @@ func TestConfigMistakesAreNamed(t *testing.T) {
 		"args = ['--yolo']":                    `c.toml:3: unknown key "args"`,
 		url + "[[models]]":                     `did you mean "model"`,
 		"key_env = sk-hunter2":                 "c.toml:3",
+		url + "[[model]]":                      "c.toml:4: the model needs a name",
 		"url = 5":                              "c.toml:3: expected a string",
 		"":                                     "needs a URL",
 		"url = 'localhost:8080'":               "needs a URL",

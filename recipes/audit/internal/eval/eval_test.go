@@ -33,6 +33,7 @@ func TestALabelTableAsPeopleSaveIt(t *testing.T) {
 		"tabs.tsv":       "A\tsqli\ttrue\t89\nB\tsqli\tfalse\t89",
 		"comment.csv":    "# name, \"category\", real, cwe\nA;sqli;true;89\nB;sqli;false;89\n",
 		"quoted.txt":     "\"# name, category\"\t\t\t\nA\tsqli\ttrue\t89\nB\tsqli\tfalse\t89\n",
+		"numbers.csv":    "A,sqli,1,CWE-89\nB,sqli,0,89.0\n",
 		"sep.csv":        "sep=;\nA;sqli;true;89\nB;sqli;false;89\n",
 		"heading.CSV":    "name, category, real, CWE\nA, sqli, true, 89\nB, sqli, false, 89\n",
 	} {

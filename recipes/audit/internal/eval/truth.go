@@ -87,7 +87,7 @@ func (t *Truth) readTable(name string) error {
 		rows++
 		if len(row) >= 4 {
 			isReal, badTruth := strconv.ParseBool(row[2])
-			cwe, badCWE := strconv.Atoi(row[3])
+			cwe, badCWE := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(strings.ToUpper(row[3]), "CWE-"), ".0"))
 			switch {
 			case row[0] != "" && badTruth == nil && badCWE == nil && cwe > 0:
 				return t.add(Label{File: row[0], Category: row[1], Real: isReal, CWE: cwe})

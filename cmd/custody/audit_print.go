@@ -1,0 +1,92 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/audit"
+)
+
+// mostFindings is how many fit in a table that people read.
+const mostFindings = 30
+
+func (a *app) printAudit(trial *capture.Result, result *audit.Result, written bool) {
+	a.printFindings(result)
+	for _, patch := range result.Patches {
+		a.printf("%s\n", patch.String())
+	}
+	if len(result.Patches) > 0 {
+		a.printf("\n")
+	}
+	a.printIdentity(trial)
+	a.printMetrics(trial.Summary.Metrics, false)
+	id := trial.Trial.Header.Trial
+	if trial.Trial.Receipt == nil {
+		a.printf("\nThe trial is still open. To resume, repeat the command with --trial %s\n", id)
+		return
+	}
+	a.printProblems(result)
+	switch {
+	case result.LacksAnswers():
+		a.printf("\nTo ask again for only what failed, run a new trial with --continue-from %s and the model's flags.\n", id)
+	case len(result.Errors) > 0:
+		a.printf("\nThe audit is %s. Mend the causes above, or leave files out with --exclude.\n", result.Status)
+	}
+	if !written {
+		a.printf("\n`custody replay %s --out DIR` writes report.md, result.json and result.sarif.\n", id)
+	}
+}
+
+func (a *app) printFindings(result *audit.Result) {
+	open := result.Open()
+	if len(open) == 0 {
+		return
+	}
+	rows := [][]string{{"SEVERITY", "STATUS", "RULE", "PLACE"}}
+	for _, f := range open[:min(len(open), mostFindings)] {
+		rows = append(rows, []string{f.Severity, string(f.Status), f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
+	}
+	a.table(rows)
+	if len(open) > mostFindings {
+		a.printf("and %d more, which report.md lists\n", len(open)-mostFindings)
+	}
+	a.printf("\n")
+}
+
+// printProblems gives each cause once, since one dead server fails every call alike.
+func (a *app) printProblems(result *audit.Result) {
+	const most = 10
+	var causes []string
+	count := map[string]int{}
+	for _, problem := range result.Errors {
+		if problem.Finding != "" {
+			problem.File, problem.Finding = "", ""
+		}
+		cause := problem.String()
+		if count[cause]++; count[cause] == 1 {
+			causes = append(causes, cause)
+		}
+	}
+	if len(causes) > 0 {
+		a.printf("\nNot complete:\n")
+	}
+	for _, cause := range causes[:min(len(causes), most)] {
+		if count[cause] > 1 {
+			cause += " (" + strconv.Itoa(count[cause]) + " times)"
+		}
+		a.printf("  %s\n", cause)
+	}
+	if len(causes) > most {
+		a.printf("  and %d more, which report.md lists\n", len(causes)-most)
+	}
+}
+
+func (a *app) printComparison(result *audit.Result) {
+	c := result.Baseline
+	a.printf("\nCompared with %s: %d new, %d existing, %d resolved, %d not reported\n", c.Trial, c.New, c.Existing, len(c.Resolved), len(c.NotReported))
+	var rows [][]string
+	for _, f := range result.New()[:min(c.New, mostFindings)] {
+		rows = append(rows, []string{"  new", f.ID, f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
+	}
+	a.table(rows)
+}

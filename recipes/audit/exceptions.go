@@ -1,0 +1,101 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/recipes/audit/internal/secrets"
+	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/transports/userfile"
+)
+
+var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// acceptedFile is the operator's list of accepted risks.
+type acceptedFile struct {
+	Accept []acceptedEntry `toml:"accept"`
+}
+
+type acceptedEntry struct {
+	Repository  string `toml:"repository,omitempty"`
+	File        string `toml:"file"`
+	Line        int    `toml:"line,omitempty"`
+	Fingerprint string `toml:"fingerprint"`
+	SHA256      string `toml:"sha256"`
+	Reason      string `toml:"reason"`
+	// Expires is a date, with or without quotes.
+	Expires any `toml:"expires"`
+}
+
+func (p *planner) copyExceptions(ctx context.Context, history snapshot.History) error {
+	file, err := readOperatorFile(p.Accepted)
+	if err != nil {
+		return fmt.Errorf("--accepted: %w", err)
+	}
+	if controlled, err := history.Controls(ctx, p.Accepted); err != nil {
+		return err
+	} else if controlled {
+		return fmt.Errorf("--accepted: %s lies in the audited repository, where a change could excuse itself; keep it elsewhere", p.Accepted)
+	}
+	asOf := cmp.Or(p.AsOf, today())
+	if err := checkDay(asOf); err != nil {
+		return fmt.Errorf("--as-of: %w", err)
+	}
+	exceptions, others, err := parseExceptions(file, p.RepoID)
+	if others > 0 && p.RepoID == "" {
+		warn(p.run, "%s: the entries that name a repository (%d) hold only with its --repo-id, which this audit lacks", p.Accepted, others)
+	}
+	if len(exceptions) > 0 {
+		p.spec.Tracking.Exceptions, p.spec.Tracking.AsOf = exceptions, asOf
+	}
+	return err
+}
+
+func today() string { return time.Now().UTC().Format(time.DateOnly) }
+
+func checkDay(day string) error {
+	if _, err := time.Parse(time.DateOnly, day); err != nil {
+		return fmt.Errorf("%.40q is not a day; write it as YYYY-MM-DD", day)
+	}
+	return nil
+}
+
+// parseExceptions checks every entry, and returns those that name no repository or this one. It counts the others.
+func parseExceptions(file userfile.TOML, repoID string) (exceptions []judge.Exception, others int, err error) {
+	var parsed acceptedFile
+	if err := file.Decode(&parsed); err != nil {
+		return nil, 0, err
+	}
+	for i, entry := range parsed.Accept {
+		fault := func(key, message string) error {
+			return file.Errorf(fmt.Sprintf("accept.%d.%s", i, key), "%s %s", key, message)
+		}
+		sum, expires := strings.TrimPrefix(strings.ToLower(entry.SHA256), "sha256:"), fmt.Sprint(entry.Expires)
+		switch {
+		case entry.File == "":
+			return nil, 0, fault("file", "is missing")
+		case !sha256Pattern.MatchString(entry.Fingerprint):
+			return nil, 0, fault("fingerprint", "must be the 64 digits that result.json gives; `custody audit accept` writes an entry for you")
+		case !sha256Pattern.MatchString(sum):
+			return nil, 0, fault("sha256", "must be the 64 digits of the file's digest; `custody audit accept` writes an entry for you")
+		case strings.TrimSpace(entry.Reason) == "":
+			return nil, 0, fault("reason", "is missing; say why the risk is accepted")
+		case checkDay(expires) != nil:
+			return nil, 0, fault("expires", "must be the last day on which the risk is accepted, as YYYY-MM-DD")
+		case entry.Repository == "" || entry.Repository == repoID:
+			exceptions = append(exceptions, judge.Exception{
+				Fingerprint: entry.Fingerprint, File: entry.File, Line: entry.Line, FileDigest: ledger.Digest("sha256:" + sum),
+				Reason: secrets.Mask(strings.TrimSpace(entry.Reason)), Expires: expires,
+			})
+		default:
+			others++
+		}
+	}
+	return exceptions, others, nil
+}
