@@ -26,6 +26,7 @@ type containers struct {
 	scope     string
 	models    modelSource
 	mask      func(unit string, o *oracle.Observation)
+	stop      <-chan struct{}
 
 	mu     sync.Mutex
 	opened map[string]*openRuntime
@@ -133,7 +134,7 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 	}
 	unit.Relay = func(step int, conn net.Conn) { calls.serve(ctx, step, conn) }
 	var line []byte
-	next, succeeded := 0, map[string]bool{}
+	next, succeeded, signalled := 0, map[string]bool{}, false
 	err = opened.launcher.Run(ctx, unit, func(o *oracle.Observation) error {
 		calls.attach(next, o)
 		if c.mask != nil {
@@ -143,13 +144,16 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 		if err := work.check(next, o, succeeded); err != nil {
 			return fmt.Errorf("the observer's record %d: %w", next+1, err)
 		}
-		next++
+		next, signalled = next+1, signalled || terminated(o)
 		if err := storeFiles(o, packet); err != nil {
 			return err
 		}
 		line = o.AppendJSON(line[:0])
 		return packet.Line(line)
 	})
+	if signalled && c.stop != nil {
+		err = cmp.Or(awaitCancellation(c.stop), err)
+	}
 	return cmp.Or(err, calls.failure)
 }
 

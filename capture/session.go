@@ -52,7 +52,7 @@ func newSession(plan *Plan, cache, scope string, opts Options) *session {
 		Options: opts, slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
 			plan: plan, cache: cache, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
-			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask,
+			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask, stop: opts.Stop,
 		},
 	}
 }
@@ -115,13 +115,13 @@ func (s *session) begin(ctx context.Context, e Effect, request []byte, perform b
 	return s.recorder.Record(owner, request, func(packet *ledger.PacketWriter) error {
 		s.executed.Add(1)
 		if err := performer(ctx, e, packet); err != nil {
-			if ctx.Err() != nil {
+			if ctx.Err() != nil || errors.Is(err, errStopped) {
 				return errStopped
 			}
 			packet.Fail(err.Error())
 		}
 		if s.shard != nil {
-			return awaitCancellation(ctx)
+			return awaitCancellation(ctx.Done())
 		}
 		return nil
 	})

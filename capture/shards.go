@@ -9,13 +9,8 @@ import (
 	"github.com/custody/custody/ledger"
 )
 
-const (
-	// countShardsEvery spares a shared file system.
-	countShardsEvery = 5 * time.Second
-	// cancellationGap is how long a scheduler may take between signalling a
-	// job's subjects and signalling its shard.
-	cancellationGap = 250 * time.Millisecond
-)
+// countShardsEvery spares a shared file system.
+const countShardsEvery = 5 * time.Second
 
 // delegate adopts what it can, has shards perform the rest, and takes in their records.
 func (s *session) delegate(ctx context.Context, producer *ledger.Producer, workflow Workflow) (*Result, error) {
@@ -81,18 +76,6 @@ func (s *session) watchShards(producer *ledger.Producer, total int, ended <-chan
 				s.Monitor.Progress(done, total)
 			}
 		}
-	}
-}
-
-// awaitCancellation holds a shard's packet back for a moment. A scheduler ends
-// a job by signalling all its processes, and what that does to a subject is no
-// observation of it: the unit must end as interrupted.
-func awaitCancellation(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return errStopped
-	case <-time.After(cancellationGap):
-		return nil
 	}
 }
 

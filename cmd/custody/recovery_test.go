@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -250,6 +251,21 @@ func TestCtrlCLeavesTheTrialOpen(t *testing.T) {
 	w.expect(w.start("log"), 0, "open")
 	w.expect(w.start(append(run, "sandbox")...), 1, "began in another runtime context")
 	w.expect(w.start(append(run, "process", "--json")...), 0, `"executed_units":2`)
+}
+
+// A shutdown signals every process, the subjects included.
+func TestAShutdownIsNoObservation(t *testing.T) {
+	w := newWorkbench(t, `echo $$ > $2/pid; `+gated, 1)
+	p := w.start("run", "r.toml", "--trial", "t", "--transport", "process")
+	w.waitUntil("a unit runs", func() bool { return w.read("ran") != "" })
+	subject, err := strconv.Atoi(strings.TrimSpace(w.read("pid")))
+	w.check(err)
+	w.check(p.Process.Signal(syscall.SIGTERM))
+	w.waitUntil("it says so", func() bool { return strings.Contains(w.read(p.log), "stopping") })
+	w.check(syscall.Kill(subject, syscall.SIGTERM))
+	w.expect(p, 2, "interrupted 1")
+	w.write("gate", "")
+	w.expect(w.start("run", "--continue-from", "t", "--transport", "process"), 0, "passed 1")
 }
 
 func TestAClosedPipeForProgressEndsNoRun(t *testing.T) {

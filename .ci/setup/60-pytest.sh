@@ -1,2 +1,0 @@
-# pytest in /usr, where the host runtime sees it.
-apt_install python3-pytest

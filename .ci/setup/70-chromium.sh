@@ -1,2 +1,0 @@
-# Chromium, in which the HTML report is tested.
-apt_install chromium
