@@ -107,8 +107,8 @@ func (w *World) countUnits(s *Summary) error {
 		}
 		context := unit.Owner.Context
 		if runtime, planned := w.plan.Runtimes[context.Name]; unit.Owner.Effect == runEffect {
-			if !planned {
-				return fmt.Errorf("%s: it ran in %q, which is no runtime of the plan", unit.Path(), context.Name)
+			if !planned || context.Transport == "" {
+				return fmt.Errorf("%s: it names no transport, or its runtime %q is not one of the plan", unit.Path(), context.Name)
 			}
 			if err := runtime.checkGuards(context); err != nil {
 				return fmt.Errorf("%s: %w", unit.Path(), err)

@@ -164,7 +164,7 @@ func keepRecords(w *capture.World, spec *Spec) error {
 			return nil
 		}
 		if !o.Succeeded() {
-			w.Unobserved(o.Name, fmt.Sprintf("its command failed (%s): %.200q", o.End, o.Note+string(o.Stderr)))
+			w.Unobserved(o.Name, fmt.Sprintf("its command failed (%s): %+.200q", o.End, o.Note+string(o.Stderr)))
 		}
 		return keep(o.Name, []byte(o.Stdout+o.Stderr)) // some tools print their version on stderr
 	})

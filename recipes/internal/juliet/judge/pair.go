@@ -121,7 +121,7 @@ func failed(step *observer.Step, o *oracle.Observation) bool {
 
 func whyFailed(step *observer.Step, o *oracle.Observation) string {
 	if o.Succeeded() {
-		return fmt.Sprintf("the runtime's %s is %.200q, and the plan needs %q", step.Name, o.Stdout, *step.Want)
+		return fmt.Sprintf("the runtime's %s is %+.200q, and the plan needs %+q", step.Name, o.Stdout, *step.Want)
 	}
-	return fmt.Sprintf("%s %s failed (%s): %.300q", step.Kind, step.Name, o.End, o.Note+string(o.Stderr))
+	return fmt.Sprintf("%s %s failed (%s): %+.300q", step.Kind, step.Name, o.End, o.Note+string(o.Stderr))
 }
