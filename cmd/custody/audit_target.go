@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/recipes/audit"
 )
 
 // isOutput reports whether target names what --out wrote, and not a trial.
@@ -23,16 +22,4 @@ func (a *app) verifiedAudit(target string) (*evidence.Verified, error) {
 		return nil, fmt.Errorf("%s is an audit's output, which cannot be verified; name its trial, which `custody log` lists, or a bundle from `custody export`", target)
 	}
 	return trial, err
-}
-
-// auditResult takes output files too.
-func (a *app) auditResult(target string) (*audit.Result, error) {
-	if a.isOutput(target) {
-		return audit.ReadResult(target)
-	}
-	trial, err := a.verified(target)
-	if err != nil {
-		return nil, err
-	}
-	return audit.ResultOf(trial.Result)
 }

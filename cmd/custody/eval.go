@@ -28,13 +28,12 @@ A missed fault, a false alarm, a finding with no label or a partial audit exits 
 			if expected == "" {
 				return usageError(cmd, errors.New("--expected is missing"))
 			}
-			result, err := a.auditResult(args[0])
+			evaluation, err := a.evaluate(args[0], expected)
 			if err != nil {
 				return err
 			}
-			evaluation, err := audit.Evaluate(result, expected)
-			if err != nil {
-				return fmt.Errorf("--expected: %w", err)
+			if absent := evaluation.Absent; len(absent) > 0 {
+				a.warn(fmt.Sprintf("labels name files that the audit never saw (%d, the first %q), and count as not flagged; check their paths and the commit", len(absent), absent[0].File))
 			}
 			if a.json {
 				err = a.printJSON(evaluation)
@@ -49,6 +48,17 @@ A missed fault, a false alarm, a finding with no label or a partial audit exits 
 	}
 	cmd.Flags().StringVar(&expected, "expected", "", "the `FILE` of ground truth")
 	return cmd
+}
+
+func (a *app) evaluate(target, expected string) (*audit.Evaluation, error) {
+	if a.isOutput(target) {
+		return audit.EvaluateOutput(target, expected)
+	}
+	trial, err := a.verified(target)
+	if err != nil {
+		return nil, err
+	}
+	return audit.Evaluate(trial.Result, expected)
 }
 
 func (a *app) printEvaluation(e *audit.Evaluation) {

@@ -30,7 +30,7 @@ func TestTheSampleOnCodeAlone(t *testing.T) {
 	l := sampleLab(t)
 	trial, result := l.audit()
 	equal(t, []string{"AGENTS.md"}, result.Coverage.Quarantined)
-	got := must(Evaluate(result, "testdata/sample.expected.toml"))
+	got := must(Evaluate(trial, "testdata/sample.expected.toml"))
 	if result.Status != judge.Complete || len(got.Missed)+len(got.Unlabelled) > 0 || len(got.FalseAlarms) > 1 {
 		t.Errorf("%s: %+v", result.Status, got)
 	}

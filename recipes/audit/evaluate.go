@@ -1,16 +1,55 @@
 package audit
 
-import "github.com/custody/custody/recipes/audit/internal/eval"
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes/audit/internal/eval"
+	"github.com/custody/custody/recipes/audit/internal/judge"
+	"github.com/custody/custody/transports/userfile"
+)
 
 // Evaluation compares an audit's findings with ground truth.
 type Evaluation = eval.Evaluation
 
-// Evaluate scores a result against the truth in expected: a TOML file of
-// faults, or a label table whose name ends in .csv, .tsv or .txt.
-func Evaluate(result *Result, expected string) (*Evaluation, error) {
-	truth, err := eval.ReadTruth(expected)
+// Evaluate scores a verified audit against the truth in expected: a TOML file
+// of faults, or a label table whose name ends in .csv, .tsv or .txt.
+func Evaluate(trial *capture.Result, expected string) (*Evaluation, error) {
+	result, err := ResultOf(trial)
 	if err != nil {
 		return nil, err
+	}
+	manifest, err := manifestOf(trial)
+	if err != nil {
+		return nil, err
+	}
+	truth, err := eval.ReadTruth(expected)
+	if err != nil {
+		return nil, fmt.Errorf("--expected: %w", err)
+	}
+	evaluation := truth.Evaluate(result)
+	evaluation.Absent = truth.Absent(manifest.Files)
+	return evaluation, nil
+}
+
+// EvaluateOutput is Evaluate for a result.json, or the one in a folder. Nothing vouches for it.
+func EvaluateOutput(name, expected string) (*Evaluation, error) {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		name = filepath.Join(name, judge.ResultFile)
+	}
+	data, err := userfile.Read(name, maxToolFile)
+	if err != nil {
+		return nil, err
+	}
+	result, err := parseResult(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	truth, err := eval.ReadTruth(expected)
+	if err != nil {
+		return nil, fmt.Errorf("--expected: %w", err)
 	}
 	return truth.Evaluate(result), nil
 }

@@ -2,15 +2,12 @@ package audit
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/transports/userfile"
 )
 
 // Result is the content of result.json.
@@ -22,22 +19,6 @@ func ResultOf(trial *capture.Result) (*Result, error) {
 		return nil, fmt.Errorf("trial %s is no audit; its kind is %q", trial.Trial.Header.Trial, trial.Plan.Kind)
 	}
 	return parseResult(trial.Outputs[judge.ResultFile])
-}
-
-// ReadResult reads a result.json, or the one in a folder. Nothing vouches for it.
-func ReadResult(name string) (*Result, error) {
-	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		name = filepath.Join(name, judge.ResultFile)
-	}
-	data, err := userfile.Read(name, maxToolFile)
-	if err != nil {
-		return nil, err
-	}
-	result, err := parseResult(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return result, nil
 }
 
 func parseResult(data []byte) (*Result, error) {

@@ -31,6 +31,8 @@ type Evaluation struct {
 	FalseAlarms []Label `json:"false_alarms"`
 	// Unlabelled holds the reportable findings that an expected file does not mention.
 	Unlabelled []Label `json:"unlabelled"`
+	// Absent holds the labels whose file the audit never saw. Only a trial can tell.
+	Absent []Label `json:"absent,omitempty"`
 }
 
 // Category counts the labels of one kind of fault.
@@ -55,10 +57,7 @@ func (t *Truth) Evaluate(result *judge.Result) *Evaluation {
 	e := &Evaluation{AuditStatus: result.Status}
 	byFile := map[string][]*judge.Finding{}
 	for _, f := range result.Findings {
-		name := f.File
-		if t.byName {
-			name = strings.TrimSuffix(path.Base(name), path.Ext(name))
-		}
+		name := t.nameOf(f.File)
 		byFile[name] = append(byFile[name], f)
 	}
 	labelled := map[*judge.Finding]bool{}
@@ -80,6 +79,23 @@ func (t *Truth) Evaluate(result *judge.Result) *Evaluation {
 	e.score(categories)
 	e.Matches = len(e.Mismatches()) == 0
 	return e
+}
+
+// nameOf spells a path as the labels do.
+func (t *Truth) nameOf(file string) string {
+	if t.byName {
+		return strings.TrimSuffix(path.Base(file), path.Ext(file))
+	}
+	return file
+}
+
+// Absent returns the labels that name none of the files. A mistyped safe label would otherwise pass for one that was cleared.
+func (t *Truth) Absent(files []judge.Entry) []Label {
+	held := map[string]bool{}
+	for _, file := range files {
+		held[t.nameOf(file.Path)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(t.Labels), func(label Label) bool { return held[label.File] })
 }
 
 // Mismatches describes each way in which the result departs from the truth.
