@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -53,9 +54,19 @@ func (f TOML) locate(err error) error {
 	if !ok {
 		return fmt.Errorf("%s: %s", f.Name, message)
 	}
-	number, _ := decodeErr.Position()
+	number, column := decodeErr.Position()
+	if key := decodeErr.Key(); number == 1 && column == 1 && len(key) > 0 { // the decoder keeps no place for a list within a list
+		return fmt.Errorf("%s: %s, in %.80q", f.Name, message, strings.Join(key, "."))
+	}
 	lines := strings.SplitN(string(f.Text), "\n", number+1)
-	return fmt.Errorf("%s:%d: %s, in %.80q", f.Name, number, message, strings.TrimSpace(lines[min(number, len(lines))-1]))
+	line := lines[min(number, len(lines))-1]
+	// The decoder names the first byte of such a character as if it were the whole.
+	if r, size := utf8.DecodeRuneInString(line[min(column-1, len(line)):]); size > 1 && strings.Contains(message, "character") {
+		message = fmt.Sprintf("%#U cannot stand here; TOML takes only plain spaces, straight quotes and ASCII keys", r)
+	} else if strings.Contains(message, "escape") || strings.Contains(message, "non-hex") {
+		message += " (in single quotes, a backslash stands for itself)"
+	}
+	return fmt.Errorf("%s:%d: %s, in %.80q", f.Name, number, message, strings.TrimSpace(line))
 }
 
 // describeType puts a Go type's name in a TOML writer's words.
@@ -66,15 +77,17 @@ func describeType(name string) string {
 	case name == "[]string":
 		return `a list of strings, like ["a", "b"]`
 	case strings.HasPrefix(name, "[]"), name == "slice":
-		return "a list, or a table in double brackets"
+		return "a list in brackets, or a table in double brackets"
 	case name == "string", name == "oracle.Bytes":
 		return "a string in quotes"
+	case name == "command.literal":
+		return "a number or a string"
 	case name == "bool":
 		return "true or false"
 	case strings.Contains(name, "int"):
 		return "a whole number"
 	}
-	return "a table"
+	return "a table, like { key = value }"
 }
 
 // Errorf is an error about the value at key, a path such as "case.2.name" that

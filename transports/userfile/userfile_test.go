@@ -34,7 +34,11 @@ func TestDecodeNamesLineAndCause(t *testing.T) {
 		"name = 5":                                `f.toml:1: expected a string in quotes, found TOML integer`,
 		"[[case]]\nargs = 'a b'":                  `f.toml:2: expected a list of strings`,
 		"name = 'a'\nname = 'b'":                  `f.toml:2:`,
-		"\nname = “curly”":                        `f.toml:2:`,
+		"\nname = “curly”":                        `f.toml:2: U+201C '“' cannot stand here`,
+		"name =\u00a0'a'":                         `f.toml:1: U+00A0 cannot stand here`,
+		`name = "\d+"`:                            `in single quotes`,
+		`name = "C:\Users\someone"`:               `in single quotes`,
+		"[[case]]\nargs = [['a']]":                `f.toml: expected a string in quotes, found TOML array, in "case.args"`,
 		"[[case]]\n[case.expect]\nexit = 'three'": `f.toml:3: expected a whole number`,
 	} {
 		if err := (TOML{Name: "f.toml", Text: []byte(text)}).Decode(new(sample)); err == nil || !strings.Contains(err.Error(), want) {

@@ -39,7 +39,7 @@ type expectation struct {
 
 var (
 	sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-	decimalComma  = regexp.MustCompile(`^\s*[-+]?[\d.]+,\d+\s*$`)
+	commaNumber   = regexp.MustCompile(`^\s*[-+]?([\d.]+,\d+|\d{1,3}(,\d{3})+(\.\d+)?)\s*$`)
 )
 
 func (p *planner) fillExpectation(e *expectation, v *values, c *capture.Case) {
@@ -161,7 +161,7 @@ func (e *expectation) applyTolerance(v *values, c *capture.Case) {
 		}
 		c.Checks[i].Tolerance = tolerance
 		for _, x := range v.variables {
-			if decimalComma.MatchString(x.text) && strings.Contains(string(*check.Equals), x.text) {
+			if commaNumber.MatchString(x.text) && strings.Contains(string(*check.Equals), x.text) {
 				v.fail("%s is %q, which a tolerance would read as two numbers; write a decimal point and no other separator, or a space after the comma", x.name, x.text)
 			}
 		}

@@ -44,6 +44,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"table = 't.csv'", "args\n-m 'two words'", "JSON list of strings"},
 		{"table = 't.csv'", "exit\n256", "from 0 to 255"},
 		{"table = 't.csv'\nexpect.tolerance.absolute = 1", "name;stdout\na;1,5", "would read as two numbers"},
+		{"table = 't.csv'\nexpect.tolerance.absolute = 1", "name;stdout\na;1,234.5", "would read as two numbers"},
 		{"table = 't.csv'", "name", "gives no case"},
 		{"table = 'd'", "", "not a regular file"},
 		{"glob = 'd/*.txt'", "", "gives no case"},

@@ -14,8 +14,14 @@ import (
 // the selection still runs, so a slip would otherwise only shrink a table.
 func (r *recipe) warnOfIdleKeys(p *kit.Planner, all []*testCase, reasons map[*testCase]string) {
 	wants := func(key, what string, matches func(*testCase) bool) {
-		if !slices.ContainsFunc(all, func(c *testCase) bool { return (reasons[c] == "" || reasons[c] == notSampled) && matches(c) }) {
-			matching := slices.DeleteFunc(slices.Clone(all), func(c *testCase) bool { return !matches(c) })
+		if slices.ContainsFunc(all, func(c *testCase) bool { return reasons[c] == "" && matches(c) }) {
+			return
+		}
+		matching := slices.DeleteFunc(slices.Clone(all), func(c *testCase) bool { return !matches(c) })
+		// A sample may pass over all of them by chance, but not if it drew one and had to put it back.
+		byChance := slices.ContainsFunc(matching, func(c *testCase) bool { return reasons[c] == notSampled }) &&
+			!slices.ContainsFunc(matching, func(c *testCase) bool { return c.sources != nil })
+		if !byChance {
 			p.Warnf(key, "%s matches no selected case (%s)", what, explain(matching, reasons))
 		}
 	}
