@@ -97,23 +97,6 @@ func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) 
 	return warnings
 }
 
-// within reports whether dir is the folder outer or lies beneath it, whatever links lead there.
-func within(dir, outer string) bool {
-	outerInfo, err := os.Stat(outer)
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	for previous := ""; err == nil && dir != previous; dir, previous = filepath.Dir(dir), dir {
-		if info, err := os.Stat(dir); err == nil && os.SameFile(info, outerInfo) {
-			return true
-		}
-	}
-	return false
-}
-
 // keepsSignaturesAt refuses to write over a signature on this receipt that exists nowhere else.
 func (v *Verified) keepsSignaturesAt(path string) error {
 	if !ledger.IsBundle(path) {

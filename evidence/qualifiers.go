@@ -1,9 +1,6 @@
 package evidence
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -86,19 +83,4 @@ func (v *Verified) OtherTrials() (others []Attempt, known bool) {
 		others = slices.Delete(others, self, self+1)
 	}
 	return others, true
-}
-
-// CheckOutside refuses to have a file written where it would damage the evidence.
-func (v *Verified) CheckOutside(path string) error {
-	existing := path // folders on the way may be yet to be made
-	for _, err := os.Stat(existing); err != nil && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
-		existing = filepath.Dir(existing)
-	}
-	if within(existing, v.Source.Path) {
-		return fmt.Errorf("%s is part of the evidence %s, which would then no longer verify; write it elsewhere", path, v.Source.Path)
-	}
-	if hasExtension(path, bundleExtension) {
-		return fmt.Errorf("%s is a name for a bundle, which only `custody export` writes; choose another", path)
-	}
-	return nil
 }

@@ -28,7 +28,7 @@ func (a *app) warnUnlikeShell(argv []string, image string) {
 		return
 	}
 	if own, err := exec.LookPath(program); err == nil && !slices.Contains(filepath.SplitList(observer.HostPath), filepath.Dir(own)) {
-		a.warn(fmt.Sprintf("your shell's %s is %s, which the command cannot see: it gets only /usr and this folder", program, own))
+		a.warn(fmt.Sprintf("your shell's %s is %s, but the command's is looked for in /usr; name one in this folder by its relative path", program, own))
 	}
 }
 

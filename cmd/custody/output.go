@@ -59,7 +59,9 @@ func (a *app) say(format string, args ...any) {
 	}
 }
 
-func (a *app) warn(message string) { fmt.Fprintln(a.stderr, "custody: warning:", safe(message)) }
+func (a *app) warn(message string) { fmt.Fprint(a.stderr, warningLine(message)) }
+
+func warningLine(message string) string { return "custody: warning: " + safe(message) + "\n" }
 
 // escapeArgs keeps a value from adding lines that look like custody's own.
 func escapeArgs(args []any) []any {

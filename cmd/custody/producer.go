@@ -112,14 +112,14 @@ func (a *app) produce(f *producerFlags, run func(context.Context, recipes.Option
 	}
 	m := &monitor{app: a}
 	defer m.close()
-	ctx, stop, release := a.interruptible()
+	ctx, stop, release := m.interruptible()
 	defer release()
 	opts.Monitor, opts.Stop = m, stop
 	return run(ctx, opts)
 }
 
 // interruptible closes stop at the first Ctrl-C or SIGTERM, and cancels ctx at the second.
-func (a *app) interruptible() (ctx context.Context, stop <-chan struct{}, release func()) {
+func (m *monitor) interruptible() (ctx context.Context, stop <-chan struct{}, release func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals, stopped := make(chan os.Signal, 2), make(chan struct{})
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -131,7 +131,7 @@ func (a *app) interruptible() (ctx context.Context, stop <-chan struct{}, releas
 		select {
 		case <-signals:
 			close(stopped)
-			a.warn("stopping once the running units finish; interrupt again to kill them")
+			m.Warn("stopping once the running units finish; interrupt again to kill them")
 		case <-ctx.Done():
 		}
 		select {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
@@ -12,6 +14,8 @@ import (
 // monitor shows a run on stderr: a bar with an estimate on a terminal, and plain lines otherwise.
 type monitor struct {
 	*app
+	// mu guards bars, since Ctrl-C warns from another goroutine.
+	mu       sync.Mutex
 	bars     *mpb.Progress
 	bar      *mpb.Bar
 	lastLine time.Time
@@ -25,7 +29,17 @@ func (m *monitor) Started(trial string, resumed bool) {
 	m.say("trial %s has begun; if it stops, repeat the command with --trial %[1]s to resume", trial)
 }
 
-func (m *monitor) Warn(message string) { m.warn(message) }
+// Warn writes above the bar, whose next frame would otherwise erase the line.
+func (m *monitor) Warn(message string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.bars != nil {
+		if _, err := io.WriteString(m.bars, warningLine(message)); err == nil {
+			return
+		}
+	}
+	m.warn(message)
+}
 
 func (m *monitor) Progress(done, total int) {
 	file, isFile := m.stderr.(*os.File)
@@ -40,6 +54,8 @@ func (m *monitor) Progress(done, total int) {
 		}
 	case done == 0:
 		m.close()
+		m.mu.Lock()
+		defer m.mu.Unlock()
 		m.bars = mpb.New(mpb.WithOutput(file), mpb.WithWidth(40))
 		m.bar = m.bars.AddBar(int64(total), mpb.BarRemoveOnComplete(),
 			mpb.PrependDecorators(decor.CountersNoUnit("%d of %d")),
@@ -50,6 +66,8 @@ func (m *monitor) Progress(done, total int) {
 }
 
 func (m *monitor) close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.bars != nil {
 		m.bar.Abort(true)
 		m.bars.Wait()

@@ -73,7 +73,7 @@ func (u *TranslationUnit) source(subjects []Subject) oracle.Bytes {
 func tableSource(subjects []Subject, members []int) oracle.Bytes {
 	var declarations, entries []byte
 	for _, i := range members {
-		for role := range RoleNames {
+		for role := range roleNames {
 			declarations = fmt.Appendf(declarations, "void %s(void);\n", subjects[i].entry(role))
 			entries = fmt.Appendf(entries, "[%d] = %s,\n", slot(i, role), subjects[i].entry(role))
 		}

@@ -137,7 +137,7 @@ func (r *round) separate(i, role int) {
 		args = append(args, s.path(suffix))
 	}
 	build := observer.Step{
-		Kind: oracle.Build, Role: r.bench.roles[role], Name: s.Name + "." + RoleNames[role],
+		Kind: oracle.Build, Role: r.bench.roles[role], Name: s.Name + "." + roleNames[role],
 		Argv: r.bench.Link[s.Language].On(args...), Env: r.bench.Env, Needs: []string{r.ready},
 	}
 	blocked := new(capture.Blocked)

@@ -87,7 +87,7 @@ func (c *count) add(r result) {
 			c.tally.Count(v.Verdict.Status)
 			if v.Verdict.Status != oracle.Passed && !v.Verdict.Broken {
 				flagged[role] = 1
-				c.reasons[RoleNames[role]+"."+v.Verdict.Reason]++
+				c.reasons[roleNames[role]+"."+v.Verdict.Reason]++
 			}
 		}
 	}

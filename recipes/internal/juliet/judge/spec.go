@@ -21,8 +21,8 @@ const (
 	Good
 )
 
-// RoleNames goes with Bad and Good.
-var RoleNames = [2]string{"bad", "good"}
+// roleNames goes with Bad and Good.
+var roleNames = [2]string{"bad", "good"}
 
 // Spec is the plan of a selection of cases under one or more tools.
 type Spec struct {
@@ -104,7 +104,7 @@ func (s *Subject) group() string {
 
 // entry is the linker's name for a role: NAME_bad in C, and NAME::bad() in the Itanium C++ ABI.
 func (s *Subject) entry(role int) string {
-	name := RoleNames[role]
+	name := roleNames[role]
 	if s.Language == "c" {
 		return s.Name + "_" + name
 	}

@@ -80,9 +80,9 @@ func Suite(w *capture.World) error {
 }
 
 func (s *Spec) bench(t *Tool) (b *bench, err error) {
-	b = &bench{Tool: t, runtime: s.Runtime, roles: RoleNames}
+	b = &bench{Tool: t, runtime: s.Runtime, roles: roleNames}
 	if len(s.Tools) > 1 {
-		b.roles = [2]string{t.Name + "." + RoleNames[Bad], t.Name + "." + RoleNames[Good]}
+		b.roles = [2]string{t.Name + "." + roleNames[Bad], t.Name + "." + roleNames[Good]}
 	}
 	if len(t.Prepare) == 0 {
 		return nil, errors.New("nothing prepares it")
