@@ -10,6 +10,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
@@ -111,7 +112,9 @@ var tally = regexp.MustCompile(`\.(passed|assertion_failed|test_error|timeout|bu
 func (d *Diff) compareMetrics(a, b oracle.Metrics) {
 	for _, name := range keysOfBoth(a, b) {
 		changes := &d.Metrics
-		if cost.MatchString(name) && !tally.MatchString(name) {
+		// What comes before a statistic's quantity is a role's or a case's name, and says nothing of it.
+		words := strings.Split(name, ".")
+		if cost.MatchString(strings.Join(words[max(len(words)-2, 0):], ".")) && !tally.MatchString(name) {
 			changes = &d.Costs
 		}
 		changes.add(name, string(a[name]), string(b[name]))

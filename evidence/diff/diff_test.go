@@ -110,3 +110,9 @@ func TestExcerptsShowWhereTextsPart(t *testing.T) {
 	equal(t, "…"+strings.Repeat("€", 14)+"A"+strings.Repeat("€", 39)+"…", a)
 	equal(t, "…"+strings.Repeat("€", 14), b)
 }
+
+func TestACaseNamedLikeACostStillHasOutcomes(t *testing.T) {
+	const head = "metric = [{ name = 'score', from = 'stderr', pattern = '.+' }]"
+	d := compare(t, record(t, head, "time-series=echo 1 >&2", "b=true"), record(t, head, "time-series=echo 2 >&2", "b=true"), Options{})
+	equal(t, 0, d.Costs.Count)
+}

@@ -6,6 +6,7 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -62,6 +63,6 @@ func write(w io.Writer, v *evidence.Verified, rows func(func(*evidence.Row) erro
 	return layout.Execute(w, map[string]any{
 		"Policy": page.Policy(style, script), "Style": template.CSS(style), "Script": template.JS(script),
 		"Evidence": v, "Gaps": evidence.Gaps(v.Result), "Others": others, "Journaled": journaled,
-		"Summary": counts.summary(v.Plan.Kind), "Outcomes": outcomes, "Blocks": data.blocks,
+		"Summary": counts.summary(v.Plan.Kind, cmp.Or(v.Summary.Metrics["repetitions"], "1") != "1"), "Outcomes": outcomes, "Blocks": data.blocks,
 	})
 }

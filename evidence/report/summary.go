@@ -169,11 +169,14 @@ type column struct {
 	Title, Tick, Y, Height string
 }
 
-func (c *counts) summary(kind string) *summary {
+func (c *counts) summary(kind string, repeated bool) *summary {
 	s := &summary{Noun: "Verdicts", Unit: "verdicts", Facet: "status", Times: c.histogram()}
 	tiles, byGroup, group := c.statuses, c.byGroup, "group"
 	if len(c.classes) > 0 {
 		s.Unit, s.Facet, tiles, byGroup = "cases", "class", c.classes, c.classesBy
+		if repeated {
+			s.Unit = "pairs of runs"
+		}
 	}
 	second := newChart("Verdicts by role", "role", "status", c.byRole)
 	switch kind {
