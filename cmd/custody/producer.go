@@ -124,8 +124,7 @@ func (m *monitor) interruptible() (ctx context.Context, stop <-chan struct{}, re
 	signals, stopped := make(chan os.Signal, 2), make(chan struct{})
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	// Ctrl-C also ends the tee in `custody run 2>&1 | tee log`, and the next line of progress must not end the run.
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		defer signal.Stop(signals)
 		select {
@@ -140,8 +139,5 @@ func (m *monitor) interruptible() (ctx context.Context, stop <-chan struct{}, re
 		case <-ctx.Done():
 		}
 	}()
-	return ctx, stopped, func() {
-		cancel()
-		signal.Stop(brokenPipe)
-	}
+	return ctx, stopped, cancel
 }

@@ -275,7 +275,7 @@ func TestAClosedPipeForProgressEndsNoRun(t *testing.T) {
 	w.check(closed.Close())
 	defer progress.Close()
 	run := exec.Command("custody", "run", "r.toml", "--cache", "cache", "--transport", "process")
-	run.Dir, run.Stderr = w.dir, progress
+	run.Dir, run.Stdout, run.Stderr = w.dir, progress, progress
 	w.check(run.Run())
 }
 

@@ -112,7 +112,7 @@ func TestExcerptsShowWhereTextsPart(t *testing.T) {
 }
 
 func TestACaseNamedLikeACostStillHasOutcomes(t *testing.T) {
-	const head = "metric = [{ name = 'score', from = 'stderr', pattern = '.+' }]"
+	const head = "[[metric]]\nname = 'score'\nfrom = 'stderr'\npattern = '.+'"
 	d := compare(t, record(t, head, "time-series=echo 1 >&2", "b=true"), record(t, head, "time-series=echo 2 >&2", "b=true"), Options{})
 	equal(t, 0, d.Costs.Count)
 }
