@@ -4,11 +4,11 @@
 package origin
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
@@ -17,7 +17,7 @@ const maxNames = 32
 
 var (
 	// A CGI server fills these from the request.
-	cgiVariable = regexp.MustCompile(`(?i)^(HTTP_|REMOTE_|REQUEST_|CONTENT_|SERVER_|SCRIPT_|REDIRECT_|AUTH_TYPE$|QUERY_STRING$|PATH_(INFO|TRANSLATED)$)`)
+	cgiVariable = lazy.Regexp(`(?i)^(HTTP_|REMOTE_|REQUEST_|CONTENT_|SERVER_|SCRIPT_|REDIRECT_|AUTH_TYPE$|QUERY_STRING$|PATH_(INFO|TRANSLATED)$)`)
 
 	stringMethods = []string{"format", "join", "strip", "lstrip", "rstrip", "lower", "upper", "replace", "encode", "removeprefix", "removesuffix"}
 	pureFunctions = []string{
@@ -95,7 +95,7 @@ func (pr *prover) call(s *program.Scope, n *syntax.Node, inline bool) bool {
 }
 
 func (pr *prover) environment(s *program.Scope, read, name *syntax.Node) bool {
-	if !pr.trustEnvironment || !name.Is(syntax.Str) || cgiVariable.MatchString(name.Text) {
+	if !pr.trustEnvironment || !name.Is(syntax.Str) || cgiVariable().MatchString(name.Text) {
 		return false
 	}
 	pr.steps = append(pr.steps, program.Site{Scope: s, Node: read}.Step("reads the environment, which the operator trusts"))

@@ -3,28 +3,32 @@
 package program
 
 import (
+	"cmp"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
-var testPath = regexp.MustCompile(`(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$`)
+var testPath = lazy.Regexp(`(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$`)
 
 // Program is all modules of a snapshot.
 type Program struct {
 	// Modules are the files, in the order given.
 	Modules []*Module
-	// Methods lists the methods of every class by name.
-	Methods map[string][]*Scope
 
-	byPath   map[string]*Module   // without ".py" or "/__init__.py"; folders too
-	topLevel map[string][]*Module // what an installed copy would offer to import
+	byPath   map[string]*Module  // without ".py" or "/__init__.py"; folders too
+	topLevel map[below][]*Module // what an installed copy would offer to import
+	methods  map[below][]*Scope
 	stored   map[string]bool
 	mutated  map[string]bool
 }
+
+// below is a name as it is defined anywhere under a folder. A snapshot may hold several projects that use the same names.
+type below struct{ dir, name string }
 
 // Module is a file, or a folder with no __init__.py (then File and Scope are nil).
 type Module struct {
@@ -41,7 +45,9 @@ type Module struct {
 	// Imports holds the first part of every absolute import.
 	Imports map[string]bool
 
-	stem    string
+	stem string
+	// roots are the folders above it that may be on the search path, nearest first.
+	roots   []string
 	byNode  map[*syntax.Node]*Scope
 	rebound map[string]bool
 	stored  []string
@@ -83,7 +89,7 @@ func (s Site) Text() string {
 // NewModule indexes one file. It is safe to call for several files at once.
 func NewModule(filePath string, file *syntax.File) *Module {
 	m := &Module{
-		Path: filePath, File: file, Test: testPath.MatchString(filePath), stem: strings.TrimSuffix(filePath, path.Ext(filePath)),
+		Path: filePath, File: file, Test: testPath().MatchString(filePath), stem: strings.TrimSuffix(filePath, path.Ext(filePath)),
 		Imports: map[string]bool{}, byNode: map[*syntax.Node]*Scope{}, rebound: map[string]bool{},
 	}
 	if m.isPackage() {
@@ -97,8 +103,8 @@ func NewModule(filePath string, file *syntax.File) *Module {
 // New links modules into a program.
 func New(modules []*Module) *Program {
 	p := &Program{
-		Modules: modules, Methods: map[string][]*Scope{}, byPath: map[string]*Module{},
-		topLevel: map[string][]*Module{}, stored: map[string]bool{}, mutated: map[string]bool{},
+		Modules: modules, methods: map[below][]*Scope{}, byPath: map[string]*Module{},
+		topLevel: map[below][]*Module{}, stored: map[string]bool{}, mutated: map[string]bool{},
 	}
 	for _, m := range modules {
 		p.byPath[m.stem] = m
@@ -123,8 +129,19 @@ func (p *Program) name(m *Module) {
 	for ; dir != path.Dir(dir) && p.byPath[dir].isPackage(); dir = path.Dir(dir) {
 		m.Name = path.Base(dir) + "." + m.Name
 	}
-	if !strings.Contains(m.Name, ".") && (m.isPackage() || dir == "src") {
-		p.topLevel[m.Name] = append(p.topLevel[m.Name], m)
+	for root := path.Dir(m.Path); ; root = path.Dir(root) {
+		top := root == path.Dir(root)
+		if top || !p.byPath[root].isPackage() {
+			m.roots = append(m.roots, root)
+		}
+		if top {
+			break
+		}
+	}
+	if !strings.Contains(m.Name, ".") && (m.isPackage() || path.Base(dir) == "src") {
+		for _, root := range m.roots {
+			p.topLevel[below{root, m.Name}] = append(p.topLevel[below{root, m.Name}], m)
+		}
 	}
 }
 
@@ -136,10 +153,34 @@ func (p *Program) collect(m *Module) {
 		p.mutated[name] = true
 	}
 	for _, scope := range m.Scopes {
-		if scope.IsMethod() {
-			p.Methods[scope.Node.Text] = append(p.Methods[scope.Node.Text], scope)
+		if !scope.IsMethod() {
+			continue
+		}
+		for _, root := range m.roots {
+			key := below{root, scope.Node.Text}
+			p.methods[key] = append(p.methods[key], scope)
 		}
 	}
+}
+
+// Methods returns the methods of that name under the widest folder around from that has no more than limit of them.
+func (p *Program) Methods(from *Module, name string, limit int) []*Scope {
+	return widest(p.methods, from, name, limit)
+}
+
+func widest[T any](index map[below][]T, from *Module, name string, limit int) []T {
+	for _, root := range slices.Backward(from.roots) {
+		if found := index[below{root, name}]; len(found) <= limit {
+			return found
+		}
+	}
+	return nil
+}
+
+// Namesakes counts the methods of the whole snapshot that are named as this one is.
+func (p *Program) Namesakes(method *Scope) int {
+	roots := method.Module.roots
+	return len(p.methods[below{roots[len(roots)-1], method.Node.Text}])
 }
 
 func (m *Module) isPackage() bool { return path.Base(m.Path) == "__init__.py" }
@@ -161,25 +202,34 @@ func (p *Program) Submodule(m *Module, name string) *Module { return p.byPath[pa
 
 // Import returns the module that a dotted, perhaps relative name means in from, or nil if the snapshot lacks it.
 func (p *Program) Import(from *Module, name string) *Module {
-	dir := path.Dir(from.Path)
 	rest := strings.TrimLeft(name, ".")
 	relative := strings.ReplaceAll(rest, ".", "/")
 	if dots := len(name) - len(rest); dots > 0 {
-		return p.byPath[path.Join(dir, strings.Repeat("../", dots-1), relative)]
+		return p.byPath[path.Join(path.Dir(from.Path), strings.Repeat("../", dots-1), relative)]
 	}
-	// Any folder above the file may be on the search path, unless it is a package.
-	for ; ; dir = path.Dir(dir) {
-		top := dir == path.Dir(dir)
-		if m := p.byPath[path.Join(dir, relative)]; m != nil && m != from && (top || !p.byPath[dir].isPackage()) {
+	for _, root := range from.roots {
+		if m := p.byPath[path.Join(root, relative)]; m != nil && m != from {
 			return m
 		}
-		if top {
-			break
-		}
 	}
-	first, below, _ := strings.Cut(relative, "/")
-	if roots := p.topLevel[first]; len(roots) == 1 {
-		return p.Submodule(roots[0], below)
+	first, inside, _ := strings.Cut(relative, "/")
+	if packages := widest(p.topLevel, from, first, 1); len(packages) == 1 {
+		return p.Submodule(packages[0], inside)
 	}
 	return nil
+}
+
+// Assigned returns the expression to which a scope's name, perhaps imported, is bound once. Its Node is nil if there is none.
+func (p *Program) Assigned(scope *Scope, name string) Site {
+	for range 8 {
+		if scope == nil || scope.Variables[name] == nil {
+			break
+		}
+		binding := scope.Variables[name].Bindings[0]
+		if binding.Kind != syntax.ImportFrom {
+			return Site{Scope: scope, Node: scope.Assigned(name)}
+		}
+		scope, name = cmp.Or(p.Import(scope.Module, binding.Text), &Module{}).Scope, binding.Kids[0].Text
+	}
+	return Site{}
 }

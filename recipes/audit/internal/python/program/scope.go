@@ -31,7 +31,7 @@ type Variable struct {
 }
 
 var mutators = map[string]bool{
-	"append": true, "extend": true, "insert": true, "add": true, "update": true, "setdefault": true,
+	"append": true, "extend": true, "insert": true, "add": true, "update": true, "setdefault": true, "put": true, "put_nowait": true,
 	"pop": true, "remove": true, "clear": true, "set": true, "read": true, "sort": true, "reverse": true,
 }
 

@@ -1,16 +1,16 @@
 package routes
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
-var forbidden = regexp.MustCompile(`(?i)403|forbidden|denied`)
+var forbidden = lazy.Regexp(`(?i)403|forbidden|denied`)
 
 func (r listed) writes() bool {
 	return slices.ContainsFunc(r.Methods, func(method string) bool { return slices.Contains([]string{"POST", "PUT", "PATCH", "DELETE"}, method) })
@@ -51,7 +51,7 @@ func (f *finder) usesCaller(handler *program.Scope) bool {
 			aliases = append(aliases, statement.Kids[1].Text)
 		case statement.Kind == syntax.If && statement.Kids[2] == nil && isPresenceTest(statement.Kids[0]) && exit(statement.Kids[1]) != nil && !f.words.Authority.MatchString(at(site, statement.Kids[0]).Text()):
 		case statement.Kind == syntax.Call && f.words.Guard.MatchString(statement.Last()) && len(statement.Kids) == 1:
-		case mentions(statement), holds(statement, func(n *syntax.Node) bool { return n.Kind != syntax.Str && forbidden.MatchString(n.Text) }):
+		case mentions(statement), holds(statement, func(n *syntax.Node) bool { return n.Kind != syntax.Str && forbidden().MatchString(n.Text) }):
 			return true
 		}
 	}
@@ -126,8 +126,8 @@ func (f *finder) findUnguarded(routes []listed) {
 	}
 }
 
-var plainLogin = regexp.MustCompile(`^(\w+\.)?(login_required|jwt_required\(\)|LoginRequiredMixin|IsAuthenticated)$`)
+var plainLogin = lazy.Regexp(`^(\w+\.)?(login_required|jwt_required\(\)|LoginRequiredMixin|IsAuthenticated)$`)
 
 func (f *finder) loginOnly(r listed) bool {
-	return !slices.ContainsFunc(r.guards, func(g guard) bool { return !plainLogin.MatchString(g.name) }) && !f.usesCaller(r.endpoint.handler)
+	return !slices.ContainsFunc(r.guards, func(g guard) bool { return !plainLogin().MatchString(g.name) }) && !f.usesCaller(r.endpoint.handler)
 }

@@ -244,17 +244,7 @@ func (f *finder) assigned(site program.Site) program.Site {
 	} else if site.Node.Is(syntax.Attr) {
 		scope = cmp.Or(f.Resolve(at(site, site.Node.Kids[0])).Module, &program.Module{}).Scope
 	}
-	for range 8 {
-		if scope == nil || scope.Variables[name] == nil {
-			break
-		}
-		binding := scope.Variables[name].Bindings[0]
-		if binding.Kind != syntax.ImportFrom {
-			return program.Site{Scope: scope, Node: scope.Assigned(name)}
-		}
-		scope, name = cmp.Or(f.program.Import(scope.Module, binding.Text), &program.Module{}).Scope, binding.Kids[0].Text
-	}
-	return program.Site{}
+	return f.program.Assigned(scope, name)
 }
 
 func (f *finder) dependency(marker program.Site, depth int) []guard {
@@ -267,7 +257,7 @@ func (f *finder) dependency(marker program.Site, depth int) []guard {
 		f.provider(symbol.Def)
 	}
 	name := target.Last()
-	if optional.MatchString(name) || symbol.Site.Node.Arg(-1, "auto_error").Is(syntax.Const) && symbol.Site.Node.Arg(-1, "auto_error").Text == "False" {
+	if optional().MatchString(name) || symbol.Site.Node.Arg(-1, "auto_error").Is(syntax.Const) && symbol.Site.Node.Arg(-1, "auto_error").Text == "False" {
 		return nil
 	}
 	if marker.Node.Last() == "Security" || f.words.Guard.MatchString(name) || strings.HasPrefix(symbol.Name, "fastapi.security.") && !strings.Contains(symbol.Name, "Form") ||

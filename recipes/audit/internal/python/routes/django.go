@@ -186,34 +186,3 @@ func (f *finder) functionView(e endpoint, function *program.Scope) {
 	}
 	f.add(e, function)
 }
-
-// unroutedViews serves the Django views whose URL patterns are not in the snapshot, or were not understood.
-func (f *finder) unroutedViews() {
-	for _, m := range f.program.Modules {
-		if !m.Imports[django] && !m.Imports["rest_framework"] {
-			continue
-		}
-		for _, scope := range m.Scopes {
-			if !scope.IsFunction() || f.surface.Handlers[scope] != nil {
-				continue
-			}
-			name, first := scope.Node.Text, 0
-			if scope.IsMethod() {
-				first = 1
-			}
-			takesRequest := len(scope.Params()) > first && scope.Params()[first].Text == "request"
-			if takesRequest && (first == 1 && slices.Contains(httpMethods, name) || first == 0 && scope.Parent.Parent == nil && !f.Mentioned(name) && answers(scope)) {
-				f.djangoInputs(scope, "")
-				f.handlerOf(scope).FixedPath = false
-			}
-		}
-	}
-}
-
-// answers reports whether a function looks as if it made a response.
-func answers(function *program.Scope) bool {
-	return slices.ContainsFunc(function.Calls, func(call *syntax.Node) bool {
-		name := call.Last()
-		return strings.Contains(name, "Response") || name == "render" || name == "redirect"
-	})
-}

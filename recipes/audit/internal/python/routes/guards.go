@@ -1,11 +1,11 @@
 package routes
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
@@ -13,10 +13,10 @@ import (
 const maxGuardDepth = 4
 
 var (
-	refusal  = regexp.MustCompile(`^(40[13]|HTTP_40[13]\w*|PermissionDenied|HttpResponseForbidden|Forbidden|FORBIDDEN|Unauthorized|UNAUTHORIZED|unauthorized|NotAuthenticated|AuthenticationFailed|redirect_to_login|handle_no_permission)$`)
-	optional = regexp.MustCompile(`(?i)optional|maybe|or_none|not_required|exempt|authentication_classes|csrf`)
-	negative = regexp.MustCompile(`\bnot\b|!=|\bis None\b|== (None|False)|anonymous`)
-	byRoute  = regexp.MustCompile(`\b(path|endpoint)\b`)
+	refusal  = lazy.Regexp(`^(40[13]|HTTP_40[13]\w*|PermissionDenied|HttpResponseForbidden|Forbidden|FORBIDDEN|Unauthorized|UNAUTHORIZED|unauthorized|NotAuthenticated|AuthenticationFailed|redirect_to_login|handle_no_permission)$`)
+	optional = lazy.Regexp(`(?i)optional|maybe|or_none|not_required|exempt|authentication_classes|csrf`)
+	negative = lazy.Regexp(`\bnot\b|!=|\bis None\b|== (None|False)|anonymous`)
+	byRoute  = lazy.Regexp(`\b(path|endpoint)\b`)
 )
 
 // guard is a check that keeps some callers out.
@@ -56,7 +56,7 @@ func (f *finder) wrappers(site program.Site, decorators []*syntax.Node) []guard 
 			guards = append(guards, f.wrappers(site, append([]*syntax.Node{decorator.Kids[1]}, items(site, decorator.Kids[1])...))...)
 		case name == "permission_classes":
 			guards = append(guards, f.permissions(site, decorator.Kid(1))...)
-		case name == "", optional.MatchString(name), flag != nil && flag.Text == "True", name == "route", slices.Contains(httpMethods, name):
+		case name == "", optional().MatchString(name), flag != nil && flag.Text == "True", name == "route", slices.Contains(httpMethods, name):
 		case f.words.Guard.MatchString(name):
 			guards = append(guards, guard{Step: at(site, decorator).Step("wrapped by " + name), name: at(site, decorator).Text()})
 		default:
@@ -120,7 +120,7 @@ func (f *finder) helperCheck(statement program.Site, outermost bool, depth int) 
 	}
 	name := call.Last()
 	found := []guard{{Step: statement.Step("calls " + name), name: name}}
-	if call == statement.Node && (name == "abort" && refuses(call) || f.words.Guard.MatchString(name) && !optional.MatchString(name) && !changesRights.MatchString(name)) {
+	if call == statement.Node && (name == "abort" && refuses(call) || f.words.Guard.MatchString(name) && !optional().MatchString(name) && !changesRights().MatchString(name)) {
 		return found
 	}
 	// Resolving runs the function, so it is done only for a name that could be such a helper.
@@ -136,7 +136,7 @@ func (f *finder) helperCheck(statement program.Site, outermost bool, depth int) 
 	return nil
 }
 
-var changesRights = regexp.MustCompile(`^(set|add|remove|delete|update|save|create|grant|revoke|get|load)_`)
+var changesRights = lazy.Regexp(`^(set|add|remove|delete|update|save|create|grant|revoke|get|load)_`)
 
 func raises(n *syntax.Node) bool {
 	return holds(n, func(n *syntax.Node) bool {
@@ -146,7 +146,7 @@ func raises(n *syntax.Node) bool {
 
 func refuses(n *syntax.Node) bool {
 	return holds(n, func(n *syntax.Node) bool {
-		return n.Kind != syntax.Str && len(n.Text) > 2 && refusal.MatchString(n.Text)
+		return n.Kind != syntax.Str && len(n.Text) > 2 && refusal().MatchString(n.Text)
 	})
 }
 
@@ -181,7 +181,7 @@ func (f *finder) turnsAway(site program.Site) bool {
 		return true
 	case !f.aboutCaller(condition):
 		return false
-	case negative.MatchString(strings.ReplaceAll(condition.Text(), "is not None", "")):
+	case negative().MatchString(strings.ReplaceAll(condition.Text(), "is not None", "")):
 		return then != nil
 	}
 	// "if signed in: return the page" guards it; "if signed in: redirect" is a login page's shortcut.
@@ -215,7 +215,7 @@ func conditionalPaths(hook *program.Scope) (only, except []string) {
 		case condition.Kind == syntax.Unary:
 			read(condition.Kids[0], !exempts)
 			return
-		case !byRoute.MatchString(at(site, condition).Text()):
+		case !byRoute().MatchString(at(site, condition).Text()):
 			return
 		}
 		list := &only

@@ -1,18 +1,18 @@
 package routes
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
 var (
 	// <converter:name> in Flask and Django, and a named group in a regular expression.
-	pathVariable = regexp.MustCompile(`\(\?P<(\w+)>([^)]*)\)|<(?:(\w+)(?:\([^)]*\))?:)?(\w+)>`)
-	plainGroup   = regexp.MustCompile(`^(\\[dw]|\[(\\[dw-]|\w-\w|\w|-)+\]|\w|[|+*?-]|\{[\d,]+\})+$`)
+	pathVariable = lazy.Regexp(`\(\?P<(\w+)>([^)]*)\)|<(?:(\w+)(?:\([^)]*\))?:)?(\w+)>`)
+	plainGroup   = lazy.Regexp(`^(\\[dw]|\[(\\[dw-]|\w-\w|\w|-)+\]|\w|[|+*?-]|\{[\d,]+\})+$`)
 	converters   = []string{"int", "float", "uuid", "slug", "any"}
 	// FastAPI fills a parameter of these types itself.
 	serverTypes = []string{"Response", "BackgroundTasks", "SecurityScopes"}
@@ -46,16 +46,16 @@ func (f *finder) serve(route listed) {
 }
 
 func pathInputs(h *program.Handler, path string) {
-	for _, groups := range pathVariable.FindAllStringSubmatch(path, -1) {
+	for _, groups := range pathVariable().FindAllStringSubmatch(path, -1) {
 		name, kind := groups[1]+groups[4], program.Raw
-		if slices.Contains(converters, groups[3]) || plainGroup.MatchString(groups[2]) {
+		if slices.Contains(converters, groups[3]) || plainGroup().MatchString(groups[2]) {
 			kind = program.Converted
 		}
 		h.Inputs[name] = program.Input{Kind: max(kind, h.Inputs[name].Kind)}
 	}
 }
 
-// djangoInputs takes the parameters from the route; where that is unknown or has unnamed groups, all are input.
+// djangoInputs takes the parameters from the route; where that has unnamed groups, all are input.
 func (f *finder) djangoInputs(view *program.Scope, path string) {
 	h, params := f.handlerOf(view), view.Params()
 	if view.IsMethod() && len(params) > 0 {
@@ -68,7 +68,7 @@ func (f *finder) djangoInputs(view *program.Scope, path string) {
 	h.Inputs[params[0].Text] = program.Input{Kind: program.Request}
 	for _, param := range params[1:] {
 		_, named := h.Inputs[param.Text]
-		if !named && (path == "" || param.Kids[2].Is(syntax.StarStar) || strings.Contains(path, "(") && !strings.Contains(path, "(?P")) {
+		if !named && (param.Kids[2].Is(syntax.StarStar) || strings.Contains(path, "(") && !strings.Contains(path, "(?P")) {
 			h.Inputs[param.Text] = program.Input{Kind: program.Raw}
 		}
 	}
@@ -83,7 +83,7 @@ func (f *finder) fastAPIInputs(function *program.Scope) {
 			continue
 		case marker.Node != nil:
 			input = f.dependencyInput(marker, at(definition(function), param.Kids[0]))
-		case annotation == "Request", annotation == "HttpRequest", annotation == "WebSocket", param.Text == "request" && annotation == "":
+		case annotation == "Request", annotation == "HttpRequest", annotation == "WebSocket", (param.Text == "request" || param.Text == "req") && annotation == "":
 			input.Kind = program.Request
 		case slices.Contains(serverTypes, annotation):
 			input.Kind = program.Provided

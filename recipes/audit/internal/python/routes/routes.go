@@ -4,11 +4,11 @@ package routes
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
@@ -100,7 +100,10 @@ type finder struct {
 	bodyGuards   map[*program.Scope][]guard
 	debugOnly    map[*program.Module][]*syntax.Node
 	wrappedLists map[*program.Scope][]guard
-	surface      Surface
+	// plainlyRouted holds the Tornado classes whose paths pass only words and numbers.
+	plainlyRouted map[*program.Scope]bool
+	connexion     bool
+	surface       Surface
 }
 
 // Find returns a program's routes in no order. Those in test code are analysed but not listed.
@@ -108,7 +111,8 @@ func Find(p *program.Program, set *rules.Set, resolver Resolver) Surface {
 	f := &finder{
 		Resolver: resolver, program: p, rules: set, words: set.Words, routers: map[any]*router{}, everywhere: map[string][]guard{},
 		raising: map[string]bool{}, bodyGuards: map[*program.Scope][]guard{}, debugOnly: map[*program.Module][]*syntax.Node{},
-		wrappedLists: map[*program.Scope][]guard{}, surface: Surface{Handlers: map[*program.Scope]*program.Handler{}},
+		wrappedLists: map[*program.Scope][]guard{}, plainlyRouted: map[*program.Scope]bool{},
+		surface: Surface{Handlers: map[*program.Scope]*program.Handler{}},
 	}
 	for _, m := range p.Modules {
 		f.djangoSettings(m)
@@ -130,7 +134,7 @@ func Find(p *program.Program, set *rules.Set, resolver Resolver) Surface {
 		}
 	}
 	f.list()
-	f.unroutedViews()
+	f.serveUnlisted()
 	return f.surface
 }
 
@@ -256,7 +260,7 @@ func (f *finder) route(e *endpoint, p placement) listed {
 	}
 	guards := slices.Concat(p.guards, e.guards)
 	guards = slices.DeleteFunc(slices.Concat(f.everywhere[e.framework], guards), func(g guard) bool { return !g.covers(path, e) })
-	if e.handler.IsFunction() && !signsIn.MatchString(path) {
+	if e.handler.IsFunction() && !signsIn().MatchString(path) {
 		guards = append(guards, f.checksIn(e.handler, 0)...)
 	}
 	where := e.site.Step("")
@@ -270,15 +274,15 @@ func (f *finder) route(e *endpoint, p placement) listed {
 		if !slices.Contains(route.Guards, g.Step) {
 			route.Guards = append(route.Guards, g.Step)
 		}
-		route.Privileged = route.Privileged || forAdministrators.MatchString(g.name)
+		route.Privileged = route.Privileged || forAdministrators().MatchString(g.name)
 	}
 	return listed{route, e, guards}
 }
 
 var (
 	// A check in one of these handlers is its job, not a guard before it.
-	signsIn           = regexp.MustCompile(`(?i)(log-?_?in|sign-?_?(in|up)|register|token)/?$`)
-	forAdministrators = regexp.MustCompile(`(?i)admin|staff|super_?user`)
+	signsIn           = lazy.Regexp(`(?i)(log-?_?in|sign-?_?(in|up)|register|token)/?$`)
+	forAdministrators = lazy.Regexp(`(?i)admin|staff|super_?user`)
 )
 
 // underDebug reports whether a declaration stands in a branch that is taken only when debugging.

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 )
 
 const maxRules = 64 // the bits of a Mask
@@ -14,8 +16,8 @@ const maxRules = 64 // the bits of a Mask
 var (
 	severities = []string{"critical", "high", "medium", "low"}
 	localModes = []string{"trace", "suspicion", "ignore"}
-	validID    = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
-	validArg   = regexp.MustCompile(`^(\d{1,2}|\*|[\pL_][\pL\d_]*|<(receiver|callee|context)>)$`)
+	validID    = lazy.Regexp(`^[a-z][a-z0-9-]*$`)
+	validArg   = lazy.Regexp(`^(\d{1,2}|\*|[\pL_][\pL\d_]*|<(receiver|callee|context)>)$`)
 )
 
 // oneOf accepts a listed value, or none.
@@ -35,7 +37,7 @@ func required(key string, length int) error {
 
 func checkArgs(key string, args []string) error {
 	for _, arg := range args {
-		if !validArg.MatchString(arg) {
+		if !validArg().MatchString(arg) {
 			return fmt.Errorf("%s holds %q; use a position, a keyword, *, <receiver>, <callee> or <context>", key, arg)
 		}
 	}
@@ -44,7 +46,7 @@ func checkArgs(key string, args []string) error {
 
 func (s *Set) addRule(rule *Rule) error {
 	switch {
-	case !validID.MatchString(rule.ID):
+	case !validID().MatchString(rule.ID):
 		return fmt.Errorf("id is %q; use lower-case letters, digits and hyphens", rule.ID)
 	case s.Rule(rule.ID) != nil:
 		return fmt.Errorf("%q is already defined; a sink can use it as it is", rule.ID)
@@ -147,6 +149,9 @@ func (s *Set) addMatch(match *Match) (err error) {
 }
 
 func (s *Set) addSanitizer(sanitizer *Sanitizer) (err error) {
+	if other := strings.Trim(sanitizer.Removes, Punctuation); other != "" {
+		return fmt.Errorf("removes holds %q; use punctuation only", other)
+	}
 	sanitizer.Clears, err = s.mask(sanitizer.Rules, s.Validated)
 	return cmp.Or(err, s.addSelector(&sanitizer.Selector, func(e *Entry) { e.Sanitizers = append(e.Sanitizers, sanitizer) }))
 }

@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
-	"strings"
+	"strconv"
 
-	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/custody/custody/transports/userfile"
 )
 
 const maxFileBytes = 1 << 20
@@ -63,7 +60,7 @@ type document struct {
 		Validator  []string `toml:"validator"`
 	} `toml:"words"`
 
-	file File
+	file userfile.TOML
 }
 
 // Load reads the built-in rules and then the operator's. An error names the file and the line.
@@ -104,39 +101,20 @@ func decode(file File) (*document, error) {
 	if len(file.Data) > maxFileBytes {
 		return nil, fmt.Errorf("%s: a rule file may hold at most %d MiB; split it", file.Path, maxFileBytes>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
+	text, err := userfile.Text(file.Path, file.Data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Path, err)
+		return nil, err
 	}
-	doc := &document{file: File{file.Path, text}}
-	err = toml.NewDecoder(strings.NewReader(string(text))).DisallowUnknownFields().Decode(doc)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return nil, fmt.Errorf("%s:%d: unknown key %q; docs/analysis.md lists the keys", file.Path, line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := malformed.Position()
-		return nil, fmt.Errorf("%s:%d: %w", file.Path, line, err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Path, err)
-	}
-	return doc, nil
+	doc := &document{file: userfile.TOML{Name: file.Path, Text: text}}
+	return doc, doc.file.Decode(doc)
 }
 
 // each adds the tables of one name, and gives an error the line of its table's header.
 func each[T any](doc *document, table string, items []*T, add func(*T) error) error {
 	for i, item := range items {
-		err := add(item)
-		if err == nil {
-			continue
+		if err := add(item); err != nil {
+			return doc.file.Errorf(table+"."+strconv.Itoa(i), "%s: %w", table, err)
 		}
-		starts := regexp.MustCompile(`(?m)^[ \t]*(\[\[?[ \t]*`+table+`[ \t]*\]|`+table+`[ \t]*=[ \t]*\[?\s*\{)`).FindAllIndex(doc.file.Data, -1)
-		line := 1
-		if len(starts) > 0 {
-			line += strings.Count(string(doc.file.Data[:starts[min(i, len(starts)-1)][0]]), "\n")
-		}
-		return fmt.Errorf("%s:%d: %s: %w", doc.file.Path, line, table, err)
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func TestFilesAsUsersSaveThem(t *testing.T) {
 
 func TestErrorsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
-		validSink + "argz = []\n":                                       `own.toml:5: unknown key "sink.argz"`,
+		validSink + "argz = []\n":                                       `own.toml:5: unknown key "argz"; did you mean "args"?`,
 		validSink + "form = \n":                                         "own.toml:5:",
 		validSink + "prove = \"yes\"\n":                                 "own.toml:5:",
 		validSink + strings.Replace(validSink, "ssrf", "srf", 1):        `own.toml:5: sink: no rule is named "srf"`,
@@ -42,8 +42,10 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"\n[[source]]\nwhat = \"x\"\n":                                  `own.toml:2: source: the key "names" is required`,
 		"[[rule]]\nid = \"ssrf\"\n":                                     "already defined",
 		"[[rule]]\nid = \"own\"\nseverity = \"low\"\nmessage = \"m\"\n": `the key "cwe" is required`,
-		"[words]\nguard = ['']\n":                                       "would match everything",
-		strings.Repeat("#", 2<<20):                                      "at most 1 MiB",
+		"# caf\xe9\n": "own.toml:1: not UTF-8",
+		"[[sanitizer]]\ncalls = [\"a\"]\nremoves = \"<x\"\n": `own.toml:1: sanitizer: removes holds "x"`,
+		"[words]\nguard = ['']\n":                            "would match everything",
+		strings.Repeat("#", 2<<20):                           "at most 1 MiB",
 	} {
 		if _, err := load(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %q", text, err, want)

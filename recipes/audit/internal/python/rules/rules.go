@@ -83,13 +83,15 @@ type Sink struct {
 	Selector
 	Rule string   `toml:"rule"`
 	Args []string `toml:"args"`
-	// Stores names mappings for which the harm is done by an assignment to an item.
+	// Stores names the attributes, and the mappings, for which the harm is done by an assignment.
 	Stores   []string `toml:"stores"`
 	Form     string   `toml:"form"`
 	Severity string   `toml:"severity"`
 	Local    string   `toml:"local"`
 	// Uncalled asks for a suspicion when a parameter of a function with no known caller arrives.
 	Uncalled string `toml:"uncalled"`
+	// Doubt is a sentence that says why a flow here is only a suspicion.
+	Doubt string `toml:"doubt"`
 	// Prove asks for the input-origin proof.
 	Prove bool `toml:"prove"`
 
@@ -112,6 +114,8 @@ type Sanitizer struct {
 	Rules []string `toml:"rules"`
 	// Reversible: a decoder undoes it.
 	Reversible bool `toml:"reversible"`
+	// Removes lists the characters that the result lacks.
+	Removes string `toml:"removes"`
 
 	Clears Mask `toml:"-"`
 }

@@ -1,6 +1,9 @@
 package rules
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // Tokens is a set of dangerous things that a string may hold.
 type Tokens uint64
@@ -14,6 +17,8 @@ const (
 	LeadingSlash
 	LeadingSlashes
 	NoLeadingSlash
+	// Letters stands for letters and the underscore, without which no name can be written.
+	Letters
 	// Unexamined is what input lacks once it has passed a check whose strictness is unknown.
 	Unexamined
 )
@@ -48,6 +53,15 @@ func TokensIn(text string) Tokens {
 	return found
 }
 
+// TokensOutside returns the tokens that a string made of text's characters lacks.
+func TokensOutside(text string) Tokens {
+	absent := AllCharacters &^ TokensIn(text)
+	if !strings.ContainsFunc(text, func(r rune) bool { return r == '_' || unicode.IsLetter(r) }) {
+		absent |= Letters
+	}
+	return absent
+}
+
 func characterBit(c byte) Tokens {
 	if i := strings.IndexByte(Punctuation, c); i >= 0 {
 		return 1 << i
@@ -62,6 +76,8 @@ func namedToken(name string) Tokens {
 		return LeadingSlash
 	case "leading //":
 		return LeadingSlashes
+	case "letters":
+		return Letters
 	case "no leading /":
 		return NoLeadingSlash
 	}

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 )
 
 // The limits on one file.
@@ -21,9 +22,9 @@ var (
 	errTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
 	errTooSlow = errors.New("parsing needed far more work than a file of this size should")
 
-	codingLine = regexp.MustCompile(`\A(?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)`)
+	codingLine = lazy.Regexp(`\A(?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)`)
 	// In these encodings, what reads as a comment or a string may be code.
-	maskingCoding = regexp.MustCompile(`(?i)^(u(tf)?[-_]?7|.*escape|rot.?13|idna|punycode|hz.*|iso.?2022.*)$`)
+	maskingCoding = lazy.Regexp(`(?i)^(u(tf)?[-_]?7|.*escape|rot.?13|idna|punycode|hz.*|iso.?2022.*)$`)
 )
 
 // File is a parsed file.
@@ -44,7 +45,7 @@ func Parse(data []byte) (*File, error) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, errors.New("holds NUL bytes (binary or UTF-16), which Python refuses too; save it as UTF-8")
 	}
-	if m := codingLine.FindSubmatch(data[:min(len(data), 512)]); m != nil && maskingCoding.Match(m[1]) {
+	if m := codingLine().FindSubmatch(data[:min(len(data), 512)]); m != nil && maskingCoding().Match(m[1]) {
 		return nil, fmt.Errorf("declares the encoding %s, in which code can hide; save it as UTF-8", m[1])
 	}
 	source := parseable(data)

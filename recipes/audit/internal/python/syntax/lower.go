@@ -314,7 +314,11 @@ func (l *lowerer) pattern(r ref) *Node {
 	case "as_pattern":
 		return l.node(Walrus, r, "", l.expr(l.nth(r, 1)), l.pattern(l.nth(r, 0)))
 	case "class_pattern", "keyword_pattern":
-		return group(Unknown, 1)
+		n := group(Unknown, 1)
+		if l.kind(r) == "class_pattern" {
+			n.Text = l.text(l.nth(r, 0))
+		}
+		return n
 	case "dict_pattern", "complex_pattern":
 		return group(Unknown, 0)
 	case "splat_pattern":

@@ -55,7 +55,7 @@ const (
 	While      // condition, body, else?
 	Try        // body, else?, finally?, handler Blocks...
 	Match      // subject, Cases...
-	Case       // pattern, guard?, body; alternatives are a Set, captures are Names
+	Case       // pattern, guard?, body; alternatives are a Set, captures are Names, a class is an Unknown's Text
 	Func       // Params in a Block, body, decorators...; Text is the name
 	Param      // annotation?, default?, marker?: Star, StarStar, or Keyword when keyword-only; Text is the name
 	Class      // bases in a Tuple, body, decorators...; Text is the name

@@ -27,9 +27,13 @@ type box struct {
 	tuple bool
 	// generated: a generator yields the elements, so a framework streams them rather than sending JSON.
 	generated bool
+	// filled: something was put in it and nothing taken out.
+	filled bool
 	// inexact: the object may be of a subclass, and other methods may have run on it.
 	inexact bool
 	class   *program.Scope
+	// others are further classes that the object may be of.
+	others []*program.Scope
 	// items are the leading elements of a sequence, or the values of the named fields.
 	items []*value
 	names []string
@@ -55,7 +59,7 @@ func manyOf(element *value) *value { return boxed(box{rest: element.loosened()})
 // holding returns v, the same object, with other content.
 func (v *value) holding(b box) *value {
 	out := *v
-	out.box, out.constant = b.sealed(), nil
+	out.box, out.constant, out.test = b.sealed(), nil, nil
 	if out.datum == nil {
 		out.datum = &datum{}
 	}
@@ -141,12 +145,12 @@ func (b *box) any() *value {
 // shuffled forgets the positions and keys of the parts.
 func (b box) shuffled() box {
 	b.rest = cmp.Or(b.any(), unknown).loosened()
-	b.items, b.names = nil, nil
+	b.items, b.names, b.filled = nil, nil, false
 	return b
 }
 
 func (b box) appended(v *value) box {
-	if b.rest != nil {
+	if b.filled = true; b.rest != nil {
 		b.rest = join(b.rest, v)
 	} else {
 		b.items = append(slices.Clip(b.items), v)
@@ -156,7 +160,7 @@ func (b box) appended(v *value) box {
 
 // stored returns the content after self[key] = v.
 func (b box) stored(key, v *value) box {
-	if b.shape == sequence {
+	if b.filled = true; b.shape == sequence {
 		if i, ok := b.position(key); ok {
 			b.items = slices.Clone(b.items)
 			b.items[i] = v
@@ -209,6 +213,11 @@ func joinBoxes(b, c *box) *box {
 	out := box{
 		shape: b.shape, tuple: b.tuple || c.tuple, class: cmp.Or(b.class, c.class), inexact: b.inexact || c.inexact || b.class != c.class,
 		rest: join(b.rest, c.rest), keys: join(b.keys, c.keys),
+	}
+	for _, class := range slices.Concat(b.others, []*program.Scope{c.class}, c.others) {
+		if class != nil && class != out.class && len(out.others) < maxCallables && !slices.Contains(out.others, class) {
+			out.others = append(out.others, class)
+		}
 	}
 	if b.shape == sequence {
 		shared := min(len(b.items), len(c.items))

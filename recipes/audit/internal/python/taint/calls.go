@@ -10,7 +10,11 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
-const maxCallDepth = 48
+const (
+	maxCallDepth = 48
+	// maxNamesakes bounds the methods that are tried for a call on an object of unknown class.
+	maxNamesakes = 4
+)
 
 // call is a call whose arguments have been evaluated.
 type call struct {
@@ -118,31 +122,47 @@ func (f *frame) addArgument(c *call, n *syntax.Node) {
 		f.keptAs(n, v)
 		c.args = append(c.args, argument{keyword: n.Text, value: v, node: n.Kids[0]})
 	case syntax.Star:
-		items, exact := v.exact()
-		for _, item := range items {
-			c.args = append(c.args, argument{value: item})
-		}
-		if !exact {
-			c.args = append(c.args, argument{value: v.element(), spread: true})
-		}
+		c.addElements(v)
 	case syntax.StarStar:
-		others := f.part(v, eachKey)
-		if v.is(mapping) {
-			for i, name := range v.box.names {
-				c.args = append(c.args, argument{keyword: cmp.Or(name, "_"), value: v.box.items[i]})
-			}
-			if v.box.rest == nil {
-				return
-			}
-			others = join(others, v.box.rest)
-		}
-		c.args = append(c.args, argument{keyword: "**", value: others, spread: true})
+		f.addKeywords(c, v)
 	default:
 		c.args = append(c.args, argument{value: v, node: n})
 	}
 }
 
+// addElements adds the arguments that *v stands for.
+func (c *call) addElements(v *value) {
+	items, exact := v.exact()
+	for _, item := range items {
+		c.args = append(c.args, argument{value: item})
+	}
+	if !exact {
+		c.args = append(c.args, argument{value: v.element(), spread: true})
+	}
+}
+
+// addKeywords adds the arguments that **v stands for.
+func (f *frame) addKeywords(c *call, v *value) {
+	others := f.part(v, eachKey)
+	if v.is(mapping) {
+		for i, name := range v.box.names {
+			c.args = append(c.args, argument{keyword: cmp.Or(name, "_"), value: v.box.items[i]})
+		}
+		if v.box.rest == nil {
+			return
+		}
+		others = join(others, v.box.rest)
+	}
+	c.args = append(c.args, argument{keyword: "**", value: others, spread: true})
+}
+
 func (f *frame) apply(c *call) *value {
+	if partial := c.callee.ref().partial; partial != nil {
+		if f.work += len(partial.args) + 1; f.work > entryWork {
+			return unknown
+		}
+		return f.apply(c.completed(partial))
+	}
 	callables := c.callee.ref().callables
 	if c.callee.is(object) {
 		if member := f.inherited(c.callee.box.class, "__call__", nil); member != nil {
@@ -191,15 +211,14 @@ func (f *frame) defined(callee callable, c *call) *value {
 	return f.sanitized(info.entry, c, f.invoke(callee, c))
 }
 
-// implementations returns the methods that a call on an object of unknown class may reach.
+// implementations returns the methods that a call on an object of unknown or abstract class may reach.
 func (f *frame) implementations(c *call) []callable {
-	methods := f.program.Methods[c.method]
-	if len(methods) > maxCallables || c.receiver == nil || c.receiver.name != nil && !c.receiver.name.anonymous() || len(c.flows()) == 0 {
+	if c.receiver == nil || c.receiver.name != nil && !c.receiver.name.anonymous() && c.callee.def() == nil || len(c.flows()) == 0 {
 		return nil
 	}
 	var callables []callable
-	for _, method := range methods {
-		if class := f.classes[method.Parent]; class != nil && accepts(method, c) {
+	for _, method := range f.program.Methods(f.scope.Module, c.method, maxNamesakes) {
+		if class := f.classes[method.Parent]; class != nil && accepts(method, c) && !f.function(method).abstract {
 			callee := callable{def: method, env: class.body}
 			if !method.Decorated("staticmethod") {
 				callee.self = f.typical(method.Parent)
@@ -238,6 +257,11 @@ func (f *frame) invoke(callee callable, c *call) *value {
 		return unknown
 	}
 	info := f.function(callee.def)
+	if info.abstract && c.method == callee.def.Node.Text {
+		if methods := f.implementations(c); len(methods) > 0 {
+			return f.applyEach(methods, c)
+		}
+	}
 	if info.running || f.depth >= maxCallDepth || info.abstract {
 		return f.opaque(c)
 	}
@@ -247,7 +271,7 @@ func (f *frame) invoke(callee callable, c *call) *value {
 		return f.opaque(c)
 	}
 	// A subclass may override the method, so its one body proves nothing.
-	overridable := callee.self != nil && callee.self.is(object) && callee.self.box.inexact && len(f.program.Methods[callee.def.Node.Text]) > 1
+	overridable := callee.self != nil && callee.self.is(object) && callee.self.box.inexact && f.program.Namesakes(callee.def) > 1
 	if outcome.result == nil {
 		f.state.dead = f.state.dead || !overridable
 		return unknown
@@ -273,7 +297,7 @@ func (f *frame) parameters(callee callable, c *call) []argument {
 	given := c.args
 	if callee.self != nil {
 		self := argument{value: callee.self}
-		if c.receiver == callee.self {
+		if c.receiver != nil && (c.receiver == callee.self || c.receiver.box != nil && c.receiver.datum == callee.self.datum) {
 			self.node = c.receiverNode
 		}
 		given = append([]argument{self}, given...)
@@ -326,7 +350,7 @@ func gatherKeywords(given []argument, params []*syntax.Node) *value {
 	b := box{shape: mapping}
 	for _, arg := range given {
 		if arg.keyword == "**" {
-			b.rest = join(b.rest, arg.value)
+			b.rest, b.keys = join(b.rest, arg.value), join(b.keys, arg.value.flat())
 		} else if arg.keyword != "" && !slices.ContainsFunc(params, func(p *syntax.Node) bool { return p.Text == arg.keyword }) {
 			b = b.withField(arg.keyword, arg.value)
 		}
@@ -339,9 +363,9 @@ func (f *frame) sanitized(entry *rules.Entry, c *call, v *value) *value {
 		switch {
 		case !v.tainted() || !f.selects(&sanitizer.Selector, c):
 		case sanitizer.Reversible:
-			v = v.withSafety(safety{escaped: sanitizer.Clears})
+			v = v.withSafety(safety{escaped: sanitizer.Clears, without: rules.TokensIn(sanitizer.Removes)})
 		default:
-			v = v.withSafety(safety{safe: sanitizer.Clears})
+			v = v.withSafety(safety{safe: sanitizer.Clears, without: rules.TokensIn(sanitizer.Removes)})
 		}
 	}
 	return v

@@ -81,18 +81,28 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 	if v.is(object) && v.box.field(name) != nil {
 		return v.box.field(name)
 	}
+	if v.is(object) && len(v.box.others) > 0 {
+		return f.attributeOfEach(v, name, n)
+	}
 	scope := v.class()
 	member := f.inherited(scope, name, nil)
+	if member != nil && member.def() == nil && f.program.Stored(name) {
+		key := classVariable(scope, name)
+		f.read[key], member = true, join(member, f.written[key])
+	}
 	if member != nil && (len(v.flows) == 0 || member.def() != nil) {
 		return f.bound(member, v, n)
 	}
 	if c := f.classes[scope]; member == nil && c != nil && c.library == nil && v.is(object) && !v.box.inexact {
-		if computed := f.callMethod(v, "__getattr__", n, constantOf(name)); computed != nil {
+		if computed := f.callMethod(v, "__getattr__", n, argument{value: constantOf(name)}); computed != nil {
 			return computed
 		}
 	}
 	out := f.part(v, "."+name)
 	out.name = f.member(v, name)
+	if text, fixed := libraryConstants[out.name.text]; fixed {
+		return constantOf(text)
+	}
 	if c := f.classes[scope]; c != nil && c.library != nil && v.name == nil {
 		out.name = c.library.child(name)
 	}
@@ -104,10 +114,50 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 		f.read[key] = true
 		return checked(join(f.written[key], out), f.state.facts)
 	}
+	entry := out.name.Entry
 	if out = f.sourced(out, n); out.tainted() {
 		out = f.constrained(out, v, name, n)
 	}
-	return f.sanitized(out.name.Entry, &call{}, out)
+	return f.sanitized(entry, &call{}, out)
+}
+
+// attributeOfEach evaluates v.name for every class that v may be of.
+func (f *frame) attributeOfEach(v *value, name string, n *syntax.Node) *value {
+	var all *value
+	for _, class := range append([]*program.Scope{v.box.class}, v.box.others...) {
+		b := *v.box
+		b.class, b.others = class, nil
+		one := *v
+		one.box = &b
+		all = join(all, f.attribute(&one, name, n))
+	}
+	return all
+}
+
+// setter returns the method that a property runs on assignment, bound to v; nil if there is none.
+func (f *frame) setter(v *value, name string) *callable {
+	property := f.inherited(v.class(), name, nil)
+	if property == nil || !property.def().IsMethod() {
+		return nil
+	}
+	getter := property.callables[0]
+	for _, n := range cmp.Or(getter.def.Parent.Variables[name], &program.Variable{}).Bindings {
+		if def := getter.def.Module.ScopeOf(n); def.IsFunction() && def.Decorated("setter") {
+			return &callable{def, getter.env, v}
+		}
+	}
+	return nil
+}
+
+// isDictionary reports whether v's class derives from one. Its items are kept among its fields.
+func (v *value) isDictionary() bool {
+	name := strings.TrimSuffix(v.name.String(), "()")
+	return v.class() != nil && v.is(object) && (name == "dict" || strings.HasSuffix(name, "Dict"))
+}
+
+// classVariable names what functions store in an attribute of a class.
+func classVariable(class *program.Scope, name string) globalName {
+	return globalName{class.Module, class.Name() + "." + name}
 }
 
 // bound returns a class's member as it is seen through an instance or the class.
@@ -134,6 +184,35 @@ func (f *frame) bound(member, through *value, n *syntax.Node) *value {
 	return referring(reference{callables: []callable{method}})
 }
 
+// methodsNamed returns the methods that a computed name may pick, going by its fixed start; nil if there are none.
+func (f *frame) methodsNamed(holder, name *value, n *syntax.Node) *value {
+	prefix := f.outline(name)
+	if end := strings.IndexAny(prefix, otherPart+inputPart+anyEnding); end >= 0 {
+		prefix = prefix[:end]
+	}
+	c := f.classes[holder.class()]
+	if c == nil || prefix == "" && !f.hostile(name) {
+		return nil
+	}
+	var found *value
+	for _, ancestor := range c.order {
+		for _, member := range ancestor.Body().Kids {
+			if f.work++; member.Kind == syntax.Func && len(member.Kids) == 2 && strings.HasPrefix(member.Text, prefix) && !strings.HasPrefix(member.Text, "__") {
+				found = join(found, f.bound(cmp.Or(f.inherited(c.order[0], member.Text, nil), unknown), holder, n))
+			}
+		}
+	}
+	return found
+}
+
+// shown returns str(v) if v's class says what that is, and otherwise v.
+func (f *frame) shown(v *value, n *syntax.Node) *value {
+	if !v.tainted() {
+		return v
+	}
+	return cmp.Or(f.callMethod(v, "__str__", n), v)
+}
+
 func (a *Analysis) classValue(scope *program.Scope) *value {
 	c := a.classes[scope]
 	if c == nil {
@@ -142,8 +221,8 @@ func (a *Analysis) classValue(scope *program.Scope) *value {
 	return referring(reference{callables: []callable{{def: scope, env: c.body.parent}}})
 }
 
-// callMethod calls a special method if v's class defines it, and returns nil otherwise.
-func (f *frame) callMethod(v *value, name string, n *syntax.Node, arg *value) *value {
+// specialMethod returns a method that Python itself calls, bound to v; nil if v's class lacks it.
+func (f *frame) specialMethod(v *value, name string) *callable {
 	if !v.is(object) {
 		return nil
 	}
@@ -151,9 +230,22 @@ func (f *frame) callMethod(v *value, name string, n *syntax.Node, arg *value) *v
 	if member == nil || !member.def().IsFunction() {
 		return nil
 	}
-	method := member.callables[0]
-	method.self = v
-	return f.invoke(method, &call{node: n, args: []argument{{value: arg}}})
+	return &callable{member.def(), member.callables[0].env, v}
+}
+
+// callMethod calls a special method if v's class defines it, and returns nil otherwise.
+func (f *frame) callMethod(v *value, name string, n *syntax.Node, args ...argument) *value {
+	method := f.specialMethod(v, name)
+	if method == nil {
+		return nil
+	}
+	return f.invoke(*method, &call{node: n, args: args})
+}
+
+// iterable evaluates what a loop runs over.
+func (f *frame) iterable(n *syntax.Node) *value {
+	v := f.eval(n)
+	return cmp.Or(f.callMethod(v, "__iter__", n), v)
 }
 
 // blank returns an instance with no fields.
@@ -168,19 +260,36 @@ func (a *Analysis) blank(scope *program.Scope, inexact bool) *value {
 func (f *frame) instantiate(scope *program.Scope, c *call) *value {
 	self := f.blank(scope, false)
 	self.reference = &reference{site: f.at(c.node)}
-	if init := f.inherited(scope, "__init__", nil); init != nil && init.def().IsFunction() {
-		constructor := init.callables[0]
-		constructor.self = self
-		inner := *c
-		inner.receiverNode = nil
-		f.invoke(constructor, &inner)
-		return cmp.Or(inner.receiverAfter, self)
+	if made := f.initialized(self, "__init__", c); made != nil {
+		return made
 	}
-	// Data classes and models take their fields as arguments.
+	self.box.tuple = self.name.String() == "typing.NamedTuple()"
+	self = f.filled(self, scope.Node.Text, f.declaredFields(scope), c)
+	return cmp.Or(f.initialized(self, "__post_init__", &call{node: c.node}), self)
+}
+
+// initialized returns self as one of its methods leaves it; nil if it has no such method.
+func (f *frame) initialized(self *value, name string, c *call) *value {
+	method := f.specialMethod(self, name)
+	if method == nil {
+		return nil
+	}
+	inner := *c
+	inner.receiverNode = nil
+	f.invoke(*method, &inner)
+	return cmp.Or(inner.receiverAfter, self)
+}
+
+// filled returns a data class, a model or a named tuple, which take their fields as arguments.
+func (f *frame) filled(self *value, class string, declared []string, c *call) *value {
 	fields := *self.box
-	declared := declaredFields(scope)
+	if fields.tuple && !slices.ContainsFunc(c.args, func(arg argument) bool { return arg.spread }) {
+		for _, name := range declared {
+			fields = fields.withField(name, unknown) // fixes the order
+		}
+	}
 	for i, arg := range c.args {
-		v := arg.value.withStep(f.at(c.node), "is stored in a ", scope.Node.Text)
+		v := arg.value.withStep(f.at(c.node), "is stored in a ", class)
 		switch {
 		case arg.spread && len(declared) > 0:
 			self.flows = union(self.flows, v.allFlows())
@@ -193,11 +302,14 @@ func (f *frame) instantiate(scope *program.Scope, c *call) *value {
 	return self.holding(fields)
 }
 
-func declaredFields(scope *program.Scope) []string {
+// declaredFields returns the annotated names of a class, those of its ancestors first.
+func (a *Analysis) declaredFields(scope *program.Scope) []string {
 	var names []string
-	for _, statement := range scope.Body().Kids {
-		if statement.Kind == syntax.Annotated {
-			names = append(names, statement.Kids[0].Text)
+	for _, ancestor := range slices.Backward(cmp.Or(a.classes[scope], &class{}).order) {
+		for _, n := range ancestor.Body().Kids {
+			if n.Kind == syntax.Annotated && len(names) < maxParts && !slices.Contains(names, n.Kids[0].Text) {
+				names = append(names, n.Kids[0].Text)
+			}
 		}
 	}
 	return names

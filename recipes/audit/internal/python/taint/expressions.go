@@ -20,7 +20,11 @@ func (f *frame) eval(n *syntax.Node) *value {
 	case syntax.Str, syntax.Num, syntax.Const:
 		return literal(n)
 	case syntax.FString:
-		return f.concat(f.evalAll(n.Kids)...)
+		parts := f.evalAll(n.Kids)
+		for i, part := range parts {
+			parts[i] = f.shown(part, n)
+		}
+		return f.concat(parts...)
 	case syntax.Attr:
 		return f.attribute(f.eval(n.Kids[0]), n.Text, n)
 	case syntax.Index:
@@ -142,6 +146,8 @@ func (f *frame) binary(operator string, left, right *value) *value {
 		return boxed(box{}.extended(left).extended(right))
 	case operator == "|" && left.is(mapping):
 		return boxed(left.box.updated(right))
+	case operator == "+" && left.name.String() == markup:
+		return f.concat(left, right.withSafety(safety{escaped: f.bit("xss")}))
 	case operator == "+" && !leftNumber && !rightNumber:
 		return f.concat(left, right)
 	case operator == "%" && left.name.String() == markup:
@@ -156,6 +162,11 @@ func (f *frame) binary(operator string, left, right *value) *value {
 	flows := union(left.allFlows(), right.allFlows())
 	if len(flows) == 0 {
 		return unknown
+	}
+	if left.is(sequence) || right.is(sequence) {
+		if v := f.setOperation(operator, left, right); v != nil {
+			return v
+		}
 	}
 	out := &value{flows: flows, datum: &datum{}}
 	if operator == "*" {
@@ -208,8 +219,11 @@ func (f *frame) index(n *syntax.Node) *value {
 	if subscript.Kind != syntax.Slice {
 		key := f.eval(subscript)
 		f.recordChosen(n.Kids[0], v, key, n)
-		if found := f.callMethod(v, "__getitem__", n, key); found != nil {
+		if found := f.callMethod(v, "__getitem__", n, argument{value: key}); found != nil {
 			return found
+		}
+		if v.is(mapping) && v.box.rest == nil && !v.tainted() {
+			f.assume(f.settled(key)) // any other key raises
 		}
 		return f.item(v, key)
 	}
@@ -233,8 +247,13 @@ func (f *frame) item(v, key *value) *value {
 		}
 		return unknown
 	}
+	if v.is(object) && v.box.tuple {
+		if i, ok := v.box.position(key); ok {
+			return v.box.items[i]
+		}
+	}
 	var found *value
-	if v.box != nil && v.box.shape != object {
+	if v.box != nil && (v.box.shape != object || v.isDictionary()) {
 		found = v.box.loaded(key)
 		if name, fixed := key.printed(); found != nil && (len(v.flows) == 0 && (v.name == nil || found != unknown) || fixed && v.box.field(name) != nil) {
 			return found
@@ -380,7 +399,7 @@ func (f *frame) clauses(n *syntax.Node, i int, out *box, unfiltered bool) {
 		f.state = f.merge(f.state, skipped)
 		return
 	}
-	iterable := f.eval(clause.Kids[1])
+	iterable := f.iterable(clause.Kids[1])
 	items, ok := f.unrolled(iterable)
 	if !ok {
 		items = []*value{iterable.element()}

@@ -2,6 +2,7 @@ package taint
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 )
@@ -18,10 +19,11 @@ type datum struct {
 }
 
 const (
-	eachKey     = "*"        // any one element or character
-	sourceKey   = "source"   // a source itself
-	sameKey     = "(same)"   // the text up to case, white space and encoding
-	composedKey = "(joined)" // the text together with fixed text
+	eachKey     = "*"         // any one element or character
+	sourceKey   = "source"    // a source itself
+	sameKey     = "(same)"    // the text up to case, white space and encoding
+	withoutKey  = "(without)" // the text less the character that follows in the key
+	composedKey = "(joined)"  // the text together with fixed text
 )
 
 // child gives the same datum whenever the same part of d is read.
@@ -145,7 +147,12 @@ func about(v *value, s safety) []fact {
 		return nil
 	}
 	facts := []fact{{v.datum, s}}
-	for d := v.datum; d.key == sameKey && d.parent != nil && len(facts) < maxFacts; d = d.parent {
+	for d := v.datum; d.parent != nil && len(facts) < maxFacts; d = d.parent {
+		if taken, ok := strings.CutPrefix(d.key, withoutKey); ok {
+			s = safety{without: s.without & rules.AllCharacters &^ rules.Token(taken)}
+		} else if d.key != sameKey {
+			break
+		}
 		facts = append(facts, fact{d.parent, s})
 	}
 	return facts

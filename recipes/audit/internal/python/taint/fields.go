@@ -3,10 +3,10 @@ package taint
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
@@ -15,19 +15,24 @@ import (
 // This file reads what forms, serialisers and models promise about their fields.
 
 var (
-	convertedField = regexp.MustCompile(`^((Big|Small|Positive)*Int(eger)?|Float|Decimal|(Null)?Bool(ean)?|Date|Time|DateTime|Duration|UUID|\w*Choice|\w*Related)(Field)?$`)
+	convertedField = lazy.Regexp(`^((Big|Small|Positive)*Int(eger)?|Float|Decimal|(Null)?Bool(ean)?|Date|Time|DateTime|Duration|UUID|\w*Choice|\w*Related)(Field)?$`)
 	// These hold no punctuation that matters, but can still name a host.
-	hostLikeField = regexp.MustCompile(`^((Generic)?IPAddressField|SlugField|IPv(4|6|Any)Address)$`)
+	hostLikeField = lazy.Regexp(`^((Generic)?IPAddressField|SlugField|IPv(4|6|Any)Address)$`)
 	// These say nothing about which characters a field holds.
-	laxValidator = regexp.MustCompile(`(?i)required|optional|length|equalto|unique|url|email`)
+	laxValidator = lazy.Regexp(`(?i)required|optional|length|equalto|unique|url|email`)
 )
 
 // declared returns what the annotation and the default of a field or a parameter say of its content.
 func (a *Analysis) declared(scope *program.Scope, annotation, initial *syntax.Node) safety {
-	if a.converted(scope, annotation) || convertedField.MatchString(initial.Last()) {
+	if annotation.Is(syntax.Name) {
+		if alias := a.program.Assigned(scope.Owner(annotation.Text), annotation.Text); alias.Node.Is(syntax.Index) {
+			scope, annotation = alias.Scope, alias.Node
+		}
+	}
+	if a.converted(scope, annotation) || convertedField().MatchString(initial.Last()) {
 		return a.validated()
 	}
-	if hostLikeField.MatchString(annotation.Last()) || hostLikeField.MatchString(initial.Last()) {
+	if hostLikeField().MatchString(annotation.Last()) || hostLikeField().MatchString(initial.Last()) {
 		return safety{safe: a.rules.Validated &^ a.bit("ssrf"), without: rules.AllCharacters}
 	}
 	var s safety
@@ -69,7 +74,7 @@ func (a *Analysis) constraint(n *syntax.Node) safety {
 }
 
 func isUnreadValidator(n *syntax.Node) bool {
-	return !laxValidator.MatchString(n.Last()) && !strings.HasPrefix(n.Last(), "Regex")
+	return !laxValidator().MatchString(n.Last()) && !strings.HasPrefix(n.Last(), "Regex")
 }
 
 // fieldSafety returns what a class says of each field about which it says anything.
@@ -158,7 +163,29 @@ func (f *frame) constrained(part, holder *value, name string, n *syntax.Node) *v
 	if s, promised := f.fieldSafety(holder.class())[name]; promised {
 		return part.withSafety(s)
 	}
+	for _, ancestor := range cmp.Or(f.classes[holder.class()], &class{}).order {
+		if field := ancestor.Variables[name]; field != nil && field.Bindings[0].Kind == syntax.Annotated {
+			return f.classes[ancestor].body.shaped(field.Bindings[0].Kids[1], part)
+		}
+	}
 	return part
+}
+
+// modelMethod evaluates the methods that turn input into a pydantic model and back; nil for all others.
+func (f *frame) modelMethod(self *value, c *call) *value {
+	switch input := c.value("0"); c.method {
+	case "model_validate", "model_validate_json", "parse_obj", "parse_raw":
+		model := *f.blank(self.class(), true)
+		model.flows = input.allFlows()
+		return &model
+	case "model_dump", "dict":
+		if len(self.flows) > 0 {
+			data := f.derived(self, "(dict)")
+			data.name = f.member(self, "dict").child("()")
+			return f.cleaned(data, f.fieldSafety(self.class()))
+		}
+	}
+	return nil
 }
 
 // cleaned returns a form's data as a mapping in which each field is as safe as its declaration makes it.

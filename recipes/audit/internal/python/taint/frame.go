@@ -24,6 +24,9 @@ type frame struct {
 	catching                           bool
 	loopDepth                          int
 
+	// uploads holds the input that was saved to files, by the source text of their paths.
+	uploads map[string]*value
+
 	// statement is the expression statement that is being evaluated.
 	statement *syntax.Node
 
@@ -71,7 +74,7 @@ func (a *Analysis) merge(into, other *state) *state {
 	a.work += len(into.vars) / 64
 	for i, v := range other.vars {
 		if into.vars[i] != v {
-			into.vars[i] = join(into.vars[i], v)
+			into.vars[i] = a.correlated(join(into.vars[i], v), onPath{into.vars[i], into.facts}, onPath{v, other.facts})
 			a.work++
 		}
 	}
@@ -188,13 +191,22 @@ func (f *frame) unpack(targets []*syntax.Node, v *value) {
 
 func (f *frame) storeAttribute(holder *syntax.Node, name string, v *value) {
 	old := f.eval(holder)
+	if old.name != nil && v.tainted() {
+		for _, sink := range old.name.child(name).Stores {
+			f.reach(sink, v, holder, name)
+		}
+	}
 	if old.perRequest() {
 		f.leaveBehind(globalName{name: old.name.child(name).text}, v.leavingFunction())
 	}
 	switch {
 	case old.ref().module != nil:
 		f.storeGlobal(old.module, name, v)
+	case old.def().IsClass():
+		f.leaveBehind(classVariable(old.def(), name), v.leavingFunction())
 	case old.def() != nil:
+	case old.is(object) && f.setter(old, name) != nil:
+		f.invoke(*f.setter(old, name), &call{node: holder, receiver: old, receiverNode: holder, args: []argument{{value: v}}})
 	case old.is(object):
 		f.mutate(holder, old.holding(old.box.withField(name, v)))
 	case old.box == nil:
@@ -205,7 +217,7 @@ func (f *frame) storeAttribute(holder *syntax.Node, name string, v *value) {
 func (f *frame) storeItem(target *syntax.Node, v *value) {
 	holder := target.Kids[0]
 	old, key := f.eval(holder), f.eval(target.Kids[1])
-	f.checkRedirect(target, old, key, v)
+	f.checkHeader(target, old, key, v)
 	if old.name != nil && len(old.name.Stores) > 0 {
 		for _, sink := range old.name.Stores {
 			f.reach(sink, key, target, old.name.text)
@@ -216,7 +228,9 @@ func (f *frame) storeItem(target *syntax.Node, v *value) {
 	switch {
 	case target.Kids[1].Kind == syntax.Slice && old.is(sequence):
 		f.mutate(holder, old.holding(old.box.shuffled().extended(v)))
-	case old.is(sequence), old.is(mapping):
+	case f.specialMethod(old, "__setitem__") != nil:
+		f.invoke(*f.specialMethod(old, "__setitem__"), &call{node: target, receiver: old, receiverNode: holder, args: []argument{{value: key}, {value: v}}})
+	case old.is(sequence), old.is(mapping), old.isDictionary():
 		f.mutate(holder, old.holding(old.box.stored(key, v)))
 	case old.box == nil:
 		f.mutate(holder, old.holding(box{shape: mapping, rest: unknown}.stored(key, v)))
@@ -225,6 +239,9 @@ func (f *frame) storeItem(target *syntax.Node, v *value) {
 
 // mutate records that the object which n names now has the content of v.
 func (f *frame) mutate(n *syntax.Node, v *value) {
+	if n.Is(syntax.Call) && n.Kids[0].Kind == syntax.Attr && n.Last() == "setdefault" && len(n.Kids) > 1 {
+		n = &syntax.Node{Kind: syntax.Index, Start: n.Start, End: n.End, Kids: []*syntax.Node{n.Kids[0].Kids[0], n.Kids[1]}}
+	}
 	if n == nil || !isPlace(n) {
 		return
 	}

@@ -1,12 +1,11 @@
 package taint
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/python/program"
-	"github.com/custody/custody/recipes/audit/internal/python/rules"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
@@ -17,8 +16,6 @@ var (
 	preparers = []string{"setup", "dispatch", "dispatch_request", "initial"}
 	// A class view sends the browser to what these return.
 	redirectors = []string{"get_success_url", "get_redirect_url"}
-
-	unescapedVariable = regexp.MustCompile(`\{\{-?\s*(\w+)[\w.]*\s*\|\s*safe\b`)
 )
 
 // interception collects what a handler's decorators pass to it, in place of running it.
@@ -27,7 +24,7 @@ type interception struct {
 	values  []*value
 }
 
-// bindDecorated gives the parameters that the framework does not fill what the handler's own decorators pass.
+// bindDecorated gives the parameters what the handler's own decorators pass, which may be more input, or input that they checked.
 func (f *frame) bindDecorated() {
 	params, first := f.scope.Params(), 0
 	if f.scope.IsMethod() {
@@ -37,7 +34,7 @@ func (f *frame) bindDecorated() {
 		_, filled := f.handler.Inputs[param.Text]
 		return !filled
 	}
-	if !slices.ContainsFunc(params[first:], unfilled) {
+	if !slices.ContainsFunc(params[first:], unfilled) && !slices.ContainsFunc(f.state.vars, func(v *value) bool { return v != nil && f.hostile(v) }) {
 		return
 	}
 	request := &call{node: f.scope.Node}
@@ -58,7 +55,7 @@ func (f *frame) bindDecorated() {
 		}
 	})
 	for i, v := range passed.values {
-		if v != nil && i >= first && unfilled(params[i]) {
+		if v != nil && i >= first && (unfilled(params[i]) || v.tainted()) {
 			f.bind(params[i].Text, f.annotated(params[i], v.loosened()))
 		}
 	}
@@ -73,6 +70,9 @@ func (f *frame) wrapped(function *program.Scope) *value {
 			head = head.Kids[0]
 		}
 		if !f.eval(head).def().IsFunction() {
+			if path := decorator.Arg(0, "path"); path.Is(syntax.Str) && strings.HasPrefix(path.Text, "/") {
+				break // the route holds the function as it is here
+			}
 			continue
 		}
 		if wrapper := f.aside(&call{node: decorator, callee: f.eval(decorator), args: []argument{{value: v}}}); wrapper.def() != nil {
@@ -87,29 +87,28 @@ func (v *value) perRequest() bool {
 	return v.name != nil && (v.name.text == "flask.g" || v.name.text == "request.state")
 }
 
-// checkRedirect reports input in a response's Location header.
-func (f *frame) checkRedirect(target *syntax.Node, holder, key, v *value) {
-	if name, _ := key.str(); strings.EqualFold(name, "location") && (target.Kids[0].Last() == "headers" || strings.Contains(holder.name.String(), "Response")) {
-		f.redirects(v, target)
-	}
-}
-
-func (f *frame) redirects(v *value, n *syntax.Node) {
-	f.reach(&rules.Sink{Of: f.rules.Rule("open-redirect"), Form: rules.FormText}, v, n, "a redirect")
-}
-
-// checkUnescaped reports input in the variables that an inline template marks as safe.
-func (f *frame) checkUnescaped(c *call) {
-	template, _ := c.value("0").str()
-	for _, groups := range unescapedVariable.FindAllStringSubmatch(template, -1) {
-		f.reach(&rules.Sink{Of: f.rules.Rule("xss"), Form: rules.FormText}, c.value(groups[1]), c.node, "a variable marked as safe")
-	}
-}
-
 // unverifiedClaims evaluates jwt.decode when it is told not to check the signature; nil otherwise.
 func (f *frame) unverifiedClaims(c *call) *value {
 	if c.value("verify").constant == false || f.item(c.value("options"), constantOf("verify_signature")).constant == false {
 		return &value{flows: c.value("0").allFlows(), datum: &datum{}}
+	}
+	return nil
+}
+
+// throughFile notes an upload that is saved, and returns it when the same function opens the same path.
+func (f *frame) throughFile(c *call) []flow {
+	if len(c.args) == 0 || c.args[0].node == nil {
+		return nil
+	}
+	path := f.at(c.args[0].node)
+	switch {
+	case c.method == "save" && c.receiver != nil && strings.HasPrefix(c.receiver.name.String(), "request.files"):
+		if f.uploads == nil {
+			f.uploads = map[string]*value{}
+		}
+		f.uploads[path.Text()] = c.receiver.withStep(f.at(c.node), "is saved", "")
+	case f.uploads != nil && c.node.Last() == "open":
+		return cmp.Or(f.uploads[path.Text()], unknown).withStep(f.at(c.node), "is read again", "").flows
 	}
 	return nil
 }

@@ -51,10 +51,20 @@ func (f *frame) comparison(n *syntax.Node) *value {
 		f.presented(left, n.Kids[1], right)
 		f.presented(right, n.Kids[0], left)
 	}
-	if n.Text == "<=" && n.Kids[0].Last() == "set" && n.Kids[0].Kid(1).Is(syntax.Name) && !f.hostile(right) {
-		return implying(f.examined(f.eval(n.Kids[0].Kids[1])), nil) // its characters are among some others
+	if n.Kids[0].Is(syntax.Call) && left.name.String() == "type()" && n.Kids[0].Kid(1) != nil && isPlace(n.Kids[0].Kids[1]) {
+		return f.typeTest(n, right)
 	}
 	return f.compare(n.Text, left, right)
+}
+
+// typeTest evaluates a comparison of type(x) as isinstance would be.
+func (f *frame) typeTest(n *syntax.Node, types *value) *value {
+	c := &call{node: n, args: []argument{{value: f.eval(n.Kids[0].Kids[1])}, {value: types}}}
+	verdict := cmp.Or(f.guarded(f.symbols.named("isinstance").Entry, c), unknown)
+	if n.Text == "!=" || strings.Contains(n.Text, "not") {
+		return f.negated(verdict)
+	}
+	return verdict
 }
 
 func (f *frame) compare(operator string, left, right *value) *value {
@@ -67,6 +77,9 @@ func (f *frame) compare(operator string, left, right *value) *value {
 		return f.negated(f.contains(right, left))
 	case "in":
 		return f.contains(right, left)
+	}
+	if operator == "<=" && left.is(sequence) {
+		return implying(f.subset(left, right), nil)
 	}
 	x, leftKnown := left.integer()
 	y, rightKnown := right.integer()
@@ -87,8 +100,9 @@ func (f *frame) equal(left, right *value) *value {
 	if left.constant != nil || f.hostile(right) {
 		left, right = right, left
 	}
+	_, isText := right.str()
 	switch truth, known := right.truth(); {
-	case known && left.test != nil:
+	case known && !isText && left.test != nil:
 		if !truth && right.constant == (none{}) && left.tainted() {
 			return f.negated(left) // a regular expression's match
 		}
@@ -120,11 +134,14 @@ func alike(v, other *value) []fact {
 // contains evaluates "item in container".
 func (f *frame) contains(container, item *value) *value {
 	needle, fixedNeedle := item.str()
+	if container.is(sequence) && container.text != "" && !fixedNeedle {
+		container = constantOf(container.text)
+	}
 	if haystack, ok := container.str(); ok {
 		if fixedNeedle {
 			return constantOf(strings.Contains(haystack, needle))
 		}
-		return implying(about(item, f.lacking(rules.AllCharacters&^rules.TokensIn(haystack))), about(item, f.characterOf(item, haystack)))
+		return implying(about(item, f.lacking(rules.TokensOutside(haystack))), about(item, f.characterOf(item, haystack)))
 	}
 	if items, ok := container.exact(); ok && item.constant != nil && len(items) > 0 && !slices.ContainsFunc(items, func(v *value) bool { return v.constant == nil }) {
 		return constantOf(slices.ContainsFunc(items, func(v *value) bool { return v.constant == item.constant }))
@@ -171,14 +188,23 @@ func (f *frame) startsWith(subject, prefix *value) *value {
 		choices = []*value{prefix}
 	}
 	var ifTrue, ifFalse []fact
+	below := f.confined(subject)
 	for i, choice := range choices {
 		var yes, no safety
-		switch text := f.outline(choice); {
+		text := f.outline(choice)
+		if strings.Trim(text, "./") == "" { // names no folder
+			below = nil
+		}
+		switch {
 		case text == "/":
 			yes.without, no.without = rules.NoLeadingSlash, rules.LeadingSlash|rules.LeadingSlashes
+		case (text == ".." || text == "../") && !slices.ContainsFunc(subject.flows, func(fl flow) bool { return !fl.normalized }):
+			if no.without = rules.DotDot; subject.datum != nil && strings.HasPrefix(subject.datum.key, "(relpath") {
+				ifFalse = both(ifFalse, f.confined(subject))
+			}
 		case text == "//":
 			no.without = rules.LeadingSlashes
-		case hostFixed.MatchString(text), text == otherPart:
+		case hostFixed().MatchString(text), text == otherPart:
 			yes.safe = f.rules.AfterHost
 		}
 		if ifFalse = both(ifFalse, about(subject, no)); i == 0 {
@@ -187,7 +213,7 @@ func (f *frame) startsWith(subject, prefix *value) *value {
 			ifTrue = f.either(ifTrue, about(subject, yes))
 		}
 	}
-	return implying(both(ifTrue, f.confined(subject)), ifFalse)
+	return implying(both(ifTrue, below), ifFalse)
 }
 
 // check evaluates the methods that test input; nil for any other.
@@ -254,4 +280,20 @@ func (f *frame) addressTest(v *value, property string) *test {
 		return &test{ifTrue: public}
 	}
 	return &test{ifFalse: public}
+}
+
+// signatureCheck evaluates a comparison of digests, which may vouch for all that one of them was computed from.
+func (f *frame) signatureCheck(c *call) *value {
+	left, right := c.value("0"), c.value("1")
+	if len(c.args) == 2 && c.args[0].node != nil && c.args[1].node != nil {
+		f.presented(left, c.args[1].node, right)
+		f.presented(right, c.args[0].node, left)
+	}
+	var facts []fact
+	for _, v := range []*value{left, right} {
+		if v.tainted() && !f.hostile(v) {
+			facts = both(facts, upstream(v.datum, safety{without: rules.Unexamined}))
+		}
+	}
+	return implying(facts, nil)
 }

@@ -13,19 +13,30 @@ const configParser = "configparser.ConfigParser()"
 // method evaluates the methods of the built-in types; nil for all others.
 func (f *frame) method(c *call) *value {
 	self := c.receiver
+	if len(c.args) == 1 && self.class() == nil {
+		if v := f.setOperation(c.method, self, c.args[0].value); v != nil {
+			return v
+		}
+	}
 	switch name := self.name.String(); {
 	case name == configParser && self.is(mapping):
 		return f.configMethod(self, c)
 	case name == "io.StringIO()" || name == "io.BytesIO()":
 		return f.bufferMethod(self, c)
+	case (name == jinjaTemplate || name == djangoTemplate) && c.method == "render":
+		return f.rendered(self, c)
+	case c.method == "group" && self.ref().pattern != "" && len(c.args) > 0:
+		return f.groups(self, c)
 	case name == "re.compile()":
-		return f.regexCall(c.method, self.ref().pattern, c.positional())
+		return f.regexCall(c.method, self.ref().pattern, c, 0)
 	case self.is(sequence):
 		return f.sequenceMethod(self, c)
-	case self.is(mapping):
+	case self.is(mapping), self.isDictionary() && c.method == "get":
 		return f.mappingMethod(self, c)
-	case self.class() != nil, !self.tainted() && self.name != nil && !self.name.anonymous() && !strings.ContainsAny(name, "(["):
-		return nil // a class or a module
+	case self.class() != nil:
+		return f.modelMethod(self, c)
+	case !self.tainted() && self.name != nil && !self.name.anonymous() && !strings.ContainsAny(name, "(["):
+		return nil // a module
 	}
 	if self.tainted() {
 		if verdict := f.check(self, c); verdict != nil {
@@ -96,6 +107,8 @@ func (f *frame) stringMethod(self *value, c *call) *value {
 		return &out
 	case "replace":
 		return f.replace(self, c)
+	case "translate":
+		return f.translated(self, c.value("0"))
 	case "split":
 		if separator, _ := c.value("0").str(); self.text != "" && (len(c.args) == 0 || separator == " ") {
 			return f.words(self)
@@ -110,7 +123,11 @@ func (f *frame) replace(self *value, c *call) *value {
 	old, oldFixed := c.value("0").str()
 	replacement := c.value("1")
 	if text, fixed := replacement.str(); fixed && oldFixed && len(c.args) == 2 {
-		return f.removed(self, rules.Token(old), text)
+		out := f.removed(self, rules.Token(old), text)
+		if len(old) == 1 {
+			out.datum = self.datum.child(withoutKey + old)
+		}
+		return out
 	}
 	if template, fixed := self.str(); fixed && oldFixed && old != "" {
 		before, after, _ := strings.Cut(template, old)
@@ -120,6 +137,35 @@ func (f *frame) replace(self *value, c *call) *value {
 		return nil
 	}
 	return &value{flows: union(self.allFlows(), replacement.allFlows()), datum: &datum{}}
+}
+
+// translation evaluates str.maketrans, as far as it removes characters or is given a table.
+func translation(c *call) *value {
+	removed, ok := c.value("2").str()
+	if !ok {
+		return c.value("0")
+	}
+	b := box{shape: mapping}
+	for _, character := range removed {
+		b = b.withField(string(character), constantOf(""))
+	}
+	return boxed(b)
+}
+
+func (f *frame) translated(text, table *value) *value {
+	if !table.is(mapping) {
+		return nil
+	}
+	var replacements strings.Builder
+	for _, item := range table.box.items {
+		replacement, _ := item.str()
+		replacements.WriteString(replacement)
+	}
+	var tokens rules.Tokens
+	for _, character := range table.box.names {
+		tokens |= rules.Token(character)
+	}
+	return f.removed(text, tokens, replacements.String())
 }
 
 // untypedMethod treats an object of unknown type as the container that its method suggests.
@@ -132,7 +178,7 @@ func (f *frame) untypedMethod(self *value, c *call) *value {
 		found := *f.item(self, c.value("0"))
 		found.name = f.member(self, c.method).child("()")
 		return join(&found, cmp.Or(c.find("1"), c.find("default")))
-	case "append", "extend", "insert", "appendleft":
+	case "append", "extend", "insert", "appendleft", "setByteStream", "setCharacterStream":
 		if flows := c.flows(); len(flows) > 0 && self.box == nil {
 			added := (&value{flows: flows, datum: &datum{}}).withStep(f.at(c.node), "is added", "")
 			f.mutate(c.receiverNode, self.holding(box{items: []*value{unknown}, rest: added}))
@@ -155,7 +201,9 @@ func (f *frame) sequenceMethod(self *value, c *call) *value {
 	added := func(name string) *value { return c.value(name).withStep(f.at(c.node), "is added", "") }
 	result := unknown
 	switch c.method {
-	case "append", "add":
+	case "get", "get_nowait":
+		return self.element()
+	case "append", "add", "put", "put_nowait":
 		b = b.appended(added("0"))
 	case "extend", "update":
 		b = b.extended(added("0"))
@@ -193,7 +241,7 @@ func (f *frame) sequenceMethod(self *value, c *call) *value {
 
 func (b box) popped(key *value) box {
 	i, found := b.position(key)
-	if b.shape == mapping {
+	if b.filled = false; b.shape == mapping {
 		name, _ := key.printed()
 		if i = slices.Index(b.names, name); i < 0 || key.constant == nil {
 			return b
@@ -213,7 +261,9 @@ func (f *frame) mappingMethod(self *value, c *call) *value {
 	case "get", "pop", "setdefault", "getlist":
 		f.recordChosen(c.receiverNode, self, key, c.node)
 		found := f.item(self, key)
-		if name, fixed := key.printed(); !fixed || b.field(name) == nil || found.constant == nil {
+		if name, fixed := key.printed(); c.method == "setdefault" && fixed && b.field(name) == nil && b.rest == nil {
+			found = c.value("1")
+		} else if !fixed || b.field(name) == nil || found.constant == nil {
 			found = join(found, cmp.Or(c.find("1"), unknown))
 		}
 		switch c.method {

@@ -125,7 +125,7 @@ func (a *Analysis) storeGlobal(m *program.Module, name string, v *value) {
 	a.written[key] = join(a.global(m, name), v).loosened()
 }
 
-// leaveBehind notes input that a function leaves on an object which lives as long as the request.
+// leaveBehind notes input that a function leaves on a class, or on an object which lives as long as the request.
 func (a *Analysis) leaveBehind(key globalName, v *value) {
 	if v.tainted() {
 		a.stale = a.stale || a.written[key] == nil && a.read[key]

@@ -93,8 +93,8 @@ func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what st
 		return
 	}
 	c.Severity = cmp.Or(sink.Severity, c.Severity)
-	c.Steps = steps(&step{fl.trail, site, "reaches ", cmp.Or(what, "the call")})
-	c.Message += doubt(fl)
+	c.Steps = steps(&step{fl.trail, site, "reaches ", cmp.Or(what, "the sink")})
+	c.Message += doubt(sink, fl)
 	switch fl.source.Origin {
 	case rules.Local, rules.Environment:
 		c.Severity = milder[c.Severity]
@@ -106,8 +106,10 @@ func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what st
 }
 
 // doubt says why a flow is less than a trace, if it is.
-func doubt(fl flow) string {
+func doubt(sink *rules.Sink, fl flow) string {
 	switch {
+	case sink.Doubt != "":
+		return " " + sink.Doubt
 	case fl.without&rules.Unexamined != 0:
 		return " The input passes a check whose strictness is unknown."
 	case fl.guessed:
@@ -131,11 +133,11 @@ func (f *frame) strength(sink *rules.Sink, fl flow) strength {
 			return suspected
 		}
 		return 0
-	case (origin == rules.Remote || origin == rules.Random) && doubt(fl) != "":
+	case (origin == rules.Remote || origin == rules.Random) && doubt(sink, fl) != "":
 		return suspected
 	case origin == rules.Remote, origin == rules.Random:
 		return certain
-	case f.scope.Module.Test, doubt(fl) != "":
+	case f.scope.Module.Test, doubt(sink, fl) != "":
 		return 0
 	}
 	switch cmp.Or(sink.Local, sink.Of.Local) {

@@ -7,9 +7,10 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
-// A random number that the client must present is a secret, whatever it is called.
+// This file tells which values must not be guessed.
 
 // table is what a module does with a container that outlives a request.
+// A random number that the client must present is a secret, whatever it is called.
 type table struct {
 	// random is a predictable number that was stored in it.
 	random *flow
@@ -68,4 +69,47 @@ func (f *frame) checkTable(t *table) {
 	if t.presented && t.random != nil {
 		f.reportRandom(*t.random, "a comparison with the request")
 	}
+}
+
+// keptAs checks the names under which a value is kept.
+func (f *frame) keptAs(target *syntax.Node, v *value) {
+	if !slices.ContainsFunc(v.flows, isRandom) {
+		return
+	}
+	if target.Kind != syntax.Index {
+		f.keptUnder(target.Text, v)
+		return
+	}
+	f.keptUnder(target.Kids[0].Last(), v)
+	f.keptUnder(target.Kids[1].Text, v)
+	f.keptIn(target.Kids[0], v)
+}
+
+func isRandom(fl flow) bool { return fl.source.Origin == rules.Random && !fl.vague }
+
+// keptUnder reports a predictable number whose name says that it must be secret.
+func (f *frame) keptUnder(name string, v *value) {
+	if i := slices.IndexFunc(v.flows, isRandom); i >= 0 && f.rules.Words.Secret.MatchString(name) {
+		f.reportRandom(v.flows[i], name)
+	}
+}
+
+// sensitive reports whether a call stands among input or secrets.
+func (f *frame) sensitive(c *call) bool {
+	remote := func(fl flow) bool { return fl.source.Origin == rules.Remote && !fl.guessed }
+	switch {
+	case f.handler != nil, slices.ContainsFunc(c.flows(), remote):
+		return true
+	case !f.scope.IsFunction():
+		return f.rules.Words.Secret.MatchString(f.at(c.node).Step("").Quote)
+	}
+	return slices.ContainsFunc(f.state.vars, func(v *value) bool { return v != nil && slices.ContainsFunc(v.flows, remote) }) ||
+		f.remembered(f.secretive, func() bool {
+			for n := range f.scope.Node.All() {
+				if n.Kind != syntax.Str && f.rules.Words.Secret.MatchString(n.Text) {
+					return true
+				}
+			}
+			return false
+		})
 }

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	maxPasses   = 5  // over a loop's body, in search of a fixed point
-	maxUnrolled = 24 // constant elements over which a loop runs one by one
+	maxPasses         = 5  // over a loop's body, in search of a fixed point
+	maxUnrolled       = 24 // constant elements over which a loop runs one by one
+	maxUnrolledInputs = 4  // the same, where some are input
 )
 
 func (f *frame) exec(n *syntax.Node) {
@@ -44,7 +45,9 @@ func (f *frame) exec(n *syntax.Node) {
 	case syntax.Class:
 		f.bind(n.Text, f.defineClass(n))
 	case syntax.Func:
-		f.bind(n.Text, f.eval(n))
+		if def := f.scope.Module.ScopeOf(n); !def.Decorated("setter") && !def.Decorated("deleter") { // the name stays the property's
+			f.bind(n.Text, f.eval(n))
+		}
 	case syntax.Import, syntax.ImportFrom:
 		f.importName(n)
 	default:
@@ -135,8 +138,12 @@ func (f *frame) returnStatement(n *syntax.Node) {
 
 // leave ends the current path with a result.
 func (f *frame) leave(v *value) {
-	if !f.scope.Generator {
-		f.result = join(f.result, v)
+	switch {
+	case f.scope.Generator:
+	case f.result == nil:
+		f.result = v
+	default:
+		f.result = f.correlatedItems(join(f.result, v), onPath{f.result, f.returns.facts}, onPath{v, f.state.facts})
 	}
 	truth, known := v.truth()
 	if !known || truth {
@@ -148,7 +155,7 @@ func (f *frame) leave(v *value) {
 	f.returns, f.state.dead = f.merge(f.returns, f.state), true
 }
 
-// unrolled returns the elements of a short constant iterable.
+// unrolled returns the elements of a short iterable whose length is known.
 func (f *frame) unrolled(iterable *value) ([]*value, bool) {
 	items, ok := iterable.exact()
 	if text, isText := iterable.str(); isText && len(text) <= maxUnrolled {
@@ -157,12 +164,13 @@ func (f *frame) unrolled(iterable *value) ([]*value, bool) {
 		}
 		ok = true
 	}
-	return items, ok && f.loopDepth < 2 && len(items) > 0 && len(items) <= maxUnrolled &&
-		!slices.ContainsFunc(items, func(v *value) bool { return v.constant == nil && !v.is(sequence) || v.tainted() })
+	fixed := !slices.ContainsFunc(items, func(v *value) bool { return v.constant == nil && !v.is(sequence) || v.tainted() })
+	few := f.loopDepth == 0 && len(items) <= maxUnrolledInputs && len(iterable.flows) == 0 && iterable.tainted()
+	return items, ok && f.loopDepth < 2 && len(items) > 0 && len(items) <= maxUnrolled && (fixed || few)
 }
 
 func (f *frame) forLoop(n *syntax.Node) {
-	iterable := f.eval(n.Kids[1])
+	iterable := f.iterable(n.Kids[1])
 	items, ok := f.unrolled(iterable)
 	if !ok {
 		element := iterable.element()
@@ -175,7 +183,7 @@ func (f *frame) forLoop(n *syntax.Node) {
 	}
 	f.looping(n.Kids[3], func() {
 		for _, item := range items {
-			f.assign(n.Kids[0], item)
+			f.assignNoted(n.Kids[0], item)
 			f.iterate(n.Kids[2])
 		}
 	})
@@ -278,6 +286,9 @@ func (f *frame) pattern(n *syntax.Node, subject *value) *value {
 	case syntax.Set:
 		return f.alternatives(n.Kids, subject)
 	case syntax.Tuple, syntax.Unknown:
+		if n.Text == "int" || n.Text == "float" {
+			subject = subject.withSafety(f.validated())
+		}
 		for i, kid := range n.Kids {
 			if _, exact := subject.exact(); exact && n.Kind == syntax.Tuple && !slices.ContainsFunc(n.Kids, isStar) {
 				f.pattern(kid, f.item(subject, constantOf(int64(i))))

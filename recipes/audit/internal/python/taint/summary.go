@@ -62,7 +62,8 @@ func (a *Analysis) function(def *program.Scope) *function {
 }
 
 func isPlaceholder(def *program.Scope) bool {
-	return def.Decorated("abstractmethod") || slices.ContainsFunc(def.Body().Kids, func(n *syntax.Node) bool {
+	body := def.Body().Kids
+	return def.Decorated("abstractmethod") || len(body) > 0 && string(def.Module.File.Source(body[len(body)-1])) == "..." || slices.ContainsFunc(body, func(n *syntax.Node) bool {
 		return n.Kind == syntax.Raise && n.Kids[0].Last() == "NotImplementedError"
 	})
 }
@@ -268,6 +269,10 @@ func (p *picture) value(v *value) {
 	}
 	if b := v.box; b != nil {
 		p.identity(b.class)
+		p.numbers(uint64(len(b.others)))
+		for _, class := range b.others {
+			p.identity(class)
+		}
 		p.flags(b.tuple, b.inexact, b.generated)
 		p.numbers(uint64(b.shape), uint64(len(b.items)))
 		p.strings(b.names...)
@@ -290,6 +295,7 @@ func (p *picture) details(v *value) {
 	}
 	p.strings(v.mark, v.pattern)
 	p.identity(v.module)
+	p.identity(v.partial)
 	p.numbers(uint64(len(v.callables)))
 	for _, c := range v.callables {
 		p.identity(c.def)

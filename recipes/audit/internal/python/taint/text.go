@@ -2,9 +2,11 @@ package taint
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 )
 
@@ -18,12 +20,9 @@ const (
 )
 
 var (
-	// hostFixed fits the start of a URL after which no text can change the host.
-	hostFixed = regexp.MustCompile(`^([^/\x01\x02]*//[^/\x01\x02]+/|[^/:\x01\x02]+(:[\d\x00]+)?/([^/]|$)|/[^/\\\x01\x02]|(?s:.*)[?#&])`)
-
-	percentField = regexp.MustCompile(`%(?:\(([^)]*)\))?[-#0 +]*[\d*]*(?:\.[\d*]+)?([a-zA-Z%])`)
-	braceField   = regexp.MustCompile(`\{\{|\}\}|\{(\w*)((?:\.\w+|\[[^\]]*\])*)(![a-z])?(:[^{}]*)?\}`)
-	fieldAccess  = regexp.MustCompile(`\w+`)
+	percentField = lazy.Regexp(`%(?:\(([^)]*)\))?[-#0 +]*[\d*]*(?:\.[\d*]+)?([a-zA-Z%])`)
+	braceField   = lazy.Regexp(`\{\{|\}\}|\{(\w*)((?:\.\w+|\[[^\]]*\])*)(![a-z])?(:[^{}]*)?\}`)
+	fieldAccess  = lazy.Regexp(`\w+`)
 )
 
 func (a *Analysis) outline(v *value) string {
@@ -33,6 +32,8 @@ func (a *Analysis) outline(v *value) string {
 	switch hostile := a.hostile(v); {
 	case hostile && !strings.ContainsAny(v.text, inputPart+anyEnding):
 		return inputPart
+	case v.text == "" && len(v.options) == 2 && slices.Contains(v.options, "?") && slices.Contains(v.options, "&"):
+		return "?" // either way, a query follows
 	case v.text == "":
 		return otherPart
 	case !hostile:
@@ -72,22 +73,27 @@ func joinOutlines(v, w *value) string {
 // concat joins the text of values, and notes where in it each piece of input lands.
 func (a *Analysis) concat(parts ...*value) *value {
 	out := &value{}
-	var text strings.Builder
+	// In seen, only a client's input is marked: an address from the environment is not the client's to change.
+	var text, seen strings.Builder
 	fixed, inputs := true, 0
 	for _, part := range parts {
 		outline := a.outline(part)
 		fixed = fixed && part.constant != nil
 		if part.tainted() {
-			gained := a.placed(text.String(), outline)
+			placed := a.placed(seen.String(), outline)
 			out.flows = union(out.flows, changed(part.allFlows(), func(fl *flow) {
-				fl.safety = fl.plus(gained(fl))
+				fl.safety = placed(fl.safety)
 				fl.composed, fl.vague, fl.normalized = fl.composed || len(parts) > 1, false, fl.normalized && text.Len() == 0
 			}))
 			out.datum = part.datum.child(composedKey)
 			inputs++
 		}
 		if text.Len() <= maxOutline {
-			text.WriteString(outline[:min(len(outline), maxOutline+1)])
+			outline = outline[:min(len(outline), maxOutline+1)]
+			if text.WriteString(outline); !slices.ContainsFunc(part.allFlows(), isRemote) {
+				outline = strings.ReplaceAll(outline, inputPart, otherPart)
+			}
+			seen.WriteString(outline)
 		}
 	}
 	if inputs > 1 {
@@ -100,42 +106,6 @@ func (a *Analysis) concat(parts ...*value) *value {
 		return constantOf(out.text)
 	}
 	return out
-}
-
-// placed returns the safety that input gains from the text before it.
-func (a *Analysis) placed(before, outline string) func(*flow) safety {
-	var gained safety
-	if before != "" {
-		gained.without = rules.LeadingSlash
-	}
-	lead, after, _ := strings.Cut(outline, inputPart)
-	before += lead
-	if before != "" && hostFixed.MatchString(before[:min(len(before), 200)]) {
-		gained.safe = a.rules.AfterHost
-	}
-	var quote rules.Tokens
-	if len(before) <= maxOutline && !strings.Contains(before, anyEnding) && !strings.Contains(after, inputPart) {
-		quote = rules.Token(openQuote(before))
-	}
-	return func(fl *flow) safety {
-		if fl.without&quote != 0 {
-			return gained.plus(safety{escaped: a.rules.InQuotes})
-		}
-		return gained
-	}
-}
-
-// openQuote returns the quote that is open at the end of text, if any.
-func openQuote(text string) string {
-	open := ""
-	for i := range len(text) {
-		if c := text[i : i+1]; c == open {
-			open = ""
-		} else if open == "" && (c == "'" || c == `"`) {
-			open = c
-		}
-	}
-	return open
 }
 
 // fill replaces each field of a template by the value that pick gives for its submatches.
@@ -159,7 +129,7 @@ func (f *frame) percent(template, arguments *value) *value {
 		return f.concat(template, arguments)
 	}
 	next := int64(-1)
-	return f.fill(text, percentField, func(groups []string) *value {
+	return f.fill(text, percentField(), func(groups []string) *value {
 		v := arguments
 		switch {
 		case groups[2] == "%":
@@ -184,7 +154,7 @@ func (f *frame) format(template *value, c *call) *value {
 		return f.concat(template, &value{flows: c.flows()})
 	}
 	next := -1
-	return f.fill(text, braceField, func(groups []string) *value {
+	return f.fill(text, braceField(), func(groups []string) *value {
 		if groups[0] == "{{" || groups[0] == "}}" {
 			return constantOf(groups[0][:1])
 		}
@@ -194,7 +164,7 @@ func (f *frame) format(template *value, c *call) *value {
 			name = strconv.Itoa(next)
 		}
 		v := c.value(name)
-		for _, key := range fieldAccess.FindAllString(groups[2], -1) {
+		for _, key := range fieldAccess().FindAllString(groups[2], -1) {
 			if n, err := strconv.ParseInt(key, 10, 32); err == nil {
 				v = f.item(v, constantOf(n))
 			} else if v.box != nil && v.box.field(key) != nil {
@@ -224,7 +194,11 @@ func (a *Analysis) joined(separator, parts *value) *value {
 			remainder.items = remainder.items[1:]
 			parts = parts.holding(remainder)
 		}
-		return a.concat(append(lead, parts.element(), separator.loosened())...)
+		element := parts.element()
+		if strings.Contains(a.outline(separator), "/") { // the pieces of a path, put together again
+			element = element.withFlows(func(fl *flow) { fl.without &^= rules.Token("/") })
+		}
+		return a.concat(append(lead, element, separator.loosened())...)
 	}
 	var pieces []*value
 	for i, item := range items {

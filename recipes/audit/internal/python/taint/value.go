@@ -10,7 +10,7 @@ import (
 
 const (
 	maxOptions   = 8
-	maxCallables = 4
+	maxCallables = 16
 )
 
 // value is what is known of a Python object. Values are never changed once shared:
@@ -33,11 +33,13 @@ type value struct {
 // reference is the rarely present part of a value.
 type reference struct {
 	callables []callable
-	module    *program.Module
+	// partial is the function and the arguments that functools.partial was given.
+	partial *call
+	module  *program.Module
 	// site is the call that made the value.
 	site program.Site
 	mark string
-	// pattern is the source of a compiled regular expression.
+	// pattern is the source of a compiled regular expression, of the one that gave a match, or of a template.
 	pattern string
 }
 
@@ -48,6 +50,9 @@ type callable struct {
 	env  *frame
 	self *value
 }
+
+// class returns the class of the object to which a method is bound, or nil.
+func (c callable) class() *program.Scope { return cmp.Or(c.self, unknown).class() }
 
 type none struct{}
 
@@ -171,7 +176,7 @@ func join(v, w *value) *value {
 		flows: union(v.flows, w.flows), datum: joinData(v, w), options: joinOptions(v.strings(), w.strings()),
 		text: joinOutlines(v, w), name: v.name, reference: joinReferences(v.reference, w.reference),
 	}
-	if v.name == nil || v.name.anonymous() && w.name != nil {
+	if v.name == nil || w.name != nil && (v.name.anonymous() || len(w.name.Sinks) > len(v.name.Sinks)) {
 		out.name = w.name
 	}
 	switch {
@@ -217,11 +222,12 @@ func joinReferences(r, s *reference) *reference {
 	}
 	out := *r
 	out.mark, out.module = cmp.Or(r.mark, s.mark), cmp.Or(r.module, s.module)
+	out.partial = cmp.Or(r.partial, s.partial)
 	if r.pattern != s.pattern {
 		out.pattern = ""
 	}
 	for _, c := range s.callables {
-		if len(out.callables) < maxCallables && !slices.ContainsFunc(out.callables, func(have callable) bool { return have.def == c.def }) {
+		if len(out.callables) < maxCallables && !slices.ContainsFunc(out.callables, func(have callable) bool { return have.def == c.def && have.class() == c.class() }) {
 			out.callables = append(slices.Clip(out.callables), c)
 		}
 	}
