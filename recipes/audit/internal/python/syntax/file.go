@@ -13,13 +13,13 @@ import (
 
 // The limits on one file.
 const (
-	MaxBytes = 4 << 20
-	MaxDepth = 3000
+	maxBytes = 4 << 20
+	maxDepth = 3000
 	maxQuote = 200
 )
 
 var (
-	errTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
+	errTooDeep = fmt.Errorf("nested more than %d levels deep", maxDepth)
 	errTooSlow = errors.New("parsing needed far more work than a file of this size should")
 
 	codingLine = lazy.Regexp(`\A(?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)`)
@@ -39,8 +39,8 @@ type File struct {
 
 // Parse reads Python source. An error says why the file has no tree at all.
 func Parse(data []byte) (*File, error) {
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("larger than %d MiB", MaxBytes>>20)
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("larger than %d MiB", maxBytes>>20)
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, errors.New("holds NUL bytes (binary or UTF-16), which Python refuses too; save it as UTF-8")

@@ -36,7 +36,7 @@ var loadGrammar = sync.OnceValue(func() grammar {
 // flatten returns the concrete tree in pre-order, and the offset of the first syntax error or -1.
 func flatten(source []byte) (flatTree, int, error) {
 	g := loadGrammar()
-	tree := C.flat_parse(python.Language(), (*C.char)(unsafe.Pointer(unsafe.SliceData(source))), C.uint32_t(len(source)), MaxDepth)
+	tree := C.flat_parse(python.Language(), (*C.char)(unsafe.Pointer(unsafe.SliceData(source))), C.uint32_t(len(source)), maxDepth)
 	defer C.free(unsafe.Pointer(tree.nodes))
 	switch tree.status {
 	case C.FLAT_TOO_DEEP:

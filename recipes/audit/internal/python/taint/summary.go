@@ -16,8 +16,8 @@ import (
 const (
 	exactWork     = 3000  // until then, constants and the layout of containers count
 	taintedWork   = 30000 // the same, for calls that carry input
-	maxWork       = 20 * taintedWork
-	maxInnerSteps = 8 // of a trail, kept from inside a summarised call
+	coarseFactor  = 20    // times those, after which no new picture is tried
+	maxInnerSteps = 8     // of a trail, kept from inside a summarised call
 )
 
 // function is what has been learnt about a function or class of the snapshot.
@@ -92,7 +92,7 @@ func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) 
 	switch {
 	case found != nil:
 		out = found.applied(picture.inputs)
-	case info.work > maxWork || callee.def.IsClosure() && info.work > allowed*4:
+	case info.work > allowed*coarseFactor || callee.def.IsClosure() && info.work > allowed*4:
 		return nil
 	default:
 		out = f.runCall(callee, values)
