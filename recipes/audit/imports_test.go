@@ -180,3 +180,12 @@ func FuzzImportedReports(f *testing.F) {
 		}
 	})
 }
+
+func TestAnImportedReportIsNoChangedFile(t *testing.T) {
+	l := newLab(t, service)
+	l.compared()
+	l.write(map[string]string{"new.py": "x = 1\n"})
+	l.imports("leaks.json", "[]")
+	_, result := l.audit()
+	equal(t, []string{"new.py"}, result.Baseline.Files.Added)
+}

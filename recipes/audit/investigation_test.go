@@ -210,6 +210,7 @@ func TestAModelWithToolsSeesSummaries(t *testing.T) {
 	holds(t, []byte(requests[3]), true, "There is no Python file", "far/away.py:2: "+guard, "The first 40 lines follow", "Answer now")
 	holds(t, []byte(requests[3]), false, "the_end", "notes.txt", `"enum"`)
 	holds(t, trial.Outputs[judge.ToolsFile], true, "the_end")
+	holds(t, trial.Outputs[judge.ReportFile], true, "step2/try1 | search | isalnum |")
 	if u := result.Usage; u.ToolSteps != 3 || u.ToolRawBytes < 5*u.ToolShownBytes || u.TokensSaved < 1000 {
 		t.Errorf("usage: %+v", u)
 	}

@@ -131,6 +131,7 @@ func changedFiles(before []Entry, now map[string]Entry) (changed ChangedFiles) {
 		}
 		delete(added, old.Path)
 	}
+	maps.DeleteFunc(added, func(_ string, entry Entry) bool { return entry.Version() == "" }) // an imported report
 	changed.Added = slices.Sorted(maps.Keys(added))
 	return changed
 }

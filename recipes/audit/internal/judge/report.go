@@ -112,6 +112,13 @@ func (m *markdown) finding(f *Finding) {
 	if f.Review != nil {
 		m.printf("| review | %s | %s | %s |\n", f.Review.Status, f.Review.Reason, f.Review.Reasoning)
 	}
+	heading = "\n| Call in " + ToolsFile + " | Tool | Target | Bytes found |\n|---|---|---|---:|\n"
+	for _, sample := range f.investigations() {
+		for _, use := range sample.tools {
+			m.printf(heading+"| %s | %s | %s | %d |\n", use.Unit, use.Action, use.Target, len(use.Raw))
+			heading = ""
+		}
+	}
 }
 
 func (m *markdown) coverage(result *Result) {

@@ -113,7 +113,8 @@ func RunImpact(world *capture.World) error {
 		*names = slices.Compact(slices.Sorted(slices.Values(*names)))
 	}
 	setCounts(world, counts, Affected, Undecided, NotAffected, Unobserved)
-	heading := fmt.Sprintf("# Impact: %d of %d deployments are affected\n", counts[Affected], len(inventory.Deployments))
+	heading := fmt.Sprintf("# Impact: %d of %d deployments are affected, and %d may be\n",
+		counts[Affected], len(inventory.Deployments), counts[Undecided]+counts[Unobserved])
 	for _, a := range inventory.Advisories {
 		heading += "\n- " + judge.EscapeMarkdown(a.describe())
 	}
