@@ -84,7 +84,8 @@ function auditCall(made, i) {
     made.failure && `failed: ${read(made.failure).string}`,
   ];
   return call([`Call ${i + 1} `, el("span.soft", text(facts.filter(Boolean).join(" · ")))],
-    made.messages.map((message) => stream(text(message.role), message.content)), stream("Answer", made.answer, { tone: "info" }));
+    made.messages.map((message) => stream(text(message.role), message.content)), stream("Answer", made.answer, { tone: "info" }),
+    made.tool && stream("Whole result of the tool", made.tool.raw));
 }
 
 const quoteTones = { flagged: "bad", vulnerable: "bad", trace: "warn", input_origin: "warn", guard: "good" };

@@ -146,6 +146,13 @@ func TestAuditInChromium(t *testing.T) {
 	b.requirePhoneWidth()
 }
 
+func TestAToolsWholeResultInChromium(t *testing.T) {
+	b := openTrial(t, trialtest.Verify(t, "../testdata/v1/audit-tools.custody"))
+	b.eval(`[...document.querySelectorAll(".row .name")].find((name) => name.textContent === "app.py:27").click()`)
+	b.await(`[...document.querySelectorAll(".opened .call")].length`)
+	contains(t, b.texts(".opened .call"), "Whole result of the tool")
+}
+
 // manyRows is made up, since recording as many would take minutes.
 func manyRows(count int) func(func(*evidence.Row) error) error {
 	return func(visit func(*evidence.Row) error) (err error) {
