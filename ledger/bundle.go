@@ -193,7 +193,7 @@ func (b *Bundle) readAttachment(file File) error {
 		b.Signatures = append(b.Signatures, data)
 		return nil
 	}
-	if b.Journal, err = ParseJournal(data); err == nil && !b.Journal.Tells(b.Trial) {
+	if b.Journal, err = parseJournal(data); err == nil && !b.Journal.Tells(b.Trial) {
 		err = fmt.Errorf("the journal does not record trial %s with this plan and receipt", b.Trial.Header.Trial)
 	}
 	return err

@@ -132,7 +132,7 @@ func sortedMembers(members []Member) []Member {
 }
 
 func (t *Trial) members() ([]Member, error) {
-	receipt, err := readChecked(t.fsys, receiptFile, t.ReceiptDigest, MaxRecordBytes)
+	receipt, err := readChecked(t.fsys, receiptFile, t.ReceiptDigest, maxRecordBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -45,8 +45,8 @@ type Journal struct {
 	head Digest
 }
 
-// ParseJournal checks the chain of digests in a journal's text.
-func ParseJournal(data []byte) (*Journal, error) {
+// parseJournal checks the chain of digests in a journal's text.
+func parseJournal(data []byte) (*Journal, error) {
 	whole := data[:bytes.LastIndexByte(data, '\n')+1]
 	journal := &Journal{Whole: whole, Torn: len(whole) < len(data), head: Sum(nil)}
 	for line := range bytes.Lines(whole) {
@@ -84,7 +84,7 @@ func (l *Ledger) Journal() (*Journal, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	journal, err := ParseJournal(data)
+	journal, err := parseJournal(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; restore it, or use another --ledger", l.dir, err)
 	}

@@ -3,8 +3,8 @@ package ledger
 // The limits on what is stored. Writers and readers share them, so custody
 // never writes what it would refuse to read.
 const (
-	// MaxRecordBytes bounds one line of a packet, and a plan or receipt.
-	MaxRecordBytes = 64 << 20
+	// maxRecordBytes bounds one line of a packet, and a plan or receipt.
+	maxRecordBytes = 64 << 20
 	// MaxBlobBytes bounds a blob.
 	MaxBlobBytes = 128 << 20
 

@@ -124,7 +124,7 @@ func readPacket(fsys fs.FS, d Digest, read func(*packetReader) error) error {
 	defer r.dropLong()
 	r.stored = digest.SHA256.Digester()
 	if err = r.decoder.Reset(io.TeeReader(file, r.stored.Hash())); err == nil {
-		r.lines.Reset(&boundedText{r.decoder, min(info.Size()*maxExpansion, maxPacketBytes+MaxRecordBytes)})
+		r.lines.Reset(&boundedText{r.decoder, min(info.Size()*maxExpansion, maxPacketBytes+maxRecordBytes)})
 		err = read(r)
 	}
 	if err != nil {
@@ -153,14 +153,14 @@ func (r *packetReader) longLine(part []byte) ([]byte, error) {
 	}
 	for err := bufio.ErrBufferFull; ; part, err = r.lines.ReadSlice('\n') {
 		size := len(r.long) + len(part)
-		if size > MaxRecordBytes {
-			return nil, fmt.Errorf("a line is longer than the limit of %d MiB", MaxRecordBytes>>20)
+		if size > maxRecordBytes {
+			return nil, fmt.Errorf("a line is longer than the limit of %d MiB", maxRecordBytes>>20)
 		}
 		for ; r.turns < len(longLines) && size > longLines[r.turns].over; r.turns++ {
 			longLines[r.turns].places <- struct{}{}
 		}
 		if size > cap(r.long) {
-			r.long = append(make([]byte, 0, min(8*max(cap(r.long), len(part)), MaxRecordBytes)), r.long...)
+			r.long = append(make([]byte, 0, min(8*max(cap(r.long), len(part)), maxRecordBytes)), r.long...)
 		}
 		if r.long = append(r.long, part...); !errors.Is(err, bufio.ErrBufferFull) {
 			return r.long, err

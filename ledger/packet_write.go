@@ -34,8 +34,8 @@ type PacketWriter struct {
 // Line adds a record: one JSON value, with or without its line end.
 func (w *PacketWriter) Line(line []byte) error {
 	line = bytes.TrimSuffix(line, []byte("\n"))
-	if len(line) >= MaxRecordBytes || w.size+int64(len(line)) >= maxPacketBytes {
-		return fmt.Errorf("a record of %d bytes is %w: the limit is %d MiB, and %d GiB a packet", len(line), ErrTooLarge, MaxRecordBytes>>20, maxPacketBytes>>30)
+	if len(line) >= maxRecordBytes || w.size+int64(len(line)) >= maxPacketBytes {
+		return fmt.Errorf("a record of %d bytes is %w: the limit is %d MiB, and %d GiB a packet", len(line), ErrTooLarge, maxRecordBytes>>20, maxPacketBytes>>30)
 	}
 	if bytes.IndexByte(line, '\n') >= 0 {
 		return errors.New("a record must be one line")

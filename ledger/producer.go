@@ -125,8 +125,8 @@ func (p *Producer) Begin(b Beginning) error {
 }
 
 func (f folder) writeBeginning(id string, b Beginning) error {
-	if len(b.Plan) > MaxRecordBytes {
-		return fmt.Errorf("the plan is %w: the limit is %d MiB", ErrTooLarge, MaxRecordBytes>>20)
+	if len(b.Plan) > maxRecordBytes {
+		return fmt.Errorf("the plan is %w: the limit is %d MiB", ErrTooLarge, maxRecordBytes>>20)
 	}
 	header, err := Encode(Header{Schema: headerSchema, Trial: id, Recipe: b.Recipe, Plan: Sum(b.Plan), Begun: now(), ContinuedFrom: b.ContinuedFrom})
 	if err != nil {

@@ -36,8 +36,8 @@ func (r *Recorder) Unit(name string) *Unit {
 // caller can get the order wrong. The owner needs its unit, effect, version
 // and context. If fill returns an error the unit stays interrupted.
 func (r *Recorder) Record(owner Owner, request []byte, fill func(*PacketWriter) error) (*Unit, error) {
-	if len(request) > MaxRecordBytes {
-		return nil, fmt.Errorf("the request of unit %s is %w: the limit is %d MiB", owner.Unit, ErrTooLarge, MaxRecordBytes>>20)
+	if len(request) > maxRecordBytes {
+		return nil, fmt.Errorf("the request of unit %s is %w: the limit is %d MiB", owner.Unit, ErrTooLarge, maxRecordBytes>>20)
 	}
 	owner.Request = Sum(request)
 	return r.own(owner, func(unit *Unit) ([]File, error) {

@@ -37,8 +37,8 @@ func (p *Producer) writeReceipt(status string, summary any) error {
 	if err != nil {
 		return err
 	}
-	if len(data) > MaxRecordBytes {
-		return fmt.Errorf("the receipt is %w: the limit is %d MiB; use larger batches", ErrTooLarge, MaxRecordBytes>>20)
+	if len(data) > maxRecordBytes {
+		return fmt.Errorf("the receipt is %w: the limit is %d MiB; use larger batches", ErrTooLarge, maxRecordBytes>>20)
 	}
 	receipt := new(Receipt)
 	if err := Decode(data, receipt); err != nil {

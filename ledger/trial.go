@@ -120,7 +120,7 @@ func (t *Trial) readSeal() error {
 		return nil
 	}
 	t.Receipt, t.ReceiptDigest = new(Receipt), receipt.Digest
-	if err := t.readDocument(receiptFile, receiptSchema, MaxRecordBytes, t.Receipt); err != nil {
+	if err := t.readDocument(receiptFile, receiptSchema, maxRecordBytes, t.Receipt); err != nil {
 		return err
 	}
 	if t.complete {
@@ -164,7 +164,7 @@ func (t *Trial) readHeader() (err error) {
 	if err := errors.Join(CheckName("trial ID", t.Header.Trial), CheckName("recipe name", t.Header.Recipe)); err != nil {
 		return fmt.Errorf("%s: %w", headerFile, err)
 	}
-	if t.Plan, err = t.read(planFile, MaxRecordBytes); err != nil {
+	if t.Plan, err = t.read(planFile, maxRecordBytes); err != nil {
 		return err
 	}
 	if Sum(t.Plan) != t.Header.Plan {
@@ -174,7 +174,7 @@ func (t *Trial) readHeader() (err error) {
 		return fmt.Errorf("%s is missing or was changed", attributesFile)
 	}
 	if _, present := t.files[preregistrationFile]; present {
-		t.Preregistration, err = t.read(preregistrationFile, MaxRecordBytes)
+		t.Preregistration, err = t.read(preregistrationFile, maxRecordBytes)
 	}
 	return err
 }

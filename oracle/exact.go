@@ -12,7 +12,7 @@ type Expect struct {
 
 // Judge compares an observation with the expectation, byte for byte.
 func (e *Expect) Judge(o *Observation) Verdict {
-	if v, broken := Breakage(o); broken {
+	if v, broken := breakage(o); broken {
 		return v
 	}
 	switch {

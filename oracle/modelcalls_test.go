@@ -45,7 +45,7 @@ func TestUnansweredModelCallIsNeverADetection(t *testing.T) {
 		{"", 0, ""}, {"cut", 0, ""}, {"forbidden", 0, ""},
 		{"miss", 0, "model_miss"}, {"unreachable", 0, "model_unreachable"}, {"too_large", 0, "model_limit"}, {"", 1, "model_limit"},
 	} {
-		verdict, broken := Breakage(withModelCall(func(m *ModelCalls, c *ModelCall) { c.Problem, m.Dropped = test.problem, test.dropped }))
+		verdict, broken := breakage(withModelCall(func(m *ModelCalls, c *ModelCall) { c.Problem, m.Dropped = test.problem, test.dropped }))
 		if verdict.Reason != test.reason || broken && Classify(verdict, Verdict{Status: Passed}) != Unobserved {
 			t.Errorf("%+v: %+v", test, verdict)
 		}

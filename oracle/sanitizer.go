@@ -43,7 +43,7 @@ func (d Detection) Detector() (*Detector, error) {
 // that the tool reported. A crash with no report is breakage unless exits count:
 // a sanitizer that could not start also exits with 1.
 func (d *Detector) Judge(o *Observation) Verdict {
-	if v, broken := Breakage(o); broken {
+	if v, broken := breakage(o); broken {
 		return v
 	}
 	switch kind := d.kind(o); {

@@ -32,10 +32,10 @@ type Verdict struct {
 	Broken bool
 }
 
-// Breakage judges what no expectation can change: a case that was not observed
+// breakage judges what no expectation can change: a case that was not observed
 // (o is nil), never started, or was stopped at a limit. It reports false for a
 // process that ended by itself.
-func Breakage(o *Observation) (Verdict, bool) {
+func breakage(o *Observation) (Verdict, bool) {
 	if o == nil {
 		return Verdict{Interrupted, "not_observed", true}, true
 	}

@@ -93,16 +93,16 @@ func readPEM(path string) (*pem.Block, error) {
 	return block, nil
 }
 
-// ReadFile reads a signature, key, token or trusted root as text of at most MaxBytes.
+// ReadFile reads a signature, key, token or trusted root as text of at most maxBytes.
 func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("%s is over the limit of %d KiB for a signature, key or trusted root", path, MaxBytes>>10)
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("%s is over the limit of %d KiB for a signature, key or trusted root", path, maxBytes>>10)
 	}
 	return text, err
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/sigstore/sigstore-go/pkg/bundle"
 )
 
-// MaxBytes bounds a signature, a key and a trusted root.
-const MaxBytes = 1 << 20
+// maxBytes bounds a signature, a key and a trusted root.
+const maxBytes = 1 << 20
 
 // The in-toto predicate types.
 const (
@@ -68,8 +68,8 @@ type Signature struct {
 
 // Parse reads a Sigstore bundle, and requires its statement to be about subject.
 func Parse(data []byte, subject Subject) (*Signature, error) {
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("a signature is limited to %d KiB", MaxBytes>>10)
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("a signature is limited to %d KiB", maxBytes>>10)
 	}
 	parsed := new(bundle.Bundle)
 	if err := parsed.UnmarshalJSON(data); err != nil {
