@@ -1,7 +1,7 @@
 .PHONY: evidence-audit
 evidence: evidence-audit
 
-# Audits the sample service through a real Ollama or llama.cpp server, and publishes the trial as it came out.
+# Audits the sample service through a real Ollama server (or llama.cpp, with MODEL_ENGINE), and publishes the trial as it came out.
 # A partial audit (exit 2) is a result too. The server keeps running: see model-server-stop.
 # On a busy machine, AUDIT_FLAGS="--samples 1" takes a third of the time.
 evidence-audit: build
