@@ -3,7 +3,8 @@ apt_install python3 python3-venv
 export CUSTODY_TEST_SDKS=$CI_TOOLS/sdks
 sdk_source=transports/model/testdata/sdk
 mkdir -p "$CUSTODY_TEST_SDKS"
-CGO_ENABLED=0 go build -C "$sdk_source" -buildvcs=false -o "$CUSTODY_TEST_SDKS/ask" .
+# The SDKs are large, and compile in half the time unoptimised.
+CGO_ENABLED=0 go build -C "$sdk_source" -gcflags='github.com/...=-N -l' -buildvcs=false -o "$CUSTODY_TEST_SDKS/ask" .
 if ! cmp -s "$sdk_source/requirements.txt" "$CUSTODY_TEST_SDKS/requirements.txt"; then
 	# A container sees the machine's /usr, so the packages must suit that Python.
 	/usr/bin/python3 -m venv --clear "$CUSTODY_TEST_SDKS/venv"
