@@ -25,6 +25,8 @@ type Program struct {
 	methods  map[below][]*Scope
 	stored   map[string]bool
 	mutated  map[string]bool
+	// rootName is the name under which the snapshot imports its own root, if that is a package.
+	rootName string
 }
 
 // below is a name as it is defined anywhere under a folder. A snapshot may hold several projects that use the same names.
@@ -120,6 +122,7 @@ func New(modules []*Module) *Program {
 			p.collect(m)
 		}
 	}
+	p.rootName = p.nameOfRoot()
 	return p
 }
 
@@ -213,6 +216,9 @@ func (p *Program) Import(from *Module, name string) *Module {
 		}
 	}
 	first, inside, _ := strings.Cut(relative, "/")
+	if first != "" && first == p.rootName {
+		return p.byPath[path.Clean(inside)]
+	}
 	if packages := widest(p.topLevel, from, first, 1); len(packages) == 1 {
 		return p.Submodule(packages[0], inside)
 	}
