@@ -76,6 +76,8 @@ func (f *finder) declare(site program.Site, callee *syntax.Node, handler *progra
 	case imports["ninja"]: // it looks like FastAPI, but declares its guards differently
 		f.provider(handler)
 		return
+	case (imports["sanic"] || imports["bottle"]) && !imports[flask] && !imports[fastAPI]: // a convention follows these
+		return
 	case !strings.HasPrefix(path, "/") && (callee.Text != "route" || !imports[flask]):
 		return
 	case imports[fastAPI], !imports[flask] && callee.Text != "route":

@@ -30,9 +30,8 @@ var (
 		{library: flask, fits: func(f *finder, s *program.Scope) bool { // its routes are in a specification
 			return f.connexion && f.unroutedView(s)
 		}},
-		{library: "bottle", html: true, fits: func(_ *finder, s *program.Scope) bool {
-			return s.Decorated("route") || slices.ContainsFunc(httpMethods, s.Decorated)
-		}},
+		{library: "bottle", html: true, fits: (*finder).decoratedAsRoute},
+		{library: "sanic", leading: takesRequest, fits: (*finder).decoratedAsRoute},
 		{library: "cherrypy", html: true, fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("expose") }},
 		{library: "flask_socketio", fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("on") }},
 		{library: "graphene", leading: []program.InputKind{program.Provided}, fits: func(_ *finder, s *program.Scope) bool {
@@ -91,7 +90,11 @@ func (f *finder) follow(c convention, function *program.Scope) {
 	}
 }
 
-// typedInPath reports whether a decorator's path makes a parameter a number, as Bottle's <id:int> does.
+func (*finder) decoratedAsRoute(s *program.Scope) bool {
+	return s.Decorated("route") || s.Decorated("websocket") || slices.ContainsFunc(httpMethods, s.Decorated)
+}
+
+// typedInPath reports whether a decorator's path makes a parameter a number, as <id:int> does in Bottle and Sanic.
 func typedInPath(function *program.Scope, name string) bool {
 	return slices.ContainsFunc(function.Decorators(), func(decorator *syntax.Node) bool {
 		path := decorator.Arg(0, "path")
