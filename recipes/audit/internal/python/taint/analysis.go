@@ -33,8 +33,8 @@ type Analysis struct {
 	regexes   map[string]regex
 	ids       map[any]int
 
-	mentioned, convertedOptions              map[string]bool
-	typedResponses, identityAware, secretive map[*program.Scope]bool
+	mentioned, convertedOptions                          map[string]bool
+	typedResponses, identityAware, secretive, registrars map[*program.Scope]bool
 
 	// written holds the modules' variables in which functions leave input; stale says that one had been read before.
 	written map[globalName]*value
@@ -45,6 +45,8 @@ type Analysis struct {
 	intercepted *interception
 
 	work, depth int
+	// registering: a decorator is running on import, so what it stores in a module's variable is there for all later code.
+	registering bool
 	// quiet: an expression is being evaluated out of order, so nothing is reported.
 	quiet      bool
 	findings   map[place]*finding
@@ -65,7 +67,8 @@ func New(ctx context.Context, p *program.Program, set *rules.Set, trustEnvironme
 		frames:  map[*program.Scope]*frame{}, classes: map[*program.Scope]*class{}, functions: map[*program.Scope]*function{},
 		regexes: map[string]regex{}, ids: map[any]int{}, mentioned: map[string]bool{}, convertedOptions: map[string]bool{},
 		typedResponses: map[*program.Scope]bool{}, identityAware: map[*program.Scope]bool{}, secretive: map[*program.Scope]bool{},
-		written: map[globalName]*value{}, read: map[globalName]bool{}, tables: map[globalName]*table{},
+		registrars: map[*program.Scope]bool{},
+		written:    map[globalName]*value{}, read: map[globalName]bool{}, tables: map[globalName]*table{},
 		findings: map[place]*finding{}, attempted: map[*syntax.Node]bool{}, unfinished: map[*program.Module]string{},
 	}
 	a.nameless = a.symbols.named(anyObject)
@@ -145,8 +148,8 @@ func (a *Analysis) forget() {
 
 // within gives run a budget of its own, and notes the module if that is not enough.
 func (a *Analysis) within(m *program.Module, run func()) {
-	work, depth := a.work, a.depth
-	a.work, a.depth = 0, 0
+	work, depth, registering := a.work, a.depth, a.registering
+	a.work, a.depth, a.registering = 0, 0, false
 	defer func() {
 		// One file that trips a fault here must not cost the findings in all the others.
 		if fault := recover(); fault != nil {
@@ -155,7 +158,7 @@ func (a *Analysis) within(m *program.Module, run func()) {
 		} else if a.work > entryWork {
 			a.unfinished[m] = fmt.Sprintf("one function or the module's own code needed more than %d steps", entryWork)
 		}
-		a.work, a.depth = work, depth
+		a.work, a.depth, a.registering = work, depth, registering
 	}()
 	run()
 }

@@ -115,6 +115,27 @@ func (b box) mapped(change func(*value) *value) *box {
 	return b.sealed()
 }
 
+// outdatedBy reports whether an earlier state of the object v is among the parts, at any depth.
+func (b *box) outdatedBy(v *value) bool {
+	outdated := func(part *value) bool {
+		return part != nil && part != v && part.box != nil && (part.datum == v.datum || part.box.outdatedBy(v))
+	}
+	return v.datum != nil && (outdated(b.rest) || slices.ContainsFunc(b.items, outdated))
+}
+
+// refreshed returns v with changed in the place of its earlier states.
+func (v *value) refreshed(changed *value) *value {
+	switch {
+	case v.box != nil && v.datum == changed.datum:
+		return changed
+	case v.box == nil || !v.box.outdatedBy(changed):
+		return v
+	}
+	b := v.box.mapped(func(part *value) *value { return part.refreshed(changed) })
+	b.rest = join(v.box.rest, b.rest) // it stands for other elements too
+	return v.holding(*b)
+}
+
 // field returns the part with that name, or nil.
 func (b *box) field(name string) *value {
 	if i := slices.Index(b.names, name); i >= 0 {

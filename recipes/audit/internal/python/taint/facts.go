@@ -24,6 +24,7 @@ const (
 	sameKey     = "(same)"    // the text up to case, white space and encoding
 	withoutKey  = "(without)" // the text less the character that follows in the key
 	composedKey = "(joined)"  // the text together with fixed text
+	originKey   = ".origin"   // a URL's scheme, host and port, put together again
 )
 
 // child gives the same datum whenever the same part of d is read.
@@ -43,11 +44,36 @@ func (d *datum) child(key string) *datum {
 // computed reports whether d was computed from the whole of its parent.
 func (d *datum) computed() bool { return d.parent != nil && d.key[0] == '(' }
 
-func (d *datum) isHost() bool {
+// spelled returns what d is merely another spelling of, or d.
+func (d *datum) spelled() *datum {
 	for d != nil && d.key == sameKey {
 		d = d.parent
 	}
-	return d != nil && d.parent != nil && (d.key == ".netloc" || d.key == ".hostname" || d.key == ".host")
+	return d
+}
+
+func (d *datum) isHost() bool {
+	d = d.spelled()
+	return d != nil && d.parent != nil && (d.key == ".netloc" || d.key == ".hostname" || d.key == ".host" || d.key == originKey)
+}
+
+// originOf returns the identity of text whose only input is one URL's host, scheme and port; nil for any other.
+func originOf(parts []*value) *datum {
+	host := slices.IndexFunc(parts, func(part *value) bool { return part.datum.isHost() })
+	if host < 0 {
+		return nil
+	}
+	url := parts[host].datum.spelled().parent
+	for i, part := range parts {
+		d := part.datum.spelled()
+		if d != nil && d.key == composedKey {
+			d = d.parent
+		}
+		if i != host && part.tainted() && (d == nil || d.parent != url || d.key != ".scheme" && d.key != ".port") {
+			return nil
+		}
+	}
+	return &datum{parent: url, key: originKey}
 }
 
 // fact says that a datum has passed a check.
@@ -134,11 +160,7 @@ func (a *Analysis) settled(v *value) []fact {
 
 // hostChecked returns facts about the URL whose host v is.
 func (a *Analysis) hostChecked(v *value) []fact {
-	url := v.datum
-	for url.key == sameKey {
-		url = url.parent
-	}
-	return upstream(url.parent, safety{safe: a.rules.AfterHost | a.bit("trust-boundary")})
+	return upstream(v.datum.spelled().parent, safety{safe: a.rules.AfterHost | a.bit("trust-boundary")})
 }
 
 // about returns a fact about v and about what it is merely another spelling of.
@@ -199,8 +221,9 @@ func checked(v *value, facts []fact) *value {
 
 // examined returns the facts that hold when v passes a check that cannot be read.
 func (a *Analysis) examined(v *value) []fact {
+	facts := about(v, safety{without: rules.Unexamined})
 	if v.datum.isHost() {
-		return a.hostChecked(v)
+		facts = both(facts, a.hostChecked(v))
 	}
-	return about(v, safety{without: rules.Unexamined})
+	return facts
 }

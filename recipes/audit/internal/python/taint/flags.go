@@ -27,12 +27,12 @@ func (v *value) flag() (truth, known bool) {
 
 // correlated returns either, which stands for two values, with a test that tells on which paths it is true.
 func (a *Analysis) correlated(either *value, first, second onPath) *value {
-	if first.value == nil || second.value == nil || either.constant != nil || slices.Equal(first.facts, second.facts) {
+	if first.value == nil || second.value == nil || either.constant != nil {
 		return either
 	}
 	_, firstKnown := first.flag()
 	_, secondKnown := second.flag()
-	if !firstKnown && !secondKnown {
+	if first.test == nil && second.test == nil && (!firstKnown && !secondKnown || slices.Equal(first.facts, second.facts)) {
 		return either
 	}
 	when := func(wanted bool) []fact {

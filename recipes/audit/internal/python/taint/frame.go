@@ -258,10 +258,18 @@ func (f *frame) mutate(n *syntax.Node, v *value) {
 	}
 	f.work += len(f.state.vars) / 64
 	for slot, alias := range f.state.vars {
-		if alias != nil && alias != v && alias.datum == v.datum && alias.box != nil {
+		switch {
+		case alias == nil || alias == v || alias.box == nil:
+			continue
+		case alias.datum == v.datum:
 			f.state.vars[slot] = v
-			f.markMutated(slot)
+		case v.tainted() && alias.box.outdatedBy(v):
+			f.work += alias.box.size
+			f.state.vars[slot] = alias.refreshed(v)
+		default:
+			continue
 		}
+		f.markMutated(slot)
 	}
 }
 

@@ -5,8 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/recipes/audit/internal/python/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+)
+
+var (
+	textType     = lazy.Regexp(`(^|, )str(,|$)`)
+	maybeNotText = lazy.Regexp(`json|load|^request\.(data|media|get_media|files|FILES)|(list|arguments)\(\)$`)
 )
 
 func (a *Analysis) negated(v *value) *value {
@@ -60,11 +66,21 @@ func (f *frame) comparison(n *syntax.Node) *value {
 // typeTest evaluates a comparison of type(x) as isinstance would be.
 func (f *frame) typeTest(n *syntax.Node, types *value) *value {
 	c := &call{node: n, args: []argument{{value: f.eval(n.Kids[0].Kids[1])}, {value: types}}}
-	verdict := cmp.Or(f.guarded(f.symbols.named("isinstance").Entry, c), unknown)
+	verdict := f.instanceTest(c)
 	if n.Text == "!=" || strings.Contains(n.Text, "not") {
 		return f.negated(verdict)
 	}
 	return verdict
+}
+
+// instanceTest evaluates isinstance. Most input is a string, so only a parsed body or a list is known to get past a test for one.
+func (f *frame) instanceTest(c *call) *value {
+	verdict, subject := cmp.Or(f.guarded(f.symbols.named("isinstance").Entry, c), unknown), c.value("0")
+	if !subject.tainted() || subject.box != nil || maybeNotText().MatchString(subject.name.String()) ||
+		!slices.ContainsFunc(f.describe(c.value("1")), textType().MatchString) {
+		return verdict
+	}
+	return implying(f.implied(verdict, true), about(subject, safety{without: rules.Unexamined}))
 }
 
 func (f *frame) compare(operator string, left, right *value) *value {

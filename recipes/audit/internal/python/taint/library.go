@@ -15,6 +15,9 @@ func (f *frame) library(c *call) *value {
 		f.state.dead = true
 		return unknown
 	}
+	if name.text == "isinstance" {
+		return f.instanceTest(c)
+	}
 	if verdict := f.guarded(name.Entry, c); verdict != nil {
 		return verdict
 	}

@@ -70,6 +70,8 @@ func foldString(self *value, c *call) *value {
 		return self
 	case !hasArg || len(c.args) > 1:
 		return nil
+	case c.method == "strip":
+		return constantOf(strings.Trim(text, arg))
 	case c.method == "startswith":
 		return constantOf(strings.HasPrefix(text, arg))
 	case c.method == "endswith":

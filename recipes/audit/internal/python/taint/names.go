@@ -114,8 +114,13 @@ func (a *Analysis) global(m *program.Module, name string) *value {
 
 // storeGlobal notes input that a function leaves in a module's variable, where any later call may find it.
 func (a *Analysis) storeGlobal(m *program.Module, name string, v *value) {
-	v = v.leavingFunction()
-	if !v.tainted() || m.Scope == nil || m.Scope.Variables[name] == nil {
+	if m.Scope == nil || m.Scope.Variables[name] == nil {
+		return
+	}
+	if v = v.leavingFunction(); a.registering {
+		a.moduleFrame(m).state.vars[m.Scope.Variables[name].Slot] = v
+	}
+	if !v.tainted() {
 		return
 	}
 	key := globalName{m, name}

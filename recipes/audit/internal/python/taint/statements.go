@@ -47,6 +47,7 @@ func (f *frame) exec(n *syntax.Node) {
 	case syntax.Func:
 		if def := f.scope.Module.ScopeOf(n); !def.Decorated("setter") && !def.Decorated("deleter") { // the name stays the property's
 			f.bind(n.Text, f.eval(n))
+			f.register(def)
 		}
 	case syntax.Import, syntax.ImportFrom:
 		f.importName(n)

@@ -1,6 +1,7 @@
 package taint
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -98,6 +99,9 @@ func (a *Analysis) concat(parts ...*value) *value {
 	}
 	if inputs > 1 {
 		out.datum = &datum{}
+	}
+	if _, authority, isURL := strings.Cut(text.String(), "://"); isURL && inputs > 0 && !strings.Contains(authority, "/") {
+		out.datum = cmp.Or(originOf(parts), out.datum)
 	}
 	switch out.text = text.String(); {
 	case len(out.text) > maxOutline:
