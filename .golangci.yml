@@ -79,6 +79,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      # go-json-experiment has this option, and staticcheck does not know it.
+      - linters: [staticcheck]
+        text: unknown `embed` tag option
       # The purity rules bind judges only.
       - path-except: (^oracle/|/judge/)
         text: a judge
