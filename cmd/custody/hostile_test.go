@@ -65,6 +65,12 @@ func (w workbench) install(pkg string) {
 	w.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 }
 
+func (w workbench) avoidRaceDetector() {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		w.install(".")
+	}
+}
+
 // peakMiB follows a process to its end. Its ru_maxrss would start from this test's own.
 func peakMiB(pid int) (peak int) {
 	for ; ; time.Sleep(2 * time.Millisecond) {
@@ -79,9 +85,7 @@ func peakMiB(pid int) (peak int) {
 
 func TestHostileSubjectsLeaveCustodySmall(t *testing.T) {
 	w := workbench{t, t.TempDir()}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		w.install(".") // the detector multiplies memory
-	}
+	w.avoidRaceDetector() // it multiplies memory
 	want := w.writeHostile("1m", hostile...)
 	p := w.start("run", "hostile.toml", "--trial", "limits", "--jobs", "2")
 	if peak := peakMiB(p.Process.Pid); peak == 0 || peak >= 150 {

@@ -128,6 +128,7 @@ func (w workbench) subjects() (n int) {
 const gated = `echo $1 >> $2/ran; until [ -e $2/gate ]; do sleep 0.02; done; cat $CUSTODY_INPUTS/data`
 
 func TestRandomKillsLoseAndInventNothing(t *testing.T) {
+	workbench{T: t}.avoidRaceDetector() // most kills would land in its slow start
 	for _, transport := range []string{"sandbox", "process"} {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
