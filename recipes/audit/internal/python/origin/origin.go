@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/candidate"
-	"github.com/custody/custody/recipes/audit/internal/python/lazy"
+	"github.com/custody/custody/recipes/audit/internal/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )

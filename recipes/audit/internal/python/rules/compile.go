@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/recipes/audit/internal/python/lazy"
+	"github.com/custody/custody/recipes/audit/internal/lazy"
 )
 
 const maxRules = 64 // the bits of a Mask

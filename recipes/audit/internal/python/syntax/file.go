@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/custody/custody/recipes/audit/internal/python/lazy"
+	"github.com/custody/custody/recipes/audit/internal/lazy"
 )
 
 // The limits on one file.

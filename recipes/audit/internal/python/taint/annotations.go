@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/recipes/audit/internal/python/lazy"
+	"github.com/custody/custody/recipes/audit/internal/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/recipes/audit/internal/python/lazy"
+	"github.com/custody/custody/recipes/audit/internal/lazy"
 )
 
 // This file finds the parts of a command that are run.

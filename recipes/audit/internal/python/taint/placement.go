@@ -3,7 +3,7 @@ package taint
 import (
 	"strings"
 
-	"github.com/custody/custody/recipes/audit/internal/python/lazy"
+	"github.com/custody/custody/recipes/audit/internal/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 )
 

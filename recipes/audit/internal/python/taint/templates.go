@@ -1,7 +1,7 @@
 package taint
 
 import (
-	"github.com/custody/custody/recipes/audit/internal/python/lazy"
+	"github.com/custody/custody/recipes/audit/internal/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 )
 

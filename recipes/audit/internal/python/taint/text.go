@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/recipes/audit/internal/python/lazy"
+	"github.com/custody/custody/recipes/audit/internal/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 )
 

@@ -1,5 +1,5 @@
-// Package lazy puts off compiling the analyser's regular expressions, so that
-// the commands which analyse nothing do not pay for them at start-up.
+// Package lazy puts off compiling the audit's regular expressions, so that
+// the commands which audit nothing do not pay for them at start-up.
 package lazy
 
 import (
