@@ -134,6 +134,7 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 	}
 	unit.Relay = func(step int, conn net.Conn) { calls.serve(ctx, step, conn) }
 	var line []byte
+	outputLimit := c.plan.Runtimes[work.Runtime].Limits.OutputBytes
 	next, succeeded, signalled := 0, map[string]bool{}, false
 	err = opened.launcher.Run(ctx, unit, func(o *oracle.Observation) error {
 		calls.attach(next, o)
@@ -141,7 +142,7 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 			c.mask(e.Unit, o)
 		}
 		// What verification would refuse must not be stored as an observation.
-		if err := work.check(next, o, succeeded); err != nil {
+		if err := work.check(next, o, succeeded, outputLimit); err != nil {
 			return fmt.Errorf("the observer's record %d: %w", next+1, err)
 		}
 		next, signalled = next+1, signalled || terminated(o)

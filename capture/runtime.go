@@ -24,10 +24,10 @@ import (
 // as steps name them. An engine may hold an image that the cache lacks.
 func (r *Runtime) Pin(cache, ref, transport string, programs []string) (err error) {
 	r.Image, r.Reference, r.Tools = Host, "", nil
-	if ref == Host && runtime.GOOS != "linux" {
-		return errors.New("the host runtime needs Linux; on this system custody verifies, replays and publishes trials")
-	}
 	if ref == Host {
+		if runtime.GOOS != "linux" {
+			return errors.New("the host runtime needs Linux; on this system custody verifies, replays and publishes trials")
+		}
 		r.Tools, err = fingerprint(programs)
 		return err
 	}

@@ -115,11 +115,8 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.
 		if err != nil {
 			return err
 		}
-		if err := work.check(next, o, succeeded); err != nil {
+		if err := work.check(next, o, succeeded, outputLimit); err != nil {
 			return err
-		}
-		if !o.Masked && int64(max(len(o.Stdout), len(o.Stderr))) > outputLimit {
-			return fmt.Errorf("%s %q printed more than the plan's output limit lets custody keep", o.Kind, o.Name)
 		}
 		if err := work.resolveFiles(o, packet); err != nil {
 			return err
@@ -165,7 +162,7 @@ func (k *Work) resolveFiles(o *oracle.Observation, packet *Outcome) error {
 
 // check requires o to be a possible record of the i-th step, after the facts
 // and builds in succeeded, which it keeps up to date.
-func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool) error {
+func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool, outputLimit int64) error {
 	if i >= k.Len() {
 		return errors.New("is an observation that no step asked for")
 	}
@@ -194,6 +191,9 @@ func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool) er
 	}
 	if !slices.EqualFunc(o.Files, outputs, func(file oracle.OutputFile, path string) bool { return file.Path == path }) {
 		return fmt.Errorf("%s %q holds other output files than it declares", step.Kind, name)
+	}
+	if !o.Masked && int64(max(len(o.Stdout), len(o.Stderr))) > outputLimit {
+		return fmt.Errorf("%s %q printed more than the plan's output limit lets custody keep", o.Kind, o.Name)
 	}
 	if step.Kind != oracle.Case {
 		succeeded[name] = step.SucceededIn(o)
