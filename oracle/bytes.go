@@ -3,6 +3,7 @@ package oracle
 import (
 	"encoding/base64"
 	"errors"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -60,3 +61,30 @@ func (b *Bytes) UnmarshalJSON(data []byte) error {
 	*b = Bytes(encoded.Base64)
 	return nil
 }
+
+// bytes reads Bytes in the spelling that appendJSON gives.
+func (c *cursor[T]) bytes(key string) (b Bytes) {
+	if !c.need(key) || !c.skip(`{"base64":"`) {
+		b = Bytes(c.text(""))
+		c.ok = c.ok && (len(b) <= maxControls || b.isText())
+		return b
+	}
+	size := 0
+	for rest := c.line[c.at:]; size < len(rest) && rest[size] != '"' && rest[size] > ' '; { // the decoder would skip line ends
+		size++
+	}
+	var out strings.Builder
+	out.Grow(size / 4 * 3)
+	var part [3 << 10]byte
+	for end := c.at + size; c.ok && c.at < end; {
+		next := min(c.at+len(part)/3*4, end)
+		n, err := strictBase64.Decode(part[:], []byte(c.line[c.at:next]))
+		out.Write(part[:n])
+		c.at, c.ok = next, err == nil && (n == len(part) || next == end)
+	}
+	b = Bytes(out.String())
+	c.ok = c.need(`"}`) && !b.isText()
+	return b
+}
+
+var strictBase64 = base64.StdEncoding.Strict()

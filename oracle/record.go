@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -47,25 +46,21 @@ func (p *Parser) Parse(line []byte) (*Observation, error) {
 	return &p.observation, p.observation.parse(line, &p.known)
 }
 
+// maxSharedBytes is the longest line that is copied whole, for its fields to
+// share. That is faster, but would hold a long line's text three times.
+const maxSharedBytes = 64 << 10
+
+// parse is written out because verification spends most of its time here. To decode by reflection,
+// and encode again to check the spelling, takes five times as long and several times the memory.
 func (o *Observation) parse(line []byte, known *pointees) error {
-	if o.parsePlain(string(line), known) {
-		return nil
+	if len(line) <= maxSharedBytes {
+		return parseObservation(string(line), o, known)
 	}
-	*o = Observation{}
-	if err := json.Unmarshal(line, o, json.RejectUnknownMembers(true)); err != nil {
-		return fmt.Errorf("not an observation: %w", err)
-	}
-	if !bytes.Equal(line, o.AppendJSON(nil)) {
-		return errors.New("not an observation: a field is missing, out of order or not spelt canonically")
-	}
-	return nil
+	return parseObservation(line, o, known)
 }
 
-// parsePlain reads the usual record, with text streams and no optional field.
-// Verification spends most of its time here, and this is five times as fast
-// as decoding by reflection and encoding again.
-func (o *Observation) parsePlain(line string, known *pointees) bool {
-	c := cursor{line: line, ok: true}
+func parseObservation[T string | []byte](line T, o *Observation, known *pointees) error {
+	c := cursor[T]{line: line, ok: true}
 	*o = Observation{}
 	o.Kind = c.text(`{"kind":`)
 	o.Role = c.text(`,"role":`)
@@ -80,7 +75,70 @@ func (o *Observation) parsePlain(line string, known *pointees) bool {
 	o.ElapsedNS = c.number(`,"elapsed_ns":`, &known.numbers[2])
 	o.CPUNS = c.number(`,"cpu_ns":`, &known.numbers[3])
 	o.PeakBytes = c.number(`,"peak_bytes":`, &known.numbers[4])
-	o.Stdout = Bytes(c.text(`,"stdout":`))
-	o.Stderr = Bytes(c.text(`,"stderr":`))
-	return c.closes()
+	o.Stdout = c.bytes(`,"stdout":`)
+	o.Stderr = c.bytes(`,"stderr":`)
+	o.Note = c.optionalText(`,"note":`)
+	o.Masked = c.skip(`,"masked":true`)
+	if c.skip(`,"files":[`) {
+		o.Files = []OutputFile{}
+		c.each("]", func() { o.Files = append(o.Files, c.outputFile()) })
+	}
+	if c.skip(`,"model":`) {
+		o.Model = c.modelCalls()
+	}
+	if !c.closes() {
+		return fmt.Errorf("not an observation: near byte %d, a field is unknown, missing, out of order or not spelt canonically", c.at+1)
+	}
+	return nil
+}
+
+func (c *cursor[T]) outputFile() (file OutputFile) {
+	file.Path = c.text(`{"path":`)
+	file.Problem = c.optionalText(`,"problem":`)
+	if c.skip(`,"data":`) {
+		file.Data = c.bytes("")
+		c.ok = c.ok && file.Data != ""
+	}
+	file.Digest = c.optionalText(`,"digest":`)
+	c.need("}")
+	return file
+}
+
+func (c *cursor[T]) modelCalls() *ModelCalls {
+	m := &ModelCalls{Calls: []ModelCall{}}
+	m.Weights = c.text(`{"weights":`)
+	if m.Remote = c.skip(`,"remote":true`); !m.Remote {
+		c.need(`,"remote":false`)
+	}
+	m.ReplayedFrom = c.optionalText(`,"replayed_from":`)
+	c.need(`,"calls":[`)
+	c.each("]", func() { m.Calls = append(m.Calls, c.modelCall()) })
+	if c.skip(`,"dropped":`) {
+		m.Dropped = c.integer("")
+		c.ok = c.ok && m.Dropped != 0
+	}
+	c.need("}")
+	return m
+}
+
+func (c *cursor[T]) modelCall() (call ModelCall) {
+	call.Method = c.text(`{"method":`)
+	call.Path = c.text(`,"path":`)
+	call.Digest = c.text(`,"digest":`)
+	call.Request = c.bytes(`,"request":`)
+	call.Status = c.integer(`,"status":`)
+	c.need(`,"header":{`)
+	call.Header = map[string]string{}
+	last := ""
+	c.each("}", func() {
+		name := c.text("")
+		c.ok = c.ok && (len(call.Header) == 0 || name > last)
+		call.Header[name], last = c.text(":"), name
+	})
+	call.Body = c.bytes(`,"body":`)
+	call.Problem = c.optionalText(`,"problem":`)
+	call.Detail = c.optionalText(`,"detail":`)
+	call.Masked = c.skip(`,"masked":true`)
+	c.need("}")
+	return call
 }

@@ -46,13 +46,12 @@ func ParseTable(data []byte) ([]TableCase, error) {
 
 // parsePlain reads the usual case, with arguments, text streams and an exact expectation, without reflection.
 func (t *TableCase) parsePlain(line string) bool {
-	c := cursor{line: line}
-	c.ok = c.skip("{")
+	c := cursor[string]{line: line, ok: true}
+	c.need("{")
 	if c.skip(`"args":[`) {
-		for more := true; more && c.ok; more = c.skip(",") {
-			t.Args = append(t.Args, c.text(""))
-		}
-		c.ok = c.ok && c.skip("],")
+		t.Args = []string{}
+		c.each("]", func() { t.Args = append(t.Args, c.text("")) })
+		c.need(",")
 	}
 	if c.skip(`"expect":{`) {
 		first := c.at
@@ -73,7 +72,7 @@ func (t *TableCase) parsePlain(line string) bool {
 		if member(`"stdout":`) {
 			t.Expect.Stdout = new(Bytes(c.text("")))
 		}
-		c.ok = c.ok && c.skip("},")
+		c.need("},")
 	}
 	t.Name = c.text(`"name":`)
 	if c.skip(`,"stdin":`) {
