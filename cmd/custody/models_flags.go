@@ -18,14 +18,28 @@ func addServerFlags(flags *pflag.FlagSet, s *model.Settings) {
 	flags.BoolVar(&s.AllowRemote, "allow-remote", false, "allow prompts, and the code in them, to leave this machine")
 	flags.StringVar(&s.Weights, "model-weights", "", "record `sha256:HEX` as the digest of the model's weights (default: unpinned)")
 	flags.StringVar(&s.Timeout, "model-timeout", "", "give each model call at most `DURATION` (default 5m)")
-	flags.Func("model-min-memory", "call a local model only with `MIB` of memory available (default 512; 0 for no guard)", func(text string) error {
-		mib, err := strconv.ParseInt(text, 10, 64)
-		if err != nil {
-			return errors.New("write a whole number of MiB, such as 2048")
-		}
-		s.MinMemoryMiB = &mib
-		return nil
-	})
+	flags.Var(minMemory{s}, "model-min-memory", "call a local model only with `MIB` of memory available (default 512; 0 for no guard)")
+}
+
+// minMemory is a flag that tells 0 from absent, and can be read back for a cluster's tasks.
+type minMemory struct{ settings *model.Settings }
+
+func (minMemory) Type() string { return "int" }
+
+func (m minMemory) String() string {
+	if m.settings.MinMemoryMiB == nil {
+		return ""
+	}
+	return strconv.FormatInt(*m.settings.MinMemoryMiB, 10)
+}
+
+func (m minMemory) Set(text string) error {
+	mib, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return errors.New("write a whole number of MiB, such as 2048")
+	}
+	m.settings.MinMemoryMiB = &mib
+	return nil
 }
 
 // addModelFlags adds the flags of a command that asks a model itself.
