@@ -76,6 +76,9 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*capture.Result, error)
 	if unused, possible := planner.UnusedSource(); unused != "" {
 		return nil, fmt.Errorf("--source %s: recipe %s has no such input; it has [%s]", unused, r.Name, strings.Join(possible, ", "))
 	}
+	if !draft.Plan.CallsModels && (opts.Models.Named() || opts.ModelReplay != nil) {
+		planner.Warnings = append(planner.Warnings, "no role has model = true, so nothing is given the model that you named")
+	}
 	if opts.Monitor != nil {
 		for _, warning := range planner.Warnings {
 			opts.Monitor.Warn(warning)
@@ -85,7 +88,11 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*capture.Result, error)
 }
 
 // Rerun begins or resumes a trial of a verified trial's plan, without its recipe.
+// For an audit there is audit.Rerun.
 func Rerun(ctx context.Context, from *capture.Result, opts Options) (*capture.Result, error) {
+	if err := checkKind(from); err != nil {
+		return nil, err
+	}
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err

@@ -9,6 +9,9 @@ import (
 // RunShard performs units of an open trial that admits shards, until none is
 // left to begin. It returns how many it began.
 func RunShard(ctx context.Context, open *capture.Result, opts Options) (int, error) {
+	if err := checkKind(open); err != nil {
+		return 0, err
+	}
 	opts.Trial = open.Trial.Header.Trial
 	opts, err := opts.withDefaults()
 	if err != nil {

@@ -52,7 +52,7 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
   custody reproduce audit.custody --model-url http://127.0.0.1:8080/v1`,
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkDiffFlags(cmd, f.diff); err != nil {
+			if err := cmp.Or(checkDiffFlags(cmd, f.diff), checkBudgets(cmd.Flags())); err != nil {
 				return err
 			}
 			original, err := a.verified(args[0])

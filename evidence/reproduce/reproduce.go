@@ -61,6 +61,10 @@ func (o *Options) check(original *evidence.Verified) error {
 		return errors.New("a reproduction needs a ledger and a cache")
 	case original.Trial.Receipt == nil:
 		return fmt.Errorf("trial %s is still open, so there is nothing to compare with; `custody run --trial %[1]s` runs it", original.Trial.Header.Trial)
+	case original.Plan.Workflow == audit.DeployedWorkflowName:
+		return errors.New("a plan may not choose an address, so its health checks are not repeated; run `custody audit deployed` again")
+	case original.Plan.CallsModels && (o.Calls.MaxCalls != 0 || o.Calls.MaxTokens != 0 || o.Calls.MaxTime != 0):
+		return errors.New("--max-calls, --max-tokens and --max-time bound only an audit's calls; give a program a key with a budget")
 	case o.Image != "" && len(original.Plan.Runtimes) == 0:
 		return errors.New("--image: the plan runs no container")
 	case original.Plan.Kind == audit.Kind && (o.Image != "" || len(o.Sources) > 0):

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes/audit/internal/judge"
@@ -92,7 +93,8 @@ func Rerun(ctx context.Context, from *capture.Result, calls Calls, run capture.O
 	}
 	draft, err := capture.Redraft(from, calls.Models.Cache, nil)
 	if err != nil {
-		return nil, err
+		cause, _, _ := strings.Cut(err.Error(), ";") // its advice is --source, which an audit does not take
+		return nil, fmt.Errorf("%s; run `custody audit REPO` with this audit's flags, which stages it again", cause)
 	}
 	defer draft.Close()
 	return calls.run(ctx, draft, clients, run)
