@@ -43,7 +43,7 @@ func (p *planner) copyExceptions(ctx context.Context, history snapshot.History) 
 	} else if controlled {
 		return fmt.Errorf("--accepted: %s lies in the audited repository, where a change could excuse itself; keep it elsewhere", p.Accepted)
 	}
-	asOf := cmp.Or(p.AsOf, today())
+	asOf := cmp.Or(p.AsOf, p.dayOfOpenTrial(), today())
 	if err := checkDay(asOf); err != nil {
 		return fmt.Errorf("--as-of: %w", err)
 	}
@@ -55,6 +55,23 @@ func (p *planner) copyExceptions(ctx context.Context, history snapshot.History) 
 		p.spec.Tracking.Exceptions, p.spec.Tracking.AsOf = exceptions, asOf
 	}
 	return err
+}
+
+// dayOfOpenTrial lets an audit that stopped before midnight resume after it. A finished
+// trial gives no day, or repeating its command would keep an expired exception alive.
+func (p *planner) dayOfOpenTrial() string {
+	dir, err := p.run.Ledger.Find(p.run.Trial)
+	if err != nil || dir == "" {
+		return ""
+	}
+	trial, err := verify(dir)
+	if err != nil || trial.Trial.Receipt != nil {
+		return ""
+	}
+	if result, err := ResultOf(trial); err == nil && result.Accepted != nil {
+		return result.Accepted.AsOf
+	}
+	return ""
 }
 
 func today() string { return time.Now().UTC().Format(time.DateOnly) }

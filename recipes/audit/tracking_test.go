@@ -82,6 +82,20 @@ func TestAnAuditThatYieldsResumesWhereItWas(t *testing.T) {
 	equal(t, 3, len(l.received()))
 }
 
+func TestOnlyAnOpenAuditKeepsItsDay(t *testing.T) {
+	l := newLab(t, service)
+	trial, first := l.audit()
+	l.options.Accepted = filepath.Join(t.TempDir(), "accepted.toml")
+	must(Accept(trial, Acceptance{first.Open()[0].ID, "fine", "2999-01-01"}, l.options.Accepted))
+	l.options.AsOf, l.run.Trial, l.run.PlanOnly = "2001-02-03", "t", true
+	equal(t, ledger.StatusOpen, must(Run(t.Context(), l.repo, l.options, l.calls, l.run)).Trial.Status())
+	l.options.AsOf, l.run.PlanOnly = "", false
+	_, result := l.audit()
+	equal(t, "2001-02-03", result.Accepted.AsOf)
+	_, err := Run(t.Context(), l.repo, l.options, l.calls, l.run)
+	holds(t, []byte(fmt.Sprint(err)), true, "as_of")
+}
+
 func TestAWaitLastsUntilItIsStopped(t *testing.T) {
 	name, now := filepath.Join(t.TempDir(), "quiet.toml"), time.Now().UTC()
 	window := func(from, to time.Duration) *Quiet {
