@@ -161,6 +161,9 @@ func (r *recipe) planTool(p *kit.Planner, i int, cases []*testCase, needs suppor
 	if t.CXX == "" && slices.Contains(needs.languages, "c++") {
 		return judge.Tool{}, p.File.Errorf(kit.Key("tool", i), `tool %s needs a cxx for the C++ cases; or select language = ["c"]`, t.Name)
 	}
+	if t.Build == "tuned" && p.Transport == "process" {
+		p.Warnf(kit.Key("tool", i), "tool %s: a tuned build needs /inputs, which the process transport lacks, so each case is built separately", t.Name)
+	}
 	planned, tuning := t.plan(needs, r.Oracle), &tuner{tool: t, headers: headers}
 	load.Programs = append(load.Programs, t.programs(needs.languages)...)
 	for some := range slices.Chunk(cases, cmp.Or(r.Batch, t.batchSize(len(cases)))) {

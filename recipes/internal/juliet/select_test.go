@@ -152,6 +152,19 @@ func TestWhatMatchesNothingGetsAWarning(t *testing.T) {
 	}
 }
 
+func TestATunedBuildWarnsOnTheProcessTransport(t *testing.T) {
+	t.Parallel()
+	s := newSuite()
+	s.c("CWE1_A__kept_01", "", "", "")
+	var heard warnings
+	run(t, sanitizer+byExit+`build = "tuned"`, s.folder(t), func(opts *recipes.Options) {
+		opts.PlanOnly, opts.Monitor, opts.Transport = true, &heard, "process"
+	})
+	if len(heard) != 1 || !strings.Contains(heard[0], "built separately") {
+		t.Errorf("the warnings are %q", heard)
+	}
+}
+
 func TestAPlanIsTakenUpAgainFromTheZIP(t *testing.T) {
 	t.Parallel()
 	s := overflows()
