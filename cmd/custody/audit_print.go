@@ -30,7 +30,7 @@ func (a *app) printAudit(trial *capture.Result, result *audit.Result, written bo
 	case result.LacksAnswers():
 		a.printf("\nTo ask again for only what failed, run a new trial with --continue-from %s and the model's flags.\n", id)
 	case len(result.Errors) > 0:
-		a.printf("\nThe audit is %s. Mend the causes above, or leave files out with --exclude.\n", result.Status)
+		a.printf("\nThe audit's status is %s. Mend the causes above, or leave files out with --exclude.\n", result.Status)
 	}
 	if !written {
 		a.printf("\n`custody replay %s --out DIR` writes report.md, result.json and result.sarif.\n", id)

@@ -54,7 +54,7 @@ func (d Diff) Apply(texts map[string]string, prefix string) (map[string]*string,
 		case file.IsBinary || file.NewMode != 0 && file.NewMode&0o170000 != 0o100000:
 			return nil, fmt.Errorf("%q would not be a text file", cmp.Or(to, from))
 		case !file.IsNew && !held:
-			return nil, fmt.Errorf("the snapshot has no text file %q", from)
+			return nil, fmt.Errorf("the snapshot has no text file %q; both of a diff's paths must start at the repository, or at a/ and b/", from)
 		case !file.IsDelete && !inside(to):
 			return nil, fmt.Errorf("%q is not a plain path inside the repository", to)
 		case taken && to != from:
