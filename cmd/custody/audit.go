@@ -157,6 +157,7 @@ func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts r
 	if err != nil {
 		return nil, err
 	}
+	f.calls.Recorded = begun.Trial.Receipt != nil // a sealed audit is only verified, which needs no model
 	return audit.Rerun(ctx, begun.Result, f.calls, opts.Options)
 }
 
