@@ -18,6 +18,7 @@ import (
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
+	"github.com/custody/custody/transports/image"
 )
 
 // Options are the operator's choices. Ledger and Cache must be set.
@@ -89,7 +90,11 @@ func runContainers(ctx context.Context, original *evidence.Verified, opts Option
 	} else {
 		opts.ModelReplay = original.Result
 	}
-	return capture.Run(ctx, draft, recipes.Workflow, opts.Options.Options)
+	result, err := capture.Run(ctx, draft, recipes.Workflow, opts.Options.Options)
+	if errors.Is(err, image.ErrMissing) {
+		err = fmt.Errorf(`%w (--image reproduces it on another image, or on "host")`, err)
+	}
+	return result, err
 }
 
 // refit pins one of the plan's runtimes to this machine's tools, or to the operator's image.
