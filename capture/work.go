@@ -115,6 +115,9 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *oracle.
 		if err != nil {
 			return err
 		}
+		if len(line) > 1<<20 {
+			parser = nil // or it would hold this record while the next is read
+		}
 		if err := work.check(next, o, succeeded, outputLimit); err != nil {
 			return err
 		}

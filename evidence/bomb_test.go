@@ -38,7 +38,19 @@ func withPacket(files fstest.MapFS, old string, packet []byte) fstest.MapFS {
 	return files
 }
 
-// Time is not measured. Bytes allocated bound both the memory and the work.
+// refusedCheaply measures no time. Bytes allocated bound both the memory and the work.
+func refusedCheaply(t *testing.T, l lab, files fstest.MapFS, want string) {
+	bomb := l.tarOf(files)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := l.verify(bomb)
+	runtime.ReadMemStats(&after)
+	lab{t: t}.refused(err, want)
+	if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; allocated > 128 {
+		t.Errorf("refusing it allocated %d MiB", allocated)
+	}
+}
+
 func TestDecompressionBombsAreRefusedCheaply(t *testing.T) {
 	l := newLab(t)
 	trial := l.run(l.options("t1"))
@@ -70,17 +82,7 @@ func TestDecompressionBombsAreRefusedCheaply(t *testing.T) {
 		"after the last one": {append(frame(header+request+record), mebibytes(4096, "\x00")...), "holds more than"},
 		"a 1 GiB window":     {[]byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), "window size exceeded"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			bomb := l.tarOf(withPacket(files, old, test.packet))
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			_, err := l.verify(bomb)
-			runtime.ReadMemStats(&after)
-			lab{t: t}.refused(err, test.want)
-			if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; allocated > 128 {
-				t.Errorf("refusing it allocated %d MiB", allocated)
-			}
-		})
+		t.Run(name, func(t *testing.T) { refusedCheaply(t, l, withPacket(files, old, test.packet), test.want) })
 	}
 }
 
@@ -95,5 +97,35 @@ func TestVeryCompressibleOutputStillVerifies(t *testing.T) {
 	}))
 	if size != 1<<19 {
 		t.Errorf("the output has %d bytes", size)
+	}
+}
+
+// These are padded to the limit on expansion, and their cost would lie in what the text decodes to.
+func TestRecordsThatDecodeToMuchAreRefusedCheaply(t *testing.T) {
+	l := newLab(t)
+	encoder, decoder := got(zstd.NewWriter(nil)), got(zstd.NewReader(nil))
+	for name, test := range map[string]struct {
+		bundle, after, filler string
+		times                 int
+		want                  string
+	}{
+		"a reply":               {"audit-sample", `\"choices\":[`, "{},", 2 << 20, "limit of 3 MiB"},
+		"Semgrep's objects":     {"audit-scanners", `\"errors\":[`, "{},", 2 << 20, "nothing in the plan asks"},
+		"Semgrep's results":     {"audit-scanners", `\"results\":[{\"check_id\"`, `:\"\"},{\"check_id\"`, 25_000, "nothing in the plan asks"},
+		"OSV-Scanner's nulls":   {"audit-scanners", `\"groups\": [`, "null,", 1_900_000, "disagrees"},
+		"OSV-Scanner's results": {"audit-scanners", `\"groups\": [`, "{},", 100_000, "disagrees"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := filesOfTar("testdata/v1/" + test.bundle + ".custody")
+			var bomb fstest.MapFS
+			for _, path := range slices.Sorted(maps.Keys(files)) {
+				if text, err := decoder.DecodeAll(files[path].Data, nil); err == nil && bytes.Contains(text, []byte(test.after)) {
+					text = bytes.Replace(text, []byte(test.after), []byte(test.after+strings.Repeat(test.filler, test.times)), 1)
+					padding := bytes.Repeat([]byte("\x50\x2a\x4d\x18\x00\x00\x00\x00"), len(text)/200/8+1) // frames that are skipped
+					bomb = withPacket(files, strings.TrimPrefix(path, "trial/"), append(encoder.EncodeAll(text, nil), padding...))
+				}
+			}
+			refusedCheaply(t, l, bomb, test.want)
+		})
 	}
 }

@@ -132,7 +132,7 @@ func (a Answers) Judge(o *Observation) Verdict {
 		return verdict
 	}
 	printed, whole := strings.CutSuffix(string(o.Stdout), "\n")
-	lines := strings.Split(printed, "\n")
+	lines := strings.SplitN(printed, "\n", len(a.Lines)+1)
 	if !whole || len(lines) != len(a.Lines) {
 		return verdict
 	}

@@ -3,7 +3,7 @@ package oracle
 import (
 	"math/big"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,21 +21,24 @@ type Measure struct {
 	Pointer string `json:"pointer,omitzero"`
 }
 
+// lastMatch marks each match's number in a copy of the text, since a list of the
+// matches takes a hundred bytes for each. To a pattern, all bytes outside UTF-8 are alike.
 func lastMatch(pattern *regexp.Regexp, text string) *big.Rat {
-	matches := pattern.FindAllStringSubmatch(text, -1)
-	if matches == nil {
-		return nil
-	}
-	last := matches[len(matches)-1]
-	return Number(strings.TrimSpace(last[min(1, len(last)-1)])).Rat()
+	const mark = "\xff"
+	group := "${" + strconv.Itoa(min(1, pattern.NumSubexp())) + "}"
+	marked := pattern.ReplaceAllString(strings.ReplaceAll(text, mark, "\xfe"), mark+group+mark)
+	marked = marked[:max(0, strings.LastIndex(marked, mark))]
+	return Number(strings.TrimSpace(marked[strings.LastIndex(marked, mark)+1:])).Rat()
 }
 
 func lastAt(pointer jsontext.Pointer, text string) *big.Rat {
 	if jsontext.Value(text).IsValid() {
 		return numberAt(pointer, text)
 	}
-	for _, line := range slices.Backward(strings.Split(text, "\n")) {
-		if jsontext.Value(line).IsValid() {
+	for text != "" {
+		start := strings.LastIndexByte(text, '\n')
+		line := text[start+1:]
+		if text = text[:max(0, start)]; strings.ContainsAny(line, "0123456789") && jsontext.Value(line).IsValid() {
 			if value := numberAt(pointer, line); value != nil {
 				return value
 			}

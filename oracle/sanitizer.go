@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -69,11 +70,8 @@ func (d *Detector) kind(o *Observation) string {
 	return ""
 }
 
-var (
-	// A sanitizer's own failures have no colon after its name, or no level before it.
-	reportHead = regexp.MustCompile(`(?:ERROR|WARNING): [A-Za-z]+Sanitizer: (.*)`)
-	notInName  = regexp.MustCompile(`[^a-z0-9]+`)
-)
+// A sanitizer's own failures have no colon after its name, or no level before it.
+var reportHead = regexp.MustCompile(`(?:ERROR|WARNING): [A-Za-z]+Sanitizer: (.*)`)
 
 // phrases gives the kind of the reports that do not begin with it.
 var phrases = [...]struct{ start, kind string }{
@@ -123,17 +121,16 @@ func headKind(head string) string {
 // kindName makes a subject's words fit to be part of a metric's name.
 func kindName(text string) string {
 	const longest = 48
-	name := notInName.ReplaceAllString(strings.Map(lowerASCII, text), "_")
-	if name = strings.Trim(name[:min(len(name), longest)], "_"); name == "" {
-		return "report"
+	var name []byte
+	for i := 0; i < len(text) && len(name) < longest; i++ {
+		switch b := text[i]; {
+		case 'a' <= b && b <= 'z', '0' <= b && b <= '9':
+			name = append(name, b)
+		case 'A' <= b && b <= 'Z':
+			name = append(name, b+'a'-'A')
+		case len(name) == 0 || name[len(name)-1] != '_':
+			name = append(name, '_')
+		}
 	}
-	return name
-}
-
-// lowerASCII needs no Unicode table, which a later Go might change.
-func lowerASCII(r rune) rune {
-	if 'A' <= r && r <= 'Z' {
-		return r + 'a' - 'A'
-	}
-	return r
+	return cmp.Or(strings.Trim(string(name), "_"), "report")
 }

@@ -3,7 +3,6 @@ package oracle
 import (
 	"math/big"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -22,7 +21,7 @@ func (t Tolerance) near(got, want string) bool {
 	for {
 		gotWords, gotNumber, gotRest := cutNumber(got)
 		wantWords, wantNumber, wantRest := cutNumber(want)
-		if gotWords != wantWords && !slices.Equal(strings.Fields(gotWords), strings.Fields(wantWords)) {
+		if gotWords != wantWords && !sameWords(gotWords, strings.Fields(wantWords)) {
 			return false
 		}
 		if gotNumber != wantNumber && !within(gotNumber.Rat(), wantNumber.Rat(), absolute, relative) {
@@ -33,6 +32,16 @@ func (t Tolerance) near(got, want string) bool {
 		}
 		got, want = gotRest, wantRest
 	}
+}
+
+func sameWords(text string, want []string) bool {
+	for word := range strings.FieldsSeq(text) {
+		if len(want) == 0 || word != want[0] {
+			return false
+		}
+		want = want[1:]
+	}
+	return len(want) == 0
 }
 
 func cutNumber(text string) (before string, number Number, after string) {

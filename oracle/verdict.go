@@ -93,7 +93,7 @@ func (o *Observation) Consistent() error {
 	case EndSkipped:
 		ok = o.ExitCode == nil && o.Signal == nil && o.Started == nil && o.ElapsedNS == nil && o.Stdout == "" && o.Stderr == ""
 	default:
-		return fmt.Errorf("unknown end %q", o.End)
+		return fmt.Errorf("unknown end %.80q", o.End)
 	}
 	if Executed(o) {
 		ok = ok && o.Started != nil && o.ElapsedNS != nil && *o.ElapsedNS >= 0

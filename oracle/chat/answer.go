@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -63,6 +64,9 @@ func (r *Request) Read(status int, body []byte) Answer {
 func (r *Request) open(body []byte) Answer {
 	if !utf8.Valid(body) {
 		return failed(BadEnvelope, "the body is not UTF-8")
+	}
+	if bytes.Count(body, []byte(",")) > 100_000 { // each may decode to a struct
+		return failed(BadEnvelope, "the body has more than 100000 commas")
 	}
 	switch r.Protocol {
 	case OpenAI, OpenAIReasoning:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes/audit/internal/judge"
 	"github.com/custody/custody/recipes/audit/internal/judge/release"
 	"github.com/custody/custody/recipes/audit/internal/secrets"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
@@ -103,7 +104,7 @@ func checkHealth(ctx context.Context, effect capture.Effect, packet *ledger.Pack
 	default:
 		health.Status, health.Commit = status, commitAt(body, check.CommitKey)
 	}
-	return packet.Add(health)
+	return addRecord(packet, health, judge.MaxReplyBytes)
 }
 
 // get follows no redirect: a sign-in page that answers is not a healthy service.

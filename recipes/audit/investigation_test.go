@@ -35,6 +35,7 @@ func TestNoReplyHidesAFinding(t *testing.T) {
 		"server error":       {[]reply{fails(500, "", "oops")}, 1, judge.InvestigationFailed, "server_error"},
 		"short wait":         {[]reply{fails(429, "0", ""), says(sound)}, 1, judge.Refuted, ""},
 		"a wait of days":     {[]reply{fails(429, "259200", "")}, 3, judge.InvestigationFailed, "long_wait"},
+		"endless values":     {[]reply{says(strings.Repeat(",", 100_001))}, 1, judge.InvestigationFailed, "bad_envelope"},
 		"cut prompt":         {[]reply{completes(sound, "stop", 9)}, 1, judge.NeedsReview, ""},
 		"invented quote":     {[]reply{says(refutes("security.py", "shlex.quote(name)"))}, 1, judge.InvalidEvidence, ""},
 		"escaping path":      {[]reply{says(refutes("../security.py", guard))}, 1, judge.InvalidEvidence, ""},
@@ -61,6 +62,11 @@ func TestNoReplyHidesAFinding(t *testing.T) {
 			holds(t, trial.Outputs[judge.SARIFFile], test.want != judge.Refuted, f.Fingerprint)
 		})
 	}
+}
+
+func TestNoRecordIsStoredThatTheJudgeWouldRefuse(t *testing.T) {
+	err := addRecord(nil, strings.Repeat("x", 1<<20), 1<<20)
+	equal(t, "a record cannot be kept: it is longer than the limit of 1 MiB", fmt.Sprint(err))
 }
 
 func TestAFailedReplyLeavesADiagnostic(t *testing.T) {

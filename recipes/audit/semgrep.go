@@ -149,7 +149,7 @@ func citer(cache string) capture.Performer {
 			return err
 		}
 		for _, citation := range tree.Cite(request) {
-			if err := packet.Add(citation); err != nil {
+			if err := addRecord(packet, citation, judge.MaxCitationBytes); err != nil {
 				return err
 			}
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	maxBodyBytes = 16 << 20 // after decompression
+	maxBodyBytes = 1 << 20 // after decompression
 	maxAttempts  = 3
 	maxWait      = 30 * time.Second // the longest Retry-After that is honoured
 	maxTimeouts  = 2                // in a row, before a server counts as dead

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/chat"
 )
@@ -120,7 +119,7 @@ func (a *audit) call(sample *Sample, unit string, request *Request) (got reading
 	var attempts int64
 	outcome, err := a.world.Do(capture.Effect{Unit: unit, Kind: ModelEffect, Request: request}, func(line []byte) error {
 		last, attempts = Reply{}, attempts+1
-		return ledger.Decode(line, &last)
+		return DecodeReply(line, &last)
 	})
 	if err != nil {
 		return got, err

@@ -139,6 +139,10 @@ func (a *audit) runScanner(scan *Scan, work *capture.Work) ([]*oracle.Observatio
 		a.fail(scan, stage, message)
 		return nil, nil
 	}
+	if crowded(string(seen[len(seen)-1].Stdout)) {
+		a.overflowed(scan)
+		return nil, nil
+	}
 	return seen, nil
 }
 

@@ -118,10 +118,23 @@ func (a *audit) scanOSV(scan *Scan, d *Dependencies) error {
 		a.unusable(scan, seen[1], exitedWell)
 		return nil
 	}
+	if report.entries() > maxReportResults {
+		a.overflowed(scan)
+		return nil
+	}
 	advisories, problems := report.advisories(release{plan.ControlPackage, plan.ControlVersion}, d)
 	version, _, _ := strings.Cut(strings.TrimPrefix(string(seen[0].Stdout), OSVProgram+" version: "), "\n")
 	proposer := Proposer{Name: OSV, Version: toolText(version), Config: scan.Config, Files: len(d.Manifests)}
 	return a.admitAdvisories(Submission{Proposer: proposer, Problems: problems}, advisories, d)
+}
+
+func (r *osvReport) entries() (n int) {
+	for _, result := range r.Results {
+		for _, p := range result.Packages {
+			n += len(p.Vulnerabilities) + len(p.Groups)
+		}
+	}
+	return n
 }
 
 // advisories reads the report, and holds it to what was asked: silence about a release is not a clean bill.

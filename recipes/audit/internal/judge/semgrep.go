@@ -108,6 +108,10 @@ func (a *audit) scanSemgrep(scan *Scan) error {
 		a.unusable(scan, seen[0], seen[0].Succeeded())
 		return nil
 	}
+	if len(report.Results)+len(report.Errors) > maxReportResults {
+		a.overflowed(scan)
+		return nil
+	}
 	submission := report.submission()
 	submission.Proposer.Config = scan.Config
 	if len(report.Paths.Scanned) == 0 {
@@ -200,6 +204,9 @@ func (a *audit) cite(scanner, tree string, submission *Submission) (lost string,
 	}
 	next := 0
 	outcome, err := a.world.Do(capture.Effect{Unit: scanner + "/sources", Kind: CiteEffect, Request: request}, func(line []byte) error {
+		if err := CheckRecord(line, MaxCitationBytes); err != nil {
+			return err
+		}
 		var citation Citation
 		if err := json.Unmarshal(line, &citation, json.RejectUnknownMembers(true)); err != nil {
 			return err

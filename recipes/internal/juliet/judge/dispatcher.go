@@ -2,7 +2,6 @@ package judge
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -135,13 +134,22 @@ func (r *round) dispatch(d *Dispatcher) {
 	}
 }
 
-var complaint = regexp.MustCompile("(?m)^.*(?:error|undefined reference|in function `).*$")
+// complaintsIn keeps the lines in which a compiler or linker names what failed.
+func complaintsIn(stderr string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(stderr) {
+		if strings.Contains(line, "error") || strings.Contains(line, "undefined reference") || strings.Contains(line, "in function `") {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
+}
 
 // blame sends a failed dispatcher's members to another round. The suspects that
 // the errors name, or else all of them, leave it. A wrong guess costs only
 // time: no subject is build_failed but by a separate build of its own.
 func (r *round) blame(all, suspects []int, o *oracle.Observation) {
-	complaints := strings.Join(complaint.FindAllString(string(o.Stderr), -1), "\n")
+	complaints := complaintsIn(string(o.Stderr))
 	named := slices.DeleteFunc(slices.Clone(suspects), func(i int) bool { return !strings.Contains(complaints, r.batch.Subjects[i].Name) })
 	switch {
 	case r.last:

@@ -130,7 +130,7 @@ func (t Target) judge(world *capture.World) (Verdict, error) {
 			return errors.New("is a second answer to one health check")
 		}
 		v.Health = new(Health)
-		return ledger.Decode(line, v.Health)
+		return judge.DecodeReply(line, v.Health)
 	})
 	if err != nil {
 		return v, err
