@@ -52,10 +52,7 @@ type Evidence struct {
 
 func (f *File) examine(name string, line evidenceLine, signer *sign.Policy) *Evidence {
 	e := &Evidence{Citation: Citation{Name: name, Path: line.Path, Status: "invalid"}}
-	path := filepath.FromSlash(line.Path)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(f.toml.Name), path)
-	}
+	path := f.toml.Beside(filepath.FromSlash(line.Path))
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		e.Status, e.Problem = "missing", line.Path+" does not exist; paths are relative to the claims file"
 		return e

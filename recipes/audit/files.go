@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"path/filepath"
-
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -16,12 +14,4 @@ const (
 func readOperatorFile(name string) (userfile.TOML, error) {
 	text, err := userfile.Read(name, maxOperatorFile)
 	return userfile.TOML{Name: name, Text: text}, err
-}
-
-// beside resolves a path that is written in file.
-func beside(file userfile.TOML, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(filepath.Dir(file.Name), name)
 }

@@ -58,7 +58,7 @@ func takeInventory(set *advisory.Set, chosen []listed) (*release.Inventory, erro
 	read := map[string]ledger.Digest{}
 	for _, d := range chosen {
 		if _, seen := read[d.SBOM]; !seen && d.SBOM != "" {
-			sbom, err := readSBOM(set, beside(d.file, d.SBOM))
+			sbom, err := readSBOM(set, d.file.Beside(d.SBOM))
 			if err != nil {
 				return nil, d.errorf("sbom", "%s: %w", d.SBOM, err)
 			}

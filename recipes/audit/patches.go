@@ -50,19 +50,19 @@ func (p *planner) readPatchList() error {
 	p.spec.Patches = &judge.Patches{Command: list.Command, Protect: slices.Concat(list.Protect, slices.Sorted(maps.Keys(list.Files)))}
 	p.tools.patches = &patchList{tests: changes{}}
 	for name, test := range list.Files {
-		data, err := userfile.Read(beside(file, test), maxOperatorFile)
+		data, err := userfile.Read(file.Beside(test), maxOperatorFile)
 		if err != nil {
 			return file.Errorf("files", "%w", err)
 		}
 		p.tools.patches.tests[name] = new(string(data))
 	}
 	for i, entry := range list.Patches {
-		if err := p.addPatch(entry, beside(file, entry.Diff)); err != nil {
+		if err := p.addPatch(entry, file.Beside(entry.Diff)); err != nil {
 			return file.Errorf(fmt.Sprintf("patch.%d.diff", i), "%w", err)
 		}
 	}
 	if list.Packages != "" {
-		files, err := capture.ListFiles(beside(file, list.Packages))
+		files, err := capture.ListFiles(file.Beside(list.Packages))
 		if err == nil {
 			_, err = p.draft.AddInput(judge.TestPackages, files, capture.Input{})
 		}

@@ -1,10 +1,7 @@
 package model
 
 import (
-	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"github.com/custody/custody/transports/userfile"
 )
@@ -18,10 +15,9 @@ func readConfig(path string) ([]Declaration, error) {
 	var config struct {
 		Models []Declaration `toml:"model"`
 	}
-	file := userfile.TOML{Name: path, Text: text}
+	file := userfile.TOML{Name: path, Text: text, Private: true}
 	if err := file.Decode(&config); err != nil {
-		unquoted, _, _ := strings.Cut(err.Error(), `, in "`) // the line may hold a pasted key
-		return nil, errors.New(unquoted)
+		return nil, err
 	}
 	seen := map[string]bool{}
 	for i := range config.Models {
@@ -29,8 +25,8 @@ func readConfig(path string) ([]Declaration, error) {
 		if d.Name == "" {
 			return nil, file.Errorf(key, "the model needs a name, by which --model chooses it")
 		}
-		if d.Answers != "" && !filepath.IsAbs(d.Answers) {
-			d.Answers = filepath.Join(filepath.Dir(path), d.Answers)
+		if d.Answers != "" {
+			d.Answers = file.Beside(d.Answers)
 		}
 		if err := d.complete(); err != nil {
 			return nil, file.Errorf(key, "%w", err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -20,21 +21,34 @@ type TOML struct {
 	Text []byte
 	// Generated marks a text that nobody typed, whose line numbers would help nobody.
 	Generated bool
+	// Private marks a text whose lines may hold a pasted key, and are not quoted.
+	Private bool
 }
 
 // Decode fills v. An unknown key is an error that suggests the nearest known one.
 func (f TOML) Decode(v any) error {
 	err := toml.NewDecoder(bytes.NewReader(f.Text)).DisallowUnknownFields().Decode(v)
-	if _, unknown := errors.AsType[*toml.StrictMissingError](err); unknown {
-		var all map[string]any
-		if err := f.Peek(&all); err != nil {
-			return err
-		}
-		if key, message := findUnknown(reflect.TypeOf(v), reflect.TypeOf(v), all, ""); key != "" {
-			return f.Errorf(key, "%s", message)
-		}
+	_, unknown := errors.AsType[*toml.StrictMissingError](err)
+	if err != nil && !unknown {
+		return f.locate(err)
+	}
+	var all map[string]any
+	if err := f.Peek(&all); err != nil {
+		return err
+	}
+	check := keyCheck{reflect.TypeOf(v), unknown, map[reflect.Type]map[string]reflect.Type{}}
+	if key, message := check.find(check.root, all, ""); key != "" {
+		return f.Errorf(key, "%s", message)
 	}
 	return f.locate(err)
+}
+
+// Beside resolves a path that the file gives.
+func (f TOML) Beside(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(f.Name), path)
 }
 
 // Peek fills v and ignores the keys that it lacks.
@@ -65,6 +79,9 @@ func (f TOML) locate(err error) error {
 		message = fmt.Sprintf("%#U cannot stand here; TOML takes only plain spaces, straight quotes and ASCII keys", r)
 	} else if strings.Contains(message, "escape") || strings.Contains(message, "non-hex") {
 		message += " (in single quotes, a backslash stands for itself)"
+	}
+	if f.Private {
+		return fmt.Errorf("%s:%d: %s", f.Name, number, message)
 	}
 	return fmt.Errorf("%s:%d: %s, in %.80q", f.Name, number, message, strings.TrimSpace(line))
 }

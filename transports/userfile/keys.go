@@ -9,31 +9,41 @@ import (
 	"strings"
 )
 
-// findUnknown returns the first key of value, at any depth, that t lacks: its
-// path for Errorf, and a message. The decoder's own report leaves inline tables out of paths.
-func findUnknown(root, t reflect.Type, value any, path string) (key, message string) {
+// keyCheck finds the keys of a file that its Go type cannot take.
+type keyCheck struct {
+	root reflect.Type
+	// unknown says that the decoder met an unknown key. Its own report leaves inline tables out of paths.
+	unknown bool
+	fields  map[reflect.Type]map[string]reflect.Type
+}
+
+// find returns the first such key of value, at any depth: its path for Errorf, and a message.
+func (c keyCheck) find(t reflect.Type, value any, path string) (key, message string) {
 	t = element(t)
 	switch value := value.(type) {
 	case []any:
 		for i := 0; i < len(value) && key == ""; i++ {
-			key, message = findUnknown(root, t, value[i], path+strconv.Itoa(i)+".")
+			key, message = c.find(t, value[i], path+strconv.Itoa(i)+".")
 		}
 	case map[string]any:
+		spelt := map[string]string{}
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			if t.Kind() == reflect.Map {
-				key, message = findUnknown(root, t.Elem(), value[name], path+name+".")
+				key, message = c.find(t.Elem(), value[name], path+name+".")
 			} else if t.Kind() == reflect.Struct {
-				fields := keysOf(t)
-				field, known := fields[strings.ToLower(name)]
-				if !known {
-					names := slices.Sorted(maps.Keys(fields))
-					advice := fmt.Sprintf("did you mean %q?", Nearest(name, names))
-					if homes := homesOf(strings.ToLower(name), root, ""); len(homes) > 0 {
-						advice = "it belongs " + strings.Join(homes, " or ") + "."
-					}
-					return path + name, fmt.Sprintf("unknown key %q; %s The keys here are %s", name, advice, strings.Join(names, ", "))
+				if c.fields[t] == nil {
+					c.fields[t] = keysOf(t)
 				}
-				key, message = findUnknown(root, field, value[name], path+name+".")
+				lower := strings.ToLower(name)
+				switch field := c.fields[t][lower]; {
+				case field == nil && c.unknown:
+					return path + name, c.advise(name, c.fields[t])
+				case field != nil && spelt[lower] != "": // the decoder ignores case, and would keep only the last
+					return path + spelt[lower], fmt.Sprintf("%q and %q are the same key; use one spelling, once", spelt[lower], name)
+				case field != nil:
+					spelt[lower] = name
+					key, message = c.find(field, value[name], path+name+".")
+				}
 			}
 			if key != "" {
 				break
@@ -41,6 +51,15 @@ func findUnknown(root, t reflect.Type, value any, path string) (key, message str
 		}
 	}
 	return key, message
+}
+
+func (c keyCheck) advise(name string, fields map[string]reflect.Type) string {
+	names := slices.Sorted(maps.Keys(fields))
+	advice := fmt.Sprintf("did you mean %q?", Nearest(name, names))
+	if homes := homesOf(strings.ToLower(name), c.root, ""); len(homes) > 0 {
+		advice = "it belongs " + strings.Join(homes, " or ") + "."
+	}
+	return fmt.Sprintf("unknown key %q; %s The keys here are %s", name, advice, strings.Join(names, ", "))
 }
 
 // homesOf says which tables, from t down, have this key. A top-level key typed
