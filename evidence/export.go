@@ -13,11 +13,9 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/transports/userfile"
 )
-
-// auditKind is the kind whose plan holds masked copies of a repository's files.
-const auditKind = "audit"
 
 const bundleExtension = ".custody"
 
@@ -78,9 +76,12 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 }
 
 func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) (warnings []string) {
-	if v.Plan.Kind == auditKind || v.Plan.Kind == auditKind+"-surface" {
+	if v.Plan.Kind == audit.Kind || v.Plan.Kind == audit.Kind+"-surface" {
 		warnings = append(warnings, "the bundle holds source text of the audited repository, and the names of all its files; "+
 			"only the secrets that custody recognised are masked, so read it before you publish it")
+	}
+	if v.Plan.Kind == audit.Kind && opts.WithInputs && len(v.Plan.Inputs) > 0 {
+		warnings = append(warnings, "with its inputs, the bundle holds all that the scanners and tests saw, which may be every text file of the repository")
 	}
 	if v.Trial.Status() != ledger.StatusComplete {
 		warnings = append(warnings, "the trial is incomplete, and the bundle verifies as incomplete")

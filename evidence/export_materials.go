@@ -13,6 +13,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes"
+	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/transports/image"
 )
 
@@ -70,12 +71,11 @@ func (v *Verified) bundledInputs() ([]ledger.Member, error) {
 }
 
 func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
-	switch {
-	case v.Plan.Kind == auditKind && len(v.Plan.Inputs) > 0:
-		// They are the whole repository, and scanners' rules that may not be the operator's to publish.
-		return nil, errors.New("an audit's inputs hold the whole repository and scanners' rules, and are never exported; leave out --with-inputs")
-	case v.bundle != nil && v.bundle.HasInputs():
+	if v.bundle != nil && v.bundle.HasInputs() {
 		return v.bundledInputs()
+	}
+	if err := audit.CheckExport(v.Result); err != nil {
+		return nil, err
 	}
 	// This stages what is missing, and refuses a manifest whose paths could leave the cache.
 	draft, err := recipes.Redraft(v.Result, opts.Cache, opts.Sources)

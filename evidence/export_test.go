@@ -162,10 +162,6 @@ func TestExportTakesOnlyThePinnedInputs(t *testing.T) {
 	if ledger.Sum(got(os.ReadFile(l.path("out")))) != first.Digest {
 		t.Error("a failed export changed the earlier file")
 	}
-
-	trial.Plan.Kind = auditKind
-	_, err = trial.Export(l.path("out"), ExportOptions{WithInputs: true, Cache: l.path("cache")})
-	l.refused(err, "never exported")
 }
 
 func TestCrateIsReproducibleAndItsReferencesResolve(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/custody/custody/recipes/audit"
+
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 )
@@ -33,15 +35,15 @@ func (v *Verified) Excluded() oracle.Metrics {
 			excluded[reason] = count
 		}
 	}
-	var audit struct {
+	var result struct {
 		Coverage map[string]jsontext.Value `json:"coverage"`
 	}
-	if v.Plan.Kind != auditKind || json.Unmarshal(v.Outputs["result.json"], &audit) != nil {
+	if v.Plan.Kind != audit.Kind || json.Unmarshal(v.Outputs["result.json"], &result) != nil {
 		return excluded
 	}
 	for _, reason := range []string{"excluded", "quarantined", "skipped", "unreadable", "uncommitted", "unanalysed"} {
 		var paths []jsontext.Value
-		if json.Unmarshal(audit.Coverage[reason], &paths) == nil && len(paths) > 0 {
+		if json.Unmarshal(result.Coverage[reason], &paths) == nil && len(paths) > 0 {
 			excluded[reason+" paths"] = oracle.Int(len(paths))
 		}
 	}

@@ -23,6 +23,9 @@ Later audits apply the file with --accepted. It must lie outside the audited rep
 			if file == "" {
 				return usageError(cmd, errors.New("--accepted is missing"))
 			}
+			if err := refuseInsideTrial(file); err != nil {
+				return err
+			}
 			trial, err := a.verifiedAudit(args[0])
 			if err != nil {
 				return err

@@ -52,6 +52,9 @@ each case's as ROLE/CASE/PATH, tools' versions, or an audit's reports. Nothing r
 
 // writeOutputs writes a workflow's files. No link in dir can lead them out of it.
 func (a *app) writeOutputs(dir string, outputs map[string][]byte) error {
+	if err := refuseInsideTrial(dir); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -114,5 +115,7 @@ func parseExceptions(file userfile.TOML, repoID string) (exceptions []judge.Exce
 			others++
 		}
 	}
+	// The first that holds decides, and that should be a renewal rather than what it renews.
+	slices.SortStableFunc(exceptions, func(a, b judge.Exception) int { return cmp.Compare(b.Expires, a.Expires) })
 	return exceptions, others, nil
 }
