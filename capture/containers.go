@@ -133,10 +133,9 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 		return err
 	}
 	unit.Relay = func(step int, conn net.Conn) { calls.serve(ctx, step, conn) }
-	var line []byte
 	outputLimit := c.plan.Runtimes[work.Runtime].Limits.OutputBytes
 	next, succeeded, signalled := 0, map[string]bool{}, false
-	err = opened.launcher.Run(ctx, unit, func(o *oracle.Observation) error {
+	err = opened.launcher.Run(ctx, unit, func(o *oracle.Observation, room []byte) error {
 		calls.attach(next, o)
 		if c.mask != nil {
 			c.mask(e.Unit, o)
@@ -149,8 +148,7 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 		if err := storeFiles(o, packet); err != nil {
 			return err
 		}
-		line = o.AppendJSON(line[:0])
-		return packet.Line(line)
+		return packet.Line(o.AppendJSON(room))
 	})
 	if signalled && c.stop != nil {
 		err = cmp.Or(awaitCancellation(c.stop), err)

@@ -31,12 +31,20 @@ func (o *observer) runSteps() error {
 		if step.Kind != oracle.Case {
 			succeeded[step.Name] = step.SucceededIn(&seen)
 		}
-		line = append(seen.AppendJSON(line[:0]), '\n')
+		line = slices.Grow(line[:0], lineRoom(&seen))
+		line = append(seen.AppendJSON(line), '\n')
 		if _, err := o.link.Write(line); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// lineRoom is enough for the streams however they are spelt. Room that is
+// never written takes no memory, and a line that grows leaves copies behind.
+func lineRoom(seen *oracle.Observation) int {
+	const controlsAndFields = 64 << 10
+	return 2*(len(seen.Stdout)+len(seen.Stderr)) + controlsAndFields
 }
 
 func skipReason(step *Step, succeeded map[string]bool) string {
@@ -163,7 +171,7 @@ func (o *observer) observe(step *Step, command *spawn.Command, seen *oracle.Obse
 	}
 	describe(seen, &result, started)
 	seen.End = cmp.Or(end, seen.End)
-	seen.Stdout, seen.Stderr = oracle.Bytes(o.stdout.data), oracle.Bytes(o.stderr.data)
+	seen.Stdout, seen.Stderr = o.stdout.bytes(), o.stderr.bytes()
 	for _, path := range step.Outputs {
 		seen.Files = append(seen.Files, collectFile(folder, path, o.job.Limits.OutputBytes))
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -136,11 +137,20 @@ func (s *stream) close() {
 // read takes what is waiting, and reports whether more may be.
 func (s *stream) read() bool {
 	const chunk = 64 << 10
-	s.data = slices.Grow(s.data, chunk)
+	room := chunk
+	if len(s.data) > chunk { // all that it may need, in one step
+		room += s.limit - len(s.data)
+	}
+	s.data = slices.Grow(s.data, room)
 	n, _ := unix.Read(s.ends[0], s.data[len(s.data):][:chunk])
 	size := len(s.data) + max(n, 0)
 	s.data, s.overflowed = s.data[:min(size, s.limit)], s.overflowed || size > s.limit
 	return n > 0 && !s.overflowed
+}
+
+// bytes shares the stream's memory, so it is valid only until the stream is opened again.
+func (s *stream) bytes() oracle.Bytes {
+	return oracle.Bytes(unsafe.String(unsafe.SliceData(s.data), len(s.data)))
 }
 
 // inputFile holds a step's standard input in a sealed file, as a shell's < would: nothing has to feed it.

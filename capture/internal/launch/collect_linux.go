@@ -18,7 +18,7 @@ import (
 // collector checks the observer's lines against the unit's steps.
 type collector struct {
 	unit *Unit
-	emit func(*oracle.Observation) error
+	emit Emit
 	next int // the step that is running
 
 	link      *relay.Link // set while that step has connections
@@ -64,7 +64,7 @@ func (c *collector) take(line []byte, link *relay.Link) error {
 	}
 	c.endRelay()
 	c.next++
-	return c.emit(&seen)
+	return c.emit(&seen, line[:0])
 }
 
 func (c *collector) takeFrame(line []byte, link *relay.Link) error {

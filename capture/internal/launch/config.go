@@ -7,6 +7,7 @@ import (
 	"net"
 
 	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/oracle"
 )
 
 // Config is what all the units of one runtime share.
@@ -37,6 +38,10 @@ type Unit struct {
 	// the step has. A step's observation is emitted after all its calls have returned.
 	Relay func(step int, conn net.Conn)
 }
+
+// Emit takes a step's observation. Until it returns it may use room, which held
+// that observation's line, so that encoding megabytes again takes no more memory.
+type Emit func(o *oracle.Observation, room []byte) error
 
 // IsEngine reports whether the transport is a container engine, which runs images only.
 func IsEngine(transport string) bool { return transport == "docker" || transport == "podman" }

@@ -1,8 +1,6 @@
 package launch
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -56,10 +54,11 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 	if err != nil {
 		return fmt.Errorf("commands, environments and paths must be UTF-8: %w", err)
 	}
-	return c.run(ctx, append(request, '\n'), maxLine, take)
+	return c.run(ctx, append(request, '\n'), maxLine, deadline/2, take)
 }
 
-func (c *container) run(ctx context.Context, request []byte, maxLine int, take lineHandler) error {
+// run lets long lines wait for their turn only while patience lasts: waiting must not cost the unit its deadline.
+func (c *container) run(ctx context.Context, request []byte, maxLine int, patience time.Duration, take lineHandler) error {
 	var complaint excerpt
 	c.command.Stderr, c.command.WaitDelay = &complaint, stopAllowance
 	input, inputErr := c.command.StdinPipe()
@@ -78,11 +77,20 @@ func (c *container) run(ctx context.Context, request []byte, maxLine int, take l
 
 	// If the observer does not take its job, how it ended says why.
 	_, _ = input.Write(request)
-	if err := readLines(ctx, output, maxLine, relay.NewLink(input), take); err != nil {
+	patient, hurry := context.WithTimeout(ctx, patience)
+	defer hurry()
+	link := relay.NewLink(input)
+	err := newLineReader(output, maxLine, patient.Done()).each(func(line []byte) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return take(line, link)
+	})
+	if err != nil {
 		abandon(err)
 		_, _ = io.Copy(io.Discard, output)
 	}
-	err := c.command.Wait()
+	err = c.command.Wait()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -102,32 +110,6 @@ func stop(process *os.Process, input, output io.Closer, ended <-chan struct{}) {
 		_ = process.Kill()
 		_ = output.Close()
 	}
-}
-
-func readLines(ctx context.Context, output io.Reader, maxLine int, link *relay.Link, take lineHandler) error {
-	lines := bufio.NewScanner(output)
-	lines.Buffer(make([]byte, relay.MaxFrameBytes), maxLine)
-	// Unlike ScanLines this searches a long line once, and drops one that the observer's death cut short.
-	searched := 0
-	lines.Split(func(data []byte, _ bool) (int, []byte, error) {
-		i := bytes.IndexByte(data[searched:], '\n')
-		if i < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		end := searched + i
-		searched = 0
-		return end + 1, data[:end], nil
-	})
-	for ctx.Err() == nil && lines.Scan() {
-		if err := take(lines.Bytes(), link); err != nil {
-			return err
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("read from the observer: %w", err)
-	}
-	return context.Cause(ctx)
 }
 
 // excerpt keeps the start of what the observer or an engine complains of.

@@ -225,7 +225,7 @@ func withSubject(u Unit) Unit {
 func (r *rig) run(tb testing.TB, u Unit) []*oracle.Observation {
 	tb.Helper()
 	var seen []*oracle.Observation
-	err := r.Run(tb.Context(), withSubject(u), func(o *oracle.Observation) error {
+	err := r.Run(tb.Context(), withSubject(u), func(o *oracle.Observation, _ []byte) error {
 		seen = append(seen, o)
 		return nil
 	})

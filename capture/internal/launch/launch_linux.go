@@ -107,7 +107,7 @@ func (l *Launcher) Close() error { return errors.Join(l.images.Close(), l.lease.
 // Run runs a unit in a container of its own, and emits one observation for each
 // step, in order. It returns once all the unit's processes are gone. An error is
 // a failure of the machinery, never of a subject. Units may run concurrently.
-func (l *Launcher) Run(ctx context.Context, u Unit, emit func(*oracle.Observation) error) error {
+func (l *Launcher) Run(ctx context.Context, u Unit, emit Emit) error {
 	if err := u.check(); err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
 )
 
 var errLinuxOnly = errors.New("running a subject is Linux only; this build verifies and replays. Run it in a Linux virtual machine or WSL 2")
@@ -25,7 +24,7 @@ func (*Launcher) Guards() []ledger.Guard { return nil }
 func (*Launcher) Observer() string { return "" }
 
 // Run refuses.
-func (*Launcher) Run(context.Context, Unit, func(*oracle.Observation) error) error {
+func (*Launcher) Run(context.Context, Unit, Emit) error {
 	return errLinuxOnly
 }
 

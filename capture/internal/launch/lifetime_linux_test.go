@@ -30,7 +30,7 @@ func lingering(marker string) Unit {
 	return Unit{Steps: []observer.Step{step}}
 }
 
-func discard(*oracle.Observation) error { return nil }
+func discard(*oracle.Observation, []byte) error { return nil }
 
 // remains lists the containers, cgroups and folders of a scope.
 func (r *rig) remains(scope string) []string {
@@ -59,7 +59,7 @@ func testCancel(t *testing.T, r *rig) {
 	}
 	u := lingering(marker)
 	u.Steps = append([]observer.Step{shell(`true`)}, u.Steps...)
-	if err := r.Run(t.Context(), u, func(*oracle.Observation) error { return io.ErrShortWrite }); !errors.Is(err, io.ErrShortWrite) {
+	if err := r.Run(t.Context(), u, func(*oracle.Observation, []byte) error { return io.ErrShortWrite }); !errors.Is(err, io.ErrShortWrite) {
 		t.Errorf("with a failing emit: %v", err)
 	}
 	cancel(cause)

@@ -1,18 +1,14 @@
 package launch
 
 import (
-	"context"
-	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/iotest"
 	"time"
 
-	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/oracle"
 )
@@ -123,7 +119,7 @@ func TestBrokenProtocolInventsNothing(t *testing.T) {
 	} {
 		r.Launcher.transport = scripted{script: test.script}
 		emitted := 0
-		err := r.Run(t.Context(), withSubject(Unit{Steps: []observer.Step{shell(""), shell("")}}), func(*oracle.Observation) error {
+		err := r.Run(t.Context(), withSubject(Unit{Steps: []observer.Step{shell(""), shell("")}}), func(*oracle.Observation, []byte) error {
 			emitted++
 			return nil
 		})
@@ -131,19 +127,4 @@ func TestBrokenProtocolInventsNothing(t *testing.T) {
 			t.Errorf("%s: %d observations, want %d", test.want, emitted, test.emitted)
 		}
 	}
-}
-
-func FuzzReadLines(f *testing.F) {
-	f.Add("a\n\nbc\r\ncut")
-	f.Fuzz(func(t *testing.T, text string) {
-		var got strings.Builder
-		err := readLines(context.Background(), iotest.OneByteReader(strings.NewReader(text)), len(text)+1, relay.NewLink(io.Discard),
-			func(line []byte, _ *relay.Link) error {
-				got.WriteString(string(line) + "\n")
-				return nil
-			})
-		if want := text[:strings.LastIndexByte(text, '\n')+1]; err != nil || got.String() != want {
-			t.Errorf("got %q and %v, want %q", got.String(), err, want)
-		}
-	})
 }

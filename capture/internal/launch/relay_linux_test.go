@@ -71,7 +71,7 @@ func testRelay(t *testing.T, r *rig) {
 		u.Steps = append(u.Steps, row.step)
 	}
 	next := 0
-	err := r.Run(t.Context(), withSubject(u), func(o *oracle.Observation) error {
+	err := r.Run(t.Context(), withSubject(u), func(o *oracle.Observation, _ []byte) error {
 		mutex.Lock()
 		defer mutex.Unlock()
 		if row := rows[next]; outcome(o) != row.want || got[next] != row.wantGot {
