@@ -118,6 +118,42 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 	wantError(t, err, "has another plan")
 }
 
+func TestAContinuationThatWasCutShortLosesNoPacket(t *testing.T) {
+	dir, workflow := t.TempDir(), echoAll("hard", "easy")
+	first := mustRun(t, workflow, echoOptions(dir, "first", func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+		if e.Unit == "hard" {
+			return errors.New("server down")
+		}
+		return echo(ctx, e, packet)
+	}))
+	last := first
+	for _, id := range []string{"second", "third"} { // each dies before it has adopted "easy"
+		ctx, kill := context.WithCancel(t.Context())
+		opts := echoOptions(dir, id, func(context.Context, Effect, *ledger.PacketWriter) error {
+			kill()
+			return ctx.Err()
+		})
+		opts.ContinueFrom = last
+		var err error
+		last, err = Run(ctx, emptyDraft("echo"), workflow, opts)
+		must(t, err)
+	}
+	opts := echoOptions(dir, "fourth", echo)
+	opts.ContinueFrom = last
+	fourth := mustRun(t, workflow, opts)
+	if want := []ledger.Reference{first.Trial.Reference()}; fourth.Executed != 1 || !cmp.Equal(fourth.Summary.AdoptedFrom, want) {
+		t.Errorf("executed %d units, and adopted from %v", fourth.Executed, fourth.Summary.AdoptedFrom)
+	}
+
+	// Another trial under the same ID is no ancestor.
+	must(t, os.RemoveAll(first.Dir))
+	mustRun(t, workflow, echoOptions(dir, "first", echo))
+	opts.Trial = "fifth"
+	if fifth := mustRun(t, workflow, opts); fifth.Executed != 2 {
+		t.Errorf("executed %d units", fifth.Executed)
+	}
+}
+
 func TestReuseTakesOnlyUnchangedRequests(t *testing.T) {
 	dir := t.TempDir()
 	old := mustRun(t, echoAll("same", "changed=1", "refused"), echoOptions(dir, "old", echo))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"reflect"
-	"slices"
 
 	"github.com/custody/custody/ledger"
 )
@@ -143,16 +142,15 @@ func (s *session) findPredecessor(old *ledger.Reference, workflow Workflow) erro
 	if s.ContinueFrom != nil || old == nil {
 		return nil
 	}
-	dir, err := s.Ledger.Find(old.Trial)
-	if err != nil || dir == "" {
-		return errors.Join(err, fmt.Errorf("trial %s continues %s, which is not in this ledger; name it again with --continue-from", s.Trial, old.Trial))
-	}
-	trial, err := ledger.Open(os.DirFS(dir))
-	if err == nil {
-		s.ContinueFrom, err = Verify(trial, workflow, Reader{})
-	}
+	trial, err := s.referenced(old)
 	if err != nil {
-		return fmt.Errorf("%s: %w", dir, err)
+		return err
+	}
+	if trial == nil {
+		return fmt.Errorf("trial %s continues %s, which is not in this ledger; name it again with --continue-from", s.Trial, old.Trial)
+	}
+	if s.ContinueFrom, err = Verify(trial, workflow, Reader{}); err != nil {
+		return fmt.Errorf("trial %s: %w", old.Trial, err)
 	}
 	return nil
 }
@@ -162,8 +160,8 @@ func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, wo
 	if err := s.preregister(producer); err != nil {
 		return nil, err
 	}
-	if s.ContinueFrom != nil {
-		s.Reuse = slices.Insert(slices.Clone(s.Reuse), 0, Reuse{From: s.ContinueFrom})
+	if s.ContinueFrom != nil && producer.Trial.Receipt == nil {
+		s.Reuse = append(s.inheritance(workflow), s.Reuse...)
 	}
 	switch {
 	case producer.Trial.Receipt != nil:

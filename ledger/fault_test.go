@@ -168,8 +168,11 @@ func (e *experiment) checkRecovery(when string, old *capture.Result, succeeded b
 	if packets == len(units) {
 		return
 	}
-	continued := e.mustRun("next", resumed)
-	if e.verify("next").Trial.Status() != ledger.StatusComplete || continued.Executed != len(units)-packets || continued.Summary.Metrics["seen"] != "3" {
+	continued, missing := e.mustRun("next", resumed), len(units)-packets
+	if old != nil {
+		missing = 0 // what the fault kept from being adopted is still in the old trial
+	}
+	if e.verify("next").Trial.Status() != ledger.StatusComplete || continued.Executed != missing || continued.Summary.Metrics["seen"] != "3" {
 		t.Fatalf("%s: continued as %s, executing %d units after %d packets", when, continued.Trial.Status(), continued.Executed, packets)
 	}
 }
