@@ -99,7 +99,7 @@ func (g *gauge) running(p *spawn.Process) string {
 		return oracle.EndProcessLimit
 	case !g.exact(cgroup.Memory) && resident > limits.MemoryBytes && proportionalBytes(tasks) > limits.MemoryBytes:
 		return oracle.EndMemoryLimit
-	case g.job.Root != "" && g.space.measure() >= limits.ScratchBytes:
+	case g.job.Root != "" && g.space.overgrown():
 		return oracle.EndScratchLimit
 	}
 	return ""

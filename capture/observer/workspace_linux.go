@@ -131,7 +131,7 @@ func (w *workspace) altered(path string) bool {
 
 // full reports whether the bounded file systems have reached the budget, or run out of files.
 func (w *workspace) full() bool {
-	var used int64
+	var used, files int64
 	for _, folder := range w.bounded {
 		var stat unix.Statfs_t
 		if unix.Fstatfs(folder, &stat) != nil {
@@ -141,20 +141,27 @@ func (w *workspace) full() bool {
 			return true
 		}
 		used += int64(stat.Blocks-stat.Bfree) * int64(stat.Bsize) //nolint:unconvert // 32 bits on some machines
+		files += int64(stat.Files - stat.Ffree)
 	}
-	return used >= w.budget
+	return w.exhaustedBy(used, files)
 }
 
-// measure adds up the files, for folders that no file system bounds.
-func (w *workspace) measure() (used int64) {
+// overgrown adds up the files, for folders that no file system bounds.
+func (w *workspace) overgrown() bool {
+	var used, files int64
 	for _, root := range []string{w.tmp, w.scratch} {
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 			var stat unix.Stat_t
 			if unix.Lstat(path, &stat) == nil {
-				used += stat.Blocks * 512
+				used, files = used+stat.Blocks*512, files+1
 			}
 			return nil
 		})
 	}
-	return used
+	return w.exhaustedBy(used, files)
+}
+
+// exhaustedBy allows as many files as the sandbox's file system has room for. Empty ones take no blocks.
+func (w *workspace) exhaustedBy(bytes, files int64) bool {
+	return bytes >= w.budget || files >= w.budget/2048+1024
 }

@@ -289,6 +289,7 @@ func testHostile(t *testing.T, r *rig) {
 		{shell(`/inputs/subject allocate 1024; exit 0`), "memory_limit"},
 		{shell(`head -c 20000000 /dev/zero >file; sleep 20`), "scratch_limit"},
 		{shell(`head -c 5000000 /dev/zero >/scratch/file; head -c 5000000 /dev/zero >"$HOME/file"; sleep 20`), "scratch_limit"},
+		{shell(`i=0; while [ $i -lt 5200 ] && true >$i; do i=$((i+1)); done; sleep 20`), "scratch_limit"},
 		{with(shell(`trap '' TERM; sleep 20`), func(s *observer.Step) { s.TimeoutNS = int64(100 * time.Millisecond) }), "timeout"},
 	}
 	if r.contained() {
