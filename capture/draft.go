@@ -77,17 +77,21 @@ func (d *Draft) AddBlob(data []byte) (_ ledger.Digest, err error) {
 	}
 	if d.spool == nil {
 		if d.spool, err = os.CreateTemp("", "custody-plan-"); err != nil {
-			return "", err
+			return "", noTemporarySpace(err)
 		}
 		os.Remove(d.spool.Name()) // so that it dies with the process
 	}
 	if _, err := d.spool.WriteAt(data, d.size); err != nil {
-		return "", err
+		return "", noTemporarySpace(err)
 	}
 	d.blobs[sum] = extent{d.size, int64(len(data))}
 	d.size += int64(len(data))
 	d.Plan.Blobs = append(d.Plan.Blobs, sum)
 	return sum, nil
+}
+
+func noTemporarySpace(err error) error {
+	return fmt.Errorf("cannot keep the plan in a temporary file (set TMPDIR to choose another place): %w", err)
 }
 
 // SetSpec sets the kind's part of the plan.

@@ -61,7 +61,11 @@ func (l *Ledger) create() error {
 	}
 	// A folder that holds other things, such as a repository's root, is not ours to ignore.
 	if entries, _ := os.ReadDir(l.dir); len(entries) == 1 {
-		return os.WriteFile(filepath.Join(l.dir, ".gitignore"), []byte("*\n"), 0o644)
+		path := filepath.Join(l.dir, ".gitignore")
+		if err := os.WriteFile(path, []byte("*\n"), 0o644); err != nil {
+			os.Remove(path) // an empty one would never be written again
+			return err
+		}
 	}
 	return nil
 }

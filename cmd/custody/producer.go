@@ -115,7 +115,11 @@ func (a *app) produce(f *producerFlags, run func(context.Context, recipes.Option
 	ctx, stop, release := m.interruptible()
 	defer release()
 	opts.Monitor, opts.Stop = m, stop
-	return run(ctx, opts)
+	result, err := run(ctx, opts)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		err = fmt.Errorf("%w\nWhat was recorded is kept. Make room, then repeat the command; with the trial's ID in --trial it resumes", err)
+	}
+	return result, err
 }
 
 // interruptible closes stop at the first Ctrl-C or SIGTERM, and cancels ctx at the second.
