@@ -20,6 +20,12 @@ func difference(a, b []byte, nameA, nameB string) string {
 		if textA == textB && x.Kind() == y.Kind() {
 			continue
 		}
+		if x.Kind() == ']' {
+			return fmt.Sprintf("at %q, %s nothing, %s a value", right.StackPointer(), nameA, nameB)
+		}
+		if y.Kind() == ']' {
+			return fmt.Sprintf("at %q, %s a value, %s nothing", left.StackPointer(), nameA, nameB)
+		}
 		same := 0
 		for same < min(len(textA), len(textB)) && textA[same] == textB[same] {
 			same++
