@@ -5,11 +5,13 @@ package capture
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -26,6 +28,21 @@ func stage(t *testing.T, cache, root string) (Input, Manifest) {
 	manifest, err := draft.AddInput("in", files, Input{})
 	must(t, err)
 	return draft.Plan.Inputs["in"], manifest
+}
+
+func TestStagingRemovesAbandonedCopies(t *testing.T) {
+	cache := t.TempDir()
+	inputs := filepath.Join(cache, "inputs")
+	for name, age := range map[string]time.Duration{".staging-killed": 25 * time.Hour, ".staging-busy": time.Hour, "whole": 25 * time.Hour} {
+		must(t, os.MkdirAll(filepath.Join(inputs, name, "root"), 0o755))
+		must(t, os.Chtimes(filepath.Join(inputs, name), time.Time{}, time.Now().Add(-age)))
+	}
+	input, _ := stage(t, cache, t.TempDir())
+	left, err := fs.Glob(os.DirFS(inputs), "*")
+	must(t, err)
+	if diff := cmp.Diff([]string{".staging-busy", input.Manifest.Encoded(), "whole"}, left); diff != "" {
+		t.Error(diff)
+	}
 }
 
 func TestStagingKeepsAnyNameAndRepairsTheCache(t *testing.T) {

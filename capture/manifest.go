@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/sync/errgroup"
@@ -99,7 +100,8 @@ func (m Manifest) Stage(cache string, open func(i int, entry Entry) (io.ReadClos
 	home := filepath.Dir(root)
 	// Inputs may be private, and their copies must be readable inside any container.
 	made := os.MkdirAll(filepath.Dir(home), 0o700)
-	temp, err := os.MkdirTemp(filepath.Dir(home), ".staging-")
+	removeAbandonedStaging(filepath.Dir(home))
+	temp, err := os.MkdirTemp(filepath.Dir(home), stagingPrefix)
 	if err != nil {
 		return fmt.Errorf("cannot write to the cache; choose another with --cache: %w", cmp.Or(made, err))
 	}
@@ -115,6 +117,23 @@ func (m Manifest) Stage(cache string, open func(i int, entry Entry) (io.ReadClos
 		return err
 	}
 	return os.Rename(temp, home)
+}
+
+const stagingPrefix = ".staging-"
+
+// removeAbandonedStaging removes the partial copies of processes that were killed a day ago or more.
+func removeAbandonedStaging(inputs string) {
+	entries, _ := os.ReadDir(inputs)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), stagingPrefix) {
+			continue
+		}
+		// Should its maker only have slept, the new name makes it fail, where a part of its files could pass for all.
+		path := filepath.Join(inputs, entry.Name())
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour && os.Rename(path, path+"~") == nil {
+			os.RemoveAll(path + "~")
+		}
+	}
 }
 
 func (m Manifest) write(root string, open func(int, Entry) (io.ReadCloser, error)) error {

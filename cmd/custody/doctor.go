@@ -3,7 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -38,9 +41,16 @@ It exits 0 whatever it finds, unless the one --transport asked for does not work
 			if only != "" {
 				names = []string{only}
 			}
+			// A probe that is cancelled removes its container and its folders.
+			ctx, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+			defer release()
+			context.AfterFunc(ctx, release) // a second Ctrl-C need not wait for that
 			var all []diagnosis
 			for _, name := range names {
-				guards, err := capture.Probe(context.Background(), cache, name, image)
+				guards, err := capture.Probe(ctx, cache, name, image)
+				if ctx.Err() != nil {
+					return context.Cause(ctx)
+				}
 				d := diagnosis{Transport: name, Available: err == nil, Guards: guards}
 				if err != nil {
 					d.Problem = err.Error()

@@ -109,6 +109,21 @@ func TestDoctorSaysWhatIsMissing(t *testing.T) {
 	w.expect(w.start("doctor", "--transport", "sandbox", "--json"), 0, `"requested":"loopback only","enforced":"namespace"`)
 }
 
+func TestAnInterruptedDoctorLeavesNothing(t *testing.T) {
+	w, temporary := workbench{t, t.TempDir()}, t.TempDir()
+	w.shell(`printf '#!/bin/sh\necho asked >asked; exec sleep 60' >docker; chmod +x docker`)
+	w.install("../custody-observer")
+	t.Setenv("PATH", w.dir+":"+os.Getenv("PATH"))
+	t.Setenv("TMPDIR", temporary)
+	p := w.start("doctor", "--transport", "docker")
+	w.waitUntil("the engine is asked", func() bool { return w.read("asked") != "" })
+	w.check(p.Process.Signal(os.Interrupt))
+	w.expect(p, 1, "interrupt")
+	if left := w.shell("ls " + temporary); left != "" {
+		t.Errorf("it left %s", left)
+	}
+}
+
 func TestEngines(t *testing.T) {
 	for _, engine := range []string{"docker", "podman"} {
 		t.Run(engine, func(t *testing.T) {

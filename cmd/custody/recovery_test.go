@@ -129,6 +129,7 @@ const gated = `echo $1 >> $2/ran; until [ -e $2/gate ]; do sleep 0.02; done; cat
 
 func TestRandomKillsLoseAndInventNothing(t *testing.T) {
 	workbench{T: t}.avoidRaceDetector() // most kills would land in its slow start
+	t.Setenv("TMPDIR", t.TempDir())
 	for _, transport := range []string{"sandbox", "process"} {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()

@@ -52,8 +52,8 @@ func Open(ctx context.Context, cfg Config) (*Launcher, error) {
 	if err := checkLimits(&cfg.Limits); err != nil {
 		return nil, err
 	}
-	// A producer that died between units left no interrupted one, so nobody calls Sweep for it.
-	_ = sweepLeases(scopePrefix(cfg.Scope))
+	// A producer that died between units left no interrupted one, and many trials are never resumed: nobody calls Sweep for those.
+	tidy(cfg.Scope)
 	lease, err := takeLease(cfg.Scope)
 	if err != nil {
 		return nil, err

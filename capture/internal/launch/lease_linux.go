@@ -4,12 +4,15 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -29,13 +32,20 @@ func scopePrefix(scope string) string {
 	return fmt.Sprintf("custody-%x-", digest[:10])
 }
 
+// hostTag is part of a lease's name. Machines may share a temporary folder and not see each other's locks.
+func hostTag() string {
+	host, _ := os.Hostname()
+	digest := sha256.Sum256([]byte(host))
+	return hex.EncodeToString(digest[:3])
+}
+
 func takeLease(scope string) (*lease, error) {
 	temporary, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, err
 	}
 	// The folder gets its name once it is locked, so no sweep can take it for a leftover.
-	draft, err := os.MkdirTemp(temporary, "custody-new-")
+	draft, err := os.MkdirTemp(temporary, "custody-new-"+hostTag())
 	if err != nil {
 		return nil, fmt.Errorf("make a temporary folder (set TMPDIR to choose another place): %w", err)
 	}
@@ -43,7 +53,7 @@ func takeLease(scope string) (*lease, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("lock a temporary folder (set TMPDIR to a local one): %w", err), os.Remove(draft))
 	}
-	name := scopePrefix(scope) + strings.ToLower(rand.Text()[:10])
+	name := scopePrefix(scope) + hostTag() + strings.ToLower(rand.Text()[:10])
 	path := filepath.Join(temporary, name)
 	if err := os.Rename(draft, path); err != nil {
 		return nil, errors.Join(err, l.release())
@@ -88,16 +98,33 @@ func Sweep(ctx context.Context, cfg Config) (err error) {
 	if IsEngine(cfg.Transport) {
 		err = sweepEngine(ctx, cfg.Transport, prefix)
 	}
-	if err = errors.Join(err, sweepLeases(prefix)); err != nil {
+	if err = errors.Join(err, sweepLeases(func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), prefix) })); err != nil {
 		return fmt.Errorf("remove what an earlier run left: %w", err)
 	}
 	return nil
 }
 
-func sweepLeases(prefix string) error {
+// abandonedAfter is the age at which a dead lease goes although its trial was never resumed.
+const abandonedAfter = time.Hour
+
+// tidy removes this machine's dead leases of the scope, and its old ones of any scope.
+func tidy(scope string) {
+	anyScope := regexp.MustCompile(`^custody-(new|[0-9a-f]{20})-` + hostTag())
+	// What cannot be removed harms no run.
+	_ = sweepLeases(func(entry fs.DirEntry) bool {
+		if !anyScope.MatchString(entry.Name()) {
+			return false
+		}
+		info, err := entry.Info()
+		return strings.HasPrefix(entry.Name(), scopePrefix(scope)) || err == nil && time.Since(info.ModTime()) > abandonedAfter
+	})
+}
+
+// sweepLeases removes those of the chosen leases that are dead.
+func sweepLeases(chosen func(fs.DirEntry) bool) error {
 	entries, err := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), prefix) {
+		if !chosen(entry) {
 			continue
 		}
 		if dead, lockErr := lockLease(filepath.Join(os.TempDir(), entry.Name())); lockErr == nil {
