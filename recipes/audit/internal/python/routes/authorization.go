@@ -19,14 +19,14 @@ func (r listed) writes() bool {
 // authorized reports whether a guard asks for more than a login.
 func (f *finder) authorized(r listed) bool {
 	return slices.ContainsFunc(r.guards, func(g guard) bool {
-		return f.words.Authority.MatchString(strings.ReplaceAll(strings.ToLower(g.name), "authorization", ""))
+		return f.words.Authority.In(strings.ReplaceAll(strings.ToLower(g.name), "authorization", ""))
 	})
 }
 
 // unowned reports whether a route serves someone's records without asking whose.
 func (f *finder) unowned(r listed) bool {
-	private := f.words.Private.MatchString(r.Path + " " + r.Handler)
-	return (private || len(r.guards) > 0 && r.writes()) && !r.Privileged && !f.words.Public.MatchString(r.Path) &&
+	private := f.words.Private.In(r.Path + " " + r.Handler)
+	return (private || len(r.guards) > 0 && r.writes()) && !r.Privileged && !f.words.Public.In(r.Path) &&
 		!f.authorized(r) && !f.usesCaller(r.endpoint.handler)
 }
 
@@ -40,8 +40,8 @@ func (f *finder) usesCaller(handler *program.Scope) bool {
 		}
 	}
 	mentions := func(n *syntax.Node) bool {
-		return f.words.Identity.Match(handler.Module.File.Source(n)) || holds(n, func(n *syntax.Node) bool {
-			return n.Kind == syntax.Name && slices.Contains(aliases, n.Text) || n.Kind == syntax.Call && (f.words.Authority.MatchString(n.Last()) || handsOverRequest(n))
+		return f.words.Identity.In(string(handler.Module.File.Source(n))) || holds(n, func(n *syntax.Node) bool {
+			return n.Kind == syntax.Name && slices.Contains(aliases, n.Text) || n.Kind == syntax.Call && (f.words.Authority.In(n.Last()) || handsOverRequest(n))
 		})
 	}
 	for _, statement := range handler.Body().Kids {
@@ -49,8 +49,8 @@ func (f *finder) usesCaller(handler *program.Scope) bool {
 		case statement.Kind == syntax.Str:
 		case statement.Kind == syntax.Assign && statement.Kids[1].Kind == syntax.Name && f.fetchesCaller(at(site, statement.Kids[0])):
 			aliases = append(aliases, statement.Kids[1].Text)
-		case statement.Kind == syntax.If && statement.Kids[2] == nil && isPresenceTest(statement.Kids[0]) && exit(statement.Kids[1]) != nil && !f.words.Authority.MatchString(at(site, statement.Kids[0]).Text()):
-		case statement.Kind == syntax.Call && f.words.Guard.MatchString(statement.Last()) && len(statement.Kids) == 1:
+		case statement.Kind == syntax.If && statement.Kids[2] == nil && isPresenceTest(statement.Kids[0]) && exit(statement.Kids[1]) != nil && !f.words.Authority.In(at(site, statement.Kids[0]).Text()):
+		case statement.Kind == syntax.Call && f.words.Guard.In(statement.Last()) && len(statement.Kids) == 1:
 		case mentions(statement), holds(statement, func(n *syntax.Node) bool { return n.Kind != syntax.Str && forbidden().MatchString(n.Text) }):
 			return true
 		}
@@ -67,10 +67,10 @@ func handsOverRequest(call *syntax.Node) bool {
 
 // fetchesCaller reports whether an expression gives the caller, rather than using them in a query.
 func (f *finder) fetchesCaller(site program.Site) bool {
-	if n := site.Node; n.Kind == syntax.Call && f.words.Guard.MatchString(n.Last()) {
+	if n := site.Node; n.Kind == syntax.Call && f.words.Guard.In(n.Last()) {
 		return len(n.Kids) == 1 || len(n.Kids) == 2 && n.Kids[1].Text == "request"
 	}
-	span := f.words.Identity.FindStringIndex(site.Text())
+	span := f.words.Identity.Find(site.Text())
 	return span != nil && !strings.Contains(site.Text()[:span[0]], "=") && strings.Count(site.Text()[:span[0]], "(") == 0
 }
 
@@ -95,7 +95,7 @@ func (f *finder) findUnguarded(routes []listed) {
 		}
 	}
 	routes = slices.DeleteFunc(routes, func(r listed) bool {
-		return !r.Privileged && guarded[r.File] == 0 || f.words.Public.MatchString(r.Path+" "+r.Handler)
+		return !r.Privileged && guarded[r.File] == 0 || f.words.Public.In(r.Path+" "+r.Handler)
 	})
 	for _, r := range routes {
 		if len(r.guards) == 0 {
@@ -107,7 +107,7 @@ func (f *finder) findUnguarded(routes []listed) {
 		if r.endpoint.handler == nil || r.endpoint.public {
 			continue
 		}
-		private := f.words.Private.MatchString(r.Path) && strings.ContainsAny(r.Path, "<{")
+		private := f.words.Private.In(r.Path) && strings.ContainsAny(r.Path, "<{")
 		message := rule.Message
 		switch {
 		case len(r.guards) == 0 && r.Privileged:

@@ -26,7 +26,7 @@ func (f *finder) lineage(class *program.Scope) lineage {
 		l.guards = append(l.guards, f.wrappers(site, l.own[i].Decorators())...)
 		for _, base := range l.own[i].Params() {
 			symbol := f.Resolve(at(site, base))
-			if f.words.Guard.MatchString(base.Last()) {
+			if f.words.Guard.In(base.Last()) {
 				l.guards = append(l.guards, guard{Step: at(site, base).Step("inherits " + base.Last()), name: base.Last()})
 			}
 			if !symbol.Def.IsClass() {

@@ -262,7 +262,7 @@ func (f *finder) dependency(marker program.Site, depth int) []guard {
 	if optional().MatchString(name) || symbol.Site.Node.Arg(-1, "auto_error").Is(syntax.Const) && symbol.Site.Node.Arg(-1, "auto_error").Text == "False" {
 		return nil
 	}
-	if marker.Node.Last() == "Security" || f.words.Guard.MatchString(name) || strings.HasPrefix(symbol.Name, "fastapi.security.") && !strings.Contains(symbol.Name, "Form") ||
+	if marker.Node.Last() == "Security" || f.words.Guard.In(name) || strings.HasPrefix(symbol.Name, "fastapi.security.") && !strings.Contains(symbol.Name, "Form") ||
 		symbol.Def != nil && (len(f.checksIn(symbol.Def, 0)) > 0 || symbol.Def.IsFunction() && len(f.injected(symbol.Def, depth+1)) > 0) {
 		return []guard{{Step: marker.Step("depends on " + name), name: name}}
 	}

@@ -57,7 +57,7 @@ func (f *finder) wrappers(site program.Site, decorators []*syntax.Node) []guard 
 		case name == "permission_classes":
 			guards = append(guards, f.permissions(site, decorator.Kid(1))...)
 		case name == "", optional().MatchString(name), flag != nil && flag.Text == "True", name == "route", slices.Contains(httpMethods, name):
-		case f.words.Guard.MatchString(name):
+		case f.words.Guard.In(name):
 			guards = append(guards, guard{Step: at(site, decorator).Step("wrapped by " + name), name: at(site, decorator).Text()})
 		default:
 			if def := f.Resolve(at(site, callee)).Def; def != nil {
@@ -120,7 +120,7 @@ func (f *finder) helperCheck(statement program.Site, outermost bool, depth int) 
 	}
 	name := call.Last()
 	found := []guard{{Step: statement.Step("calls " + name), name: name}}
-	if call == statement.Node && (name == "abort" && refuses(call) || f.words.Guard.MatchString(name) && !optional().MatchString(name) && !changesRights().MatchString(name)) {
+	if call == statement.Node && (name == "abort" && refuses(call) || f.words.Guard.In(name) && !optional().MatchString(name) && !changesRights().MatchString(name)) {
 		return found
 	}
 	// Resolving runs the function, so it is done only for a name that could be such a helper.
@@ -192,13 +192,13 @@ func (f *finder) turnsAway(site program.Site) bool {
 func (f *finder) aboutCaller(site program.Site) bool {
 	says := func(n *syntax.Node) bool {
 		text := at(site, n).Text()
-		return f.words.Identity.MatchString(text) || f.words.Guard.MatchString(n.Last())
+		return f.words.Identity.In(text) || f.words.Guard.In(n.Last())
 	}
 	return says(site.Node) || holds(site.Node, func(n *syntax.Node) bool {
 		if n.Kind == syntax.Name && site.Scope.IsFunction() && site.Scope.Assigned(n.Text) != nil {
 			return says(site.Scope.Assigned(n.Text))
 		}
-		return (n.Kind == syntax.Call || n.Kind == syntax.Attr) && f.words.Guard.MatchString(n.Last())
+		return (n.Kind == syntax.Call || n.Kind == syntax.Attr) && f.words.Guard.In(n.Last())
 	})
 }
 

@@ -266,8 +266,8 @@ func (f *finder) route(e *endpoint, p placement) listed {
 	where := e.site.Step("")
 	route := candidate.Route{
 		Framework: e.framework, Methods: e.methods, Path: strings.ToValidUTF8(path, "?"), Handler: e.name, File: where.File, Line: where.Line,
-		Debug:      e.debug || f.words.Debug.MatchString(path) || strings.Contains(strings.ToLower(e.name), "debug"),
-		Privileged: f.words.Privileged.MatchString(path),
+		Debug:      e.debug || f.words.Debug.In(path) || strings.Contains(strings.ToLower(e.name), "debug"),
+		Privileged: f.words.Privileged.In(path),
 		Guards:     []candidate.Step{},
 	}
 	for _, g := range guards {

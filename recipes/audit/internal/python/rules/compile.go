@@ -183,29 +183,8 @@ func (s *Set) addCalls(doc *document) error {
 func (s *Set) addWords(doc *document) error {
 	w := &s.Words
 	return cmp.Or(
-		extend(&w.Secret, doc.Words.Secret), extend(&w.Guard, doc.Words.Guard), extend(&w.Authority, doc.Words.Authority),
-		extend(&w.Identity, doc.Words.Identity), extend(&w.Privileged, doc.Words.Privileged), extend(&w.Debug, doc.Words.Debug),
-		extend(&w.Public, doc.Words.Public), extend(&w.Private, doc.Words.Private), extend(&w.Validator, doc.Words.Validator),
+		w.Secret.extend(doc.Words.Secret), w.Guard.extend(doc.Words.Guard), w.Authority.extend(doc.Words.Authority),
+		w.Identity.extend(doc.Words.Identity), w.Privileged.extend(doc.Words.Privileged), w.Debug.extend(doc.Words.Debug),
+		w.Public.extend(doc.Words.Public), w.Private.extend(doc.Words.Private), w.Validator.extend(doc.Words.Validator),
 	)
-}
-
-// extend adds alternatives to a case-insensitive expression.
-func extend(words **regexp.Regexp, more []string) (err error) {
-	if len(more) == 0 {
-		return nil
-	}
-	for _, word := range more {
-		if _, err := regexp.Compile(word); err != nil {
-			return err
-		}
-		if word == "" {
-			return errors.New("an empty word would match everything")
-		}
-	}
-	expression := "(?i:" + strings.Join(more, "|") + ")"
-	if *words != nil {
-		expression += "|" + (*words).String()
-	}
-	*words, err = regexp.Compile(expression)
-	return err
 }

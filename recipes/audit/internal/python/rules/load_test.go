@@ -1,6 +1,8 @@
 package rules_test
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,4 +63,20 @@ func FuzzLoad(f *testing.F) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
 	})
+}
+
+// Looking for a word's fixed text first must never change what the word matches.
+func TestWordsMatchAsExpressions(t *testing.T) {
+	texts := []string{"", "x", "Bar", "fooBAZ", "a foo7", "quux", "QX", "baſe", "ÉTÉ", "zz\xffbar"}
+	for _, word := range []string{`bar`, `(foo)?ba[rz]`, `foo\d|^x$`, `q(uu)*x`, `(quux|)`, `BASE`, `été`, `\w+$`} {
+		set, err := load("[words]\nvalidator = ['" + word + "']\n")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range texts {
+			if got, want := set.Words.Validator.Find(text), regexp.MustCompile("(?i)"+word).FindStringIndex(text); !slices.Equal(got, want) {
+				t.Errorf("%s in %q: got %v, want %v", word, text, got, want)
+			}
+		}
+	}
 }

@@ -157,11 +157,6 @@ type Entry struct {
 	Decoder, Exit, Lookup, Normalizer, Transparent bool
 }
 
-// Words recognise what a name or a path is about.
-type Words struct {
-	Secret, Guard, Authority, Identity, Privileged, Debug, Public, Private, Validator *regexp.Regexp
-}
-
 // Set is the built-in rules together with the operator's.
 type Set struct {
 	Words Words

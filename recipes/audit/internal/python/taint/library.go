@@ -47,7 +47,7 @@ func (f *frame) library(c *call) *value {
 // validator treats a library function that is named like a check as one whose strictness is unknown.
 func (f *frame) validator(c *call, result *value) {
 	subject := c.value("0")
-	if !subject.tainted() || !f.rules.Words.Validator.MatchString(c.node.Last()) {
+	if !subject.tainted() || !f.rules.Words.Validator.In(c.node.Last()) {
 		return
 	}
 	if result.test = (&test{ifTrue: f.examined(subject)}); f.statement == c.node {

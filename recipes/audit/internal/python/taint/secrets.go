@@ -89,7 +89,7 @@ func isRandom(fl flow) bool { return fl.source.Origin == rules.Random && !fl.vag
 
 // keptUnder reports a predictable number whose name says that it must be secret.
 func (f *frame) keptUnder(name string, v *value) {
-	if i := slices.IndexFunc(v.flows, isRandom); i >= 0 && f.rules.Words.Secret.MatchString(name) {
+	if i := slices.IndexFunc(v.flows, isRandom); i >= 0 && f.rules.Words.Secret.In(name) {
 		f.reportRandom(v.flows[i], name)
 	}
 }
@@ -101,12 +101,12 @@ func (f *frame) sensitive(c *call) bool {
 	case f.handler != nil, slices.ContainsFunc(c.flows(), remote):
 		return true
 	case !f.scope.IsFunction():
-		return f.rules.Words.Secret.MatchString(f.at(c.node).Step("").Quote)
+		return f.rules.Words.Secret.In(f.at(c.node).Step("").Quote)
 	}
 	return slices.ContainsFunc(f.state.vars, func(v *value) bool { return v != nil && slices.ContainsFunc(v.flows, remote) }) ||
 		f.remembered(f.secretive, func() bool {
 			for n := range f.scope.Node.All() {
-				if n.Kind != syntax.Str && f.rules.Words.Secret.MatchString(n.Text) {
+				if n.Kind != syntax.Str && f.rules.Words.Secret.In(n.Text) {
 					return true
 				}
 			}
