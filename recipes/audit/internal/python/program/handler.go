@@ -26,6 +26,7 @@ type InputKind uint8
 const (
 	Provided  InputKind = iota // computed by the server
 	Request                    // the request object
+	Environ                    // WSGI's dictionary of the request
 	Converted                  // chosen by the client, but a number or the like
 	Raw                        // any text
 )

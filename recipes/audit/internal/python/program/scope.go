@@ -14,7 +14,9 @@ type Scope struct {
 	// Variables are the names bound here.
 	Variables map[string]*Variable
 	// Calls are the calls made directly in this scope.
-	Calls     []*syntax.Node
+	Calls []*syntax.Node
+	// Stores are its assignments to an attribute or an item.
+	Stores    []*syntax.Node
 	Generator bool
 
 	outer map[string]syntax.Kind // names declared global or nonlocal
@@ -210,6 +212,9 @@ func (s *Scope) note(n *syntax.Node) {
 	case syntax.Assign:
 		for _, target := range n.Kids[1:] {
 			s.bind(target, n)
+		}
+		if n.Kid(1).Is(syntax.Attr) || n.Kid(1).Is(syntax.Index) {
+			s.Stores = append(s.Stores, n)
 		}
 	case syntax.Annotated, syntax.Augmented, syntax.For, syntax.Walrus, syntax.Case:
 		s.bind(n.Kids[0], n)

@@ -112,7 +112,7 @@ func (f *finder) classView(e endpoint, class *program.Scope) {
 // addMethod lists an endpoint under a class's method, or under the class if a library supplies the method.
 func (f *finder) addMethod(e endpoint, class, method *program.Scope, methods ...string) {
 	handler := cmp.Or(method, class)
-	e.methods, e.site = methods, definition(handler)
+	e.methods, e.site, e.class = methods, definition(handler), class
 	if method != nil {
 		e.guards = slices.Concat(e.guards, f.wrappers(e.site, method.Decorators()))
 	}

@@ -33,6 +33,7 @@ func (f *finder) application(site program.Site, n *syntax.Node) (*router, string
 	if f.routers[made.Node] == nil {
 		r := f.routerFor(made.Node)
 		r.prefix = f.text(made, cmp.Or(made.Node.Arg(-1, "url_prefix"), made.Node.Arg(-1, "prefix")))
+		r.html = made.Node.Arg(-1, "default_response_class").Last() == "HTMLResponse"
 		r.guards = slices.Concat(f.dependencies(made), f.wrappers(made, items(made, made.Node.Arg(-1, "decorators"))))
 		if app := made.Node.Arg(0, "app"); made.Node.Last() == "Api" && app != nil {
 			parent, _ := f.application(made, app)
@@ -98,10 +99,11 @@ func (f *finder) declare(site program.Site, callee *syntax.Node, handler *progra
 }
 
 func (f *finder) endpointAt(site program.Site, framework string, r *router, path string) endpoint {
+	response := site.Node.Arg(-1, "response_class").Last()
 	return endpoint{
 		framework: framework, router: r, path: path, site: site, debug: f.underDebug(site), guards: f.dependencies(site),
 		methods: methodList(site, site.Node.Arg(-1, "methods"), "GET"),
-		html:    framework == flask || site.Node.Arg(-1, "response_class").Last() == "HTMLResponse",
+		html:    framework == flask || response == "HTMLResponse" || response == "" && r.html,
 	}
 }
 

@@ -28,6 +28,9 @@ func (f *finder) handlerOf(function *program.Scope) *program.Handler {
 // serve records what the framework passes to a route's function.
 func (f *finder) serve(route listed) {
 	e := route.endpoint
+	if e.class != nil && e.framework == django {
+		f.classInputs(e.class, route.Path)
+	}
 	if !e.handler.IsFunction() {
 		return
 	}
@@ -52,6 +55,25 @@ func pathInputs(h *program.Handler, path string) {
 			kind = program.Converted
 		}
 		h.Inputs[name] = program.Input{Kind: max(kind, h.Inputs[name].Kind)}
+	}
+}
+
+// classInputs records a class view's self.kwargs, and the hooks to which a generic view passes them.
+func (f *finder) classInputs(class *program.Scope, path string) {
+	pathInputs(f.handlerOf(class), path)
+	l := f.lineage(class)
+	for _, method := range []*program.Scope{l.method("get_context_data"), l.method("get_redirect_url")} {
+		if method == nil || !l.inherits("TemplateView", "RedirectView") || !strings.Contains(path, "<") {
+			continue
+		}
+		h := f.handlerOf(method)
+		h.FixedPath = false
+		pathInputs(h, path)
+		for _, param := range method.Params() {
+			if param.Kids[2].Is(syntax.StarStar) {
+				h.Inputs[param.Text] = program.Input{Kind: program.Raw}
+			}
+		}
 	}
 }
 
@@ -96,7 +118,9 @@ func (f *finder) fastAPIInputs(function *program.Scope) {
 func (f *finder) dependencyInput(marker, annotation program.Site) program.Input {
 	target := at(marker, marker.Node.Arg(0, "dependency"))
 	if target.Node == nil {
-		target = annotation
+		if target = annotation; f.assigned(annotation).Node.Is(syntax.Index) {
+			target = f.assigned(annotation)
+		}
 	}
 	if target.Node.Is(syntax.Index) && target.Node.Kids[0].Last() == "Annotated" {
 		target.Node = target.Node.Kids[1].Kid(0)
@@ -104,10 +128,14 @@ func (f *finder) dependencyInput(marker, annotation program.Site) program.Input 
 	if target.Node == nil {
 		return program.Input{Kind: program.Provided}
 	}
-	provider := f.Resolve(target).Def
+	symbol := f.Resolve(target)
+	if symbol.Def == nil && strings.HasPrefix(symbol.Name, "fastapi.security.") { // it reads credentials and checks none
+		return program.Input{Kind: program.Raw}
+	}
+	provider := symbol.Def
 	if provider.IsClass() {
 		l := f.lineage(provider)
-		if l.inherits("BaseModel") {
+		if l.inherits("BaseModel") || provider.Decorated("dataclass") {
 			return program.Input{Kind: program.Raw}
 		}
 		f.provider(l.method("__init__"))

@@ -45,6 +45,8 @@ type router struct {
 	prefix string
 	guards []guard
 	mounts []mount
+	// html: its routes send pages unless they say otherwise.
+	html bool
 	// fallback is the router's parent if it is mounted nowhere.
 	fallback *router
 
@@ -76,6 +78,7 @@ type endpoint struct {
 	site    program.Site
 	name    string
 	handler *program.Scope
+	class   *program.Scope
 	guards  []guard
 	html    bool
 	debug   bool

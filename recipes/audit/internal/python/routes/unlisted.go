@@ -34,6 +34,23 @@ var (
 		{library: "sanic", leading: takesRequest, fits: (*finder).decoratedAsRoute},
 		{library: "cherrypy", html: true, fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("expose") }},
 		{library: "flask_socketio", fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("on") }},
+		{library: "channels", fits: func(_ *finder, s *program.Scope) bool {
+			return s.IsMethod() && (s.Node.Text == "receive" || s.Node.Text == "receive_json")
+		}},
+		{library: "flask_httpauth", fits: func(_ *finder, s *program.Scope) bool {
+			return s.Decorated("verify_password") || s.Decorated("verify_token")
+		}},
+		{library: django, leading: takesRequest, fits: hook("authenticate", "Backend")},
+		{library: django, leading: []program.InputKind{program.Request, program.Provided}, fits: hook("get_search_results", "Admin")},
+		{library: "rest_framework", leading: []program.InputKind{program.Raw, program.Provided, program.Provided}, fits: hook("parse", "parsers.")},
+		{library: "django_filters", leading: []program.InputKind{program.Provided, program.Provided}, fits: (*finder).filtersText},
+		{library: "starlette", leading: takesRequest, fits: func(f *finder, s *program.Scope) bool {
+			return s.IsMethod() && slices.Contains(httpMethods, s.Node.Text) && f.lineage(s.Parent).inherits("HTTPEndpoint")
+		}},
+		{library: "strawberry", fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("field") || s.Decorated("mutation") }},
+		{leading: []program.InputKind{program.Environ, program.Provided}, html: true, fits: func(_ *finder, s *program.Scope) bool { // WSGI
+			return startsWith(s, "environ", "start_response") || startsWith(s, "self", "environ", "start_response")
+		}},
 		{library: "graphene", leading: []program.InputKind{program.Provided}, fits: func(_ *finder, s *program.Scope) bool {
 			return s.IsMethod() && (s.Node.Text == "mutate" || strings.HasPrefix(s.Node.Text, "resolve_"))
 		}},
@@ -81,13 +98,31 @@ func (f *finder) follow(c convention, function *program.Scope) {
 	}
 	for i, param := range params {
 		kind := program.Raw
-		if i < len(c.leading) {
+		switch {
+		case i < len(c.leading):
 			kind = c.leading[i]
-		} else if f.plainlyRouted[function.Parent] || typedInPath(function, param.Text) {
+		case param.Kids[0].Last() == "Info", param.Text == "info": // GraphQL's context
+			kind = program.Provided
+		case f.plainlyRouted[function.Parent], typedInPath(function, param.Text):
 			kind = program.Converted
 		}
 		h.Inputs[param.Text] = program.Input{Kind: kind}
 	}
+}
+
+// hook fits a method of that name in a class whose library ancestor's name holds base.
+func hook(method, base string) func(*finder, *program.Scope) bool {
+	return func(f *finder, s *program.Scope) bool {
+		return s.IsMethod() && s.Node.Text == method && f.lineage(s.Parent).inherits(base)
+	}
+}
+
+// filtersText reports whether a CharFilter names the method as its own.
+func (*finder) filtersText(s *program.Scope) bool {
+	return s.IsMethod() && slices.ContainsFunc(s.Parent.Calls, func(call *syntax.Node) bool {
+		method := call.Arg(-1, "method")
+		return call.Last() == "CharFilter" && method != nil && method.Text == s.Node.Text
+	})
 }
 
 func (*finder) decoratedAsRoute(s *program.Scope) bool {

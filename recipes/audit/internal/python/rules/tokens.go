@@ -21,6 +21,8 @@ const (
 	Letters
 	// Unexamined is what input lacks once it has passed a check whose strictness is unknown.
 	Unexamined
+	// Placed is what input lacks once it has filled a field of a template whose text is unknown.
+	Placed
 )
 
 // AllCharacters is what a string of letters, digits and underscores lacks.

@@ -23,7 +23,7 @@ type Analysis struct {
 	trustEnvironment bool
 	handlers         map[*program.Scope]*program.Handler
 
-	routeParameter, commandParameter, unknownParameter rules.Source
+	routeParameter, commandParameter, unknownParameter, probe rules.Source
 
 	symbols   *symbolTable
 	nameless  *symbol
@@ -41,6 +41,7 @@ type Analysis struct {
 	read    map[globalName]bool
 	stale   bool
 
+	services    map[string][]*service
 	tables      map[globalName]*table
 	intercepted *interception
 
@@ -62,13 +63,14 @@ func New(ctx context.Context, p *program.Program, set *rules.Set, trustEnvironme
 		routeParameter:   rules.Source{Origin: rules.Remote, What: "a request parameter", Threatens: injections},
 		commandParameter: rules.Source{Origin: rules.Local, What: "a command-line argument", Threatens: injections},
 		unknownParameter: rules.Source{Origin: parameterOrigin, What: "a value from an unknown caller", Threatens: injections},
+		probe:            rules.Source{Origin: probeOrigin, Threatens: injections},
 
 		symbols: &symbolTable{set, map[string]*symbol{}},
 		frames:  map[*program.Scope]*frame{}, classes: map[*program.Scope]*class{}, functions: map[*program.Scope]*function{},
 		regexes: map[string]regex{}, ids: map[any]int{}, mentioned: map[string]bool{}, convertedOptions: map[string]bool{},
 		typedResponses: map[*program.Scope]bool{}, identityAware: map[*program.Scope]bool{}, secretive: map[*program.Scope]bool{},
-		registrars: map[*program.Scope]bool{},
-		written:    map[globalName]*value{}, read: map[globalName]bool{}, tables: map[globalName]*table{},
+		registrars: map[*program.Scope]bool{}, services: map[string][]*service{},
+		written: map[globalName]*value{}, read: map[globalName]bool{}, tables: map[globalName]*table{},
 		findings: map[place]*finding{}, attempted: map[*syntax.Node]bool{}, unfinished: map[*program.Module]string{},
 	}
 	a.nameless = a.symbols.named(anyObject)
@@ -88,11 +90,7 @@ func New(ctx context.Context, p *program.Program, set *rules.Set, trustEnvironme
 
 // Resolve says what an expression stands for once its scope has run.
 func (a *Analysis) Resolve(site program.Site) program.Symbol {
-	a.quiet = true
-	defer func() { a.quiet = false }()
-	v := unknown
-	f := a.entered(site.Scope)
-	a.within(site.Scope.Module, func() { f.revived(func() { v = f.eval(site.Node) }) })
+	v := a.evaluate(site)
 	symbol := program.Symbol{Name: v.name.String(), Def: v.def(), Module: v.ref().module, Site: v.ref().site}
 	if options := v.strings(); len(options) == 1 {
 		symbol.Text, symbol.IsText = options[0], true
@@ -101,6 +99,15 @@ func (a *Analysis) Resolve(site program.Site) program.Symbol {
 		symbol.Def = v.box.class
 	}
 	return symbol
+}
+
+func (a *Analysis) evaluate(site program.Site) *value {
+	a.quiet = true
+	defer func() { a.quiet = false }()
+	v := unknown
+	f := a.entered(site.Scope)
+	a.within(site.Scope.Module, func() { f.revived(func() { v = f.eval(site.Node) }) })
+	return v
 }
 
 // Mentioned reports whether code outside tests uses a name other than to define it.
@@ -112,6 +119,7 @@ func (a *Analysis) Run(ctx context.Context, handlers map[*program.Scope]*program
 	// A second pass shows readers the input that later functions left in modules' variables.
 	for pass := 0; pass == 0 || pass == 1 && a.stale; pass++ {
 		a.forget()
+		a.startServices()
 		for _, m := range a.program.Modules {
 			for _, scope := range m.Scopes {
 				if err := ctx.Err(); err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/custody/custody/recipes/audit/internal/lazy"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
-	"github.com/custody/custody/recipes/audit/internal/python/rules"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
@@ -66,6 +65,11 @@ func bare(annotation *syntax.Node) *syntax.Node {
 func (f *frame) shaped(annotation *syntax.Node, v *value) *value {
 	switch annotation = bare(annotation); {
 	case v.box != nil, !v.tainted():
+	case f.aliased(annotation).Node != nil:
+		alias := f.aliased(annotation)
+		if inner := bare(alias.Node); alias.Scope.Parent == nil && f.moduleFrame(alias.Scope.Module).aliased(inner).Node == nil && !inner.Is(syntax.Index) {
+			return f.moduleFrame(alias.Scope.Module).shaped(inner, v)
+		}
 	case annotation.Is(syntax.Index) && wrapperType().MatchString(annotation.Kids[0].Last()):
 		if element := f.shaped(annotation.Kids[1], v.element()); element.box != nil {
 			return manyOf(element)
@@ -80,10 +84,23 @@ func (f *frame) shaped(annotation *syntax.Node, v *value) *value {
 	return v
 }
 
-// dated doubts input in a parameter that is declared to be a date: Python does not enforce that, but text seldom gets there unparsed.
-func dated(param *syntax.Node, v *value) *value {
-	if declared := param.Kids[0].Last(); declared == "datetime" || declared == "date" {
-		return v.withSafety(safety{without: rules.Unexamined})
+// aliased returns the Annotated[...] or the like for which a name stands. Its Node is nil if there is none.
+func (f *frame) aliased(annotation *syntax.Node) program.Site {
+	if annotation.Is(syntax.Name) {
+		if alias := f.program.Assigned(f.scope.Owner(annotation.Text), annotation.Text); alias.Node.Is(syntax.Index) {
+			return alias
+		}
+	}
+	return program.Site{}
+}
+
+// typed applies a parameter's declared type to the input in it. Python does not enforce that, but text seldom gets there unparsed.
+func (a *Analysis) typed(param *syntax.Node, v *value) *value {
+	switch declared := param.Kids[0].Last(); {
+	case declared == "datetime", declared == "date":
+		return v.withSafety(unexamined)
+	case declared == "FileStorage" && len(v.flows) > 0:
+		return &value{flows: v.flows, datum: v.datum, name: a.symbols.named("request.files[]")}
 	}
 	return v
 }
@@ -106,6 +123,9 @@ func (a *Analysis) converted(scope *program.Scope, annotation *syntax.Node) bool
 	case annotation.Kind != syntax.Name || scope.Module.Scope.Variables[annotation.Text] == nil:
 		return false
 	}
-	class := a.global(scope.Module, annotation.Text).def()
+	return isEnum(a.global(scope.Module, annotation.Text).def())
+}
+
+func isEnum(class *program.Scope) bool {
 	return class.IsClass() && slices.ContainsFunc(class.Params(), func(base *syntax.Node) bool { return strings.HasSuffix(base.Last(), "Enum") })
 }

@@ -31,7 +31,9 @@ type box struct {
 	filled bool
 	// inexact: the object may be of a subclass, and other methods may have run on it.
 	inexact bool
-	class   *program.Scope
+	// named: the keys are the fields of a model, so input in the whole is not in them.
+	named bool
+	class *program.Scope
 	// others are further classes that the object may be of.
 	others []*program.Scope
 	// items are the leading elements of a sequence, or the values of the named fields.
@@ -79,7 +81,7 @@ func (v *value) exact() ([]*value, bool) {
 func (b box) sealed() *box {
 	if len(b.items) > maxParts {
 		for _, item := range b.items[maxParts:] {
-			b.rest = join(b.rest, item.flat().loosened())
+			b.rest = join(b.rest, item.collapsed().loosened())
 		}
 		b.items, b.names = b.items[:maxParts:maxParts], b.names[:min(len(b.names), maxParts)]
 	}
@@ -96,7 +98,7 @@ func (b box) sealed() *box {
 		}
 	}
 	if b.size > maxSize {
-		return b.mapped((*value).flat)
+		return b.mapped((*value).collapsed)
 	}
 	return &b
 }
@@ -201,6 +203,10 @@ func (b box) stored(key, v *value) box {
 // position returns the place among the items that a constant index means.
 func (b *box) position(index *value) (int, bool) {
 	i, ok := index.integer()
+	if index.constant == true {
+		i = 1
+	}
+	ok = ok || index.constant == true || index.constant == false
 	if i < 0 && b.rest == nil {
 		i += len(b.items)
 	}
@@ -233,7 +239,7 @@ func joinBoxes(b, c *box) *box {
 	}
 	out := box{
 		shape: b.shape, tuple: b.tuple || c.tuple, class: cmp.Or(b.class, c.class), inexact: b.inexact || c.inexact || b.class != c.class,
-		rest: join(b.rest, c.rest), keys: join(b.keys, c.keys),
+		named: b.named && c.named, rest: join(b.rest, c.rest), keys: join(b.keys, c.keys),
 	}
 	for _, class := range slices.Concat(b.others, []*program.Scope{c.class}, c.others) {
 		if class != nil && class != out.class && len(out.others) < maxCallables && !slices.Contains(out.others, class) {
@@ -264,7 +270,7 @@ func joinBoxes(b, c *box) *box {
 // element returns what iterating over v yields.
 func (v *value) element() *value {
 	var part *value
-	if len(v.flows) > 0 {
+	if len(v.flows) > 0 && (v.box == nil || !v.box.named) {
 		part = &value{flows: v.flows, datum: &datum{parent: v.datum, key: eachKey}}
 	}
 	switch {

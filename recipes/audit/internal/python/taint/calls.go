@@ -35,7 +35,11 @@ type argument struct {
 	node    *syntax.Node
 	// spread: value stands for any number of positional arguments, or of keyword ones if keyword is "**".
 	spread bool
+	// keys stands for the keywords of a ** argument, if more is known of them than of the values.
+	keys *value
 }
+
+func (arg argument) keywords() *value { return cmp.Or(arg.keys, arg.value.flat()) }
 
 // find returns the argument with a keyword or at a position, or nil.
 func (c *call) find(name string) *value {
@@ -153,7 +157,7 @@ func (f *frame) addKeywords(c *call, v *value) {
 		}
 		others = join(others, v.box.rest)
 	}
-	c.args = append(c.args, argument{keyword: "**", value: others, spread: true})
+	c.args = append(c.args, argument{keyword: "**", value: others, spread: true, keys: v.element()})
 }
 
 func (f *frame) apply(c *call) *value {
@@ -208,7 +212,11 @@ func (f *frame) defined(callee callable, c *call) *value {
 	if callee.def.IsClass() {
 		return f.instantiate(callee.def, c)
 	}
-	return f.sanitized(info.entry, c, f.invoke(callee, c))
+	result := f.throughWrapper(callee, c)
+	if result == nil {
+		result = f.invoke(callee, c)
+	}
+	return f.sanitized(info.entry, c, result)
 }
 
 // implementations returns the methods that a call on an object of unknown or abstract class may reach.
@@ -254,7 +262,8 @@ func (f *frame) invoke(callee callable, c *call) *value {
 		for i, arg := range f.parameters(callee, c) {
 			passed.values[i] = join(passed.values[i], arg.value.withStep(f.at(c.node), "is passed to ", callee.def.Node.Text))
 		}
-		return unknown
+		passed.called = true
+		return passed.result
 	}
 	info := f.function(callee.def)
 	if info.abstract && c.method == callee.def.Node.Text {
@@ -265,11 +274,12 @@ func (f *frame) invoke(callee callable, c *call) *value {
 	if info.running || f.depth >= maxCallDepth || info.abstract {
 		return f.opaque(c)
 	}
-	args := f.parameters(callee, c)
+	args, unused := f.parameters(callee, c), f.statement == c.node
 	outcome := f.summarized(callee, args, c.node)
 	if outcome == nil {
 		return f.opaque(c)
 	}
+	f.throw(outcome.thrown...)
 	// A subclass may override the method, so its one body proves nothing.
 	overridable := callee.self != nil && callee.self.is(object) && callee.self.box.inexact && f.program.Namesakes(callee.def) > 1
 	if outcome.result == nil {
@@ -285,7 +295,9 @@ func (f *frame) invoke(callee callable, c *call) *value {
 		}
 		f.mutate(args[slot].node, v)
 	}
-	f.assume(outcome.facts)
+	if f.assume(outcome.facts); unused && len(outcome.facts) > 0 {
+		f.assume(f.checkedCopy(callee.def, args, outcome.facts))
+	}
 	if overridable {
 		return outcome.result.loosened()
 	}
@@ -350,7 +362,7 @@ func gatherKeywords(given []argument, params []*syntax.Node) *value {
 	b := box{shape: mapping}
 	for _, arg := range given {
 		if arg.keyword == "**" {
-			b.rest, b.keys = join(b.rest, arg.value), join(b.keys, arg.value.flat())
+			b.rest, b.keys = join(b.rest, arg.value), join(b.keys, arg.keywords())
 		} else if arg.keyword != "" && !slices.ContainsFunc(params, func(p *syntax.Node) bool { return p.Text == arg.keyword }) {
 			b = b.withField(arg.keyword, arg.value)
 		}

@@ -79,6 +79,9 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 		}
 	}
 	if v.is(object) && v.box.field(name) != nil {
+		if name == "data" && strings.HasPrefix(v.name.String(), "rest_framework.serializers.") {
+			return f.attribute(v, "validated_data", n)
+		}
 		return v.box.field(name)
 	}
 	if v.is(object) && len(v.box.others) > 0 {
@@ -110,9 +113,10 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 		out.test = f.addressTest(out, name)
 	}
 	if v.perRequest() {
-		key := globalName{name: out.name.text}
-		f.read[key] = true
-		return checked(join(f.written[key], out), f.state.facts)
+		return f.leftBehind(out.name.text, out)
+	}
+	if v.isRequest() && out.name.Source == nil {
+		out = f.leftBehind("request."+name, out)
 	}
 	entry := out.name.Entry
 	if out = f.sourced(out, n); out.tainted() {
@@ -143,7 +147,7 @@ func (f *frame) setter(v *value, name string) *callable {
 	getter := property.callables[0]
 	for _, n := range cmp.Or(getter.def.Parent.Variables[name], &program.Variable{}).Bindings {
 		if def := getter.def.Module.ScopeOf(n); def.IsFunction() && def.Decorated("setter") {
-			return &callable{def, getter.env, v}
+			return &callable{def: def, env: getter.env, self: v}
 		}
 	}
 	return nil
@@ -230,7 +234,7 @@ func (f *frame) specialMethod(v *value, name string) *callable {
 	if member == nil || !member.def().IsFunction() {
 		return nil
 	}
-	return &callable{member.def(), member.callables[0].env, v}
+	return &callable{def: member.def(), env: member.callables[0].env, self: v}
 }
 
 // callMethod calls a special method if v's class defines it, and returns nil otherwise.
@@ -260,8 +264,18 @@ func (a *Analysis) blank(scope *program.Scope, inexact bool) *value {
 func (f *frame) instantiate(scope *program.Scope, c *call) *value {
 	self := f.blank(scope, false)
 	self.reference = &reference{site: f.at(c.node)}
+	if isEnum(scope) {
+		f.assume(f.settled(c.value("0"))) // any value but a member's raises
+		return self
+	}
+	if base := cmp.Or(f.classes[scope], &class{}).library; base != nil && f.inherited(scope, "__init__", nil) == nil && f.inherited(scope, "find_class", nil) == nil {
+		f.checkCall(base.Entry, c) // an unpickler that chooses its own classes is no longer the library's
+	}
 	if made := f.initialized(self, "__init__", c); made != nil {
 		return made
+	}
+	if isException(strings.TrimSuffix(self.name.String(), "()")) {
+		self = withArguments(self, c)
 	}
 	self.box.tuple = self.name.String() == "typing.NamedTuple()"
 	self = f.filled(self, scope.Node.Text, f.declaredFields(scope), c)
@@ -324,7 +338,7 @@ func (a *Analysis) typical(scope *program.Scope) *value {
 	if c.typical == nil {
 		c.typical = a.blank(scope, true)
 		a.prepare(c, "__init__")
-		if strings.Contains(c.library.String(), "View") {
+		if base := c.library.String(); strings.Contains(base, "View") || strings.HasPrefix(base, "tornado.") {
 			for _, name := range preparers {
 				a.prepare(c, name)
 			}

@@ -33,7 +33,7 @@ func (a *Analysis) entered(scope *program.Scope) *frame {
 	f := a.newFrame(scope, parent)
 	a.frames[scope] = f
 	if f.handler = a.handlers[scope]; f.handler != nil {
-		f.serving = serving{f.handler.FixedPath, f.handler.Unowned}
+		f.serving = serving{fixedPath: f.handler.FixedPath, unowned: f.handler.Unowned}
 	}
 	a.within(scope.Module, f.bindParameters)
 	if scope.IsMethod() && len(scope.Params()) > 0 && !scope.Decorated("staticmethod") {
@@ -65,15 +65,31 @@ func (f *frame) bindParameters() {
 // parameter returns what a parameter holds when the caller is a framework, or unknown.
 func (f *frame) parameter(param *syntax.Node) *value {
 	v := *f.annotated(param, unknown)
+	from := func(source *rules.Source) []flow {
+		return []flow{{source: source, trail: &step{site: f.at(param), verb: "receives ", name: source.What}}}
+	}
 	arrives := func(source *rules.Source) *value {
-		v.flows = []flow{{source: source, trail: &step{site: f.at(param), verb: "receives ", name: source.What}}}
+		v.flows = from(source)
 		v.datum = &datum{}
 		return f.parent.shaped(param.Kids[0], v.withSafety(f.declared(f.scope.Parent, param.Kids[0], param.Kids[1])))
 	}
 	input, filled := cmp.Or(f.handler, &program.Handler{}).Inputs[param.Text]
+	passed := f.serializerInput(param)
+	if f.handler != nil && !filled {
+		passed = f.parsedInput(param, &value{flows: from(&f.routeParameter), datum: &datum{}})
+	}
 	switch {
+	case passed != nil:
+		return passed
+	case filled && param.Kids[2].Is(syntax.StarStar):
+		return f.pathVariables(arrives(&f.routeParameter), f.handler)
 	case filled && input.Kind == program.Request:
 		return &value{name: f.symbols.named("request")}
+	case filled && input.Kind == program.Environ:
+		return f.sourced(&value{name: f.symbols.named("request.environ")}, param)
+	case filled && input.Kind == program.Raw && strings.EqualFold(cmp.Or(bare(param.Kids[0]).Last(), bare(param.Kids[0]).Kid(0).Last()), "dict"):
+		v.name = f.symbols.named("request.json")
+		return arrives(&f.routeParameter)
 	case filled && input.Kind == program.Provided:
 		return f.provided(input.Provider, &v)
 	case filled && input.Kind == program.Converted:
@@ -122,6 +138,11 @@ func (a *Analysis) survey(m *program.Module) {
 		}
 		return true
 	})
+	for _, scope := range m.Scopes {
+		for _, n := range scope.Stores {
+			a.surveyService(program.Site{Scope: scope, Node: n})
+		}
+	}
 }
 
 func (a *Analysis) surveyOption(n *syntax.Node) {

@@ -26,9 +26,9 @@ func (f *frame) eval(n *syntax.Node) *value {
 		}
 		return f.concat(parts...)
 	case syntax.Attr:
-		return f.attribute(f.eval(n.Kids[0]), n.Text, n)
+		return f.orService(n, f.attribute(f.eval(n.Kids[0]), n.Text, n))
 	case syntax.Index:
-		return f.index(n)
+		return f.orService(n, f.index(n))
 	case syntax.Call:
 		return f.call(n)
 	case syntax.Binary:
@@ -222,6 +222,9 @@ func (f *frame) index(n *syntax.Node) *value {
 		if found := f.callMethod(v, "__getitem__", n, argument{value: key}); found != nil {
 			return found
 		}
+		if v.isSession() {
+			return f.fromSession(key, f.item(v, key))
+		}
 		if v.is(mapping) && v.box.rest == nil && !v.tainted() {
 			f.assume(f.settled(key)) // any other key raises
 		}
@@ -261,7 +264,9 @@ func (f *frame) item(v, key *value) *value {
 	}
 	out := f.part(v, eachKey)
 	if name, fixed := key.printed(); fixed {
-		out = f.part(v, "["+name+"]")
+		if out = f.part(v, "["+name+"]"); f.convertedOption(v, name) {
+			out = out.withSafety(f.validated())
+		}
 	} else if out.datum != nil {
 		out.datum = &datum{}
 	}

@@ -19,12 +19,13 @@ type datum struct {
 }
 
 const (
-	eachKey     = "*"         // any one element or character
-	sourceKey   = "source"    // a source itself
-	sameKey     = "(same)"    // the text up to case, white space and encoding
-	withoutKey  = "(without)" // the text less the character that follows in the key
-	composedKey = "(joined)"  // the text together with fixed text
-	originKey   = ".origin"   // a URL's scheme, host and port, put together again
+	eachKey     = "*"           // any one element or character
+	sourceKey   = "source"      // a source itself
+	sameKey     = "(same)"      // the text up to case, white space and encoding
+	withoutKey  = "(without)"   // the text less the character that follows in the key
+	composedKey = "(joined)"    // the text together with fixed text
+	normalKey   = "(normpath )" // the path with ".." resolved, as propagated names it
+	originKey   = ".origin"     // a URL's scheme, host and port, put together again
 )
 
 // child gives the same datum whenever the same part of d is read.
@@ -172,12 +173,20 @@ func about(v *value, s safety) []fact {
 	for d := v.datum; d.parent != nil && len(facts) < maxFacts; d = d.parent {
 		if taken, ok := strings.CutPrefix(d.key, withoutKey); ok {
 			s = safety{without: s.without & rules.AllCharacters &^ rules.Token(taken)}
+		} else if d.key == normalKey && staysBelow(v, s) {
+			s = safety{without: rules.DotDot | rules.LeadingSlash | rules.LeadingSlashes}
 		} else if d.key != sameKey {
 			break
 		}
 		facts = append(facts, fact{d.parent, s})
 	}
 	return facts
+}
+
+// staysBelow reports whether a normalised path that passes a check is known neither to climb nor to be absolute.
+func staysBelow(path *value, s safety) bool {
+	const both = rules.DotDot | rules.LeadingSlash
+	return !slices.ContainsFunc(path.flows, func(fl flow) bool { return (fl.without|s.without)&both != both })
 }
 
 // upstream returns a fact about d and all that it was computed from.
@@ -221,7 +230,7 @@ func checked(v *value, facts []fact) *value {
 
 // examined returns the facts that hold when v passes a check that cannot be read.
 func (a *Analysis) examined(v *value) []fact {
-	facts := about(v, safety{without: rules.Unexamined})
+	facts := about(v, unexamined)
 	if v.datum.isHost() {
 		facts = both(facts, a.hostChecked(v))
 	}

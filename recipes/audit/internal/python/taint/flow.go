@@ -7,7 +7,11 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 )
 
-const maxFlows = 6
+// The flows of one origin that a value keeps apart. Each has a share, so that none crowds out another.
+const (
+	maxRemoteFlows = 6
+	maxOtherFlows  = 2
+)
 
 // flow is one way in which input reaches a value.
 type flow struct {
@@ -30,6 +34,9 @@ type safety struct {
 	escaped rules.Mask // safe until decoded
 	without rules.Tokens
 }
+
+// unexamined is the safety of input that has passed a check whose strictness is unknown.
+var unexamined = safety{without: rules.Unexamined}
 
 // step is a link in a trail, which runs backwards from a value to its source.
 type step struct {
@@ -82,8 +89,13 @@ func union(flows, more []flow) []flow {
 			continue
 		}
 		flows = slices.DeleteFunc(slices.Clone(flows), fl.covers)
-		alike := slices.IndexFunc(flows, func(have flow) bool { return have.source.Origin == fl.source.Origin })
-		if len(flows) < maxFlows || alike < 0 {
+		alike, count := -1, 0
+		for i, have := range flows {
+			if have.source.Origin == fl.source.Origin {
+				alike, count = i, count+1
+			}
+		}
+		if count < maxOtherFlows || isRemote(fl) && count < maxRemoteFlows {
 			flows = append(flows, fl)
 			continue
 		}

@@ -24,6 +24,9 @@ type frame struct {
 	catching                           bool
 	loopDepth                          int
 
+	// thrown holds the exceptions with input in them that nothing has caught yet.
+	thrown []*value
+
 	// uploads holds the input that was saved to files, by the source text of their paths.
 	uploads map[string]*value
 
@@ -38,7 +41,17 @@ type frame struct {
 }
 
 // serving is what callees need to know of the route on whose behalf they run.
-type serving struct{ fixedPath, unowned bool }
+type serving struct {
+	fixedPath, unowned bool
+	// near: the handler called this function, or did so through helpers in the same file.
+	near bool
+}
+
+func (f *frame) servedBy(callee *program.Scope) serving {
+	route := f.serving
+	route.near = f.handler != nil || route.near && callee.Module == f.scope.Module
+	return route
+}
 
 // state is what holds at one point of a frame.
 type state struct {
@@ -139,6 +152,10 @@ func (f *frame) load(n *syntax.Node) *value {
 }
 
 func (f *frame) bind(name string, v *value) {
+	if len(v.flows) > 0 && v.datum == nil { // a check needs an identity to attach to
+		named := *v
+		v, named.datum = &named, &datum{}
+	}
 	if variable := f.scope.Variables[name]; variable != nil {
 		f.state.vars[variable.Slot] = v
 		return
@@ -196,7 +213,9 @@ func (f *frame) storeAttribute(holder *syntax.Node, name string, v *value) {
 			f.reach(sink, v, holder, name)
 		}
 	}
-	if old.perRequest() {
+	if old.isRequest() && old.name.child(name).Source == nil {
+		f.leaveBehind(globalName{name: "request." + name}, plainInput(v))
+	} else if old.perRequest() {
 		f.leaveBehind(globalName{name: old.name.child(name).text}, v.leavingFunction())
 	}
 	switch {
@@ -223,9 +242,13 @@ func (f *frame) storeItem(target *syntax.Node, v *value) {
 			f.reach(sink, key, target, old.name.text)
 			f.reach(sink, v, target, old.name.text)
 		}
+		if name, fixed := key.str(); fixed && old.isSession() {
+			f.leaveBehind(globalName{name: sessionKey(name)}, plainInput(v))
+		}
 		return
 	}
 	switch {
+	case old.name.String() == "os.environ" && !slices.ContainsFunc(v.allFlows(), isRemote): // it is a source already
 	case target.Kids[1].Kind == syntax.Slice && old.is(sequence):
 		f.mutate(holder, old.holding(old.box.shuffled().extended(v)))
 	case f.specialMethod(old, "__setitem__") != nil:

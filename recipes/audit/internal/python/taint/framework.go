@@ -13,78 +13,104 @@ import (
 
 var (
 	// A class view runs these before the method that serves the request.
-	preparers = []string{"setup", "dispatch", "dispatch_request", "initial"}
+	preparers = []string{"setup", "dispatch", "dispatch_request", "initial", "initialize", "prepare"}
+	// These decorators of webargs, flask-smorest, APIFlask and Flask-Pydantic hand the parsed request to the handler.
+	parsers = []string{"use_args", "use_kwargs", "arguments", "input", "validate"}
 	// A class view sends the browser to what these return.
 	redirectors = []string{"get_success_url", "get_redirect_url"}
 )
 
-// interception collects what a handler's decorators pass to it, in place of running it.
-type interception struct {
-	handler *program.Scope
-	values  []*value
+// pathVariables returns a view's keyword arguments, each as safe as its route's converter makes it.
+func (f *frame) pathVariables(kwargs *value, view *program.Handler) *value {
+	fields := map[string]safety{}
+	for name, input := range view.Inputs {
+		if input.Kind == program.Converted {
+			fields[name] = f.validated()
+		}
+	}
+	return f.cleaned(kwargs, fields)
 }
 
-// bindDecorated gives the parameters what the handler's own decorators pass, which may be more input, or input that they checked.
-func (f *frame) bindDecorated() {
-	params, first := f.scope.Params(), 0
-	if f.scope.IsMethod() {
-		first = min(1, len(params))
+// serializerInput returns what REST framework passes to a serialiser's hooks; nil for any other parameter.
+func (f *frame) serializerInput(param *syntax.Node) *value {
+	if !f.scope.IsMethod() || param == f.scope.Params()[0] || !strings.HasPrefix(cmp.Or(f.classes[f.scope.Parent], &class{}).library.String(), "rest_framework.serializers.") {
+		return nil
 	}
-	unfilled := func(param *syntax.Node) bool {
-		_, filled := f.handler.Inputs[param.Text]
-		return !filled
+	verb, field, _ := strings.Cut(f.scope.Node.Text, "_")
+	if param.Text != "validated_data" && (verb != "validate" || len(f.scope.Params()) != 2) {
+		return nil
 	}
-	if !slices.ContainsFunc(params[first:], unfilled) && !slices.ContainsFunc(f.state.vars, func(v *value) bool { return v != nil && f.hostile(v) }) {
-		return
+	data := f.attribute(f.typical(f.scope.Parent), "validated_data", param)
+	if verb == "validate" && field != "" {
+		return f.item(data, constantOf(field))
 	}
-	request := &call{node: f.scope.Node}
-	for i, param := range params {
-		if v := f.state.vars[f.scope.Variables[param.Text].Slot]; i < first || f.handler.Inputs[param.Text].Kind == program.Request {
-			request.args = append(request.args, argument{value: v})
-		} else if !unfilled(param) {
-			request.args = append(request.args, argument{keyword: param.Text, value: v})
-		}
-	}
-	outer, passed := f.intercepted, &interception{f.scope, make([]*value, len(params))}
-	f.intercepted = passed
-	defer func() { f.intercepted = outer }()
-	f.parent.revived(func() {
-		if request.callee = f.parent.wrapped(f.scope); request.callee.def() != nil && request.callee.def() != f.scope {
-			f.function(request.callee.def()).work = 0 // one wrapper serves many handlers, and runs once for each
-			f.parent.aside(request)
-		}
-	})
-	for i, v := range passed.values {
-		if v != nil && i >= first && (unfilled(params[i]) || v.tainted()) {
-			f.bind(params[i].Text, f.annotated(params[i], v.loosened()))
-		}
-	}
+	return data
 }
 
-// wrapped returns a function of this frame as the decorators that the snapshot defines leave it.
-func (f *frame) wrapped(function *program.Scope) *value {
-	v := referring(reference{callables: []callable{{def: function, env: f}}})
-	for _, decorator := range slices.Backward(function.Decorators()) {
-		head := decorator
-		if head.Kind == syntax.Call {
-			head = head.Kids[0]
-		}
-		if !f.eval(head).def().IsFunction() {
-			if path := decorator.Arg(0, "path"); path.Is(syntax.Str) && strings.HasPrefix(path.Text, "/") {
-				break // the route holds the function as it is here
-			}
+// parsedInput returns what a decorator such as use_args(Schema) passes for a parameter that no route fills; nil if there is none.
+func (f *frame) parsedInput(param *syntax.Node, input *value) *value {
+	for _, decorator := range f.scope.Decorators() {
+		if decorator.Kind != syntax.Call || !slices.Contains(parsers, decorator.Last()) || f.parent.eval(decorator.Kids[0]).def() != nil {
 			continue
 		}
-		if wrapper := f.aside(&call{node: decorator, callee: f.eval(decorator), args: []argument{{value: v}}}); wrapper.def() != nil {
-			v = wrapper
+		declaration := decorator.Kid(1)
+		if declaration.Is(syntax.Name) {
+			declaration = cmp.Or(f.program.Assigned(f.scope.Owner(declaration.Text), declaration.Text).Node, declaration)
 		}
+		data := f.parent.shaped(param.Kids[0], input)
+		if declaration.Is(syntax.Dict) {
+			fields := map[string]safety{}
+			for _, pair := range declaration.Kids {
+				fields[pair.Kids[0].Text] = f.declared(f.scope.Parent, nil, pair.Kid(1))
+			}
+			data = f.cleaned(input, fields)
+		} else if schema := f.parent.eval(decorator.Kid(1)).class(); f.classes[schema] != nil && data.box == nil {
+			data = f.loadedBy(f.typical(schema), input, param)
+		}
+		if (decorator.Last() == "use_kwargs" || decorator.Arg(-1, "as_kwargs") != nil) && !param.Kids[2].Is(syntax.StarStar) {
+			return f.item(data, constantOf(param.Text))
+		}
+		return data
 	}
-	return v
+	return nil
 }
 
 // perRequest reports whether v is an object on which hooks leave things for the handler.
 func (v *value) perRequest() bool {
 	return v.name != nil && (v.name.text == "flask.g" || v.name.text == "request.state")
+}
+
+func (v *value) isRequest() bool {
+	return v.name != nil && (v.name.text == "request" || v.name.text == "maybe_request")
+}
+
+func (v *value) isSession() bool {
+	return v.name != nil && (v.name.text == "flask.session" || v.name.text == "quart.session" || v.name.text == "request.session")
+}
+
+// plainInput keeps of v the client's own text, without what libraries made of it.
+func plainInput(v *value) *value {
+	return &value{flows: slices.DeleteFunc(slices.Clone(v.flows), func(fl flow) bool { return fl.guessed || !isRemote(fl) }), datum: &datum{}}
+}
+
+// leftBehind returns v, or the input that other code left under that name.
+func (f *frame) leftBehind(name string, v *value) *value {
+	key := globalName{name: name}
+	f.read[key] = true
+	return checked(join(f.written[key], v), f.state.facts)
+}
+
+// sessionKey names an entry of the session.
+func sessionKey(key string) string { return "session[" + key + "]" }
+
+// fromSession returns v, which was read from the session, with the input that a handler stored under that key.
+func (f *frame) fromSession(key, v *value) *value {
+	name, fixed := key.str()
+	if !fixed {
+		return v
+	}
+	// Storing it was the breach of trust; storing it again is none.
+	return f.leftBehind(sessionKey(name), v).withSafety(safety{safe: f.bit("trust-boundary") | f.bit("idor")})
 }
 
 // unverifiedClaims evaluates jwt.decode when it is told not to check the signature; nil otherwise.

@@ -80,7 +80,7 @@ func (f *frame) instanceTest(c *call) *value {
 		!slices.ContainsFunc(f.describe(c.value("1")), textType().MatchString) {
 		return verdict
 	}
-	return implying(f.implied(verdict, true), about(subject, safety{without: rules.Unexamined}))
+	return implying(f.implied(verdict, true), about(subject, unexamined))
 }
 
 func (f *frame) compare(operator string, left, right *value) *value {
@@ -124,6 +124,9 @@ func (f *frame) equal(left, right *value) *value {
 		}
 		if right.constant == false {
 			return f.negated(left)
+		}
+		if right.constant == true && !left.tainted() {
+			return left
 		}
 		return implying(f.implied(left, truth), nil)
 	case left.tainted() && right.tainted():
@@ -308,7 +311,7 @@ func (f *frame) signatureCheck(c *call) *value {
 	var facts []fact
 	for _, v := range []*value{left, right} {
 		if v.tainted() && !f.hostile(v) {
-			facts = both(facts, upstream(v.datum, safety{without: rules.Unexamined}))
+			facts = both(facts, upstream(v.datum, unexamined))
 		}
 	}
 	return implying(facts, nil)

@@ -11,6 +11,9 @@ import (
 func (f *frame) library(c *call) *value {
 	name := cmp.Or(c.callee.name, f.nameless)
 	consumed := f.checkCall(name.Entry, c)
+	if strings.HasSuffix(name.text, "Response") {
+		f.checkLocation(c.value("headers"), c.node)
+	}
 	if name.Exit {
 		f.state.dead = true
 		return unknown
@@ -32,7 +35,7 @@ func (f *frame) library(c *call) *value {
 	out := &value{}
 	if !consumed || len(name.Sanitizers) > 0 {
 		*out = *f.propagated(name, c)
-		f.validator(c, out)
+		f.validator(name, c, out)
 	}
 	out.flows = union(f.throughFile(c), out.flows)
 	out.name = name.child("()")
@@ -44,13 +47,17 @@ func (f *frame) library(c *call) *value {
 	return f.sanitized(name.Entry, c, f.sourced(out, c.node))
 }
 
-// validator treats a library function that is named like a check as one whose strictness is unknown.
-func (f *frame) validator(c *call, result *value) {
+// validator treats a library function that is named like a check, or that a field's validator consults, as one whose strictness is unknown.
+func (f *frame) validator(name *symbol, c *call, result *value) {
 	subject := c.value("0")
-	if !subject.tainted() || !f.rules.Words.Validator.In(c.node.Last()) {
+	if !subject.tainted() {
 		return
 	}
-	if result.test = (&test{ifTrue: f.examined(subject)}); f.statement == c.node {
+	named := f.rules.Words.Validator.In(c.node.Last())
+	if !named && (subject.allFlows()[0].source != &f.probe || name.Lookup || name.Transparent) {
+		return
+	}
+	if result.test = (&test{ifTrue: f.examined(subject)}); named && f.statement == c.node {
 		f.assume(result.test.ifTrue) // its result is not used, so it raises
 	}
 }
@@ -82,7 +89,7 @@ func (f *frame) propagated(name *symbol, c *call) *value {
 	case name.Decoder:
 		return out.withFlows(func(fl *flow) {
 			if fl.escaped = 0; fl.without&rules.Token("%") == 0 || !strings.Contains(name.text, "unquote") {
-				fl.without = 0
+				fl.without &= rules.Unexamined
 			}
 		})
 	case name.Normalizer:

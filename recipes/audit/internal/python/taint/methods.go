@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
+	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
 const configParser = "configparser.ConfigParser()"
@@ -27,6 +28,10 @@ func (f *frame) method(c *call) *value {
 		return f.rendered(self, c)
 	case c.method == "group" && self.ref().pattern != "" && len(c.args) > 0:
 		return f.groups(self, c)
+	case self.isSession() && (c.method == "get" || c.method == "pop"):
+		return f.fromSession(c.value("0"), cmp.Or(c.find("1"), unknown).loosened())
+	case c.method == "create" && c.receiverNode.Is(syntax.Attr) && c.receiverNode.Text == "objects":
+		return f.created(c)
 	case name == "re.compile()":
 		return f.regexCall(c.method, self.ref().pattern, c, 0)
 	case self.is(sequence):
@@ -35,7 +40,7 @@ func (f *frame) method(c *call) *value {
 		return f.mappingMethod(self, c)
 	case self.class() != nil:
 		return f.modelMethod(self, c)
-	case !self.tainted() && self.name != nil && !self.name.anonymous() && !strings.ContainsAny(name, "(["):
+	case !self.tainted() && self.name != nil && !self.name.anonymous() && !strings.ContainsAny(name, "([") && !isConstantName(c.receiverNode.Last()):
 		return nil // a module
 	}
 	if self.tainted() {
@@ -51,6 +56,8 @@ func (f *frame) method(c *call) *value {
 	}
 	return f.untypedMethod(self, c)
 }
+
+func isConstantName(name string) bool { return name != "" && name == strings.ToUpper(name) }
 
 // foldString evaluates methods of a constant string.
 func foldString(self *value, c *call) *value {
@@ -138,7 +145,7 @@ func (f *frame) replace(self *value, c *call) *value {
 	if len(c.positional()) < 2 {
 		return nil
 	}
-	return &value{flows: union(self.allFlows(), replacement.allFlows()), datum: &datum{}}
+	return &value{flows: union(self.allFlows(), unplaced(replacement).allFlows()), datum: &datum{}}
 }
 
 // translation evaluates str.maketrans, as far as it removes characters or is given a table.
@@ -286,6 +293,13 @@ func (f *frame) mappingMethod(self *value, c *call) *value {
 	case "values":
 		return manyOf(values())
 	case "items":
+		if b.rest == nil && len(self.flows) == 0 && len(b.items) > 0 {
+			pairs := make([]*value, len(b.items))
+			for i, item := range b.items {
+				pairs[i] = sequenceOf(&value{text: b.names[i], options: b.names[i : i+1 : i+1]}, item) // the key may be a number
+			}
+			return sequenceOf(pairs...)
+		}
 		return manyOf(sequenceOf(self.element(), values()))
 	case "copy":
 		copied := *self

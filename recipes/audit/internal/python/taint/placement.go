@@ -37,6 +37,9 @@ func (a *Analysis) placed(before, outline string) func(safety) safety {
 		} else if quote != 0 && !strings.ContainsAny(lead, `"'`) {
 			s.escaped &^= a.bit("command-injection") // shell quoting is undone by the quotes around it
 		}
+		if before == "/" && s.without&rules.LeadingSlash != 0 && lead == "" {
+			s.safe |= a.bit("open-redirect") // one slash starts a path, not a host
+		}
 		return a.inPage(s, before).plus(gained)
 	}
 }

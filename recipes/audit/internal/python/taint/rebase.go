@@ -9,7 +9,7 @@ type rebase struct {
 }
 
 func (s *summary) applied(now inputs) *outcome {
-	if s.result == nil || s.result.datum == nil && s.result.test == nil && s.mutated == nil && s.facts == nil {
+	if s.thrown == nil && (s.result == nil || s.result.datum == nil && s.result.test == nil && s.mutated == nil && s.facts == nil) {
 		return &s.outcome
 	}
 	r := rebase{map[*datum]*datum{}, map[*step]*step{}}
@@ -29,17 +29,19 @@ func (s *summary) applied(now inputs) *outcome {
 	for i, old := range s.trails {
 		r.trails[old] = now.trails[i]
 	}
-	out := &outcome{result: r.value(s.result), mutated: slices.Clone(s.mutated), facts: r.facts(s.facts)}
-	for i, v := range out.mutated {
-		if v != nil {
-			out.mutated[i] = r.value(v)
-		}
+	return &outcome{result: r.value(s.result), mutated: r.values(s.mutated), thrown: r.values(s.thrown), facts: r.facts(s.facts)}
+}
+
+func (r rebase) values(values []*value) []*value {
+	values = slices.Clone(values)
+	for i, v := range values {
+		values[i] = r.value(v)
 	}
-	return out
+	return values
 }
 
 func (r rebase) value(v *value) *value {
-	if v.datum == nil && v.test == nil && !v.tainted() {
+	if v == nil || v.datum == nil && v.test == nil && !v.tainted() {
 		return v
 	}
 	out := *v

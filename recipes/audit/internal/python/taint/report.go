@@ -112,6 +112,8 @@ func doubt(sink *rules.Sink, fl flow) string {
 		return " " + sink.Doubt
 	case fl.without&rules.Unexamined != 0:
 		return " The input passes a check whose strictness is unknown."
+	case fl.without&rules.Placed != 0 && sink.Of.SafeAfterHost:
+		return " The input fills a template whose text is unknown, so it may stand after the host."
 	case fl.guessed:
 		return " The input passes through a call whose effect is unknown."
 	}
@@ -123,6 +125,8 @@ var milder = map[string]string{"critical": "high", "high": "medium", "medium": "
 // strength says what a flow into a sink amounts to; 0 for nothing.
 func (f *frame) strength(sink *rules.Sink, fl flow) strength {
 	switch origin := fl.source.Origin; {
+	case origin == probeOrigin:
+		return 0
 	case origin == parameterOrigin:
 		if sink.Uncalled == rules.UncalledAny || sink.Uncalled == rules.UncalledComposed && fl.composed {
 			return suspected

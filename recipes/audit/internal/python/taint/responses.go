@@ -2,6 +2,7 @@ package taint
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,12 @@ func (f *frame) body(v *value) *value {
 			return unknown
 		}
 		v = v.firstItem()
+	}
+	if f.scope.Variables["start_response"] != nil { // WSGI has no default type, and sends any iterable
+		if !bytes.Contains(f.scope.Module.File.Source(f.scope.Node), []byte("text/html")) {
+			return unknown
+		}
+		return v.flat()
 	}
 	if v.is(sequence) && v.box.generated {
 		v = v.element()
@@ -85,6 +92,13 @@ func choosesOtherType(function *program.Scope) bool {
 func (f *frame) checkHeader(target *syntax.Node, holder, key, v *value) {
 	if key.constant != nil && (target.Kids[0].Last() == "headers" || strings.Contains(holder.name.String(), "Response")) {
 		f.checkCall(f.nameless.child("send_header").Entry, &call{node: target, callee: unknown, args: []argument{{value: key}, {value: v}}})
+	}
+}
+
+// checkLocation reports input in the Location among the headers that a response is made with.
+func (f *frame) checkLocation(headers *value, n *syntax.Node) {
+	if headers.is(mapping) {
+		f.redirects(cmp.Or(headers.box.field("Location"), headers.box.field("location"), unknown), n)
 	}
 }
 

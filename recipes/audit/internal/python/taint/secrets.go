@@ -85,7 +85,23 @@ func (f *frame) keptAs(target *syntax.Node, v *value) {
 	f.keptIn(target.Kids[0], v)
 }
 
+// checkDefault runs the function that fills a model's field, if the field's name says that it is a secret.
+func (f *frame) checkDefault(assignment *syntax.Node) {
+	if !f.scope.IsClass() {
+		return
+	}
+	if initial := assignment.Kids[0].Arg(-1, "default"); initial != nil && f.eval(initial).def().IsFunction() {
+		f.keptAs(assignment.Kids[1], f.aside(&call{node: initial, callee: f.eval(initial)}))
+	}
+}
+
 func isRandom(fl flow) bool { return fl.source.Origin == rules.Random && !fl.vague }
+
+func (f *frame) givenRandom() bool {
+	return f.scope.IsFunction() && slices.ContainsFunc(f.state.vars[:min(len(f.scope.Params()), len(f.state.vars))], func(v *value) bool {
+		return v != nil && slices.ContainsFunc(v.flows, isRandom)
+	})
+}
 
 // keptUnder reports a predictable number whose name says that it must be secret.
 func (f *frame) keptUnder(name string, v *value) {
@@ -98,7 +114,7 @@ func (f *frame) keptUnder(name string, v *value) {
 func (f *frame) sensitive(c *call) bool {
 	remote := func(fl flow) bool { return fl.source.Origin == rules.Remote && !fl.guessed }
 	switch {
-	case f.handler != nil, slices.ContainsFunc(c.flows(), remote):
+	case f.handler != nil, f.serving.near, slices.ContainsFunc(c.flows(), remote):
 		return true
 	case !f.scope.IsFunction():
 		return f.rules.Words.Secret.In(f.at(c.node).Step("").Quote)

@@ -45,7 +45,7 @@ func (f *frame) checkCall(entry *rules.Entry, c *call) (consumed bool) {
 
 // reach reports input in v that can break a sink's rule.
 func (f *frame) reach(sink *rules.Sink, v *value, n *syntax.Node, what string) {
-	if !v.tainted() || sink.Of.Bit == f.bit("idor") && (!f.serving.unowned || f.asksWhoCalls()) {
+	if !v.tainted() || v.isRecord() || sink.Of.Bit == f.bit("idor") && (!f.serving.unowned || f.asksWhoCalls()) {
 		return
 	}
 	var chosen *value
@@ -55,7 +55,10 @@ func (f *frame) reach(sink *rules.Sink, v *value, n *syntax.Node, what string) {
 	case rules.FormArgv:
 		v, chosen = cmp.Or(f.script(v), unknown), f.executable(v)
 	case rules.FormBody:
-		v = f.body(v)
+		if v = f.body(v); f.intercepted != nil && f.intercepted.called && f.intercepted.result.tainted() {
+			f.intercepted.sent = f.intercepted.sent || v.tainted()
+			return
+		}
 	}
 	for _, fl := range v.allFlows() {
 		if f.threats(fl)&sink.Of.Bit != 0 && (!fl.vague || sink.Form != rules.FormText && sink.Form != rules.FormBody) {
@@ -73,13 +76,15 @@ func (f *frame) reach(sink *rules.Sink, v *value, n *syntax.Node, what string) {
 // returned checks what a function returns.
 func (f *frame) returned(v *value, n *syntax.Node) {
 	if f.handler != nil && f.handler.HTML {
-		f.reach(&rules.Sink{Of: f.rules.Rule("xss"), Form: rules.FormBody}, v, n, "the response")
+		f.reach(&rules.Sink{Of: f.rules.Rule("xss"), Form: rules.FormBody}, f.decoratedResult(v), n, "the response")
 	}
-	if items, _ := v.exact(); f.handler != nil && len(items) == 3 && items[2].is(mapping) {
-		f.redirects(cmp.Or(items[2].box.field("Location"), unknown), n)
+	if items, _ := v.exact(); f.handler != nil && len(items) == 3 {
+		f.checkLocation(items[2], n)
 	}
 	if f.scope.IsMethod() && slices.Contains(redirectors, f.scope.Node.Text) {
 		f.redirects(v, n)
 	}
-	f.keptUnder(f.scope.Node.Text, v)
+	if !f.givenRandom() { // the name of a function says nothing of what it is handed
+		f.keptUnder(f.scope.Node.Text, v)
+	}
 }

@@ -119,6 +119,9 @@ func (f *frame) getattr(holder *value, c *call) *value {
 	if methods := f.methodsNamed(holder, c.value("1"), c.node); methods != nil {
 		return methods
 	}
+	if holder.name != nil && !holder.tainted() && len(holder.name.child(anyObject).Sinks) > 0 {
+		return &value{name: holder.name.child(anyObject)}
+	}
 	return &value{flows: holder.allFlows(), datum: &datum{}}
 }
 
@@ -187,7 +190,7 @@ func (b box) updatedBy(c *call) box {
 		case arg.keyword == "":
 			b = b.updated(arg.value)
 		case arg.spread:
-			b = b.stored(arg.value, arg.value)
+			b = b.stored(arg.keywords(), arg.value)
 		default:
 			b = b.withField(arg.keyword, arg.value)
 		}
@@ -268,6 +271,9 @@ func (f *frame) standard(name *symbol, c *call) *value {
 		return c.value("1")
 	case "urllib.request.Request", "urllib2.Request":
 		return f.derived(cmp.Or(c.find("0"), c.value("url")), sameKey)
+	}
+	if isException(name.text) && len(c.flows()) > 0 {
+		return withArguments((&value{name: name.child("()")}).holding(box{shape: object}), c)
 	}
 	return f.scheduled(name, c)
 }

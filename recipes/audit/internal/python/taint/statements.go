@@ -10,7 +10,7 @@ import (
 const (
 	maxPasses         = 5  // over a loop's body, in search of a fixed point
 	maxUnrolled       = 24 // constant elements over which a loop runs one by one
-	maxUnrolledInputs = 4  // the same, where some are input
+	maxUnrolledInputs = 6  // the same, where some are input
 )
 
 func (f *frame) exec(n *syntax.Node) {
@@ -63,6 +63,7 @@ func (f *frame) simple(n *syntax.Node) {
 		for _, target := range n.Kids[1:] {
 			f.assignNoted(target, v)
 		}
+		f.checkDefault(n)
 	case syntax.Annotated:
 		if n.Kids[2] != nil {
 			f.assignNoted(n.Kids[0], f.eval(n.Kids[2]))
@@ -72,8 +73,7 @@ func (f *frame) simple(n *syntax.Node) {
 	case syntax.Return:
 		f.returnStatement(n)
 	case syntax.Raise:
-		f.eval(n.Kids[0])
-		f.state.dead = true
+		f.raise(n)
 	case syntax.Assert:
 		f.assume(f.implied(f.eval(n.Kids[0]), true))
 	case syntax.Break:
@@ -232,11 +232,11 @@ func (f *frame) loop(body, otherwise *syntax.Node, enter func() *state) {
 }
 
 func (f *frame) try(n *syntax.Node) {
-	outerRaises, outerCatching := f.raises, f.catching
-	f.raises, f.catching = f.fork(), true
+	outerRaises, outerCatching, outerThrown := f.raises, f.catching, f.thrown
+	f.raises, f.catching, f.thrown = f.fork(), true, nil
 	f.exec(n.Kids[0])
-	raised := f.raises
-	f.raises, f.catching = outerRaises, outerCatching
+	raised, thrown := f.raises, f.thrown
+	f.raises, f.catching, f.thrown = outerRaises, outerCatching, outerThrown
 	if f.catching {
 		f.raises = f.merge(f.raises, raised)
 	}
@@ -244,9 +244,10 @@ func (f *frame) try(n *syntax.Node) {
 	after := f.state
 	for _, handler := range n.Kids[3:] {
 		f.state = f.clone(raised)
-		f.exec(handler)
+		thrown = f.handle(handler, thrown)
 		after = f.merge(after, f.state)
 	}
+	f.throw(thrown...)
 	if !after.dead {
 		f.state = after
 		f.exec(n.Kids[2])

@@ -24,6 +24,8 @@ const (
 type function struct {
 	entry  *rules.Entry
 	result *symbol
+	// wrapper is what its decorators make of it, once that has been asked.
+	wrapper *value
 	// abstract: the body is a placeholder for a subclass's.
 	abstract  bool
 	running   bool
@@ -38,6 +40,7 @@ type outcome struct {
 	// mutated holds, by parameter, the arguments that were changed in place.
 	mutated []*value
 	facts   []fact
+	thrown  []*value
 }
 
 // summary is an outcome in terms of the inputs of the call that gave it.
@@ -78,14 +81,14 @@ func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) 
 			allowed = taintedWork
 		}
 	}
-	picture := f.picture(values)
+	picture := f.picture(callee.def, values)
 	found := info.summaries[string(picture.key)]
 	coarse := found == nil && info.work > allowed
 	if coarse {
 		for i, v := range values {
 			values[i] = v.coarse()
 		}
-		picture = f.picture(values)
+		picture = f.picture(callee.def, values)
 		found = info.summaries[string(picture.key)]
 	}
 	var out *outcome
@@ -117,10 +120,10 @@ func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) 
 
 // coarse keeps of v only what most often decides a finding.
 func (v *value) coarse() *value {
-	out := &value{flows: v.allFlows(), datum: v.datum}
 	if _, isFlag := v.constant.(bool); isFlag || v.def() != nil {
 		return v
 	}
+	out := &value{flows: v.collapsed().flows, datum: v.datum}
 	if v.name != nil && !v.name.anonymous() && len(v.name.text) < 40 {
 		out.name = v.name
 	}
@@ -128,20 +131,22 @@ func (v *value) coarse() *value {
 		kept := box{shape: object, class: v.box.class, inexact: true}
 		for i, field := range v.box.items {
 			if field.tainted() || field.name.String() == "request" {
-				kept = kept.withField(v.box.names[i], field.flat())
+				kept = kept.withField(v.box.names[i], field.collapsed())
 			}
 		}
 		out.flows, out.box = v.flows, kept.sealed()
+	} else if v.tainted() && v.box != nil && (v.box.tuple || v.is(mapping)) { // *args and **kwargs, whose parts go separate ways
+		out.flows, out.box = v.flows, v.box.mapped(func(part *value) *value { return &value{flows: part.collapsed().flows, datum: part.datum} })
 	}
 	return out
 }
 
 func (f *frame) runCall(callee callable, values []*value) *outcome {
 	inner := f.newFrame(callee.def, callee.env)
-	inner.serving = f.serving
+	inner.serving = f.servedBy(callee.def)
 	params := callee.def.Params()
 	for i, param := range params {
-		inner.bind(param.Text, inner.annotated(param, dated(param, values[i])))
+		inner.bind(param.Text, inner.annotated(param, f.typed(param, values[i])))
 	}
 	info, before := f.function(callee.def), f.work
 	info.running = true
@@ -152,9 +157,9 @@ func (f *frame) runCall(callee callable, values []*value) *outcome {
 	info.work += f.work - before
 
 	if inner.returns == nil && !callee.def.Generator {
-		return &outcome{}
+		return &outcome{thrown: inner.thrown}
 	}
-	out := &outcome{result: inner.resultValue(), facts: inner.state.facts}
+	out := &outcome{result: inner.resultValue(), facts: inner.state.facts, thrown: inner.thrown}
 	for _, slot := range inner.mutated {
 		v := inner.state.vars[slot]
 		// A parameter that was rebound no longer names the caller's object.
@@ -192,9 +197,9 @@ type picture struct {
 	loose bool
 }
 
-func (f *frame) picture(values []*value) *picture {
-	p := &picture{ids: f.ids}
-	p.flags(f.serving.fixedPath, f.serving.unowned)
+func (f *frame) picture(callee *program.Scope, values []*value) *picture {
+	p, route := &picture{ids: f.ids, key: make([]byte, 0, 128)}, f.servedBy(callee)
+	p.flags(route.fixedPath, route.unowned, route.near)
 	for _, v := range values {
 		p.value(v)
 	}
@@ -273,7 +278,7 @@ func (p *picture) value(v *value) {
 		for _, class := range b.others {
 			p.identity(class)
 		}
-		p.flags(b.tuple, b.inexact, b.generated)
+		p.flags(b.tuple, b.inexact, b.generated, b.named)
 		p.numbers(uint64(b.shape), uint64(len(b.items)))
 		p.strings(b.names...)
 		for _, item := range b.items {

@@ -61,14 +61,19 @@ func joinOutlines(v, w *value) string {
 	case w.tainted() && !v.tainted():
 		return t
 	}
-	shared := 0
-	for shared < min(len(s), len(t)) && s[shared] == t[shared] {
-		shared++
-	}
+	shared := sharedPrefix(s, t)
 	if shared == 0 {
 		return ""
 	}
 	return strings.TrimSuffix(s[:shared], anyEnding) + anyEnding
+}
+
+func sharedPrefix(s, t string) int {
+	shared := 0
+	for shared < min(len(s), len(t)) && s[shared] == t[shared] {
+		shared++
+	}
+	return shared
 }
 
 // concat joins the text of values, and notes where in it each piece of input lands.
@@ -123,6 +128,9 @@ func (a *Analysis) fill(template string, field *regexp.Regexp, pick func(groups 
 	return a.concat(append(parts, constantOf(template[from:]))...)
 }
 
+// unplaced returns input that is put somewhere in a template whose text is unknown.
+func unplaced(v *value) *value { return v.withSafety(safety{without: rules.Placed}) }
+
 // markup is a string that escapes what is formatted into it.
 const markup = "markupsafe.Markup()"
 
@@ -130,7 +138,7 @@ const markup = "markupsafe.Markup()"
 func (f *frame) percent(template, arguments *value) *value {
 	text, ok := template.str()
 	if !ok {
-		return f.concat(template, arguments)
+		return f.concat(template, unplaced(arguments))
 	}
 	next := int64(-1)
 	return f.fill(text, percentField(), func(groups []string) *value {
@@ -155,7 +163,7 @@ func (f *frame) percent(template, arguments *value) *value {
 func (f *frame) format(template *value, c *call) *value {
 	text, ok := template.str()
 	if !ok {
-		return f.concat(template, &value{flows: c.flows()})
+		return f.concat(template, unplaced(&value{flows: c.flows()}))
 	}
 	next := -1
 	return f.fill(text, braceField(), func(groups []string) *value {

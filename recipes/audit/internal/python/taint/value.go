@@ -49,6 +49,8 @@ type callable struct {
 	// env is the frame in which it was defined.
 	env  *frame
 	self *value
+	// bare: it is the function as its decorators were given it.
+	bare bool
 }
 
 // class returns the class of the object to which a method is bound, or nil.
@@ -143,6 +145,20 @@ func (v *value) flat() *value {
 		return v
 	}
 	return &value{flows: v.allFlows(), datum: v.datum, name: v.name}
+}
+
+// collapsed is flat for a value that is too large to keep. Any field of such an object may be the one with input in it, or not.
+func (v *value) collapsed() *value {
+	if v.box == nil || len(v.box.flows) == 0 {
+		return v.flat()
+	}
+	inner := v.box.flows
+	if v.is(object) {
+		inner = changed(slices.DeleteFunc(slices.Clone(inner), isRandom), func(fl *flow) { fl.guessed = true })
+	} else {
+		inner = v.box.mapped((*value).collapsed).flows
+	}
+	return &value{flows: union(v.flows, inner), datum: v.datum, name: v.name}
 }
 
 // loosened returns v for a place that other code may have changed: nothing in it is certain any more.
