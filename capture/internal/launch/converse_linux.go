@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,9 +34,13 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 		return context.Cause(ctx)
 	}
 	deadline := time.Duration(l.limits.UnitTimeoutNS)
-	ctx, cancel := context.WithTimeoutCause(ctx, min(deadline, math.MaxInt64-startAllowance)+startAllowance,
-		fmt.Errorf("the unit passed its deadline of %s", deadline))
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		if overdue(ctx, time.After(deadline)) {
+			cancel(fmt.Errorf("the unit passed its deadline of %s", deadline))
+		}
+	}()
 	absolute := map[string]string{}
 	for name, path := range inputs {
 		if absolute[name], err = filepath.Abs(path); err != nil {
@@ -55,6 +58,22 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 		return fmt.Errorf("commands, environments and paths must be UTF-8: %w", err)
 	}
 	return c.run(ctx, append(request, '\n'), maxLine, deadline/2, take)
+}
+
+// overdue waits for the deadline, and only then begins the allowance. So a producer
+// that was suspended, as by Ctrl-Z, can still read what its units finished in time.
+func overdue(ctx context.Context, deadline <-chan time.Time) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-deadline:
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(startAllowance):
+		return true
+	}
 }
 
 // run lets long lines wait for their turn only while patience lasts: waiting must not cost the unit its deadline.

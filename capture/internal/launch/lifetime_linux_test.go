@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -134,6 +135,22 @@ func TestOtherLimits(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheAllowanceBeginsWhenTheDeadlineIsNoticed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// A timer that ran out while the process was stopped.
+		deadline := make(chan time.Time, 1)
+		deadline <- time.Now().Add(-time.Hour)
+		if resumed := time.Now(); !overdue(t.Context(), deadline) || time.Since(resumed) != startAllowance {
+			t.Errorf("the unit had %s more", time.Since(resumed))
+		}
+		ended, cancel := context.WithTimeout(t.Context(), time.Second+startAllowance/2)
+		defer cancel()
+		if overdue(ended, time.After(time.Second)) {
+			t.Error("a unit that ended within the allowance is overdue")
+		}
+	})
 }
 
 // ordinaryUser returns the user whom CI has set up for the engines, or else one who uses none.
