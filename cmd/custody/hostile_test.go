@@ -94,6 +94,15 @@ func TestHostileSubjectsLeaveCustodySmall(t *testing.T) {
 	w.expect(p, 0, "complete")
 	w.expectVerdicts("limits", want)
 
+	// Line ends take two bytes in a record, so text can be longer than binary output.
+	want = w.writeHostile("1m", slices.Repeat([][2]string{{"yes | head -c 1048576 >&2; exec yes", "test_error output_limit"}}, 12)...)
+	p = w.start("run", "hostile.toml", "--trial", "writers", "--jobs", "2")
+	if peak := peakMiB(p.Process.Pid); peak == 0 || peak >= 150 {
+		t.Errorf("custody took %d MiB for writers in every unit", peak)
+	}
+	w.expect(p, 0, "complete")
+	w.expectVerdicts("writers", want)
+
 	want = w.writeHostile("2s", [2]string{"trap '' TERM; sleep 60", "timeout timeout"})
 	w.expect(w.start("run", "hostile.toml", "--trial", "sleeper"), 0, "complete")
 	w.expectVerdicts("sleeper", want)
