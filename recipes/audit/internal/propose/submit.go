@@ -58,6 +58,8 @@ func (t *Tree) Python(ctx context.Context, options python.Options, config judge.
 	for _, file := range t.Files {
 		if judge.IsPython(file.Path) {
 			files, names = append(files, python.File{Path: file.Path, Data: []byte(file.Text)}), append(names, file.Path)
+		} else if python.IsTemplate(file.Path) {
+			files = append(files, python.File{Path: file.Path, Data: []byte(file.Text)})
 		}
 	}
 	proposal, err := python.Analyze(ctx, files, options)
@@ -65,10 +67,14 @@ func (t *Tree) Python(ctx context.Context, options python.Options, config judge.
 		return judge.Submission{}, err
 	}
 	proposal.Skipped = append(proposal.Skipped, t.unreadable...)
-	proposer := judge.Proposer{Name: judge.Analyser, Version: python.Version(), Config: rulesDigest(options.Rules), Files: len(files) + len(t.unreadable)}
+	proposer := judge.Proposer{Name: judge.Analyser, Version: python.Version(), Config: rulesDigest(options.Rules), Files: len(names) + len(t.unreadable)}
 	submission := t.Submit(proposer, proposal, config)
 	if config.ToolSteps > 0 {
-		submission.Sources = t.Copies(names) // a search depends on every file
+		for _, cited := range submission.Sources {
+			names = append(names, cited.Path)
+		}
+		slices.Sort(names)
+		submission.Sources = t.Copies(slices.Compact(names)) // a search depends on every file
 	}
 	return submission, nil
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/python/pages"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/routes"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
@@ -39,7 +40,7 @@ type Options struct {
 }
 
 // revision counts the changes to the analysis that can change a result. Those to the rules count themselves.
-const revision = 6
+const revision = 7
 
 // Version changes whenever the built-in rules or the analysis do.
 func Version() string {
@@ -49,6 +50,9 @@ func Version() string {
 	}
 	return fmt.Sprintf("python/%d+%x", revision, hash.Sum(nil)[:6])
 }
+
+// IsTemplate reports whether Analyze takes a file for an HTML template. It takes all others for Python.
+func IsTemplate(path string) bool { return pages.IsTemplate(path) }
 
 // Analyze proposes faults and lists routes. The result is sorted and free of duplicates, and depends
 // on neither the order of the files nor Jobs. A file that cannot be analysed in full is named in it.
@@ -64,12 +68,21 @@ func Analyze(ctx context.Context, files []File, opts Options) (*candidate.Propos
 	if err != nil {
 		return nil, err
 	}
-	modules, unparsed, err := parse(ctx, files, opts.Jobs)
+	var code []File
+	var templates pages.Index
+	for _, file := range files {
+		if IsTemplate(file.Path) {
+			templates.Add(file.Path, file.Data)
+		} else {
+			code = append(code, file)
+		}
+	}
+	modules, unparsed, err := parse(ctx, code, opts.Jobs)
 	if err != nil {
 		return nil, err
 	}
 	p := program.New(modules)
-	analysis, err := taint.New(ctx, p, set, opts.TrustEnvironment)
+	analysis, err := taint.New(ctx, p, &templates, set, opts.TrustEnvironment)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/custody/custody/recipes/audit/internal/candidate"
+	"github.com/custody/custody/recipes/audit/internal/python/pages"
 	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
@@ -19,6 +20,7 @@ const entryWork = 3_000_000
 // Analysis is one run over a program.
 type Analysis struct {
 	program          *program.Program
+	templates        *pages.Index
 	rules            *rules.Set
 	trustEnvironment bool
 	handlers         map[*program.Scope]*program.Handler
@@ -56,10 +58,10 @@ type Analysis struct {
 }
 
 // New prepares an analysis and runs the program's module-level code.
-func New(ctx context.Context, p *program.Program, set *rules.Set, trustEnvironment bool) (*Analysis, error) {
+func New(ctx context.Context, p *program.Program, templates *pages.Index, set *rules.Set, trustEnvironment bool) (*Analysis, error) {
 	injections := ^set.Rule("weak-random").Bit
 	a := &Analysis{
-		program: p, rules: set, trustEnvironment: trustEnvironment,
+		program: p, templates: templates, rules: set, trustEnvironment: trustEnvironment,
 		routeParameter:   rules.Source{Origin: rules.Remote, What: "a request parameter", Threatens: injections},
 		commandParameter: rules.Source{Origin: rules.Local, What: "a command-line argument", Threatens: injections},
 		unknownParameter: rules.Source{Origin: parameterOrigin, What: "a value from an unknown caller", Threatens: injections},

@@ -5,16 +5,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/custody/custody/recipes/audit/internal/python/program"
 	"github.com/custody/custody/recipes/audit/internal/python/rules"
 	"github.com/custody/custody/recipes/audit/internal/python/syntax"
 )
 
-const (
-	maxCallDepth = 48
-	// maxNamesakes bounds the methods that are tried for a call on an object of unknown class.
-	maxNamesakes = 4
-)
+const maxCallDepth = 48
 
 // call is a call whose arguments have been evaluated.
 type call struct {
@@ -176,6 +171,12 @@ func (f *frame) apply(c *call) *value {
 	if len(callables) == 0 {
 		return f.library(c)
 	}
+	if overrides := f.overrides(callables[0], c); len(overrides) > 0 {
+		if f.function(callables[0].def).abstract {
+			callables = nil
+		}
+		callables = slices.Concat(callables, overrides)
+	}
 	return f.applyEach(callables, c)
 }
 
@@ -217,34 +218,6 @@ func (f *frame) defined(callee callable, c *call) *value {
 		result = f.invoke(callee, c)
 	}
 	return f.sanitized(info.entry, c, result)
-}
-
-// implementations returns the methods that a call on an object of unknown or abstract class may reach.
-func (f *frame) implementations(c *call) []callable {
-	if c.receiver == nil || c.receiver.name != nil && !c.receiver.name.anonymous() && c.callee.def() == nil || len(c.flows()) == 0 {
-		return nil
-	}
-	var callables []callable
-	for _, method := range f.program.Methods(f.scope.Module, c.method, maxNamesakes) {
-		if class := f.classes[method.Parent]; class != nil && accepts(method, c) && !f.function(method).abstract {
-			callee := callable{def: method, env: class.body}
-			if !method.Decorated("staticmethod") {
-				callee.self = f.typical(method.Parent)
-			}
-			callables = append(callables, callee)
-		}
-	}
-	return callables
-}
-
-func accepts(method *program.Scope, c *call) bool {
-	params := method.Params()
-	if slices.ContainsFunc(params, func(p *syntax.Node) bool { return p.Kids[2] != nil }) {
-		return true
-	}
-	return len(c.args) <= len(params) && !slices.ContainsFunc(c.args, func(arg argument) bool {
-		return arg.keyword != "" && !arg.spread && method.Variables[arg.keyword] == nil
-	})
 }
 
 // opaque is the result of a call that is not understood: it may hold anything that went in.

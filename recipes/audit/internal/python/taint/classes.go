@@ -188,27 +188,6 @@ func (f *frame) bound(member, through *value, n *syntax.Node) *value {
 	return referring(reference{callables: []callable{method}})
 }
 
-// methodsNamed returns the methods that a computed name may pick, going by its fixed start; nil if there are none.
-func (f *frame) methodsNamed(holder, name *value, n *syntax.Node) *value {
-	prefix := f.outline(name)
-	if end := strings.IndexAny(prefix, otherPart+inputPart+anyEnding); end >= 0 {
-		prefix = prefix[:end]
-	}
-	c := f.classes[holder.class()]
-	if c == nil || prefix == "" && !f.hostile(name) {
-		return nil
-	}
-	var found *value
-	for _, ancestor := range c.order {
-		for _, member := range ancestor.Body().Kids {
-			if f.work++; member.Kind == syntax.Func && len(member.Kids) == 2 && strings.HasPrefix(member.Text, prefix) && !strings.HasPrefix(member.Text, "__") {
-				found = join(found, f.bound(cmp.Or(f.inherited(c.order[0], member.Text, nil), unknown), holder, n))
-			}
-		}
-	}
-	return found
-}
-
 // shown returns str(v) if v's class says what that is, and otherwise v.
 func (f *frame) shown(v *value, n *syntax.Node) *value {
 	if !v.tainted() {

@@ -250,6 +250,9 @@ func (f *frame) item(v, key *value) *value {
 		}
 		return unknown
 	}
+	if v.name.String() == "globals()" {
+		return cmp.Or(f.membersNamed(f.scope.Module, key), unknown)
+	}
 	if v.is(object) && v.box.tuple {
 		if i, ok := v.box.position(key); ok {
 			return v.box.items[i]

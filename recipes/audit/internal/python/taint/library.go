@@ -14,6 +14,7 @@ func (f *frame) library(c *call) *value {
 	if strings.HasSuffix(name.text, "Response") {
 		f.checkLocation(c.value("headers"), c.node)
 	}
+	f.checkRendering(c)
 	if name.Exit {
 		f.state.dead = true
 		return unknown

@@ -75,7 +75,7 @@ func (a *Analysis) reportRandom(fl flow, use string) {
 	a.reportMatch(a.rules.Rule("weak-random"), first.site, " It reaches "+use+".")
 }
 
-func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what string) {
+func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what string, via ...candidate.Step) {
 	if fl.source.Origin == rules.Random && sink.Of.Bit == f.bit("weak-random") {
 		f.reportRandom(fl, what)
 		return
@@ -94,6 +94,7 @@ func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what st
 	}
 	c.Severity = cmp.Or(sink.Severity, c.Severity)
 	c.Steps = steps(&step{fl.trail, site, "reaches ", cmp.Or(what, "the sink")})
+	c.Steps = slices.Insert(c.Steps, len(c.Steps)-1, via...)
 	c.Message += doubt(sink, fl)
 	switch fl.source.Origin {
 	case rules.Local, rules.Environment:

@@ -81,6 +81,7 @@ func (f *frame) returned(v *value, n *syntax.Node) {
 	if items, _ := v.exact(); f.handler != nil && len(items) == 3 {
 		f.checkLocation(items[2], n)
 	}
+	f.checkContext(v, n)
 	if f.scope.IsMethod() && slices.Contains(redirectors, f.scope.Node.Text) {
 		f.redirects(v, n)
 	}

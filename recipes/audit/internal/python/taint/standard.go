@@ -116,8 +116,8 @@ func (f *frame) getattr(holder *value, c *call) *value {
 		}
 		return join(found, c.find("2")).loosened()
 	}
-	if methods := f.methodsNamed(holder, c.value("1"), c.node); methods != nil {
-		return methods
+	if found := cmp.Or(f.methodsNamed(holder, c.value("1"), c.node), f.membersNamed(holder.ref().module, c.value("1"))); found != nil {
+		return found
 	}
 	if holder.name != nil && !holder.tainted() && len(holder.name.child(anyObject).Sinks) > 0 {
 		return &value{name: holder.name.child(anyObject)}
