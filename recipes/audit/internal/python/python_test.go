@@ -102,7 +102,8 @@ func analyze(t testing.TB, files []python.File, opts python.Options) *candidate.
 		if len(c.Steps) < 2 {
 			t.Fatalf("%+v has no trace", c)
 		}
-		if last := c.Steps[len(c.Steps)-1]; last.File != c.File || last.Line < c.Line || last.Line > c.EndLine {
+		// The finding at a helper's caller has one more step, inside the helper.
+		if !slices.ContainsFunc(c.Steps[len(c.Steps)-2:], func(s candidate.Step) bool { return s.File == c.File && c.Line <= s.Line && s.Line <= c.EndLine }) {
 			t.Errorf("%+v does not end at its sink", c)
 		}
 	}

@@ -53,6 +53,7 @@ type Analysis struct {
 	// quiet: an expression is being evaluated out of order, so nothing is reported.
 	quiet      bool
 	findings   map[place]*finding
+	callers    map[place]caller
 	attempted  map[*syntax.Node]bool
 	unfinished map[*program.Module]string
 }
@@ -73,7 +74,8 @@ func New(ctx context.Context, p *program.Program, templates *pages.Index, set *r
 		typedResponses: map[*program.Scope]bool{}, identityAware: map[*program.Scope]bool{}, secretive: map[*program.Scope]bool{},
 		registrars: map[*program.Scope]bool{}, services: map[string][]*service{},
 		written: map[globalName]*value{}, read: map[globalName]bool{}, tables: map[globalName]*table{},
-		findings: map[place]*finding{}, attempted: map[*syntax.Node]bool{}, unfinished: map[*program.Module]string{},
+		findings: map[place]*finding{}, callers: map[place]caller{},
+		attempted: map[*syntax.Node]bool{}, unfinished: map[*program.Module]string{},
 	}
 	a.nameless = a.symbols.named(anyObject)
 	for _, m := range p.Modules {
@@ -131,7 +133,7 @@ func (a *Analysis) Run(ctx context.Context, handlers map[*program.Scope]*program
 			}
 		}
 	}
-	var found []candidate.Candidate
+	found := a.sharedCallers()
 	for _, f := range a.findings {
 		found = append(found, f.Candidate)
 	}

@@ -253,6 +253,7 @@ func (f *frame) invoke(callee callable, c *call) *value {
 		return f.opaque(c)
 	}
 	f.throw(outcome.thrown...)
+	f.checkRelays(outcome.relays, args, c.node)
 	// A subclass may override the method, so its one body proves nothing.
 	overridable := callee.self != nil && callee.self.is(object) && callee.self.box.inexact && f.program.Namesakes(callee.def) > 1
 	if outcome.result == nil {

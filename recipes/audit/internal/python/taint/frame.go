@@ -24,6 +24,10 @@ type frame struct {
 	catching                           bool
 	loopDepth                          int
 
+	// given are the arguments, if a function of the snapshot made the call; relays are those that reach a sink.
+	given  []*value
+	relays []relay
+
 	// thrown holds the exceptions with input in them that nothing has caught yet.
 	thrown []*value
 

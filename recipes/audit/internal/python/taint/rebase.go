@@ -29,7 +29,7 @@ func (s *summary) applied(now inputs) *outcome {
 	for i, old := range s.trails {
 		r.trails[old] = now.trails[i]
 	}
-	return &outcome{result: r.value(s.result), mutated: r.values(s.mutated), thrown: r.values(s.thrown), facts: r.facts(s.facts)}
+	return &outcome{result: r.value(s.result), mutated: r.values(s.mutated), thrown: r.values(s.thrown), facts: r.facts(s.facts), relays: s.relays}
 }
 
 func (r rebase) values(values []*value) []*value {

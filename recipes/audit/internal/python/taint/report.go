@@ -37,17 +37,24 @@ type finding struct {
 
 // claim returns the candidate to fill in for a site, or nil if one at least as strong is there.
 func (a *Analysis) claim(rule *rules.Rule, site program.Site, s strength, basis candidate.Basis) *candidate.Candidate {
-	m := site.Scope.Module
-	at := place{m, m.File.Line(site.Node.Start), rule}
+	at := placeOf(rule, site)
 	if have := a.findings[at]; a.quiet || have != nil && have.strength >= s {
 		return nil
 	}
-	found := &finding{candidate.Candidate{
+	a.findings[at] = &finding{described(rule, site, basis), s}
+	return &a.findings[at].Candidate
+}
+
+func placeOf(rule *rules.Rule, site program.Site) place {
+	return place{site.Scope.Module, site.Scope.Module.File.Line(site.Node.Start), rule}
+}
+
+func described(rule *rules.Rule, site program.Site, basis candidate.Basis) candidate.Candidate {
+	at := placeOf(rule, site)
+	return candidate.Candidate{
 		Rule: rule.ID, CWE: rule.CWE, Severity: rule.Severity, Message: rule.Message, Basis: basis,
-		File: m.Path, Line: at.line, EndLine: max(at.line, m.File.Line(site.Node.End-1)),
-	}, s}
-	a.findings[at] = found
-	return &found.Candidate
+		File: at.module.Path, Line: at.line, EndLine: max(at.line, at.module.File.Line(site.Node.End-1)),
+	}
 }
 
 func (a *Analysis) reportMatch(rule *rules.Rule, site program.Site, detail string) {

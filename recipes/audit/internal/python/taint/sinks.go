@@ -63,6 +63,9 @@ func (f *frame) reach(sink *rules.Sink, v *value, n *syntax.Node, what string) {
 	for _, fl := range v.allFlows() {
 		if f.threats(fl)&sink.Of.Bit != 0 && (!fl.vague || sink.Form != rules.FormText && sink.Form != rules.FormBody) {
 			f.reportFlow(sink, fl, f.at(n), what)
+			if f.traces(sink, fl) {
+				f.relayed(v, relay{sink: sink, site: f.at(n), what: what})
+			}
 		}
 	}
 	// With no shell, it is the operator's right to choose the program.

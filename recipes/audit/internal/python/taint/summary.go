@@ -41,6 +41,7 @@ type outcome struct {
 	mutated []*value
 	facts   []fact
 	thrown  []*value
+	relays  []relay
 }
 
 // summary is an outcome in terms of the inputs of the call that gave it.
@@ -143,7 +144,7 @@ func (v *value) coarse() *value {
 
 func (f *frame) runCall(callee callable, values []*value) *outcome {
 	inner := f.newFrame(callee.def, callee.env)
-	inner.serving = f.servedBy(callee.def)
+	inner.serving, inner.given = f.servedBy(callee.def), values
 	params := callee.def.Params()
 	for i, param := range params {
 		inner.bind(param.Text, inner.annotated(param, f.typed(param, values[i])))
@@ -157,9 +158,9 @@ func (f *frame) runCall(callee callable, values []*value) *outcome {
 	info.work += f.work - before
 
 	if inner.returns == nil && !callee.def.Generator {
-		return &outcome{thrown: inner.thrown}
+		return &outcome{thrown: inner.thrown, relays: inner.relays}
 	}
-	out := &outcome{result: inner.resultValue(), facts: inner.state.facts, thrown: inner.thrown}
+	out := &outcome{result: inner.resultValue(), facts: inner.state.facts, thrown: inner.thrown, relays: inner.relays}
 	for _, slot := range inner.mutated {
 		v := inner.state.vars[slot]
 		// A parameter that was rebound no longer names the caller's object.
