@@ -92,11 +92,11 @@ type packetReader struct {
 var longLines = [...]struct {
 	over   int
 	places chan struct{}
-}{{1 << 20, make(chan struct{}, 4)}, {8 << 20, make(chan struct{}, 1)}}
+}{{1 << 20, make(chan struct{}, 2)}, {8 << 20, make(chan struct{}, 1)}}
 
 // dropLong gives up the last long line's turn, and its memory before the next one is read.
 func (r *packetReader) dropLong() {
-	if r.long = nil; r.turns == len(longLines) {
+	if r.long = nil; r.turns > 0 {
 		runtime.GC()
 	}
 	for ; r.turns > 0; r.turns-- {

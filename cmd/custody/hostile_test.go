@@ -96,7 +96,7 @@ func TestHostileSubjectsLeaveCustodySmall(t *testing.T) {
 
 	// Line ends take two bytes in a record, so text can be longer than binary output.
 	want = w.writeHostile("1m", slices.Repeat([][2]string{{"yes | head -c 1048576 >&2; exec yes", "test_error output_limit"}}, 12)...)
-	p = w.start("run", "hostile.toml", "--trial", "writers", "--jobs", "2")
+	p = w.start("run", "hostile.toml", "--trial", "writers", "--jobs", "8")
 	if peak := peakMiB(p.Process.Pid); peak == 0 || peak >= 150 {
 		t.Errorf("custody took %d MiB for writers in every unit", peak)
 	}
