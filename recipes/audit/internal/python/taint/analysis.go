@@ -34,6 +34,7 @@ type Analysis struct {
 	functions map[*program.Scope]*function
 	regexes   map[string]regex
 	ids       map[any]int
+	scratch   []byte
 
 	mentioned, convertedOptions                          map[string]bool
 	typedResponses, identityAware, secretive, registrars map[*program.Scope]bool

@@ -117,6 +117,11 @@ func (b box) mapped(change func(*value) *value) *box {
 	return b.sealed()
 }
 
+// has reports whether some part fits.
+func (b *box) has(fits func(*value) bool) bool {
+	return slices.ContainsFunc(b.items, fits) || b.rest != nil && fits(b.rest) || b.keys != nil && fits(b.keys)
+}
+
 // outdatedBy reports whether an earlier state of the object v is among the parts, at any depth.
 func (b *box) outdatedBy(v *value) bool {
 	outdated := func(part *value) bool {

@@ -220,12 +220,21 @@ func checked(v *value, facts []fact) *value {
 	if s, ok := known(facts, v.datum); ok {
 		return v.withSafety(s)
 	}
-	if v.box == nil {
+	if v.box == nil || !v.box.has(func(part *value) bool { return concerns(facts, part) }) {
 		return v
 	}
 	out := *v
 	out.box = v.box.mapped(func(part *value) *value { return checked(part, facts) })
 	return &out
+}
+
+// concerns reports whether a fact is about input in v or in a part of it.
+func concerns(facts []fact, v *value) bool {
+	if !v.tainted() {
+		return false
+	}
+	_, ok := known(facts, v.datum)
+	return ok || v.box != nil && v.box.has(func(part *value) bool { return concerns(facts, part) })
 }
 
 // examined returns the facts that hold when v passes a check that cannot be read.

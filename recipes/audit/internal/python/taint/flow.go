@@ -133,6 +133,9 @@ func (v *value) withFlows(change func(*flow)) *value {
 }
 
 func (v *value) withSafety(s safety) *value {
+	if v.box == nil && !slices.ContainsFunc(v.flows, func(fl flow) bool { return fl.plus(s) != fl.safety }) {
+		return v
+	}
 	return v.withFlows(func(fl *flow) { fl.safety = fl.plus(s) })
 }
 

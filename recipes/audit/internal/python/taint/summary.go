@@ -99,10 +99,11 @@ func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) 
 	case info.work > allowed*coarseFactor || callee.def.IsClosure() && info.work > allowed*4:
 		return nil
 	default:
+		key := string(picture.key)
 		out = f.runCall(callee, values)
 		// A closure also reads variables that are not in the picture.
 		if !callee.def.IsClosure() && f.work <= entryWork {
-			info.summaries[string(picture.key)] = &summary{*out, picture.inputs}
+			info.summaries[key] = &summary{*out, picture.inputs}
 		}
 	}
 	if !coarse {
@@ -198,13 +199,14 @@ type picture struct {
 	loose bool
 }
 
+// picture describes a call. Its key holds only until the next picture is made.
 func (f *frame) picture(callee *program.Scope, values []*value) *picture {
-	p, route := &picture{ids: f.ids, key: make([]byte, 0, 128)}, f.servedBy(callee)
+	p, route := &picture{ids: f.ids, key: f.scratch[:0]}, f.servedBy(callee)
 	p.flags(route.fixedPath, route.unowned, route.near)
 	for _, v := range values {
 		p.value(v)
 	}
-	f.work += len(p.key) / 64
+	f.work, f.scratch = f.work+len(p.key)/64, p.key
 	return p
 }
 

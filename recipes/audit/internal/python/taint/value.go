@@ -163,7 +163,7 @@ func (v *value) collapsed() *value {
 
 // loosened returns v for a place that other code may have changed: nothing in it is certain any more.
 func (v *value) loosened() *value {
-	if v.constant == nil && v.box == nil {
+	if !v.certain() {
 		return v
 	}
 	out := *v
@@ -178,6 +178,11 @@ func (v *value) loosened() *value {
 		}
 	}
 	return &out
+}
+
+// certain reports whether v holds a constant, or a container whose size is known.
+func (v *value) certain() bool {
+	return v.constant != nil || v.box != nil && (v.box.shape != object && v.box.rest == nil || v.box.has((*value).certain))
 }
 
 // join returns a value that stands for either; nil stands for no value at all.
