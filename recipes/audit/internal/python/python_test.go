@@ -267,7 +267,11 @@ func FuzzAnalyze(f *testing.F) {
 			f.Add(file.Data)
 		}
 	}
-	f.Fuzz(func(t *testing.T, data []byte) { analyze(t, source(string(data)), python.Options{}) })
+	f.Fuzz(func(t *testing.T, data []byte) {
+		analyze(t, source(string(data)), python.Options{})
+		page := python.File{Path: "page.html", Data: data}
+		analyze(t, append(source("import flask\nflask.render_template('page.html', **flask.request.args)"), page), python.Options{})
+	})
 }
 
 func owasp(t testing.TB) (files []python.File, labels []byte) {

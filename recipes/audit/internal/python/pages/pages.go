@@ -23,8 +23,9 @@ type page struct {
 	path string
 	data []byte
 
-	read    bool
-	outputs []Output
+	read bool
+	// marked holds what it says not to escape, and plain all else that it prints.
+	marked, plain []Output
 	// uses names the templates that it extends or includes.
 	uses []string
 }
@@ -39,8 +40,8 @@ func (x *Index) Add(filePath string, data []byte) {
 }
 
 // Unescaped returns what the template of that name, and those that it uses, print as it is.
-// Of several with one name, it takes the nearest to the file from.
-func (x *Index) Unescaped(from, name string) []Output {
+// Of several with one name, it takes the nearest to the file from. Escaping says whether the engine escapes by default.
+func (x *Index) Unescaped(from, name string, escaping bool) []Output {
 	var outputs []Output
 	for names, i := []string{name}, 0; i < len(names) && i < maxFiles; i++ {
 		p := x.nearest(from, names[i])
@@ -50,7 +51,9 @@ func (x *Index) Unescaped(from, name string) []Output {
 		if !p.read {
 			p.scan()
 		}
-		outputs = append(outputs, p.outputs...)
+		if outputs = append(outputs, p.marked...); !escaping {
+			outputs = append(outputs, p.plain...)
+		}
 		for _, used := range p.uses {
 			if len(names) < maxFiles && !slices.Contains(names, used) {
 				names = append(names, used)

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -28,7 +29,6 @@ type Output struct {
 }
 
 var (
-	tag = lazy.Regexp(`(?s)\{#.*?#\}|\{\{-?\s*(.*?)\s*-?\}\}|\{%[-+]?\s*(\w+)\s*(.*?)\s*-?%\}`)
 	// A name that is called is a function, whose result is unknown.
 	variable = lazy.Regexp(`^[A-Za-z_]\w*(\.\w+|\[["']?\w+["']?\])*\(?`)
 	word     = lazy.Regexp(`\w+`)
@@ -54,21 +54,49 @@ type scanner struct {
 	skipUntil string
 }
 
+// tags yields the offset and the text of each tag, with its delimiters.
+func tags(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		closers := map[byte]string{'{': "}}", '%': "%}", '#': "#}"}
+		for at := 0; at+1 < len(text); at++ {
+			if text[at] != '{' || closers[text[at+1]] == "" {
+				continue
+			}
+			length := strings.Index(text[at+2:], closers[text[at+1]])
+			if length < 0 {
+				delete(closers, text[at+1]) // looking again would make the time quadratic
+				continue
+			}
+			if !yield(at, text[at:at+length+4]) {
+				return
+			}
+			at += length + 3
+		}
+	}
+}
+
 func (p *page) scan() {
 	p.read = true
 	s, text, line, counted := scanner{page: p}, string(p.data), 1, 0
-	for _, at := range tag().FindAllStringSubmatchIndex(text, -1) {
-		line, counted = line+strings.Count(text[counted:at[0]], "\n"), at[0]
-		var printed string
-		switch {
-		case at[4] >= 0:
-			printed = s.statement(text[at[4]:at[5]], text[at[6]:at[7]])
-		case at[2] >= 0 && s.skipUntil == "" && (marked().MatchString(text[at[2]:at[3]]) || len(s.unescaping) > 0 && s.unescaping[len(s.unescaping)-1]):
-			printed = text[at[2]:at[3]]
+	for at, tag := range tags(text) {
+		line, counted = line+strings.Count(text[counted:at], "\n"), at
+		inner, printed, list := strings.Trim(tag[2:len(tag)-2], "-+ \t\n"), "", &p.marked
+		switch block := len(s.unescaping) - 1; {
+		case tag[1] == '%':
+			keyword := word().FindString(inner)
+			printed = s.statement(keyword, strings.TrimSpace(strings.TrimPrefix(inner, keyword)))
+		case tag[1] == '#', s.skipUntil != "":
+		case marked().MatchString(inner), block >= 0 && s.unescaping[block]:
+			printed = inner
+		case block < 0:
+			printed, list = inner, &p.plain
 		}
-		quote, _, _ := strings.Cut(text[at[0]:min(at[1], at[0]+maxQuote)], "\n")
-		if v := s.resolve(printed); v != nil && len(p.outputs) < maxOutputs && utf8.ValidString(quote) {
-			p.outputs = append(p.outputs, Output{v, candidate.Step{File: p.path, Line: line, Quote: strings.TrimSpace(quote), Note: "is printed without escaping"}})
+		quote, _, _ := strings.Cut(tag[:min(len(tag), maxQuote)], "\n")
+		if v := s.resolve(printed); v != nil && len(*list) < maxOutputs {
+			if !utf8.ValidString(quote) {
+				quote = tag[:2]
+			}
+			*list = append(*list, Output{v, candidate.Step{File: p.path, Line: line, Quote: strings.TrimSpace(quote), Note: "is printed without escaping"}})
 		}
 	}
 }

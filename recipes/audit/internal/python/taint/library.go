@@ -41,7 +41,9 @@ func (f *frame) library(c *call) *value {
 	out.flows = union(f.throughFile(c), out.flows)
 	out.name = name.child("()")
 	out.reference = &reference{site: f.at(c.node)}
-	if (out.name.text == jinjaTemplate || out.name.text == djangoTemplate) && c.method != "get_template" {
+	if c.node.Last() == "get_template" {
+		out.file, _ = c.value("0").str()
+	} else if out.name.text == jinjaTemplate || out.name.text == djangoTemplate {
 		out.pattern, _ = c.value("0").str()
 	}
 	f.mark(name.Entry, c, out)

@@ -301,7 +301,7 @@ func (p *picture) details(v *value) {
 	if v.reference == nil {
 		return
 	}
-	p.strings(v.mark, v.pattern)
+	p.strings(v.mark, v.pattern, v.file)
 	p.identity(v.module)
 	p.identity(v.partial)
 	p.numbers(uint64(len(v.callables)))

@@ -38,6 +38,9 @@ func (f *frame) checkUnescaped(c *call) {
 // rendered evaluates template.render(...). A template whose text is unknown may not use its variables.
 func (f *frame) rendered(template *value, c *call) *value {
 	text, variables := template.ref().pattern, boxed(box{shape: mapping}.updatedBy(c))
+	if len(f.templates.Unescaped(f.scope.Module.Path, template.ref().file, false)) > 0 {
+		return unknown // checkRendering has read the file
+	}
 	out := variables.flat()
 	if template.ref().mark == "autoescape" || template.name.text == djangoTemplate {
 		out = join(out.withSafety(safety{safe: f.bit("xss")}), f.unescaped(text, variables))
@@ -53,6 +56,10 @@ func (f *frame) checkRendering(c *call) {
 		return
 	}
 	var names []string
+	escaping := true
+	if template := cmp.Or(c.receiver, unknown); template.ref().file != "" {
+		names, escaping = []string{template.file}, template.name.String() != jinjaTemplate || template.mark == "autoescape"
+	}
 	variables := box{shape: mapping}
 	for _, arg := range c.args {
 		switch {
@@ -64,7 +71,7 @@ func (f *frame) checkRendering(c *call) {
 			variables = variables.withField(arg.keyword, arg.value)
 		}
 	}
-	f.checkPage(names, boxed(variables), c.node)
+	f.checkPage(names, escaping, boxed(variables), c.node)
 }
 
 // checkContext treats what a function returns as a template's variables, where a class view or a decorator renders them.
@@ -73,20 +80,20 @@ func (f *frame) checkContext(variables *value, n *syntax.Node) {
 		return
 	}
 	if f.scope.Node.Text == "get_context_data" {
-		f.checkPage(cmp.Or(f.inherited(f.scope.Parent, "template_name", nil), unknown).strings(), variables, n)
+		f.checkPage(cmp.Or(f.inherited(f.scope.Parent, "template_name", nil), unknown).strings(), true, variables, n)
 	}
 	for _, decorator := range f.scope.Decorators() {
 		if decorator.Last() == "template" && decorator.Arg(0, "").Is(syntax.Str) {
-			f.checkPage([]string{decorator.Kids[1].Text}, variables, n)
+			f.checkPage([]string{decorator.Kids[1].Text}, true, variables, n)
 		}
 	}
 }
 
 // checkPage reports input in the variables that a template file prints without escaping.
-func (f *frame) checkPage(names []string, variables *value, n *syntax.Node) {
+func (f *frame) checkPage(names []string, escaping bool, variables *value, n *syntax.Node) {
 	sink := &rules.Sink{Of: f.rules.Rule("xss")}
 	for _, name := range names {
-		for _, output := range f.templates.Unescaped(f.scope.Module.Path, name) {
+		for _, output := range f.templates.Unescaped(f.scope.Module.Path, name, escaping) {
 			v := f.templateVariable(variables, output.Variable, n)
 			for _, fl := range v.allFlows() {
 				if !v.is(object) && !fl.vague && f.threats(fl)&sink.Of.Bit != 0 {

@@ -41,6 +41,8 @@ type reference struct {
 	mark string
 	// pattern is the source of a compiled regular expression, of the one that gave a match, or of a template.
 	pattern string
+	// file is the name under which a template was loaded.
+	file string
 }
 
 // callable is a function or class of the snapshot.
