@@ -121,20 +121,26 @@ func (f *frame) unverifiedClaims(c *call) *value {
 	return nil
 }
 
-// throughFile notes an upload that is saved, and returns it when the same function opens the same path.
+// throughFile notes input that is saved to a file, and returns it when the same function opens the same path.
 func (f *frame) throughFile(c *call) []flow {
 	if len(c.args) == 0 || c.args[0].node == nil {
 		return nil
 	}
 	path := f.at(c.args[0].node)
-	switch {
-	case c.method == "save" && c.receiver != nil && strings.HasPrefix(c.receiver.name.String(), "request.files"):
-		if f.uploads == nil {
-			f.uploads = map[string]*value{}
-		}
-		f.uploads[path.Text()] = c.receiver.withStep(f.at(c.node), "is saved", "")
-	case f.uploads != nil && c.node.Last() == "open":
+	switch receiver := cmp.Or(c.receiver, unknown); {
+	case c.method == "save" && strings.HasPrefix(receiver.name.String(), "request.files"):
+		f.saveTo(path, receiver, c.node)
+	case c.method == "write" && receiver.name.String() == "open()" && receiver.ref().site.Node.Kid(1) != nil:
+		f.saveTo(program.Site{Scope: receiver.site.Scope, Node: receiver.site.Node.Kids[1]}, plainInput(c.args[0].value), c.node)
+	case f.uploads != nil && c.node.Last() == "open" && !strings.ContainsAny(strings.Join(c.value("1").strings(), ""), "wax"):
 		return cmp.Or(f.uploads[path.Text()], unknown).withStep(f.at(c.node), "is read again", "").flows
 	}
 	return nil
+}
+
+func (f *frame) saveTo(path program.Site, content *value, n *syntax.Node) {
+	if f.uploads == nil {
+		f.uploads = map[string]*value{}
+	}
+	f.uploads[path.Text()] = join(f.uploads[path.Text()], content.withStep(f.at(n), "is saved", ""))
 }
