@@ -122,6 +122,18 @@ func TestAFingerprintFollowsTheCodeAndNotItsPlaceOrEncoding(t *testing.T) {
 	}
 }
 
+func TestAScriptIsPythonByItsFirstLine(t *testing.T) {
+	const body = "import sys\nimport deploy\ndeploy.run(sys.argv[1])\n"
+	for first, want := range map[string]int{"#!/usr/bin/env python3\n": 1, "#!/bin/sh\n# python\n": 0} {
+		_, result := newLab(t, map[string]string{
+			"deploy.wsgi": first + body,
+			"deploy.py":   "import os\ndef run(host):\n    os.system('ssh ' + host)\n",
+		}).audit()
+		confirmed := slices.DeleteFunc(result.Findings, func(f *judge.Finding) bool { return f.Status != judge.Confirmed })
+		equal(t, want, len(confirmed))
+	}
+}
+
 func TestTheEnvironmentIsTrustedOnlyOnRequest(t *testing.T) {
 	l := newLab(t, map[string]string{"job.py": "import os\nos.system(os.environ['COMMAND'])\n"})
 	_, result := l.audit()

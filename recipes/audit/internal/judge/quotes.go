@@ -62,7 +62,7 @@ func (l located) nearest(kind string, offsets []int, f *Finding) Evidence {
 // guarding keeps the occurrences that could guard a finding: those that hold a
 // whole word of Python code outside the flagged lines.
 func (l located) guarding(f *Finding) []int {
-	if !IsPython(l.source.Path) {
+	if !l.source.IsPython() {
 		return nil
 	}
 	mask := codeMask(l.source.Text)

@@ -77,6 +77,12 @@ func IsPython(path string) bool {
 	return strings.HasSuffix(path, ".py") || strings.HasSuffix(path, ".pyw")
 }
 
+// IsPython reports whether the copy is Python, by its name or, as a script is, by its first line.
+func (s Source) IsPython() bool {
+	first, _, _ := strings.Cut(s.Text, "\n")
+	return IsPython(s.Path) || strings.HasPrefix(first, "#!") && strings.Contains(first, "python")
+}
+
 // clip bounds text that came from outside, at a character boundary.
 func clip(text string, limit int) string {
 	if len(text) <= limit {

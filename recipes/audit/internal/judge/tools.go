@@ -55,7 +55,7 @@ func (s *snapshot) useTool(said answer) (use ToolUse, withheld int) {
 
 func (s *snapshot) read(file string, from int) (title, raw string) {
 	stored := s.sources[path.Clean(file)]
-	if stored == nil || !IsPython(stored.Path) || len(stored.starts) == 0 {
+	if stored == nil || !stored.IsPython() || len(stored.starts) == 0 {
 		return "There is no Python file with that path, or it is empty.", ""
 	}
 	last := len(stored.starts)
@@ -68,7 +68,7 @@ func (s *snapshot) search(text string) (title, raw string) {
 	count := 0
 	for _, name := range slices.Sorted(maps.Keys(s.sources)) {
 		stored := s.sources[name]
-		if text == "" || !IsPython(name) || !strings.Contains(stored.Text, text) {
+		if text == "" || !stored.IsPython() || !strings.Contains(stored.Text, text) {
 			continue
 		}
 		number := 0

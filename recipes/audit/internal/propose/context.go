@@ -43,7 +43,7 @@ func (t *Tree) relate() *relations {
 		imports: map[string][]string{}, lines: map[string][]string{},
 	}
 	for _, file := range t.Files {
-		if judge.IsPython(file.Path) && file.Text != "" {
+		if file.IsPython() && file.Text != "" {
 			r.modules[moduleName(file.Path)] = append(r.modules[moduleName(file.Path)], file.Path)
 			r.lines[file.Path] = slices.Collect(strings.Lines(file.Text))
 			if guardLike.MatchString(file.Path) && !testLike.MatchString(file.Path) {

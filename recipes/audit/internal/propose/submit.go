@@ -56,7 +56,7 @@ func (t *Tree) Python(ctx context.Context, options python.Options, config judge.
 	var files []python.File
 	var names []string
 	for _, file := range t.Files {
-		if judge.IsPython(file.Path) {
+		if file.IsPython() {
 			files, names = append(files, python.File{Path: file.Path, Data: []byte(file.Text)}), append(names, file.Path)
 		} else if python.IsTemplate(file.Path) {
 			files = append(files, python.File{Path: file.Path, Data: []byte(file.Text)})
@@ -106,7 +106,7 @@ func (t *Tree) Secrets() judge.Submission {
 			}
 			submission.Leads = append(submission.Leads, judge.Lead{Candidate: c, Subject: secret.Marker})
 		}
-		if len(file.secrets) > 0 && judge.IsPython(file.Path) {
+		if len(file.secrets) > 0 && file.IsPython() {
 			submission.Sources = append(submission.Sources, file.Source)
 		}
 	}

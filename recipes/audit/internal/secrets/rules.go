@@ -160,7 +160,7 @@ func findAssigned(text string) (found []Secret) {
 				end++
 			}
 			name := lower[max(0, at-40):end]
-			if start, stop := assignedValue(text, end); start < stop && tellingName().MatchString(name) && plausible(text[start:stop]) && !repeats(name, lower[start:stop]) {
+			if start, stop := assignedValue(text, end); start < stop && tellingName().MatchString(name) && plausible(text[start:stop]) && !repeats(name, lower[start:stop]) && !lexerClass(name, text[end:stop]) {
 				found = append(found, Secret{Kind: "password or key", start: start, end: stop})
 			}
 		}
@@ -206,6 +206,14 @@ func plausible(value string) bool {
 func repeats(name, value string) bool {
 	value = strings.ReplaceAll(value, "-", "_")
 	return strings.HasSuffix(name, value) || strings.HasSuffix(value, "_token") && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_") == ""
+}
+
+// lexerClass reports whether an assignment names a class of words in minified
+// JavaScript, as token:"string.escape" does. A bundled editor has hundreds.
+func lexerClass(name, assignment string) bool {
+	value, minified := strings.CutPrefix(assignment, `:"`)
+	return minified && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz.@-") == "" &&
+		(strings.HasSuffix(name, "{token") || strings.HasSuffix(name, ",token") || strings.HasSuffix(name, "defaulttoken"))
 }
 
 // lowerASCII keeps offsets, which strings.ToLower does not.

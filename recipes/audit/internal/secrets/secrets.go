@@ -13,7 +13,7 @@ import (
 )
 
 // Version names the rules below. It changes when they do.
-const Version = "secrets/v2"
+const Version = "secrets/v3"
 
 // markerPrefix makes a marker a valid identifier, so masked code still parses.
 const markerPrefix = "REDACTED_SHA256_"

@@ -96,6 +96,8 @@ func NewModule(filePath string, file *syntax.File) *Module {
 	}
 	if m.isPackage() {
 		m.stem = path.Dir(filePath)
+	} else if ext := path.Ext(filePath); ext != ".py" && ext != ".pyw" {
+		m.stem = filePath + "-script" // no import can name it, and it must not hide a module of its own name
 	}
 	m.Scope = m.newScope(file.Root, nil)
 	m.Scope.index(file.Root)
