@@ -14,6 +14,9 @@ import (
 // runEffect runs processes in one container. Its request is a *Work.
 const runEffect = "run/v1"
 
+// maxStreamBytes bounds what an oracle reads, whatever a stranger's plan allows or a mask added.
+const maxStreamBytes = 32 << 20
+
 // Work is what one container does: Steps, and then each of Each for every case of Table.
 type Work struct {
 	// Runtime and Inputs are names in the plan.
@@ -195,7 +198,9 @@ func (k *Work) check(i int, o *oracle.Observation, succeeded map[string]bool, ou
 	if !slices.EqualFunc(o.Files, outputs, func(file oracle.OutputFile, path string) bool { return file.Path == path }) {
 		return fmt.Errorf("%s %q holds other output files than it declares", step.Kind, name)
 	}
-	if !o.Masked && int64(max(len(o.Stdout), len(o.Stderr))) > outputLimit {
+	if longest := int64(max(len(o.Stdout), len(o.Stderr))); longest > maxStreamBytes {
+		return fmt.Errorf("%s %q has a stream that is longer than the limit of %d MiB", o.Kind, o.Name, maxStreamBytes>>20)
+	} else if !o.Masked && longest > outputLimit {
 		return fmt.Errorf("%s %q printed more than the plan's output limit lets custody keep", o.Kind, o.Name)
 	}
 	if step.Kind != oracle.Case {
