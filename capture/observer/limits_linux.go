@@ -36,7 +36,8 @@ func reserveThreads() {
 	release := make(chan struct{})
 	defer close(release)
 	for range observerThreads {
-		if spawn.OwnThreads() >= observerThreads {
+		// Unlike /proc, this counts threads that are still starting. One too many would take a step's place in an engine's cgroup.
+		if threads, _ := runtime.ThreadCreateProfile(nil); threads >= observerThreads {
 			return
 		}
 		var locked sync.WaitGroup
