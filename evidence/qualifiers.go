@@ -7,10 +7,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/custody/custody/recipes/audit"
-
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/recipes/audit"
 )
 
 // Labels qualify the evidence wherever it is presented: the receipt's own, and

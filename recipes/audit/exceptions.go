@@ -44,7 +44,10 @@ func (p *planner) copyExceptions(ctx context.Context, history snapshot.History) 
 	} else if controlled {
 		return fmt.Errorf("--accepted: %s lies in the audited repository, where a change could excuse itself; keep it elsewhere", p.Accepted)
 	}
-	asOf := cmp.Or(p.AsOf, p.dayOfOpenTrial(), today())
+	asOf := p.AsOf
+	if asOf == "" {
+		asOf = cmp.Or(p.dayOfOpenTrial(), today())
+	}
 	if err := checkDay(asOf); err != nil {
 		return fmt.Errorf("--as-of: %w", err)
 	}
