@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // inheritance offers the trial that this one continues, and then those that it
 // continued in turn. A continuation that was cut short has adopted only some of
 // their packets, and the rest must not be observed a second time.
-func (s *session) inheritance(workflow Workflow) []Reuse {
+func (s *session) inheritance(workflow replay.Workflow) []Reuse {
 	offers := []Reuse{{From: s.ContinueFrom}}
 	isNew := func(unit *ledger.Unit) bool {
 		return unit.Adoptable() && !slices.ContainsFunc(offers, func(offer Reuse) bool {
@@ -24,8 +25,8 @@ func (s *session) inheritance(workflow Workflow) []Reuse {
 		seen[old.Trial] = true
 		trial, err := s.referenced(old)
 		if trial != nil && slices.ContainsFunc(trial.Units(), isNew) {
-			var result *Result
-			if result, err = Verify(trial, workflow, Reader{}); err == nil {
+			var result *replay.Result
+			if result, err = replay.Verify(trial, workflow, replay.Reader{}); err == nil {
 				offers = append(offers, Reuse{From: result})
 			}
 		}

@@ -3,7 +3,7 @@ package capture
 import (
 	"time"
 
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // cancellationGap is how long a scheduler or a shutdown may take between
@@ -11,7 +11,7 @@ import (
 const cancellationGap = 250 * time.Millisecond
 
 // terminated reports whether a step may have ended of a SIGTERM, its own or its child's.
-func terminated(o *oracle.Observation) bool {
+func terminated(o *record.Observation) bool {
 	const sigterm = 15
 	return o.Signal != nil && *o.Signal == sigterm || o.ExitCode != nil && *o.ExitCode == 128+sigterm
 }

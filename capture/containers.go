@@ -14,18 +14,19 @@ import (
 
 	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // containers performs the run effect. A runtime is opened when first needed,
 // so a trial whose units are all on record needs no engine.
 type containers struct {
-	plan      *Plan
+	plan      *record.Plan
 	cache     string
 	transport string
 	scope     string
 	models    modelSource
-	mask      func(unit string, o *oracle.Observation)
+	mask      func(unit string, o *record.Observation)
 	stop      <-chan struct{}
 
 	mu     sync.Mutex
@@ -46,9 +47,9 @@ func scopeOf(l *ledger.Ledger, trial string) (string, error) {
 	return ledger.Sum([]byte(dir + "\x00" + trial)).Encoded()[:24], err
 }
 
-func (c *containers) config(r Runtime) launch.Config {
+func (c *containers) config(r record.Runtime) launch.Config {
 	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Scope: c.scope}
-	if r.Image != Host {
+	if r.Image != record.Host {
 		config.Image = r.Image
 	}
 	return config
@@ -64,7 +65,7 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	if !known {
 		return nil, fmt.Errorf("the plan has no runtime %q", name)
 	}
-	if err := cmp.Or(planned.checkTools(), c.models.open(ctx, c.plan)); err != nil {
+	if err := cmp.Or(checkTools(planned), c.models.open(ctx, c.plan)); err != nil {
 		return nil, err
 	}
 	launcher, err := launch.Open(ctx, c.config(planned))
@@ -75,7 +76,7 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	if c.plan.Serial {
 		found.CPU = cpuModel()
 	}
-	if err := planned.checkGuards(found); err != nil {
+	if err := replay.CheckGuards(planned, found); err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
 	c.opened[name] = &openRuntime{launcher, found}
@@ -111,8 +112,8 @@ func (c *containers) close() (err error) {
 	return err
 }
 
-func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
-	work := e.Request.(*Work)
+func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+	work := e.Request.(*replay.Work)
 	opened, err := c.open(ctx, work.Runtime)
 	if err != nil {
 		return err
@@ -123,7 +124,7 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 		if !planned {
 			return fmt.Errorf("the plan has no input %q", name)
 		}
-		unit.Inputs[name] = input.Staged(c.cache)
+		unit.Inputs[name] = Staged(input, c.cache)
 	}
 	for i := range work.Len() {
 		unit.Steps = append(unit.Steps, work.Step(i))
@@ -133,18 +134,18 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 		return err
 	}
 	unit.Relay = func(step int, conn net.Conn) { calls.serve(ctx, step, conn) }
-	outputLimit := c.plan.Runtimes[work.Runtime].Limits.OutputBytes
-	next, succeeded, signalled := 0, map[string]bool{}, false
-	err = opened.launcher.Run(ctx, unit, func(o *oracle.Observation, room []byte) error {
+	sequence, signalled := replay.NewSequence(c.plan, work), false
+	err = opened.launcher.Run(ctx, unit, func(o *record.Observation, room []byte) error {
+		next := sequence.Next()
 		calls.attach(next, o)
 		if c.mask != nil {
 			c.mask(e.Unit, o)
 		}
 		// What verification would refuse must not be stored as an observation.
-		if err := work.check(next, o, succeeded, outputLimit); err != nil {
+		if err := sequence.Admit(o); err != nil {
 			return fmt.Errorf("the observer's record %d: %w", next+1, err)
 		}
-		next, signalled = next+1, signalled || terminated(o)
+		signalled = signalled || terminated(o)
 		if err := storeFiles(o, packet); err != nil {
 			return err
 		}
@@ -157,7 +158,7 @@ func (c *containers) perform(ctx context.Context, e Effect, packet *ledger.Packe
 }
 
 // storeFiles moves the content of output files into blobs.
-func storeFiles(o *oracle.Observation, packet *ledger.PacketWriter) error {
+func storeFiles(o *record.Observation, packet *ledger.PacketWriter) error {
 	for i, file := range o.Files {
 		if file.Problem != "" {
 			continue
@@ -166,7 +167,7 @@ func storeFiles(o *oracle.Observation, packet *ledger.PacketWriter) error {
 		if err != nil {
 			return err
 		}
-		o.Files[i] = oracle.OutputFile{Path: file.Path, Digest: string(sum)}
+		o.Files[i] = record.OutputFile{Path: file.Path, Digest: string(sum)}
 	}
 	return nil
 }

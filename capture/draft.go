@@ -7,14 +7,15 @@ import (
 	"os"
 	"slices"
 
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // Draft is a plan with its blobs and staged inputs, before any trial holds it.
 // A planner fills it in; it is not for concurrent use.
 type Draft struct {
-	Plan Plan
+	Plan record.Plan
 
 	cache string
 	// spool holds the blobs, so that large case tables do not stay in memory.
@@ -30,7 +31,7 @@ type extent struct{ offset, size int64 }
 // NewDraft starts a plan whose inputs are staged in the cache folder. Close it after use.
 func NewDraft(cache string) *Draft {
 	return &Draft{
-		Plan:  Plan{Schema: planSchema, Observer: observer.Protocol, Runtimes: map[string]Runtime{}, Inputs: map[string]Input{}},
+		Plan:  record.Plan{Schema: record.PlanSchema, Observer: record.Protocol, Runtimes: map[string]record.Runtime{}, Inputs: map[string]record.Input{}},
 		cache: cache, blobs: map[ledger.Digest]extent{},
 	}
 }
@@ -38,17 +39,17 @@ func NewDraft(cache string) *Draft {
 // Redraft takes up a verified trial's plan again. Each input is staged from
 // the cache, the trial's own blobs, or the host path that sources gives for its
 // name, and must have the digests that the plan lists.
-func Redraft(from *Result, cache string, sources map[string]string) (*Draft, error) {
-	plan, err := PlanOf(from.Trial)
+func Redraft(from *replay.Result, cache string, sources map[string]string) (*Draft, error) {
+	plan, err := replay.PlanOf(from.Trial)
 	if err != nil {
 		return nil, err
 	}
 	d := NewDraft(cache)
 	d.Plan, d.source = *plan, from.Trial
 	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
-		manifest, err := ManifestOf(from.Trial, plan.Inputs[name])
+		manifest, err := replay.ManifestOf(from.Trial, plan.Inputs[name])
 		if err == nil {
-			err = manifest.Stage(cache, locator(from.Trial, name, sources[name]))
+			err = Stage(manifest, cache, locator(from.Trial, name, sources[name]))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("input %s: %w", name, err)
@@ -120,4 +121,17 @@ func (d *Draft) Encode() ([]byte, error) {
 	}
 	d.Plan.Blobs = slices.Compact(slices.Sorted(slices.Values(d.Plan.Blobs)))
 	return ledger.Encode(d.Plan)
+}
+
+// AddTable adds a batch of cases to the plan.
+func (d *Draft) AddTable(cases []record.Case) (ledger.Digest, error) {
+	var table []byte
+	for i := range cases {
+		line, err := ledger.Encode(&cases[i])
+		if err != nil {
+			return "", fmt.Errorf("case %q: %w", cases[i].Name, err)
+		}
+		table = append(table, line...)
+	}
+	return d.AddBlob(table)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 )
 
 func TestJobsNeverShowInResults(t *testing.T) {
@@ -21,7 +22,7 @@ func TestJobsNeverShowInResults(t *testing.T) {
 		words = append(words, fmt.Sprint("w", i))
 	}
 	var running, most atomic.Int64
-	shuffled := func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+	shuffled := func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
 		most.Store(max(most.Load(), running.Add(1)))
 		defer running.Add(-1)
 		time.Sleep(rand.N(3 * time.Millisecond))
@@ -40,7 +41,7 @@ func TestJobsNeverShowInResults(t *testing.T) {
 
 func TestRecordsAndRequestsMustMatch(t *testing.T) {
 	dir := mustRun(t, echoAll("a", "b=old"), echoOptions(t.TempDir(), "t", echo)).Dir
-	for want, workflow := range map[string]Workflow{
+	for want, workflow := range map[string]replay.Workflow{
 		`no record of unit "c"`:                       echoAll("a", "b=old", "c"),
 		`nothing in the plan asks for its unit "b"`:   echoAll("a"),
 		`at "/say", recorded "b=old", asked "b=new"`:  echoAll("a", "b=new"),
@@ -54,14 +55,14 @@ func TestRecordsAndRequestsMustMatch(t *testing.T) {
 
 func TestFirstStopFinishesRunningUnitsAndResumes(t *testing.T) {
 	stop, workflow := make(chan struct{}), echoAll("a", "b", "c")
-	opts := echoOptions(t.TempDir(), "t", func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+	opts := echoOptions(t.TempDir(), "t", func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
 		if e.Unit == "b" {
 			close(stop)
 		}
 		return echo(ctx, e, packet)
 	})
 	opts.Stop = stop
-	if stopped := mustRun(t, workflow, opts); stopped.Trial.Status() != ledger.StatusOpen || stopped.Summary.Units[echoEffect] != (Units{Performed: 2}) {
+	if stopped := mustRun(t, workflow, opts); stopped.Trial.Status() != ledger.StatusOpen || stopped.Summary.Units[echoEffect] != (replay.Units{Performed: 2}) {
 		t.Fatalf("stopped as %s with %+v", stopped.Trial.Status(), stopped.Summary.Units)
 	}
 	opts.Stop = nil
@@ -76,7 +77,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 	dir, workflow := t.TempDir(), echoAll("good", "declined", "failed", "killed")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	opts := echoOptions(dir, "old", func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+	opts := echoOptions(dir, "old", func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
 		switch e.Unit {
 		case "declined":
 			packet.Decline("budget")
@@ -91,7 +92,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 	_, err := Run(ctx, emptyDraft("echo"), workflow, opts)
 	must(t, err)
 	old := mustRun(t, workflow, echoOptions(dir, "old", echo))
-	want := []Gap{{"declined", "declined: budget"}, {"failed", "failed: server down"}, {"killed", "interrupted"}}
+	want := []replay.Gap{{"declined", "declined: budget"}, {"failed", "failed: server down"}, {"killed", "interrupted"}}
 	if diff := cmp.Diff(want, old.Summary.Unobserved); diff != "" || old.Executed != 0 || old.Trial.Status() != ledger.StatusIncomplete {
 		t.Fatalf("resumed as %s, executing %d: %s", old.Trial.Status(), old.Executed, diff)
 	}
@@ -99,7 +100,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 	opts = echoOptions(dir, "new", echo)
 	opts.ContinueFrom = old
 	next := mustRun(t, workflow, opts)
-	if next.Trial.Status() != ledger.StatusComplete || next.Summary.Units[echoEffect] != (Units{Performed: 3, Adopted: 1}) {
+	if next.Trial.Status() != ledger.StatusComplete || next.Summary.Units[echoEffect] != (replay.Units{Performed: 3, Adopted: 1}) {
 		t.Errorf("continued as %s with %+v", next.Trial.Status(), next.Summary.Units)
 	}
 	if next.Trial.Unit("good").Path() != old.Trial.Unit("good").Path() || *next.Trial.Receipt.ContinuedFrom != old.Trial.Reference() {
@@ -120,7 +121,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 
 func TestAContinuationThatWasCutShortLosesNoPacket(t *testing.T) {
 	dir, workflow := t.TempDir(), echoAll("hard", "easy")
-	first := mustRun(t, workflow, echoOptions(dir, "first", func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+	first := mustRun(t, workflow, echoOptions(dir, "first", func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
 		if e.Unit == "hard" {
 			return errors.New("server down")
 		}
@@ -129,7 +130,7 @@ func TestAContinuationThatWasCutShortLosesNoPacket(t *testing.T) {
 	last := first
 	for _, id := range []string{"second", "third"} { // each dies before it has adopted "easy"
 		ctx, kill := context.WithCancel(t.Context())
-		opts := echoOptions(dir, id, func(context.Context, Effect, *ledger.PacketWriter) error {
+		opts := echoOptions(dir, id, func(context.Context, replay.Effect, *ledger.PacketWriter) error {
 			kill()
 			return ctx.Err()
 		})

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 )
 
 const echoEffect = "echo/v1"
@@ -26,11 +27,11 @@ func wantError(t *testing.T, err error, text string) {
 }
 
 // echoAll asks for one effect for each word, and emits what came back.
-func echoAll(words ...string) Workflow {
-	return func(w *World) error {
-		return Map(w, words, func(word string) (said string, err error) {
+func echoAll(words ...string) replay.Workflow {
+	return func(w *replay.World) error {
+		return replay.Map(w, words, func(word string) (said string, err error) {
 			unit, _, _ := strings.Cut(word, "=")
-			outcome, err := w.Do(Effect{Unit: unit, Kind: echoEffect, Request: map[string]string{"say": word}}, func(line []byte) error {
+			outcome, err := w.Do(replay.Effect{Unit: unit, Kind: echoEffect, Request: map[string]string{"say": word}}, func(line []byte) error {
 				said = string(line)
 				return nil
 			})
@@ -38,11 +39,13 @@ func echoAll(words ...string) Workflow {
 				w.Unobserved(unit, outcome.Problem())
 			}
 			return said, err
-		}, func(word, said string) error { return w.Emit(&Row{Case: word, Status: said}) })
+		}, func(word, said string) error { return w.Emit(&replay.Row{Case: word, Status: said}) })
 	}
 }
 
-func echo(_ context.Context, e Effect, packet *ledger.PacketWriter) error { return packet.Add(e.Unit) }
+func echo(_ context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+	return packet.Add(e.Unit)
+}
 
 // echoOptions runs trial in the ledger at dir with one performer.
 func echoOptions(dir, trial string, performer Performer) Options {
@@ -55,7 +58,7 @@ func emptyDraft(recipe string) *Draft {
 	return draft
 }
 
-func mustRun(t *testing.T, workflow Workflow, opts Options) *Result {
+func mustRun(t *testing.T, workflow replay.Workflow, opts Options) *replay.Result {
 	t.Helper()
 	result, err := Run(t.Context(), emptyDraft("echo"), workflow, opts)
 	must(t, err)
@@ -64,11 +67,11 @@ func mustRun(t *testing.T, workflow Workflow, opts Options) *Result {
 	return result
 }
 
-func verifyDir(dir string, workflow Workflow) error {
+func verifyDir(dir string, workflow replay.Workflow) error {
 	trial, err := ledger.Open(os.DirFS(dir))
 	if err != nil {
 		return err
 	}
-	_, err = Verify(trial, workflow, Reader{})
+	_, err = replay.Verify(trial, workflow, replay.Reader{})
 	return err
 }

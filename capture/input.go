@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // InputFile is one entry of an input as a planner gives it.
@@ -97,7 +97,7 @@ func describe(root, name string, mode fs.FileMode) (file InputFile, err error) {
 
 // AddInput hashes the files, stages them in the cache and adds them to the plan
 // with the License and Source of about. From then on units see those bytes only.
-func (d *Draft) AddInput(name string, files []InputFile, about Input) (Manifest, error) {
+func (d *Draft) AddInput(name string, files []InputFile, about record.Input) (record.Manifest, error) {
 	if err := ledger.CheckName("input name", name); err != nil {
 		return nil, err
 	}
@@ -108,15 +108,15 @@ func (d *Draft) AddInput(name string, files []InputFile, about Input) (Manifest,
 	return manifest, nil
 }
 
-func (d *Draft) addInput(name string, files []InputFile, about Input) (Manifest, error) {
+func (d *Draft) addInput(name string, files []InputFile, about record.Input) (record.Manifest, error) {
 	if len(files) > maxInputFiles {
 		return nil, errTooManyFiles
 	}
 	files = slices.SortedFunc(slices.Values(files), func(a, b InputFile) int { return strings.Compare(a.Path, b.Path) })
-	manifest := make(Manifest, len(files))
+	manifest := make(record.Manifest, len(files))
 	err := inParallel(len(files), func(i int) (err error) {
 		file := files[i]
-		manifest[i] = Entry{Path: oracle.Bytes(file.Path), Executable: file.Executable, Link: oracle.Bytes(file.Link)}
+		manifest[i] = record.Entry{Path: record.Bytes(file.Path), Executable: file.Executable, Link: record.Bytes(file.Link)}
 		if file.Open != nil {
 			manifest[i].Digest, manifest[i].Size, err = copyHashed(io.Discard, file.Open)
 		}
@@ -125,14 +125,14 @@ func (d *Draft) addInput(name string, files []InputFile, about Input) (Manifest,
 	if err != nil {
 		return nil, err
 	}
-	if err := manifest.Stage(d.cache, func(i int, _ Entry) (io.ReadCloser, error) { return files[i].Open() }); err != nil {
+	if err := Stage(manifest, d.cache, func(i int, _ record.Entry) (io.ReadCloser, error) { return files[i].Open() }); err != nil {
 		return nil, err
 	}
 	encoded, err := ledger.Encode(manifest)
 	if err != nil {
 		return nil, err
 	}
-	about.Files, about.Bytes = len(manifest), manifest.size()
+	about.Files, about.Bytes = len(manifest), totalSize(manifest)
 	about.Manifest, err = d.AddBlob(encoded)
 	d.Plan.Inputs[name] = about
 	return manifest, err
@@ -140,7 +140,7 @@ func (d *Draft) addInput(name string, files []InputFile, about Input) (Manifest,
 
 // EmbedInput is AddInput for small files of custody's own. The trial keeps
 // their content too, so anyone can read them and run the plan again.
-func (d *Draft) EmbedInput(name string, files map[string][]byte, about Input) error {
+func (d *Draft) EmbedInput(name string, files map[string][]byte, about record.Input) error {
 	var listed []InputFile
 	for path, data := range files {
 		if _, err := d.AddBlob(data); err != nil {
@@ -153,8 +153,8 @@ func (d *Draft) EmbedInput(name string, files map[string][]byte, about Input) er
 }
 
 // locator finds an input's files under hostPath, if given, or among the trial's blobs.
-func locator(trial *ledger.Trial, name, hostPath string) func(int, Entry) (io.ReadCloser, error) {
-	return func(_ int, entry Entry) (io.ReadCloser, error) {
+func locator(trial *ledger.Trial, name, hostPath string) func(int, record.Entry) (io.ReadCloser, error) {
+	return func(_ int, entry record.Entry) (io.ReadCloser, error) {
 		if hostPath != "" {
 			return os.Open(filepath.Join(hostPath, filepath.FromSlash(string(entry.Path))))
 		}

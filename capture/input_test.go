@@ -16,16 +16,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
-func stage(t *testing.T, cache, root string) (Input, Manifest) {
+func stage(t *testing.T, cache, root string) (record.Input, record.Manifest) {
 	t.Helper()
 	files, err := ListFiles(root)
 	must(t, err)
 	draft := NewDraft(cache)
 	defer draft.Close()
-	manifest, err := draft.AddInput("in", files, Input{})
+	manifest, err := draft.AddInput("in", files, record.Input{})
 	must(t, err)
 	return draft.Plan.Inputs["in"], manifest
 }
@@ -52,14 +52,14 @@ func TestStagingKeepsAnyNameAndRepairsTheCache(t *testing.T) {
 		os.WriteFile(root+"/sub dir/é\xff\n", []byte("a\r\n"), 0o600), os.WriteFile(root+"/tool", nil, 0o700), os.Symlink("/usr", root+"/link"),
 	))
 	input, manifest := stage(t, cache, root)
-	want := Manifest{
+	want := record.Manifest{
 		{Path: "empty"}, {Path: "link", Link: "/usr"},
 		{Path: "sub dir/é\xff\n", Digest: ledger.Sum([]byte("a\r\n")), Size: 3}, {Path: "tool", Digest: ledger.Sum(nil), Executable: true},
 	}
 	if diff := cmp.Diff(want, manifest); diff != "" {
 		t.Fatal(diff)
 	}
-	staged := input.Staged(cache)
+	staged := Staged(input, cache)
 	for name, damage := range map[string]func() error{
 		"changed": func() error {
 			return errors.Join(os.Remove(staged+"/tool"), os.WriteFile(staged+"/tool", []byte("x"), 0o555))
@@ -86,7 +86,7 @@ func TestStagingRefusals(t *testing.T) {
 		reads++
 		return io.NopCloser(strings.NewReader(strings.Repeat("x", reads))), nil
 	}}
-	_, err = NewDraft(t.TempDir()).AddInput("in", []InputFile{changing}, Input{})
+	_, err = NewDraft(t.TempDir()).AddInput("in", []InputFile{changing}, record.Input{})
 	wantError(t, err, "changed while it was being staged")
 }
 
@@ -97,9 +97,9 @@ func FuzzManifestStaysInTheCache(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, link, file string) {
 		outside := t.TempDir()
-		m := Manifest{{Path: oracle.Bytes(link), Link: oracle.Bytes(outside)}, {Path: oracle.Bytes(file), Digest: ledger.Sum(nil)}}
+		m := record.Manifest{{Path: record.Bytes(link), Link: record.Bytes(outside)}, {Path: record.Bytes(file), Digest: ledger.Sum(nil)}}
 		cache := t.TempDir()
-		err := m.Stage(cache, func(int, Entry) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("")), nil })
+		err := Stage(m, cache, func(int, record.Entry) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("")), nil })
 		escaped, _ := os.ReadDir(outside)
 		staged, _ := os.ReadDir(filepath.Join(cache, "inputs"))
 		if len(escaped) > 0 || (err != nil && len(staged) > 0) {

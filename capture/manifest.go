@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // maxInputFiles keeps a manifest within the limit on blobs.
@@ -27,46 +27,22 @@ const maxInputFiles = 400_000
 
 var errTooManyFiles = fmt.Errorf("more than the limit of %d files; put it in an image, or split it", maxInputFiles)
 
-// Manifest lists an input's files, sorted by path.
-type Manifest []Entry
-
-// Entry is a regular file if it has a digest, a link if it has a target, and otherwise an empty folder.
-type Entry struct {
-	Path       oracle.Bytes  `json:"path"`
-	Digest     ledger.Digest `json:"digest,omitzero"`
-	Size       int64         `json:"size,omitzero"`
-	Executable bool          `json:"executable,omitzero"`
-	Link       oracle.Bytes  `json:"link,omitzero"`
-}
-
-// ManifestOf reads an input's manifest from a trial.
-func ManifestOf(trial *ledger.Trial, input Input) (manifest Manifest, err error) {
-	data, err := trial.Blob(input.Manifest)
-	if err != nil {
-		return nil, err
-	}
-	if err := ledger.Decode(data, &manifest); err != nil {
-		return nil, fmt.Errorf("manifest %s: %w", input.Manifest, err)
-	}
-	return manifest, nil
-}
-
 // Staged is the file or folder in the cache that holds the input. Only Stage vouches for its content.
-func (in Input) Staged(cache string) string { return stagedPath(cache, in.Manifest) }
+func Staged(in record.Input, cache string) string { return stagedPath(cache, in.Manifest) }
 
 func stagedPath(cache string, manifest ledger.Digest) string {
 	return filepath.Join(cache, "inputs", manifest.Encoded(), "root")
 }
 
-func (m Manifest) size() (total int64) {
+func totalSize(m record.Manifest) (total int64) {
 	for _, entry := range m {
 		total += entry.Size
 	}
 	return total
 }
 
-// check refuses paths that could leave the staging folder, directly or through a link.
-func (m Manifest) check() error {
+// checkPaths refuses paths that could leave the staging folder, directly or through a link.
+func checkPaths(m record.Manifest) error {
 	listed := make(map[string]bool, len(m))
 	for i, entry := range m {
 		name := string(entry.Path)
@@ -85,8 +61,8 @@ func (m Manifest) check() error {
 
 // Stage makes the cache hold exactly these files. It checks a copy that is
 // already there, and otherwise reads the i-th entry from open.
-func (m Manifest) Stage(cache string, open func(i int, entry Entry) (io.ReadCloser, error)) error {
-	if err := m.check(); err != nil {
+func Stage(m record.Manifest, cache string, open func(i int, entry record.Entry) (io.ReadCloser, error)) error {
+	if err := checkPaths(m); err != nil {
 		return err
 	}
 	encoded, err := ledger.Encode(m)
@@ -94,7 +70,7 @@ func (m Manifest) Stage(cache string, open func(i int, entry Entry) (io.ReadClos
 		return err
 	}
 	root := stagedPath(cache, ledger.Sum(encoded))
-	if m.isAt(root) {
+	if isAt(m, root) {
 		return nil
 	}
 	home := filepath.Dir(root)
@@ -106,11 +82,11 @@ func (m Manifest) Stage(cache string, open func(i int, entry Entry) (io.ReadClos
 		return fmt.Errorf("cannot write to the cache; choose another with --cache: %w", cmp.Or(made, err))
 	}
 	defer os.RemoveAll(temp)
-	if err := errors.Join(os.Chmod(temp, 0o755), m.write(filepath.Join(temp, "root"), open)); err != nil {
+	if err := errors.Join(os.Chmod(temp, 0o755), writeAll(m, filepath.Join(temp, "root"), open)); err != nil {
 		return err
 	}
 	// Another process may have staged the same files meanwhile, and be using them.
-	if os.Rename(temp, home) == nil || m.isAt(root) {
+	if os.Rename(temp, home) == nil || isAt(m, root) {
 		return nil
 	}
 	if err := os.RemoveAll(home); err != nil {
@@ -136,7 +112,7 @@ func removeAbandonedStaging(inputs string) {
 	}
 }
 
-func (m Manifest) write(root string, open func(int, Entry) (io.ReadCloser, error)) error {
+func writeAll(m record.Manifest, root string, open func(int, record.Entry) (io.ReadCloser, error)) error {
 	made := map[string]bool{filepath.Dir(root): true}
 	var mkdir func(dir string) error
 	mkdir = func(dir string) error {
@@ -150,7 +126,7 @@ func (m Manifest) write(root string, open func(int, Entry) (io.ReadCloser, error
 		return mkdir(root)
 	}
 	for _, entry := range m {
-		dir := entry.at(root)
+		dir := pathOf(entry, root)
 		if entry.Digest != "" || entry.Link != "" {
 			dir = filepath.Dir(dir)
 		}
@@ -159,24 +135,26 @@ func (m Manifest) write(root string, open func(int, Entry) (io.ReadCloser, error
 		}
 	}
 	return inParallel(len(m), func(i int) error {
-		return m[i].write(root, func() (io.ReadCloser, error) { return open(i, m[i]) })
+		return writeEntry(m[i], root, func() (io.ReadCloser, error) { return open(i, m[i]) })
 	})
 }
 
-func (e Entry) at(root string) string { return filepath.Join(root, filepath.FromSlash(string(e.Path))) }
+func pathOf(e record.Entry, root string) string {
+	return filepath.Join(root, filepath.FromSlash(string(e.Path)))
+}
 
-func (e Entry) write(root string, open func() (io.ReadCloser, error)) error {
+func writeEntry(e record.Entry, root string, open func() (io.ReadCloser, error)) error {
 	if e.Digest == "" {
 		if e.Link == "" {
 			return nil
 		}
-		return os.Symlink(string(e.Link), e.at(root))
+		return os.Symlink(string(e.Link), pathOf(e, root))
 	}
 	mode := fs.FileMode(0o444)
 	if e.Executable {
 		mode = 0o555
 	}
-	file, err := os.OpenFile(e.at(root), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := os.OpenFile(pathOf(e, root), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
@@ -188,18 +166,18 @@ func (e Entry) write(root string, open func() (io.ReadCloser, error)) error {
 }
 
 // isAt reports whether root holds these files and no others.
-func (m Manifest) isAt(root string) bool {
+func isAt(m record.Manifest, root string) bool {
 	files, err := ListFiles(root)
 	if err != nil || len(files) != max(len(m), 1) {
 		return false
 	}
-	byPath := make(map[oracle.Bytes]InputFile, len(files))
+	byPath := make(map[record.Bytes]InputFile, len(files))
 	for _, file := range files {
-		byPath[oracle.Bytes(file.Path)] = file
+		byPath[record.Bytes(file.Path)] = file
 	}
 	return inParallel(len(m), func(i int) (err error) {
 		file, present := byPath[m[i].Path]
-		found := Entry{Path: m[i].Path, Executable: file.Executable, Link: oracle.Bytes(file.Link)}
+		found := record.Entry{Path: m[i].Path, Executable: file.Executable, Link: record.Bytes(file.Link)}
 		if file.Open != nil {
 			found.Digest, found.Size, err = copyHashed(io.Discard, file.Open)
 		}

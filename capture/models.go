@@ -7,22 +7,22 @@ import (
 	"net"
 	"sync"
 
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/model"
 )
 
 // modelSource is where programs' model calls go: to the operator's endpoint, or to an earlier trial's record.
 type modelSource struct {
 	settings model.Settings
-	replay   *Result
+	replay   *replay.Result
 
 	recorder *model.Recorder
 }
 
 // open finds out whether a plan's model calls can be answered, before any unit is owned.
-func (m *modelSource) open(ctx context.Context, plan *Plan) (err error) {
+func (m *modelSource) open(ctx context.Context, plan *record.Plan) (err error) {
 	switch named := m.settings.Named(); {
 	case !plan.CallsModels || m.recorder != nil:
 	case named && m.replay != nil:
@@ -42,9 +42,9 @@ type caseKey struct{ role, name string }
 // unitCalls serves the model calls of one unit's steps.
 type unitCalls struct {
 	source *modelSource
-	steps  []observer.Step
+	steps  []record.Step
 	// recorded holds, for each case, the calls of its executions that are still to come.
-	recorded map[caseKey][]*oracle.ModelCalls
+	recorded map[caseKey][]*record.ModelCalls
 	// failure is about the first call that was not served. The other cases still run.
 	failure error
 
@@ -52,8 +52,8 @@ type unitCalls struct {
 	session *model.Session // of the running step
 }
 
-func (m *modelSource) begin(unit string, steps []observer.Step) (*unitCalls, error) {
-	u := &unitCalls{source: m, steps: steps, recorded: map[caseKey][]*oracle.ModelCalls{}}
+func (m *modelSource) begin(unit string, steps []record.Step) (*unitCalls, error) {
+	u := &unitCalls{source: m, steps: steps, recorded: map[caseKey][]*record.ModelCalls{}}
 	for _, step := range steps {
 		if step.Relay {
 			u.recorded[caseKey{step.Role, step.Name}] = nil
@@ -71,7 +71,7 @@ func (m *modelSource) begin(unit string, steps []observer.Step) (*unitCalls, err
 		units = []*ledger.Unit{same}
 	}
 	for _, old := range units {
-		if old.Packet != nil && old.Owner.Effect == runEffect {
+		if old.Packet != nil && old.Owner.Effect == replay.RunEffect {
 			if err := old.Records(u.load); err != nil {
 				return nil, err
 			}
@@ -81,7 +81,7 @@ func (m *modelSource) begin(unit string, steps []observer.Step) (*unitCalls, err
 }
 
 func (u *unitCalls) load(line []byte) error {
-	var o oracle.Observation
+	var o record.Observation
 	if err := o.ParseJSON(line); err != nil {
 		return err
 	}
@@ -92,11 +92,11 @@ func (u *unitCalls) load(line []byte) error {
 }
 
 // origin is the record that answers the step, which is empty if the earlier trial never ran it.
-func (u *unitCalls) origin(step int) *oracle.ModelCalls {
+func (u *unitCalls) origin(step int) *record.ModelCalls {
 	if queue := u.recorded[caseKey{u.steps[step].Role, u.steps[step].Name}]; len(queue) > 0 {
 		return queue[0]
 	}
-	return &oracle.ModelCalls{Weights: "unpinned"}
+	return &record.ModelCalls{Weights: "unpinned"}
 }
 
 func (u *unitCalls) serve(ctx context.Context, step int, conn net.Conn) {
@@ -114,17 +114,17 @@ func (u *unitCalls) serve(ctx context.Context, step int, conn net.Conn) {
 }
 
 // attach puts the step's calls into its observation. They come from this side of the relay, never from the observer.
-func (u *unitCalls) attach(step int, o *oracle.Observation) {
-	if o.Model = nil; step >= len(u.steps) || !u.steps[step].Relay || !oracle.Executed(o) {
+func (u *unitCalls) attach(step int, o *record.Observation) {
+	if o.Model = nil; step >= len(u.steps) || !u.steps[step].Relay || !record.Executed(o) {
 		return
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if recorder := u.source.recorder; recorder != nil {
-		o.Model = &oracle.ModelCalls{Weights: recorder.Choice().Weights, Remote: recorder.Choice().Remote}
+		o.Model = &record.ModelCalls{Weights: recorder.Choice().Weights, Remote: recorder.Choice().Remote}
 	} else {
 		origin, key := u.origin(step), caseKey{o.Role, o.Name}
-		o.Model = &oracle.ModelCalls{Weights: origin.Weights, Remote: origin.Remote, ReplayedFrom: string(u.source.replay.Trial.ReceiptDigest)}
+		o.Model = &record.ModelCalls{Weights: origin.Weights, Remote: origin.Remote, ReplayedFrom: string(u.source.replay.Trial.ReceiptDigest)}
 		u.recorded[key] = u.recorded[key][min(1, len(u.recorded[key])):]
 	}
 	if u.session != nil {
@@ -136,18 +136,18 @@ func (u *unitCalls) attach(step int, o *oracle.Observation) {
 	}
 }
 
-func storable(calls []model.Call) []oracle.ModelCall {
-	stored := make([]oracle.ModelCall, len(calls))
+func storable(calls []model.Call) []record.ModelCall {
+	stored := make([]record.ModelCall, len(calls))
 	for i, c := range calls {
-		stored[i] = oracle.ModelCall{
-			Method: c.Method, Path: c.Path, Digest: c.Digest, Request: oracle.Bytes(c.Request), Status: int64(c.Status),
-			Header: c.Header, Body: oracle.Bytes(c.Body), Problem: c.Problem, Detail: c.Detail, Masked: c.Masked,
+		stored[i] = record.ModelCall{
+			Method: c.Method, Path: c.Path, Digest: c.Digest, Request: record.Bytes(c.Request), Status: int64(c.Status),
+			Header: c.Header, Body: record.Bytes(c.Body), Problem: c.Problem, Detail: c.Detail, Masked: c.Masked,
 		}
 	}
 	return stored
 }
 
-func replayable(stored []oracle.ModelCall) []model.Call {
+func replayable(stored []record.ModelCall) []model.Call {
 	calls := make([]model.Call, len(stored))
 	for i, c := range stored {
 		calls[i] = model.Call{Method: c.Method, Path: c.Path, Digest: c.Digest, Request: []byte(c.Request), Reply: model.Reply{

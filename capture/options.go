@@ -5,7 +5,8 @@ import (
 	"runtime/debug"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/model"
 )
 
@@ -26,16 +27,16 @@ type Options struct {
 	// Performers perform the effects other than running containers, by kind.
 	Performers map[string]Performer
 	// Mask may take out of an observation's streams and files what must not be stored, and then sets its Masked.
-	Mask func(unit string, o *oracle.Observation)
+	Mask func(unit string, o *record.Observation)
 	// ContinueFrom is an earlier trial of the same plan, whose packets are adopted.
-	ContinueFrom *Result
+	ContinueFrom *replay.Result
 	// Reuse offers the packets of other verified trials, in order of preference.
 	// Containers' packets are never reused across plans.
 	Reuse []Reuse
 	// Models names the endpoint for programs' model calls. ModelReplay answers
 	// them from a verified trial's record instead, with no network and no key.
 	Models      model.Settings
-	ModelReplay *Result
+	ModelReplay *replay.Result
 	// Shards, if set, has other processes perform the units (see RunShard) and
 	// returns when they have ended. Units that they never began leave the trial open.
 	// No more than most of them can find work.
@@ -56,11 +57,11 @@ type Options struct {
 // Performer performs an effect and adds its records to the packet. It may
 // decline, and an error that it returns is recorded as a failure of the
 // infrastructure. It is called concurrently, and must store no secret.
-type Performer func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error
+type Performer func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error
 
 // Reuse offers one trial's packets for unchanged requests.
 type Reuse struct {
-	From *Result
+	From *replay.Result
 	// Accept narrows the offer; nil offers every adoptable unit.
 	Accept func(*ledger.Unit) bool
 }

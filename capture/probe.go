@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"github.com/custody/custody/capture/internal/launch"
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/engine"
 	"github.com/custody/custody/transports/image"
 )
 
 // DefaultLimits are a runtime's limits where a recipe sets none.
-func DefaultLimits() observer.Limits {
-	return observer.Limits{
+func DefaultLimits() record.Limits {
+	return record.Limits{
 		TimeoutNS: int64(time.Minute), BuildTimeoutNS: int64(10 * time.Minute), UnitTimeoutNS: int64(time.Hour),
 		OutputBytes: 1 << 20, MemoryBytes: 1 << 30, ScratchBytes: 128 << 20, Processes: 64, CPUs: 2, Isolation: "unit",
 	}
@@ -27,7 +27,7 @@ func DefaultLimits() observer.Limits {
 // returns its guards as found from inside. An engine has no host runtime, so
 // in place of Host it gets an empty image, which it keeps.
 func Probe(ctx context.Context, cache, transport, ref string) (_ []ledger.Guard, err error) {
-	if ref == Host && launch.IsEngine(transport) {
+	if ref == record.Host && launch.IsEngine(transport) {
 		if _, err := engine.Open(transport); err != nil {
 			return nil, err
 		}
@@ -39,12 +39,12 @@ func Probe(ctx context.Context, cache, transport, ref string) (_ []ledger.Guard,
 			return nil, err
 		}
 	}
-	probed := Runtime{Limits: DefaultLimits()}
-	if err := probed.Pin(cache, ref, transport, nil); err != nil {
+	probed := record.Runtime{Limits: DefaultLimits()}
+	if err := Pin(&probed, cache, ref, transport, nil); err != nil {
 		return nil, err
 	}
 	c := &containers{
-		plan: &Plan{Runtimes: map[string]Runtime{"probe": probed}}, cache: cache, transport: transport,
+		plan: &record.Plan{Runtimes: map[string]record.Runtime{"probe": probed}}, cache: cache, transport: transport,
 		scope: ledger.Sum([]byte(ledger.NewID())).Encoded()[:24], opened: map[string]*openRuntime{},
 	}
 	opened, err := c.open(ctx, "probe")

@@ -8,12 +8,13 @@ import (
 	"reflect"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // Run begins or resumes a trial of the draft's plan, and seals it unless it was
 // stopped. A trial that is already sealed is verified, and nothing executes.
 // An error before the first unit leaves no new trial behind.
-func Run(ctx context.Context, draft *Draft, workflow Workflow, opts Options) (_ *Result, err error) {
+func Run(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (_ *replay.Result, err error) {
 	opts = opts.withDefaults(&draft.Plan)
 	if opts.Trial == "" {
 		opts.Trial = ledger.NewID()
@@ -24,7 +25,7 @@ func Run(ctx context.Context, draft *Draft, workflow Workflow, opts Options) (_ 
 	}
 	if old := opts.ContinueFrom; old != nil && old.Trial.Header.Plan != ledger.Sum(plan) {
 		return nil, fmt.Errorf("trial %s has another plan (%s); to go on with that one, leave out the recipe",
-			old.Trial.Header.Trial, difference(old.Trial.Plan, plan, "it has", "the recipe gives"))
+			old.Trial.Header.Trial, replay.Difference(old.Trial.Plan, plan, "it has", "the recipe gives"))
 	}
 	producer, err := opts.Ledger.Acquire(opts.Trial)
 	if err != nil {
@@ -57,7 +58,7 @@ func Run(ctx context.Context, draft *Draft, workflow Workflow, opts Options) (_ 
 	return result, nil
 }
 
-func (s *session) beginTrial(ctx context.Context, producer *ledger.Producer, workflow Workflow, draft *Draft, plan []byte) error {
+func (s *session) beginTrial(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow, draft *Draft, plan []byte) error {
 	if !s.PlanOnly && s.Shards == nil {
 		if err := s.containers.openAll(ctx); err != nil {
 			return err
@@ -83,7 +84,7 @@ func (s *session) beginTrial(ctx context.Context, producer *ledger.Producer, wor
 
 // settlePredecessor holds the trial that this one continues, if it is in this
 // ledger, to remove what it left running and to see all that it has recorded.
-func (s *session) settlePredecessor(ctx context.Context, workflow Workflow) (err error) {
+func (s *session) settlePredecessor(ctx context.Context, workflow replay.Workflow) (err error) {
 	seen := s.ContinueFrom.Trial
 	if dir, err := s.Ledger.Find(seen.Header.Trial); err != nil || dir == "" {
 		return err
@@ -100,7 +101,7 @@ func (s *session) settlePredecessor(ctx context.Context, workflow Workflow) (err
 	s.sweep(ctx, &containers{cache: s.containers.cache, scope: scope}, old.Trial)
 	// Acquiring it takes in its shards' records, and none of those may be observed a second time.
 	if reflect.DeepEqual(old.Trial.Header, seen.Header) && len(old.Trial.Files()) > len(seen.Files()) {
-		s.ContinueFrom, err = Verify(old.Trial, workflow, Reader{})
+		s.ContinueFrom, err = replay.Verify(old.Trial, workflow, replay.Reader{})
 	}
 	return err
 }
@@ -112,11 +113,11 @@ func (s *session) sweep(ctx context.Context, c *containers, trial *ledger.Trial)
 	}
 }
 
-func (s *session) resumeTrial(ctx context.Context, producer *ledger.Producer, workflow Workflow, plan []byte) error {
+func (s *session) resumeTrial(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow, plan []byte) error {
 	trial := producer.Trial
 	if trial.Header.Plan != ledger.Sum(plan) {
 		return fmt.Errorf("trial ID %s is already used for another plan (%s); choose another --trial",
-			s.Trial, difference(trial.Plan, plan, "it has", "this one has"))
+			s.Trial, replay.Difference(trial.Plan, plan, "it has", "this one has"))
 	}
 	if old := trial.Header.ContinuedFrom; s.ContinueFrom != nil && (old == nil || old.Trial != s.ContinueFrom.Trial.Header.Trial) {
 		return fmt.Errorf("trial %s has begun, and not as a continuation of %s; a continuation is a new trial, so choose another --trial", s.Trial, s.ContinueFrom.Trial.Header.Trial)
@@ -138,7 +139,7 @@ func (s *session) resumeTrial(ctx context.Context, producer *ledger.Producer, wo
 }
 
 // findPredecessor makes a resumed trial go on adopting from the one that it continues.
-func (s *session) findPredecessor(old *ledger.Reference, workflow Workflow) error {
+func (s *session) findPredecessor(old *ledger.Reference, workflow replay.Workflow) error {
 	if s.ContinueFrom != nil || old == nil {
 		return nil
 	}
@@ -149,14 +150,14 @@ func (s *session) findPredecessor(old *ledger.Reference, workflow Workflow) erro
 	if trial == nil {
 		return fmt.Errorf("trial %s continues %s, which is not in this ledger; name it again with --continue-from", s.Trial, old.Trial)
 	}
-	if s.ContinueFrom, err = Verify(trial, workflow, Reader{}); err != nil {
+	if s.ContinueFrom, err = replay.Verify(trial, workflow, replay.Reader{}); err != nil {
 		return fmt.Errorf("trial %s: %w", old.Trial, err)
 	}
 	return nil
 }
 
 // finishTrial takes the trial as far as it may go.
-func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, workflow Workflow) (result *Result, err error) {
+func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow) (result *replay.Result, err error) {
 	if err := s.preregister(producer); err != nil {
 		return nil, err
 	}
@@ -165,7 +166,7 @@ func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, wo
 	}
 	switch {
 	case producer.Trial.Receipt != nil:
-		result, err = Verify(producer.Trial, workflow, Reader{})
+		result, err = replay.Verify(producer.Trial, workflow, replay.Reader{})
 	case s.PlanOnly && s.AdmitShards:
 		if _, _, err = s.admitShards(ctx, producer, workflow); err == nil {
 			err = errStopped
@@ -182,12 +183,12 @@ func (s *session) finishTrial(ctx context.Context, producer *ledger.Producer, wo
 		if err != nil {
 			return nil, err
 		}
-		return Verify(trial, workflow, Reader{})
+		return replay.Verify(trial, workflow, replay.Reader{})
 	}
 	if err != nil {
 		return nil, err
 	}
-	return result, producer.Seal(result.Summary.status(), result.Summary, result.Plan.InputsDigest())
+	return result, producer.Seal(result.Summary.Status(), result.Summary, result.Plan.InputsDigest())
 }
 
 // preregister binds the caller's signature over the plan or, as the first unit
@@ -207,10 +208,10 @@ func (s *session) preregister(producer *ledger.Producer) error {
 	return producer.Preregister(signatures[0])
 }
 
-func (s *session) pass(ctx context.Context, recorder *ledger.Recorder, workflow Workflow, perform bool) (*Result, error) {
-	w, err := s.world(ctx, recorder, perform)
+func (s *session) pass(ctx context.Context, recorder *ledger.Recorder, workflow replay.Workflow, perform bool) (*replay.Result, error) {
+	w, err := replay.NewWorld(recorder.Trial, s.source(ctx, recorder, perform))
 	if err != nil {
 		return nil, err
 	}
-	return w.conclude(workflow)
+	return w.Conclude(workflow)
 }

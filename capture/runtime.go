@@ -16,15 +16,16 @@ import (
 	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/image"
 )
 
 // Pin sets the runtime's image from "host", an imported name or a reference
 // with a digest. On the host it fingerprints the programs, which are commands
 // as steps name them. An engine may hold an image that the cache lacks.
-func (r *Runtime) Pin(cache, ref, transport string, programs []string) (err error) {
-	r.Image, r.Reference, r.Tools = Host, "", nil
-	if ref == Host {
+func Pin(r *record.Runtime, cache, ref, transport string, programs []string) (err error) {
+	r.Image, r.Reference, r.Tools = record.Host, "", nil
+	if ref == record.Host {
 		if runtime.GOOS != "linux" {
 			return errors.New("the host runtime needs Linux; on this system custody verifies, replays and publishes trials")
 		}
@@ -91,7 +92,7 @@ func openHostProgram(program string) (*os.File, error) {
 }
 
 // checkTools refuses a host whose programs are no longer the plan's.
-func (r *Runtime) checkTools() error {
+func checkTools(r record.Runtime) error {
 	programs := slices.Sorted(maps.Keys(r.Tools))
 	now, err := fingerprint(programs)
 	if err != nil {
@@ -100,16 +101,6 @@ func (r *Runtime) checkTools() error {
 	for _, program := range programs {
 		if now[program] != r.Tools[program] {
 			return fmt.Errorf("this machine's %q is not the one that the plan fingerprinted; run the recipe again for a new plan", program)
-		}
-	}
-	return nil
-}
-
-// checkGuards refuses a context that lacks a guard which the runtime requires.
-func (r *Runtime) checkGuards(context ledger.Context) error {
-	for _, name := range r.Require {
-		if !slices.ContainsFunc(context.Guards, func(g ledger.Guard) bool { return g.Name == name && g.Enforced != "none" }) {
-			return fmt.Errorf("the recipe requires the guard %q, which transport %s does not enforce here; `custody doctor` says how to get it", name, context.Transport)
 		}
 	}
 	return nil

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // errStopped ends a workflow that may begin no more units.
@@ -27,13 +29,13 @@ type session struct {
 	slots   chan struct{}
 	version string
 
-	executed atomic.Int64
-	mu       sync.Mutex
-	contexts map[string]ledger.Context
+	executed, unbegun atomic.Int64
+	mu                sync.Mutex
+	contexts          map[string]ledger.Context
 }
 
 // withDefaults fills in what the operator left to custody.
-func (o Options) withDefaults(plan *Plan) Options {
+func (o Options) withDefaults(plan *record.Plan) Options {
 	o.Transport = cmp.Or(o.Transport, "sandbox")
 	if o.Jobs <= 0 {
 		o.Jobs = runtime.GOMAXPROCS(0)
@@ -47,7 +49,7 @@ func (o Options) withDefaults(plan *Plan) Options {
 	return o
 }
 
-func newSession(plan *Plan, cache, scope string, opts Options) *session {
+func newSession(plan *record.Plan, cache, scope string, opts Options) *session {
 	return &session{
 		Options: opts, slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
@@ -57,22 +59,20 @@ func newSession(plan *Plan, cache, scope string, opts Options) *session {
 	}
 }
 
-// world prepares a workflow's pass over the recorder's trial. With perform
-// unset, an effect that can be neither served nor adopted is left as not begun.
-func (s *session) world(ctx context.Context, recorder *ledger.Recorder, perform bool) (*World, error) {
-	plan, err := PlanOf(recorder.Trial)
-	if err != nil {
-		return nil, err
-	}
+// source serves a workflow's pass over the recorder's trial. With perform unset,
+// an effect that can be neither served nor adopted is left, and counted as not begun.
+func (s *session) source(ctx context.Context, recorder *ledger.Recorder, perform bool) replay.Source {
 	s.recorder = recorder
 	for _, unit := range recorder.Trial.Units() {
 		if unit.Owner.Origin == nil {
 			s.contexts[unit.Owner.Context.Name] = unit.Owner.Context
 		}
 	}
-	w := newWorld(plan, recorder.Trial, s.Jobs)
-	w.progress = s.Monitor.Progress
-	w.obtain = func(e Effect, request []byte) (*ledger.Unit, error) {
+	source := replay.Source{Jobs: s.Jobs}
+	if perform {
+		source.Progress = s.Monitor.Progress
+	}
+	source.Obtain = func(e replay.Effect, request []byte) (*ledger.Unit, error) {
 		if unit := recorder.Unit(e.Unit); unit != nil {
 			return unit, nil
 		}
@@ -82,10 +82,10 @@ func (s *session) world(ctx context.Context, recorder *ledger.Recorder, perform 
 		}
 		return unit, err
 	}
-	return w, nil
+	return source
 }
 
-func (s *session) begin(ctx context.Context, e Effect, request []byte, perform bool) (*ledger.Unit, error) {
+func (s *session) begin(ctx context.Context, e replay.Effect, request []byte, perform bool) (*ledger.Unit, error) {
 	s.slots <- struct{}{}
 	defer func() { <-s.slots }()
 	select {
@@ -102,6 +102,7 @@ func (s *session) begin(ctx context.Context, e Effect, request []byte, perform b
 		return s.recorder.Adopt(from, unit, s.version)
 	}
 	if !perform {
+		s.unbegun.Add(1)
 		return nil, nil
 	}
 	if s.Admit != nil && !s.Admit(ctx) {
@@ -128,13 +129,13 @@ func (s *session) begin(ctx context.Context, e Effect, request []byte, perform b
 }
 
 // offered finds a packet to adopt for the effect.
-func (s *session) offered(e Effect, request ledger.Digest) (*ledger.Trial, *ledger.Unit) {
+func (s *session) offered(e replay.Effect, request ledger.Digest) (*ledger.Trial, *ledger.Unit) {
 	for _, offer := range s.Reuse {
 		from := offer.From.Trial
 		unit := from.Unit(e.Unit)
 		switch {
 		case unit == nil || !unit.Adoptable() || unit.Owner.Effect != e.Kind || unit.Owner.Request != request:
-		case e.Kind == runEffect && from.Header.Plan != s.recorder.Trial.Header.Plan: // its request names inputs, not their content
+		case e.Kind == replay.RunEffect && from.Header.Plan != s.recorder.Trial.Header.Plan: // its request names inputs, not their content
 		case offer.Accept == nil || offer.Accept(unit):
 			return from, unit
 		}
@@ -143,9 +144,9 @@ func (s *session) offered(e Effect, request ledger.Digest) (*ledger.Trial, *ledg
 }
 
 // prepare finds the effect's performer, and requires its context to be that of the trial's other units.
-func (s *session) prepare(ctx context.Context, e Effect) (Performer, ledger.Context, error) {
+func (s *session) prepare(ctx context.Context, e replay.Effect) (Performer, ledger.Context, error) {
 	performer, found := s.Performers[e.Kind], ledger.Context{Name: e.Kind}
-	if work, isWork := e.Request.(*Work); isWork {
+	if work, isWork := e.Request.(*replay.Work); isWork {
 		opened, err := s.containers.open(ctx, work.Runtime)
 		if err != nil {
 			return nil, found, err
@@ -179,5 +180,5 @@ func (s *session) agree(found ledger.Context) (err error) {
 		return err
 	}
 	return fmt.Errorf("trial %s began in another runtime context (%s); restore that, or go on in a new trial with --continue-from %[1]s",
-		s.Trial, difference(before, now, "then", "now"))
+		s.Trial, replay.Difference(before, now, "then", "now"))
 }

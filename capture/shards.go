@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // countShardsEvery spares a shared file system.
 const countShardsEvery = 5 * time.Second
 
 // delegate adopts what it can, has shards perform the rest, and takes in their records.
-func (s *session) delegate(ctx context.Context, producer *ledger.Producer, workflow Workflow) (*Result, error) {
+func (s *session) delegate(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow) (*replay.Result, error) {
 	result, unbegun, err := s.admitShards(ctx, producer, workflow)
 	if err != nil || unbegun == 0 {
 		return result, err
@@ -39,7 +40,7 @@ func (s *session) delegate(ctx context.Context, producer *ledger.Producer, workf
 }
 
 // admitShards adopts what it can and, if units are left, lets shards join.
-func (s *session) admitShards(ctx context.Context, producer *ledger.Producer, workflow Workflow) (_ *Result, unbegun int, _ error) {
+func (s *session) admitShards(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow) (_ *replay.Result, unbegun int, _ error) {
 	result, unbegun, err := s.survey(ctx, producer, workflow)
 	if err == nil && (unbegun > 0 || s.AdmitShards) {
 		err = producer.AdmitShards()
@@ -48,14 +49,10 @@ func (s *session) admitShards(ctx context.Context, producer *ledger.Producer, wo
 }
 
 // survey is a pass that performs nothing, and counts the units that it leaves.
-func (s *session) survey(ctx context.Context, producer *ledger.Producer, workflow Workflow) (_ *Result, unbegun int, _ error) {
-	w, err := s.world(ctx, &producer.Recorder, false)
-	if err != nil {
-		return nil, 0, err
-	}
-	w.progress = nil
-	result, err := w.conclude(workflow)
-	return result, len(w.asked) - len(producer.Trial.Units()), err
+func (s *session) survey(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow) (_ *replay.Result, unbegun int, _ error) {
+	s.unbegun.Store(0)
+	result, err := s.pass(ctx, &producer.Recorder, workflow, false)
+	return result, int(s.unbegun.Load()), err
 }
 
 // watchShards reports the shards' progress, and passes on a request to stop.
@@ -82,7 +79,7 @@ func (s *session) watchShards(producer *ledger.Producer, total int, ended <-chan
 // RunShard performs whichever units of opts.Trial no other shard has begun, while
 // that trial admits shards. The draft is a Redraft of it. Cancel the context
 // as soon as the scheduler signals. It returns how many units it began.
-func RunShard(ctx context.Context, draft *Draft, workflow Workflow, opts Options) (executed int, err error) {
+func RunShard(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (executed int, err error) {
 	opts = opts.withDefaults(&draft.Plan)
 	shard, err := opts.Ledger.Join(opts.Trial)
 	if err != nil {
@@ -102,7 +99,7 @@ func RunShard(ctx context.Context, draft *Draft, workflow Workflow, opts Options
 	}
 	s := newSession(&draft.Plan, draft.cache, scope, opts)
 	s.shard = shard
-	w, err := s.world(ctx, &shard.Recorder, true)
+	w, err := replay.NewWorld(shard.Trial, s.source(ctx, &shard.Recorder, true))
 	if err == nil {
 		if err = workflow(w); errors.Is(err, errStopped) {
 			err = nil

@@ -11,13 +11,14 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // cluster performs the units of trial "t" in shards of this process, and notes each that runs.
 type cluster struct {
 	*testing.T
 	dir      string
-	workflow Workflow
+	workflow replay.Workflow
 	serial   bool
 
 	mu  sync.Mutex
@@ -41,7 +42,7 @@ func (c *cluster) draft() *Draft {
 
 // shard calls during, if given, inside each unit.
 func (c *cluster) shard(ctx context.Context, jobs int, during func()) (int, error) {
-	opts := echoOptions(c.dir, "t", func(ctx context.Context, e Effect, packet *ledger.PacketWriter) error {
+	opts := echoOptions(c.dir, "t", func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
 		c.mu.Lock()
 		c.ran = append(c.ran, e.Unit)
 		c.mu.Unlock()
@@ -54,7 +55,7 @@ func (c *cluster) shard(ctx context.Context, jobs int, during func()) (int, erro
 	return RunShard(ctx, c.draft(), c.workflow, opts)
 }
 
-func (c *cluster) run(stop <-chan struct{}, shards func(most int) error) *Result {
+func (c *cluster) run(stop <-chan struct{}, shards func(most int) error) *replay.Result {
 	c.Helper()
 	opts := echoOptions(c.dir, "t", nil)
 	opts.Stop, opts.Shards = stop, func(_ context.Context, _ string, most int) error { return shards(most) }
@@ -68,7 +69,7 @@ func (c *cluster) run(stop <-chan struct{}, shards func(most int) error) *Result
 	return result
 }
 
-func (c *cluster) want(result *Result, status string, units Units) {
+func (c *cluster) want(result *replay.Result, status string, units replay.Units) {
 	c.Helper()
 	if got := result.Summary.Units[echoEffect]; result.Trial.Status() != status || got != units {
 		c.Errorf("the trial is %s with %+v, want %s with %+v", result.Trial.Status(), got, status, units)
@@ -89,7 +90,7 @@ func TestCompetingShardsGiveTheVerdictsOfALocalRun(t *testing.T) {
 		shards.Wait()
 		return errors.Join(errs...)
 	})
-	c.want(result, ledger.StatusComplete, Units{Performed: 40})
+	c.want(result, ledger.StatusComplete, replay.Units{Performed: 40})
 	if local := mustRun(t, c.workflow, echoOptions(c.dir, "local", echo)); local.Summary.Verdicts != result.Summary.Verdicts || result.Executed != 40 {
 		t.Errorf("%d units gave %+v, and a local run %+v", result.Executed, result.Summary.Verdicts, local.Summary.Verdicts)
 	}
@@ -103,7 +104,7 @@ func TestASignalledShardKeepsNothingThatWasRunning(t *testing.T) {
 		_, requeued := c.shard(t.Context(), 2, nil)
 		return errors.Join(first, requeued)
 	})
-	c.want(result, ledger.StatusIncomplete, Units{Performed: 2, Interrupted: 1})
+	c.want(result, ledger.StatusIncomplete, replay.Units{Performed: 2, Interrupted: 1})
 }
 
 func TestALateShardStaysOutside(t *testing.T) {
@@ -117,7 +118,7 @@ func TestALateShardStaysOutside(t *testing.T) {
 		<-running
 		return nil
 	})
-	c.want(result, ledger.StatusOpen, Units{Interrupted: 1})
+	c.want(result, ledger.StatusOpen, replay.Units{Interrupted: 1})
 	// It wakes while the trial admits shards again.
 	result = c.run(nil, func(int) error {
 		if close(sealed); <-late == nil {
@@ -126,7 +127,7 @@ func TestALateShardStaysOutside(t *testing.T) {
 		_, err := c.shard(t.Context(), 2, nil)
 		return err
 	})
-	c.want(result, ledger.StatusIncomplete, Units{Performed: 2, Interrupted: 1})
+	c.want(result, ledger.StatusIncomplete, replay.Units{Performed: 2, Interrupted: 1})
 	_, err := c.shard(t.Context(), 1, nil)
 	wantError(t, err, "not waiting for shards")
 }
@@ -142,7 +143,7 @@ func TestStopDismissesTheShards(t *testing.T) {
 		})
 		return err
 	})
-	c.want(result, ledger.StatusOpen, Units{Performed: 1})
+	c.want(result, ledger.StatusOpen, replay.Units{Performed: 1})
 }
 
 func TestASerialPlanHasOneShard(t *testing.T) {
@@ -156,5 +157,5 @@ func TestASerialPlanHasOneShard(t *testing.T) {
 		})
 		return err
 	})
-	c.want(result, ledger.StatusComplete, Units{Performed: 2})
+	c.want(result, ledger.StatusComplete, replay.Units{Performed: 2})
 }

@@ -11,7 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/record"
 )
 
 // WriteCSV writes the rows as a table for a spreadsheet, with a column for
@@ -20,7 +21,7 @@ import (
 // base64 column. Rows keeps exact bytes.
 func (v *Verified) WriteCSV(w io.Writer) error {
 	var spec struct {
-		Measures []oracle.Measure `json:"measures"`
+		Measures []check.Measure `json:"measures"`
 	}
 	if err := json.Unmarshal(v.Plan.Spec, &spec); err != nil {
 		return err
@@ -45,10 +46,10 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 			stdout, stderr, stdout64, stderr64,
 		}
 		measured, _ := r.Detail.(interface {
-			Metric(name string) oracle.Number
+			Metric(name string) record.Number
 		})
 		for _, measure := range spec.Measures {
-			var value oracle.Number
+			var value record.Number
 			if measured != nil {
 				value = measured.Metric(measure.Name)
 			}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/transports/image"
@@ -21,7 +23,7 @@ import (
 func (v *Verified) images() []string {
 	var images []string
 	for _, runtime := range v.Plan.Runtimes {
-		if runtime.Image != capture.Host {
+		if runtime.Image != record.Host {
 			images = append(images, runtime.Image)
 		}
 	}
@@ -29,9 +31,9 @@ func (v *Verified) images() []string {
 }
 
 // eachInput visits the plan's inputs by name.
-func (v *Verified) eachInput(visit func(capture.Input, capture.Manifest) error) error {
+func (v *Verified) eachInput(visit func(record.Input, record.Manifest) error) error {
 	for _, name := range slices.Sorted(maps.Keys(v.Plan.Inputs)) {
-		manifest, err := capture.ManifestOf(v.Trial, v.Plan.Inputs[name])
+		manifest, err := replay.ManifestOf(v.Trial, v.Plan.Inputs[name])
 		if err == nil {
 			err = visit(v.Plan.Inputs[name], manifest)
 		}
@@ -42,17 +44,17 @@ func (v *Verified) eachInput(visit func(capture.Input, capture.Manifest) error) 
 	return nil
 }
 
-func (v *Verified) embeds(entry capture.Entry) bool {
+func (v *Verified) embeds(entry record.Entry) bool {
 	// The list is sorted when custody wrote it. Were it not, a file would only be stored twice.
 	_, found := slices.BinarySearch(v.Plan.Blobs, entry.Digest)
 	return found
 }
 
 // looseInputs makes a member of each distinct input file that is not among the trial's blobs.
-func (v *Verified) looseInputs(member func(capture.Input, capture.Entry) ledger.Member) ([]ledger.Member, error) {
+func (v *Verified) looseInputs(member func(record.Input, record.Entry) ledger.Member) ([]ledger.Member, error) {
 	var members []ledger.Member
 	seen := map[ledger.Digest]bool{"": true} // links and folders have no content
-	err := v.eachInput(func(input capture.Input, manifest capture.Manifest) error {
+	err := v.eachInput(func(input record.Input, manifest record.Manifest) error {
 		for _, entry := range manifest {
 			if !seen[entry.Digest] && !v.embeds(entry) {
 				seen[entry.Digest] = true
@@ -65,7 +67,7 @@ func (v *Verified) looseInputs(member func(capture.Input, capture.Entry) ledger.
 }
 
 func (v *Verified) bundledInputs() ([]ledger.Member, error) {
-	return v.looseInputs(func(_ capture.Input, entry capture.Entry) ledger.Member {
+	return v.looseInputs(func(_ record.Input, entry record.Entry) ledger.Member {
 		return v.bundle.Input(entry.Digest, entry.Size)
 	})
 }
@@ -83,8 +85,8 @@ func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
 		return nil, err
 	}
 	defer draft.Close()
-	return v.looseInputs(func(input capture.Input, entry capture.Entry) ledger.Member {
-		path := filepath.Join(input.Staged(opts.Cache), filepath.FromSlash(string(entry.Path)))
+	return v.looseInputs(func(input record.Input, entry record.Entry) ledger.Member {
+		path := filepath.Join(capture.Staged(input, opts.Cache), filepath.FromSlash(string(entry.Path)))
 		return ledger.InputMember(entry.Digest, entry.Size, func() (io.ReadCloser, error) { return os.Open(path) })
 	})
 }
@@ -94,7 +96,7 @@ func (v *Verified) secretLookingInputs(opts ExportOptions) (names []string) {
 	if !opts.WithInputs {
 		return nil
 	}
-	_ = v.eachInput(func(_ capture.Input, manifest capture.Manifest) error { // the export has read them already
+	_ = v.eachInput(func(_ record.Input, manifest record.Manifest) error { // the export has read them already
 		for _, entry := range manifest {
 			name := path.Base(string(entry.Path))
 			if entry.Digest != "" && (path.Ext(name) == ".key" || slices.Contains([]string{".env", ".netrc", "id_rsa", "id_ecdsa", "id_ed25519"}, name)) {
@@ -183,8 +185,8 @@ func (v *Verified) Restore(cache string) error {
 	if !v.bundle.HasInputs() {
 		return nil
 	}
-	return v.eachInput(func(_ capture.Input, manifest capture.Manifest) error {
-		return manifest.Stage(cache, func(_ int, entry capture.Entry) (io.ReadCloser, error) {
+	return v.eachInput(func(_ record.Input, manifest record.Manifest) error {
+		return capture.Stage(manifest, cache, func(_ int, entry record.Entry) (io.ReadCloser, error) {
 			if !v.embeds(entry) {
 				return v.bundle.Input(entry.Digest, entry.Size).Open()
 			}

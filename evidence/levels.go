@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // Level is one thing that verification did or did not establish.
@@ -56,7 +57,7 @@ func (v *Verified) modelCalls() Level {
 	if use := v.Summary.Models; use != nil {
 		return programsModelCalls(use)
 	}
-	var calls capture.Units
+	var calls replay.Units
 	for effect, units := range v.Summary.Units {
 		if strings.HasPrefix(effect, "model/") {
 			calls.Performed += units.Performed
@@ -65,7 +66,7 @@ func (v *Verified) modelCalls() Level {
 			calls.Interrupted += units.Interrupted
 		}
 	}
-	if calls == (capture.Units{}) {
+	if calls == (replay.Units{}) {
 		return Level{"model calls", "none", "the trial made none"}
 	}
 	level := Level{"model calls", "ok", fmt.Sprintf("%d replayed: each request was rebuilt and each answer read again", calls.Performed+calls.Adopted)}
@@ -93,7 +94,7 @@ func (v *Verified) pinning() Level {
 	level := Level{Name: "pinning", State: "ok"}
 	parts := []string{fmt.Sprintf("inputs by digest: %d", len(v.Plan.Inputs))}
 	for _, name := range slices.Sorted(maps.Keys(v.Plan.Runtimes)) {
-		if runtime := v.Plan.Runtimes[name]; runtime.Image == capture.Host {
+		if runtime := v.Plan.Runtimes[name]; runtime.Image == record.Host {
 			level.State = "partial"
 			parts = append(parts, "only host-fingerprinted ("+strings.Join(slices.Sorted(maps.Keys(runtime.Tools)), ", ")+")")
 		} else {
@@ -130,7 +131,7 @@ func (v *Verified) guards() Level {
 
 // programsModelCalls says only what is on record: verification runs no program,
 // so it cannot rebuild a program's requests as it does an audit's.
-func programsModelCalls(use *capture.ModelUse) Level {
+func programsModelCalls(use *replay.ModelUse) Level {
 	level := Level{"model calls", "ok", fmt.Sprintf("%d on record", use.Calls)}
 	if use.Replayed > 0 {
 		level.Detail += fmt.Sprintf(", %d replayed from another trial", use.Replayed)

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/audit"
 )
 
@@ -27,8 +27,8 @@ func (v *Verified) Labels() []string {
 }
 
 // Excluded counts, by reason, the cases or files that the plan left out.
-func (v *Verified) Excluded() oracle.Metrics {
-	excluded := oracle.Metrics{}
+func (v *Verified) Excluded() record.Metrics {
+	excluded := record.Metrics{}
 	for name, count := range v.Summary.Metrics {
 		if reason, is := strings.CutPrefix(name, "left_out."); is && reason != "total" && count != "0" {
 			excluded[reason] = count
@@ -43,7 +43,7 @@ func (v *Verified) Excluded() oracle.Metrics {
 	for _, reason := range []string{"excluded", "quarantined", "skipped", "unreadable", "uncommitted", "unanalysed"} {
 		var paths []jsontext.Value
 		if json.Unmarshal(result.Coverage[reason], &paths) == nil && len(paths) > 0 {
-			excluded[reason+" paths"] = oracle.Int(len(paths))
+			excluded[reason+" paths"] = record.Int(len(paths))
 		}
 	}
 	return excluded

@@ -3,8 +3,8 @@ package evidence
 import (
 	"unicode/utf8"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
 
@@ -33,8 +33,8 @@ type Row struct {
 	StderrBytes []byte  `json:"stderr_base64,omitzero"`
 
 	Note  string              `json:"note,omitzero"`
-	Files []oracle.OutputFile `json:"files,omitzero"`
-	Model *oracle.ModelCalls  `json:"model,omitzero"`
+	Files []record.OutputFile `json:"files,omitzero"`
+	Model *record.ModelCalls  `json:"model,omitzero"`
 	// Expected and Detail depend on the kind; use their JSON form.
 	Expected any `json:"expected,omitzero"`
 	Detail   any `json:"detail,omitzero"`
@@ -42,14 +42,14 @@ type Row struct {
 
 // Rows streams the trial's verdicts in order, holding one batch at a time.
 func (v *Verified) Rows(visit func(*Row) error) error {
-	_, err := capture.Verify(v.Trial, recipes.Workflow, capture.Reader{Row: func(r *capture.Row) error {
+	_, err := replay.Verify(v.Trial, recipes.Workflow, replay.Reader{Row: func(r *replay.Row) error {
 		row := &Row{
 			Role: r.Role, Case: r.Case, Status: r.Status, Reason: r.Reason, Class: r.Class, Group: r.Group,
 			Proposed: r.Proposed, Expected: r.Expected, Detail: r.Detail,
 		}
 		o := r.Observation
 		if o == nil {
-			o = new(oracle.Observation)
+			o = new(record.Observation)
 		}
 		row.ExitCode, row.Signal, row.Started, row.ElapsedNS, row.CPUNS, row.PeakBytes = o.ExitCode, o.Signal, o.Started, o.ElapsedNS, o.CPUNS, o.PeakBytes
 		row.Stdout, row.StdoutBytes = split(o.Stdout)
@@ -71,7 +71,7 @@ func (r *Row) Streams() (stdout, stderr string) {
 	return join(r.Stdout, r.StdoutBytes), join(r.Stderr, r.StderrBytes)
 }
 
-func split(stream oracle.Bytes) (text *string, raw []byte) {
+func split(stream record.Bytes) (text *string, raw []byte) {
 	if utf8.ValidString(string(stream)) {
 		return new(string(stream)), nil
 	}
@@ -79,7 +79,7 @@ func split(stream oracle.Bytes) (text *string, raw []byte) {
 }
 
 // BlockedBy returns the failed fact or build that kept the case from starting, or nil.
-func (r *Row) BlockedBy() *oracle.Observation {
-	blocked, _ := r.Detail.(capture.Blocked)
+func (r *Row) BlockedBy() *record.Observation {
+	blocked, _ := r.Detail.(replay.Blocked)
 	return blocked.Step
 }

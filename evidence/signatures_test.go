@@ -10,9 +10,9 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/internal/sigstoretest"
 	"github.com/custody/custody/evidence/sign"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // keys writes NAME.key and NAME.pub.
@@ -132,6 +132,6 @@ func TestLevelsCountApartWhatWasNotRecomputed(t *testing.T) {
 	trial := l.run(l.options("t1"))
 	trial.Summary.Verdicts.Count, trial.Summary.Verdicts.Proposed = 5, 2
 	l.wantLevel(trial, "verdicts", "partial", "3 recomputed from raw records; 2 more rest on a proposer's word")
-	trial.Summary.Units["model/v1"] = capture.Units{Performed: 2, Adopted: 1, Declined: 4}
+	trial.Summary.Units["model/v1"] = replay.Units{Performed: 2, Adopted: 1, Declined: 4}
 	l.wantLevel(trial, "model calls", "partial", "3 replayed: each request was rebuilt and each answer read again; 1 of them reused from earlier trials; 4 declined")
 }

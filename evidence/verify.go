@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
 
@@ -14,7 +14,7 @@ import (
 // raw records. That shows consistency, not that the run took place. It may
 // still be open or incomplete: see Trial.Status.
 type Verified struct {
-	*capture.Result
+	*replay.Result
 	Source *Source
 
 	// bundle is nil for a trial's folder.
@@ -41,7 +41,7 @@ func (v *Verified) verify() error {
 	if err != nil {
 		return err
 	}
-	if v.Result, err = capture.Verify(trial, recipes.Workflow, capture.Reader{}); err != nil {
+	if v.Result, err = replay.Verify(trial, recipes.Workflow, replay.Reader{}); err != nil {
 		return err
 	}
 	if v.bundle != nil {
@@ -81,7 +81,7 @@ func checkJournal(journal *ledger.Journal, trial *ledger.Trial) error {
 }
 
 // Gaps says in words why the trial is not complete.
-func Gaps(r *capture.Result) []string {
+func Gaps(r *replay.Result) []string {
 	var gaps []string
 	switch {
 	case r.Trial.Receipt == nil:

@@ -8,7 +8,8 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 var units = []string{"a", "b", "c"}
@@ -33,12 +34,12 @@ func newExperiment(t *testing.T) *experiment {
 	return &experiment{t: t, dir: dir + "/ledger", performed: map[[2]string]int{}, finished: map[[2]string]bool{}}
 }
 
-func (e *experiment) workflow(trial string) capture.Workflow {
-	return func(w *capture.World) error {
+func (e *experiment) workflow(trial string) replay.Workflow {
+	return func(w *replay.World) error {
 		seen := 0
-		defer func() { w.Metrics()["seen"] = oracle.Int(seen) }()
+		defer func() { w.Metrics()["seen"] = record.Int(seen) }()
 		for _, unit := range units {
-			outcome, err := w.Do(capture.Effect{Unit: unit, Kind: "note/v1", Request: unit}, func([]byte) error { seen++; return nil })
+			outcome, err := w.Do(replay.Effect{Unit: unit, Kind: "note/v1", Request: unit}, func([]byte) error { seen++; return nil })
 			if err != nil {
 				return err
 			}
@@ -52,14 +53,14 @@ func (e *experiment) workflow(trial string) capture.Workflow {
 	}
 }
 
-func (e *experiment) run(l *ledger.Ledger, trial string, from *capture.Result) (*capture.Result, error) {
+func (e *experiment) run(l *ledger.Ledger, trial string, from *replay.Result) (*replay.Result, error) {
 	draft := capture.NewDraft("")
 	defer draft.Close()
 	draft.Plan.Recipe = "notes"
 	if _, err := draft.AddBlob([]byte("planned")); err != nil {
 		return nil, err
 	}
-	perform := func(_ context.Context, effect capture.Effect, packet *ledger.PacketWriter) error {
+	perform := func(_ context.Context, effect replay.Effect, packet *ledger.PacketWriter) error {
 		e.mu.Lock()
 		e.performed[[2]string{trial, effect.Unit}]++
 		e.mu.Unlock()
@@ -74,7 +75,7 @@ func (e *experiment) run(l *ledger.Ledger, trial string, from *capture.Result) (
 	})
 }
 
-func (e *experiment) mustRun(trial string, from *capture.Result) *capture.Result {
+func (e *experiment) mustRun(trial string, from *replay.Result) *replay.Result {
 	e.t.Helper()
 	result, err := e.run(ledger.At(e.dir), trial, from)
 	if err != nil {
@@ -84,7 +85,7 @@ func (e *experiment) mustRun(trial string, from *capture.Result) *capture.Result
 }
 
 // verify returns nil if the trial has no folder.
-func (e *experiment) verify(trial string) *capture.Result {
+func (e *experiment) verify(trial string) *replay.Result {
 	e.t.Helper()
 	dir, err := ledger.At(e.dir).Find(trial)
 	if dir == "" && err == nil {
@@ -94,7 +95,7 @@ func (e *experiment) verify(trial string) *capture.Result {
 	if err != nil {
 		e.t.Fatal(err)
 	}
-	result, err := capture.Verify(opened, e.workflow(""), capture.Reader{})
+	result, err := replay.Verify(opened, e.workflow(""), replay.Reader{})
 	if err != nil {
 		e.t.Fatal(err)
 	}

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // change is a step that a power cut may still undo.
@@ -106,7 +106,7 @@ func TestFaultAtEveryStep(t *testing.T) {
 				t.Parallel()
 				for at := 0; ; at++ {
 					e, disk := newExperiment(t), &faultyDisk{at: at, err: fault.err, lasting: fault.lasting}
-					var old *capture.Result
+					var old *replay.Result
 					if adopting {
 						old = e.mustRun("old", nil)
 					}
@@ -132,7 +132,7 @@ func TestFaultAtEveryStep(t *testing.T) {
 	}
 }
 
-func (e *experiment) checkRecovery(when string, old *capture.Result, succeeded bool) {
+func (e *experiment) checkRecovery(when string, old *replay.Result, succeeded bool) {
 	t := e.t
 	after := e.verify("t") // fails on a marker over missing data
 	if succeeded && (after == nil || after.Trial.Status() != ledger.StatusComplete || e.journal().Last("t").Event != ledger.EventClosed) {

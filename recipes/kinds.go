@@ -3,23 +3,23 @@ package recipes
 import (
 	"fmt"
 
-	"github.com/custody/custody/capture"
+	commandjudge "github.com/custody/custody/oracle/command"
+	julietjudge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/recipes/internal/command"
-	commandjudge "github.com/custody/custody/recipes/internal/command/judge"
 	"github.com/custody/custody/recipes/internal/juliet"
-	julietjudge "github.com/custody/custody/recipes/internal/juliet/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // kinds are the planners of recipe files, by their kind key.
-var kinds = map[string]kit.Kind{
+var kinds = map[string]planner.Kind{
 	"command": command.Plan,
 	"juliet":  juliet.Plan,
 }
 
 // workflows are all that a plan may name. An entry is never changed or removed once released.
-var workflows = map[string]capture.Workflow{
+var workflows = map[string]replay.Workflow{
 	commandjudge.Name:     commandjudge.Workflow,
 	julietjudge.PairName:  julietjudge.Pair,
 	julietjudge.SuiteName: julietjudge.Suite,
@@ -31,7 +31,7 @@ var workflows = map[string]capture.Workflow{
 }
 
 // Workflow runs the workflow that the plan names. It is the capture.Workflow of every kind.
-func Workflow(w *capture.World) error {
+func Workflow(w *replay.World) error {
 	workflow, known := workflows[w.Plan().Workflow]
 	if !known {
 		return fmt.Errorf("plan.json: unknown workflow %q; a newer custody may know it", w.Plan().Workflow)

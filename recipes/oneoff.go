@@ -12,7 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/recipes/internal/planner"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -36,7 +36,7 @@ type OneOff struct {
 // Recipe returns the recipe that the command stands for.
 func (o OneOff) Recipe() (*Recipe, error) {
 	timeout, memory := cmp.Or(o.Timeout, "24h"), cmp.Or(o.Memory, "8GiB")
-	if err := errors.Join(new(kit.Duration).UnmarshalText([]byte(timeout)), new(kit.Size).UnmarshalText([]byte(memory))); err != nil {
+	if err := errors.Join(new(planner.Duration).UnmarshalText([]byte(timeout)), new(planner.Size).UnmarshalText([]byte(memory))); err != nil {
 		return nil, err
 	}
 	if !utf8.ValidString(strings.Join(slices.Concat(o.Argv, o.Outputs), " ")) {

@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/recipes/internal/juliet"
 )
 
 // checkKind refuses an audit's plan. Only the audit's own commands perform its
 // effects, and mask what its scanners and tests print before it is stored.
-func checkKind(from *capture.Result) error {
+func checkKind(from *replay.Result) error {
 	switch id, kind := from.Trial.Header.Trial, from.Plan.Kind; {
 	case kinds[kind] != nil:
 		return nil
@@ -24,7 +25,7 @@ func checkKind(from *capture.Result) error {
 }
 
 // Redraft is capture.Redraft for sources as the plan's recipe took them, such as Juliet's ZIP.
-func Redraft(from *capture.Result, cache string, sources map[string]string) (*capture.Draft, error) {
+func Redraft(from *replay.Result, cache string, sources map[string]string) (*capture.Draft, error) {
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		if _, planned := from.Plan.Inputs[name]; !planned {
 			return nil, fmt.Errorf("--source %s: the plan has no such input; it has %v", name, slices.Sorted(maps.Keys(from.Plan.Inputs)))

@@ -10,7 +10,8 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // Options are the operator's choices. The zero value runs a new trial in
@@ -59,28 +60,28 @@ func (o Options) withDefaults() (_ Options, err error) {
 
 // Run plans the recipe, and begins or resumes a trial of that plan. Failed
 // assertions are results, not errors; so is a trial that ends incomplete.
-func (r *Recipe) Run(ctx context.Context, opts Options) (*capture.Result, error) {
+func (r *Recipe) Run(ctx context.Context, opts Options) (*replay.Result, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
 	}
 	draft := capture.NewDraft(opts.Cache)
 	defer draft.Close()
-	planner := &kit.Planner{
+	p := &planner.Planner{
 		Draft: draft, File: r.file, Dir: r.dir, Builtin: r.builtin,
 		Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Image: opts.Image, Transport: opts.Transport, Sources: opts.Sources, Fetch: opts.Fetch,
 	}
-	if err := kinds[r.Kind](ctx, planner); err != nil {
+	if err := kinds[r.Kind](ctx, p); err != nil {
 		return nil, err
 	}
-	if unused, possible := planner.UnusedSource(); unused != "" {
+	if unused, possible := p.UnusedSource(); unused != "" {
 		return nil, fmt.Errorf("--source %s: recipe %s has no such input; it has [%s]", unused, r.Name, strings.Join(possible, ", "))
 	}
 	if !draft.Plan.CallsModels && (opts.Models.Named() || opts.ModelReplay != nil) {
-		planner.Warnings = append(planner.Warnings, "no role has model = true, so nothing is given the model that you named")
+		p.Warnings = append(p.Warnings, "no role has model = true, so nothing is given the model that you named")
 	}
 	if opts.Monitor != nil {
-		for _, warning := range planner.Warnings {
+		for _, warning := range p.Warnings {
 			opts.Monitor.Warn(warning)
 		}
 	}
@@ -89,7 +90,7 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*capture.Result, error)
 
 // Rerun begins or resumes a trial of a verified trial's plan, without its recipe.
 // For an audit there is audit.Rerun.
-func Rerun(ctx context.Context, from *capture.Result, opts Options) (*capture.Result, error) {
+func Rerun(ctx context.Context, from *replay.Result, opts Options) (*replay.Result, error) {
 	if err := checkKind(from); err != nil {
 		return nil, err
 	}

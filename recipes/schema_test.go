@@ -11,12 +11,12 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/claims"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
-	command "github.com/custody/custody/recipes/internal/command/judge"
-	juliet "github.com/custody/custody/recipes/internal/juliet/judge"
+	commandjudge "github.com/custody/custody/oracle/command"
+	julietjudge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/internal/schematest"
 )
 
@@ -45,34 +45,34 @@ func TestTrialsFitTheSchemas(t *testing.T) {
 	}
 	samples.AddUnits("run/v1", "run-request", "observation")
 	samples.Check("trial", ledger.Header{})
-	samples.Check("plan", capture.Plan{})
-	samples.Check("receipt", ledger.Receipt{}, capture.Summary{})
+	samples.Check("plan", record.Plan{})
+	samples.Check("receipt", ledger.Receipt{}, replay.Summary{})
 	samples.Check("owner", ledger.Owner{})
 	samples.Check("packet", ledger.Packet{})
-	samples.Check("manifest", capture.Manifest{})
-	samples.Check("run-request", capture.Work{})
-	samples.Check("observation", oracle.Observation{})
+	samples.Check("manifest", record.Manifest{})
+	samples.Check("run-request", replay.Work{})
+	samples.Check("observation", record.Observation{})
 }
 
 func TestSpecsFitTheSchemas(t *testing.T) {
 	samples := schematest.Gather(t, "..")
 	for _, trial := range samples.Trials {
-		if spec := new(command.Spec); samples.Spec(trial, command.Name, spec) {
+		if spec := new(commandjudge.Spec); samples.Spec(trial, commandjudge.Name, spec) {
 			samples.AddBlobs("case", trial, spec.Batches...)
 		}
-		if spec := new(juliet.Spec); samples.Spec(trial, juliet.SuiteName, spec) {
+		if spec := new(julietjudge.Spec); samples.Spec(trial, julietjudge.SuiteName, spec) {
 			samples.AddBlobs("juliet-left-out", trial, spec.LeftOut)
 			for _, tool := range spec.Tools {
 				samples.AddBlobs("juliet-batch", trial, tool.Batches...)
 			}
 		}
 	}
-	samples.Check("spec-command", command.Spec{})
-	samples.Check("case", oracle.TableCase{})
-	samples.Check("spec-juliet-pair", juliet.PairSpec{})
-	samples.Check("spec-juliet", juliet.Spec{})
-	samples.Check("juliet-batch", juliet.Batch{})
-	samples.Check("juliet-left-out", []juliet.Omission{})
+	samples.Check("spec-command", commandjudge.Spec{})
+	samples.Check("case", record.Case{})
+	samples.Check("spec-juliet-pair", julietjudge.PairSpec{})
+	samples.Check("spec-juliet", julietjudge.Spec{})
+	samples.Check("juliet-batch", julietjudge.Batch{})
+	samples.Check("juliet-left-out", []julietjudge.Omission{})
 }
 
 func TestBundlesFitTheSchemas(t *testing.T) {

@@ -4,11 +4,12 @@ import (
 	"context"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // RunShard performs units of an open trial that admits shards, until none is
 // left to begin. It returns how many it began.
-func RunShard(ctx context.Context, open *capture.Result, opts Options) (int, error) {
+func RunShard(ctx context.Context, open *replay.Result, opts Options) (int, error) {
 	if err := checkKind(open); err != nil {
 		return 0, err
 	}

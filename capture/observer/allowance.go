@@ -1,21 +1,23 @@
 package observer
 
+import "github.com/custody/custody/oracle/record"
+
 // observerThreads is more than the observer ever uses with GOMAXPROCS at 2.
 const observerThreads = 14
 
 // helperTasks counts the processes between the observer and a step: the starter, and an isolated step's process 1.
-func (l *Limits) helperTasks() int64 {
+func helperTasks(l *record.Limits) int64 {
 	if l.Isolation == "case" {
 		return 2
 	}
 	return 1
 }
 
-// Cgroup returns the number of tasks and the bytes of memory to which a cgroup
+// CgroupLimits returns the number of tasks and the bytes of memory to which a cgroup
 // must be limited so that steps get these limits. On an engine it holds the observer too.
-func (l *Limits) Cgroup(holdsObserver bool) (tasks, memoryBytes int64) {
+func CgroupLimits(l *record.Limits, holdsObserver bool) (tasks, memoryBytes int64) {
 	const page = 64 << 10 // the largest in use; the kernel rounds down to its own
-	tasks, memoryBytes = l.Processes+l.helperTasks(), l.MemoryBytes
+	tasks, memoryBytes = l.Processes+helperTasks(l), l.MemoryBytes
 	if holdsObserver {
 		tasks += observerThreads + 2
 		memoryBytes += 32<<20 + 32*l.OutputBytes // two streams, sixfold as JSON, and garbage

@@ -9,7 +9,7 @@ import (
 
 	"github.com/custody/custody/capture/internal/cgroup"
 	"github.com/custody/custody/capture/observer/internal/spawn"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // exact reports whether a cgroup holds the steps to just the plan's limit. An
@@ -26,7 +26,7 @@ func (o *observer) limitTasks() {
 		// The kernel reports no refused fork here, so a step may pass the limit far enough to be seen,
 		// even when a thread of the observer's that was still starting takes one of the places.
 		const margin = 4
-		o.options.MaxTasks = uint64(o.job.Limits.helperTasks() + spawn.OwnThreads() + o.job.Limits.Processes + margin)
+		o.options.MaxTasks = uint64(helperTasks(&o.job.Limits) + spawn.OwnThreads() + o.job.Limits.Processes + margin)
 	}
 }
 
@@ -75,11 +75,11 @@ func (o *observer) newGauge() gauge { return gauge{o, o.meter.Events(), o.space.
 func (g *gauge) refused() string {
 	switch now := g.meter.Events(); {
 	case now.RefusedForks > g.before.RefusedForks:
-		return oracle.EndProcessLimit
+		return record.EndProcessLimit
 	case !g.alreadyFull && g.space.full():
-		return oracle.EndScratchLimit
+		return record.EndScratchLimit
 	case now.OOMKills > g.before.OOMKills:
-		return oracle.EndMemoryLimit
+		return record.EndMemoryLimit
 	}
 	return ""
 }
@@ -97,11 +97,11 @@ func (g *gauge) running(p *spawn.Process) string {
 	}
 	switch limits := &g.job.Limits; {
 	case threads > limits.Processes:
-		return oracle.EndProcessLimit
+		return record.EndProcessLimit
 	case !g.exact(cgroup.Memory) && resident > limits.MemoryBytes && proportionalBytes(tasks) > limits.MemoryBytes:
-		return oracle.EndMemoryLimit
+		return record.EndMemoryLimit
 	case g.job.Root != "" && g.space.overgrown():
-		return oracle.EndScratchLimit
+		return record.EndScratchLimit
 	}
 	return ""
 }
@@ -119,9 +119,9 @@ func (g *gauge) ended(result *spawn.Result) string {
 	case end != "":
 		return end
 	case int64(result.Leftovers) >= g.job.Limits.Processes:
-		return oracle.EndProcessLimit
+		return record.EndProcessLimit
 	case !g.exact(cgroup.Memory) && result.PeakBytes != nil && *result.PeakBytes > g.job.Limits.MemoryBytes:
-		return oracle.EndMemoryLimit
+		return record.EndMemoryLimit
 	}
 	return ""
 }

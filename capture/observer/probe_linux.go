@@ -48,7 +48,7 @@ func (o *observer) probe() (err error) {
 
 func (o *observer) probeContainer(subject *spawn.Identity, found map[string]string) {
 	host, limits, kernel := o.job.Probe, &o.job.Limits, o.meter.Limits
-	tasks, memory := limits.Cgroup(o.inside == nil)
+	tasks, memory := CgroupLimits(limits, o.inside == nil)
 	within := func(actual, wanted int64) bool { return 0 < actual && actual <= wanted }
 	for _, check := range []struct {
 		guard, mechanism string

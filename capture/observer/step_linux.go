@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/custody/custody/capture/observer/internal/spawn"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 func (o *observer) runSteps() error {
@@ -22,13 +22,13 @@ func (o *observer) runSteps() error {
 	var line []byte
 	for i := range o.job.Steps {
 		step := &o.job.Steps[i]
-		seen := oracle.Observation{Kind: step.Kind, Role: step.Role, Name: step.Name}
+		seen := record.Observation{Kind: step.Kind, Role: step.Role, Name: step.Name}
 		if seen.Note = skipReason(step, succeeded); seen.Note != "" {
-			seen.End = oracle.EndSkipped
+			seen.End = record.EndSkipped
 		} else if err := o.runStep(step, &seen); err != nil {
 			return fmt.Errorf("%s %q: %w", step.Kind, step.Name, err)
 		}
-		if step.Kind != oracle.Case {
+		if step.Kind != record.KindCase {
 			succeeded[step.Name] = step.SucceededIn(&seen)
 		}
 		line = slices.Grow(line[:0], lineRoom(&seen))
@@ -42,12 +42,12 @@ func (o *observer) runSteps() error {
 
 // lineRoom is enough for the streams however they are spelt. Room that is
 // never written takes no memory, and a line that grows leaves copies behind.
-func lineRoom(seen *oracle.Observation) int {
+func lineRoom(seen *record.Observation) int {
 	const controlsAndFields = 64 << 10
 	return 2*(len(seen.Stdout)+len(seen.Stderr)) + controlsAndFields
 }
 
-func skipReason(step *Step, succeeded map[string]bool) string {
+func skipReason(step *record.Step, succeeded map[string]bool) string {
 	if step.Unless != "" && succeeded[step.Unless] {
 		return step.Unless + " succeeded"
 	}
@@ -60,7 +60,7 @@ func skipReason(step *Step, succeeded map[string]bool) string {
 }
 
 // runStep fills in the observation. An error is the observer's own failure.
-func (o *observer) runStep(step *Step, seen *oracle.Observation) (err error) {
+func (o *observer) runStep(step *record.Step, seen *record.Observation) (err error) {
 	if err := o.stop.err(); err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func resolve(folder, path string) string {
 	return filepath.Join(folder, path)
 }
 
-func (o *observer) environment(step *Step) map[string]string {
+func (o *observer) environment(step *record.Step) map[string]string {
 	env := map[string]string{"PATH": HostPath}
 	for _, entry := range o.job.Env {
 		if name, value, ok := strings.Cut(entry, "="); ok {
@@ -145,11 +145,11 @@ func findProgram(name, path, folder string) (string, error) {
 	return "", errors.New("not found on the runtime's PATH")
 }
 
-func failToStart(step *Step, seen *oracle.Observation, cause error) {
-	seen.End, seen.Note = oracle.EndStartFailed, fmt.Sprintf("cannot start %s: %v", step.Argv[0], cause)
+func failToStart(step *record.Step, seen *record.Observation, cause error) {
+	seen.End, seen.Note = record.EndStartFailed, fmt.Sprintf("cannot start %s: %v", step.Argv[0], cause)
 }
 
-func (o *observer) observe(step *Step, command *spawn.Command, seen *oracle.Observation) error {
+func (o *observer) observe(step *record.Step, command *spawn.Command, seen *record.Observation) error {
 	var folder *os.Root
 	if len(step.Outputs) > 0 {
 		// Opened now, before the subject can put a link in its place.
@@ -178,13 +178,13 @@ func (o *observer) observe(step *Step, command *spawn.Command, seen *oracle.Obse
 	return nil
 }
 
-func describe(seen *oracle.Observation, result *spawn.Result, started time.Time) {
+func describe(seen *record.Observation, result *spawn.Result, started time.Time) {
 	seen.Started = new(started.UTC().Format("2006-01-02T15:04:05.000000Z"))
 	seen.ElapsedNS, seen.CPUNS, seen.PeakBytes = new(result.Elapsed.Nanoseconds()), result.CPU, result.PeakBytes
 	if result.Status.Signaled() {
-		seen.End, seen.Signal = oracle.EndSignal, new(int64(result.Status.Signal()))
+		seen.End, seen.Signal = record.EndSignal, new(int64(result.Status.Signal()))
 	} else {
-		seen.End, seen.ExitCode = oracle.EndExit, new(int64(result.Status.ExitStatus()))
+		seen.End, seen.ExitCode = record.EndExit, new(int64(result.Status.ExitStatus()))
 	}
 	if result.Randomised {
 		seen.Note = "address randomisation could not be turned off"

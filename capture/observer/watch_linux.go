@@ -15,14 +15,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/custody/custody/capture/observer/internal/spawn"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // sampleEvery is how often a running step is checked against its limits.
 const sampleEvery = 10 * time.Millisecond
 
 // execute runs a command until all its processes are gone. end names the limit that it ran into, if any.
-func (o *observer) execute(step *Step, command *spawn.Command) (result spawn.Result, end string, err error) {
+func (o *observer) execute(step *record.Step, command *spawn.Command) (result spawn.Result, end string, err error) {
 	for _, s := range []*stream{&o.stdout, &o.stderr} {
 		if err := s.open(o.job.Limits.OutputBytes); err != nil {
 			return result, "", err
@@ -48,13 +48,13 @@ func (o *observer) execute(step *Step, command *spawn.Command) (result spawn.Res
 	for o.stdout.read() || o.stderr.read() { //nolint:revive // reading is the work
 	}
 	if end == "" && (o.stdout.overflowed || o.stderr.overflowed) {
-		end = oracle.EndOutputLimit
+		end = record.EndOutputLimit
 	}
 	return result, cmp.Or(end, gauge.ended(&result)), cmp.Or(watchErr, err)
 }
 
 // openStdin opens a step's input. No link leads a file's path out of its input.
-func (o *observer) openStdin(step *Step) (*os.File, error) {
+func (o *observer) openStdin(step *record.Step) (*os.File, error) {
 	if step.StdinFile == "" {
 		return inputFile(string(step.Stdin))
 	}
@@ -68,8 +68,8 @@ func (o *observer) openStdin(step *Step) (*os.File, error) {
 	return os.OpenInRoot(o.job.Root+"/inputs/"+input, path)
 }
 
-func (o *observer) timeout(step *Step) time.Duration {
-	if step.Kind == oracle.Case {
+func (o *observer) timeout(step *record.Step) time.Duration {
+	if step.Kind == record.KindCase {
 		return time.Duration(cmp.Or(step.TimeoutNS, o.job.Limits.TimeoutNS))
 	}
 	return time.Duration(cmp.Or(step.TimeoutNS, o.job.Limits.BuildTimeoutNS))
@@ -97,9 +97,9 @@ func (o *observer) watch(process *spawn.Process, gauge *gauge, timeout time.Dura
 		o.stderr.read()
 		switch now := time.Since(start); {
 		case o.stdout.overflowed || o.stderr.overflowed:
-			return oracle.EndOutputLimit, nil
+			return record.EndOutputLimit, nil
 		case now >= timeout:
-			return cmp.Or(gauge.refused(), oracle.EndTimeout), nil
+			return cmp.Or(gauge.refused(), record.EndTimeout), nil
 		case now >= nextSample:
 			process.ReapOrphans()
 			if end := gauge.running(process); end != "" {
@@ -149,8 +149,8 @@ func (s *stream) read() bool {
 }
 
 // bytes shares the stream's memory, so it is valid only until the stream is opened again.
-func (s *stream) bytes() oracle.Bytes {
-	return oracle.Bytes(unsafe.String(unsafe.SliceData(s.data), len(s.data)))
+func (s *stream) bytes() record.Bytes {
+	return record.Bytes(unsafe.String(unsafe.SliceData(s.data), len(s.data)))
 }
 
 // inputFile holds a step's standard input in a sealed file, as a shell's < would: nothing has to feed it.
@@ -166,8 +166,8 @@ func inputFile(content string) (*os.File, error) {
 }
 
 // collectFile reads a declared output. No link leads it out of the folder.
-func collectFile(folder *os.Root, path string, limit int64) oracle.OutputFile {
-	problem := func(text string) oracle.OutputFile { return oracle.OutputFile{Path: path, Problem: text} }
+func collectFile(folder *os.Root, path string, limit int64) record.OutputFile {
+	problem := func(text string) record.OutputFile { return record.OutputFile{Path: path, Problem: text} }
 	switch info, err := folder.Lstat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return problem("missing")
@@ -187,5 +187,5 @@ func collectFile(folder *os.Root, path string, limit int64) oracle.OutputFile {
 	if err != nil {
 		return problem("unreadable")
 	}
-	return oracle.OutputFile{Path: path, Data: oracle.Bytes(data)}
+	return record.OutputFile{Path: path, Data: record.Bytes(data)}
 }

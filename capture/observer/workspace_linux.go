@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/custody/custody/capture/internal/wipe"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/sandbox"
 )
 
@@ -54,7 +54,7 @@ func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
 
 // begin returns the folder in which a step starts.
 func (w *workspace) begin(kind string) (string, error) {
-	if kind != oracle.Case {
+	if kind != record.KindCase {
 		w.snapshot = nil
 		return w.scratch, w.uncover()
 	}
@@ -76,7 +76,7 @@ func (w *workspace) end(kind string) error {
 		failures = append(failures, wipe.Contents(folder))
 	}
 	switch {
-	case kind != oracle.Case:
+	case kind != record.KindCase:
 	case w.snapshot != nil:
 		failures = append(failures, w.snapshot.removeAdditions())
 	case w.layerUsed():

@@ -9,7 +9,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes"
 )
 
@@ -71,7 +71,7 @@ func subjectsShare(trial *ledger.Trial) (float64, error) {
 	for _, unit := range trial.Units() {
 		all += unit.Packet.ElapsedNS
 		err := unit.Records(func(line []byte) error {
-			var o oracle.Observation
+			var o record.Observation
 			err := o.ParseJSON(line)
 			if o.Role != "" && o.ElapsedNS != nil {
 				subjects += *o.ElapsedNS

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // takeTurns calls each side once in every round, and returns their median times.
@@ -55,7 +55,7 @@ func (b *bench) execute(program string, args ...string) (output []byte, _ *os.Pr
 // outcome is what one call of custody reported.
 type outcome struct {
 	Path    string         `json:"path"`
-	Metrics oracle.Metrics `json:"metrics"`
+	Metrics record.Metrics `json:"metrics"`
 
 	process *os.ProcessState
 }
@@ -72,7 +72,7 @@ func (b *bench) call(args ...string) (outcome, error) {
 // passAll is call where a time counts only if so many cases passed.
 func (b *bench) passAll(cases int, args ...string) (outcome, error) {
 	result, err := b.call(args...)
-	if passed := result.Metrics["passed"]; err == nil && passed != oracle.Int(cases) {
+	if passed := result.Metrics["passed"]; err == nil && passed != record.Int(cases) {
 		err = fmt.Errorf("custody %s: %s of %d cases passed", strings.Join(args, " "), passed, cases)
 	}
 	return result, err

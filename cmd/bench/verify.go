@@ -10,7 +10,8 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
 
@@ -49,8 +50,8 @@ func inventUnits(book *ledger.Ledger, trial string) (err error) {
 		return err
 	}
 	var failed error
-	_, err = capture.Verify(planned, recipes.Workflow, capture.Reader{Effect: func(e capture.Effect) {
-		work := e.Request.(*capture.Work)
+	_, err = replay.Verify(planned, recipes.Workflow, replay.Reader{Effect: func(e replay.Effect) {
+		work := e.Request.(*replay.Work)
 		request, err := ledger.Encode(work)
 		if failed = errors.Join(failed, err); failed == nil {
 			owner := ledger.Owner{Unit: e.Unit, Effect: e.Kind, Custody: capture.Version(), Context: ledger.Context{Name: work.Runtime, Transport: "synthetic"}}
@@ -61,16 +62,16 @@ func inventUnits(book *ledger.Ledger, trial string) (err error) {
 }
 
 // invent writes what echo would have given, with times as scattered as real ones.
-func invent(work *capture.Work, packet *ledger.PacketWriter) error {
+func invent(work *replay.Work, packet *ledger.PacketWriter) error {
 	var line []byte
 	started := time.Now().UTC()
 	for i := range work.Len() {
 		step, elapsed := work.Step(i), 400_000+rand.Int64N(600_000)
 		started = started.Add(time.Duration(elapsed))
-		o := oracle.Observation{
-			Kind: step.Kind, Role: step.Role, Name: step.Name, End: oracle.EndExit, ExitCode: new(int64),
+		o := record.Observation{
+			Kind: step.Kind, Role: step.Role, Name: step.Name, End: record.EndExit, ExitCode: new(int64),
 			Started: new(started.Format("2006-01-02T15:04:05.000000Z")), ElapsedNS: &elapsed, CPUNS: new(1000 * (300 + rand.Int64N(400))),
-			Stdout: oracle.Bytes(step.Argv[1] + "\n"),
+			Stdout: record.Bytes(step.Argv[1] + "\n"),
 		}
 		line = o.AppendJSON(line[:0])
 		if err := packet.Line(line); err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
 )
@@ -93,7 +93,7 @@ Findings do not change the exit code: a partial audit exits 2, and --fail-on-new
 			if err := cmp.Or(checkBudgets(cmd.Flags()), f.check(cmd, args)); err != nil {
 				return usageError(cmd, err)
 			}
-			trial, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
+			trial, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
 				return a.runAudit(ctx, &f, args, opts)
 			})
 			if err != nil {
@@ -139,7 +139,7 @@ func (f *auditFlags) check(cmd *cobra.Command, args []string) (err error) {
 	return err
 }
 
-func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts recipes.Options) (*capture.Result, error) {
+func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts recipes.Options) (*replay.Result, error) {
 	if err := a.prepareTracking(ctx, f, args, &opts.Options); err != nil {
 		return nil, err
 	}
@@ -161,7 +161,7 @@ func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts r
 	return audit.Rerun(ctx, begun.Result, f.calls, opts.Options)
 }
 
-func (a *app) finishAudit(f *auditFlags, trial *capture.Result) error {
+func (a *app) finishAudit(f *auditFlags, trial *replay.Result) error {
 	if f.options.Out != "" {
 		if err := a.writeOutputs(f.options.Out, trial.Outputs); err != nil {
 			return fmt.Errorf("%w; the audit is recorded, and `custody replay %s --out DIR` writes its files", err, trial.Trial.Header.Trial)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
 )
@@ -31,10 +32,10 @@ func addDeploymentFlags(flags *pflag.FlagSet, d *audit.Deployments) {
 
 // companion records a trial, and ends with what show makes of its result: a table, and whether a gate failed.
 func companion[Result any](a *app, f companionFlags,
-	run func(context.Context, capture.Options) (*capture.Result, *Result, error), show func(*Result) (table [][]string, failed bool),
+	run func(context.Context, capture.Options) (*replay.Result, *Result, error), show func(*Result) (table [][]string, failed bool),
 ) error {
 	var result *Result
-	trial, err := a.produce(&producerFlags{trial: f.trial, transport: transports[0]}, func(ctx context.Context, opts recipes.Options) (trial *capture.Result, err error) {
+	trial, err := a.produce(&producerFlags{trial: f.trial, transport: transports[0]}, func(ctx context.Context, opts recipes.Options) (trial *replay.Result, err error) {
 		trial, result, err = run(ctx, opts.Options)
 		return trial, err
 	})
@@ -74,7 +75,7 @@ func (a *app) surfaceCommand() *cobra.Command {
 		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			options.Out = f.out
-			return companion(a, f, func(ctx context.Context, run capture.Options) (*capture.Result, *audit.Surface, error) {
+			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, *audit.Surface, error) {
 				return audit.RunSurface(ctx, args[0], options, run)
 			}, func(surface *audit.Surface) ([][]string, bool) {
 				table := [][]string{{"Methods", "Path", "Place", "Is"}}
@@ -103,7 +104,7 @@ func (a *app) deployedCommand() *cobra.Command {
 		Example: "  custody audit deployed . --fix 3f2a9c1 --deployments ../deployments.toml --service shop",
 		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return companion(a, f, func(ctx context.Context, run capture.Options) (*capture.Result, *audit.Deployed, error) {
+			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, *audit.Deployed, error) {
 				return audit.RunDeployed(ctx, args[0], fix, deployments, run)
 			}, func(deployed *audit.Deployed) (table [][]string, failed bool) {
 				for _, verdict := range deployed.Deployments {
@@ -130,7 +131,7 @@ func (a *app) impactCommand() *cobra.Command {
 		Example: "  custody audit impact GHSA-462w-v97r-4m45.json --deployments deployments.toml",
 		Args:    takes(1, math.MaxInt),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return companion(a, f, func(ctx context.Context, run capture.Options) (*capture.Result, *audit.Impact, error) {
+			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, *audit.Impact, error) {
 				return audit.RunImpact(ctx, args, deployments, run)
 			}, func(impact *audit.Impact) (table [][]string, failed bool) {
 				for _, exposure := range impact.Deployments {

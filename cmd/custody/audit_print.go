@@ -3,14 +3,14 @@ package main
 import (
 	"strconv"
 
-	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit"
 )
 
 // mostFindings is how many fit in a table that people read.
 const mostFindings = 30
 
-func (a *app) printAudit(trial *capture.Result, result *audit.Result, written bool) {
+func (a *app) printAudit(trial *replay.Result, result *audit.Result, written bool) {
 	a.printFindings(result)
 	for _, patch := range result.Patches {
 		a.printf("%s\n", patch.String())

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit"
 )
 
@@ -90,7 +91,7 @@ func (a *app) keepQuiet(ctx context.Context, f *auditFlags, run *capture.Options
 }
 
 // gateAudit ends an audit that has printed its result, which exits with ended.
-func (a *app) gateAudit(f *auditFlags, trial *capture.Result, ended error) error {
+func (a *app) gateAudit(f *auditFlags, trial *replay.Result, ended error) error {
 	if ended != nil && !errors.Is(ended, exitIncomplete) {
 		return ended
 	}

@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/published"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
 )
@@ -85,7 +85,7 @@ func (d *demo) capture() (err error) {
 		return err
 	}
 	d.printf("1. Capture: plan checked-add, build and run both roles, and seal the trial.\n\n")
-	result, err := d.produce(&d.flags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
+	result, err := d.produce(&d.flags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
 		recipe, err := recipes.Load("checked-add")
 		if err != nil {
 			return nil, err

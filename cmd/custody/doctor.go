@@ -12,6 +12,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 )
 
 // diagnosis is what one transport enforces here, or why it does not work.
@@ -68,7 +69,7 @@ It exits 0 whatever it finds, unless the one --transport asked for does not work
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&image, "image", capture.Host, "probe in the image `REF`")
+	cmd.Flags().StringVar(&image, "image", record.Host, "probe in the image `REF`")
 	cmd.Flags().StringVar(&only, "transport", "", "probe only the transport `T`")
 	return cmd
 }

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 var statistics = []string{"count", "median", "mad", "mean", "min", "max"}
 
 // printMetrics prints the plain metrics on a line, and with groups each group on one.
 // A tally of zero is left out; a measured zero is a result.
-func (a *app) printMetrics(metrics oracle.Metrics, groups bool) {
+func (a *app) printMetrics(metrics record.Metrics, groups bool) {
 	tallies, measured := map[string][]string{}, []string{}
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
 		dot := strings.LastIndexByte(name, '.')
@@ -37,7 +37,7 @@ func (a *app) printMetrics(metrics oracle.Metrics, groups bool) {
 }
 
 // printStatistics puts the roles' own rows before those of single cases.
-func (a *app) printStatistics(metrics oracle.Metrics, groups []string) {
+func (a *app) printStatistics(metrics record.Metrics, groups []string) {
 	slices.SortStableFunc(groups, func(x, y string) int { return strings.Count(x, ".case.") - strings.Count(y, ".case.") })
 	rows := [][]string{nil, append([]string{"METRIC"}, strings.Fields(strings.ToUpper(strings.Join(statistics, " ")))...)}
 	for _, group := range groups {
@@ -51,7 +51,7 @@ func (a *app) printStatistics(metrics oracle.Metrics, groups []string) {
 }
 
 // warnOfEmptyMetrics names what no run gave a number for, which is mostly a slip in a pattern.
-func (a *app) warnOfEmptyMetrics(metrics oracle.Metrics) {
+func (a *app) warnOfEmptyMetrics(metrics record.Metrics) {
 	var empty []string
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
 		if group, isCount := strings.CutSuffix(name, ".count"); isCount && metrics[name] == "0" && !strings.Contains(group, ".case.") {

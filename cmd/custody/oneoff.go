@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // warnUnlikeShell says where a one-off command gets something else than the shell would have given it.
@@ -24,7 +25,7 @@ func (a *app) warnUnlikeShell(argv []string, image string) {
 		a.warn("the command runs in a copy of this folder, so give the paths in it without " + here + "/")
 	}
 	program := argv[0]
-	if strings.Contains(program, "/") || image != "" && image != capture.Host {
+	if strings.Contains(program, "/") || image != "" && image != record.Host {
 		return
 	}
 	if own, err := exec.LookPath(program); err == nil && !slices.Contains(filepath.SplitList(observer.HostPath), filepath.Dir(own)) {
@@ -33,7 +34,7 @@ func (a *app) warnUnlikeShell(argv []string, image string) {
 }
 
 // printStreams shows what a one-off command printed, and how it ended.
-func (a *app) printStreams(result *capture.Result) error {
+func (a *app) printStreams(result *replay.Result) error {
 	echo := func(w io.Writer, text string) {
 		for line := range strings.Lines(text) {
 			cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/transports/model"
 )
@@ -105,7 +105,7 @@ func (f *producerFlags) namedSources() (map[string]string, error) {
 }
 
 // produce calls run with the flags' options, a monitor, and the handling of Ctrl-C.
-func (a *app) produce(f *producerFlags, run func(context.Context, recipes.Options) (*capture.Result, error)) (*capture.Result, error) {
+func (a *app) produce(f *producerFlags, run func(context.Context, recipes.Options) (*replay.Result, error)) (*replay.Result, error) {
 	opts, err := f.options(a)
 	if err != nil {
 		return nil, err

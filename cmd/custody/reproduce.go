@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/diff"
 	"github.com/custody/custody/evidence/reproduce"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/transports/model"
@@ -90,7 +90,7 @@ func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
 	if foreign && !f.yes && term.IsTerminal(int(os.Stdin.Fd())) && !a.agrees("This plan was recorded elsewhere. Run it?") {
 		return errors.New("nothing was run; --dry-run shows every step, and --yes runs them without asking")
 	}
-	result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
+	result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
 		opts.Image = f.image
 		return reproduce.Run(ctx, original, reproduce.Options{Options: opts, Calls: f.calls, Live: f.live})
 	})
@@ -109,7 +109,7 @@ func (a *app) agrees(question string) bool {
 	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }
 
-func (a *app) compareWithOriginal(original *evidence.Verified, result *capture.Result, opts diff.Options) error {
+func (a *app) compareWithOriginal(original *evidence.Verified, result *replay.Result, opts diff.Options) error {
 	repeated, err := a.verified(result.Dir)
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func (a *app) compareWithOriginal(original *evidence.Verified, result *capture.R
 func (a *app) printSteps(original *evidence.Verified) (err error) {
 	out := bufio.NewWriter(a.stdout)
 	buffered := &app{stdout: out}
-	walkErr := reproduce.Steps(original, func(step observer.Step) { err = cmp.Or(err, buffered.printJSON(step)) })
+	walkErr := reproduce.Steps(original, func(step record.Step) { err = cmp.Or(err, buffered.printJSON(step)) })
 	return cmp.Or(walkErr, err, out.Flush())
 }
 
@@ -198,7 +198,7 @@ func (a *app) printPreview(original *evidence.Verified, f *reproduceFlags) error
 }
 
 // commandLine is a step for a reader, not for a shell.
-func commandLine(step observer.Step) string {
+func commandLine(step record.Step) string {
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
 		words = append(words, name+"="+step.Env[name])

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
 
@@ -40,7 +40,7 @@ func (f *recipeFlags) load(cmd *cobra.Command, args []string) (*recipes.Recipe, 
 	return nil, nil
 }
 
-func (f *recipeFlags) run(ctx context.Context, a *app, recipe *recipes.Recipe, opts recipes.Options) (*capture.Result, error) {
+func (f *recipeFlags) run(ctx context.Context, a *app, recipe *recipes.Recipe, opts recipes.Options) (*replay.Result, error) {
 	opts.Image, opts.Fetch = f.image, f.fetch
 	if recipe != nil {
 		return recipe.Run(ctx, opts)
@@ -69,7 +69,7 @@ To pre-register the plan, sign the trial before you run it.`,
 			if err != nil {
 				return err
 			}
-			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
+			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
 				opts.PlanOnly, opts.AdmitShards = true, shards
 				return f.run(ctx, a, recipe, opts)
 			})
@@ -137,7 +137,7 @@ Of the files that it writes, those that --output names are kept for "custody rep
 			if err != nil {
 				return err
 			}
-			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*capture.Result, error) {
+			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
 				if cluster.on == "slurm" {
 					opts.Shards = a.onSlurm(&cluster, cmd.Flags(), opts)
 				}

@@ -14,7 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/record"
 )
 
 // shownRows is how many rows fit in the table that people read.
@@ -105,14 +106,14 @@ func (a *app) printOutputs(outputs map[string][]byte) {
 func (a *app) printRows(verified *evidence.Verified) error {
 	total := verified.Summary.Verdicts.Count
 	table := [][]string{nil, {"CASE", "ROLE", "STATUS", "CLASS", "TIME", "OUTPUT"}}
-	var blocker *oracle.Observation
+	var blocker *record.Observation
 	var failure *evidence.Row
 	err := verified.Rows(func(row *evidence.Row) error {
 		blocker = cmp.Or(blocker, row.BlockedBy())
-		if failure == nil && row.Expected != nil && (row.Status == oracle.AssertionFailed || row.Status == oracle.TestError) {
+		if failure == nil && row.Expected != nil && (row.Status == check.AssertionFailed || row.Status == check.TestError) {
 			failure = row
 		}
-		if len(table)-2 < shownRows && (total <= shownRows || row.Status != oracle.Passed) {
+		if len(table)-2 < shownRows && (total <= shownRows || row.Status != check.Passed) {
 			table = append(table, tableRow(row))
 		}
 		return nil
@@ -140,7 +141,7 @@ func (a *app) printRows(verified *evidence.Verified) error {
 func (a *app) printFailure(row *evidence.Row) error {
 	stdout, stderr := row.Streams()
 	var detail any
-	if strings.HasPrefix(row.Reason, "junit") || strings.HasPrefix(row.Reason, oracle.MetricPrefix) {
+	if strings.HasPrefix(row.Reason, "junit") || strings.HasPrefix(row.Reason, record.MetricPrefix) {
 		detail = row.Detail
 	}
 	var table [][]string

@@ -4,29 +4,29 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // summary is what --json prints of a trial.
 type summary struct {
-	Status        string                 `json:"status"`
-	Trial         string                 `json:"trial"`
-	Recipe        string                 `json:"recipe"`
-	Path          string                 `json:"path"`
-	Plan          ledger.Digest          `json:"plan"`
-	Receipt       *ledger.Digest         `json:"receipt"`
-	ContinuedFrom *ledger.Reference      `json:"continued_from,omitzero"`
-	ExecutedUnits int                    `json:"executed_units"`
-	Metrics       oracle.Metrics         `json:"metrics"`
-	Labels        []string               `json:"labels"`
-	Interventions []capture.Intervention `json:"interventions"`
-	Unobserved    []string               `json:"unobserved"`
+	Status        string                `json:"status"`
+	Trial         string                `json:"trial"`
+	Recipe        string                `json:"recipe"`
+	Path          string                `json:"path"`
+	Plan          ledger.Digest         `json:"plan"`
+	Receipt       *ledger.Digest        `json:"receipt"`
+	ContinuedFrom *ledger.Reference     `json:"continued_from,omitzero"`
+	ExecutedUnits int                   `json:"executed_units"`
+	Metrics       record.Metrics        `json:"metrics"`
+	Labels        []string              `json:"labels"`
+	Interventions []record.Intervention `json:"interventions"`
+	Unobserved    []string              `json:"unobserved"`
 }
 
-func summarize(r *capture.Result) summary {
+func summarize(r *replay.Result) summary {
 	header := r.Trial.Header
 	s := summary{
 		Status: r.Trial.Status(), Trial: header.Trial, Recipe: header.Recipe, Path: r.Dir, Plan: header.Plan,
@@ -40,7 +40,7 @@ func summarize(r *capture.Result) summary {
 }
 
 // statusCode is nil for a complete trial.
-func statusCode(r *capture.Result) error {
+func statusCode(r *replay.Result) error {
 	if r.Trial.Status() != ledger.StatusComplete {
 		return exitIncomplete
 	}
@@ -48,7 +48,7 @@ func statusCode(r *capture.Result) error {
 }
 
 // printResult ends a command that recorded a trial.
-func (a *app) printResult(r *capture.Result) error {
+func (a *app) printResult(r *replay.Result) error {
 	if a.json {
 		if err := a.printJSON(summarize(r)); err != nil {
 			return err
@@ -73,7 +73,7 @@ func (a *app) printResult(r *capture.Result) error {
 	return statusCode(r)
 }
 
-func (a *app) printIdentity(r *capture.Result) {
+func (a *app) printIdentity(r *replay.Result) {
 	header := r.Trial.Header
 	rows := [][]string{{"trial", header.Trial + " of " + header.Recipe + ": " + r.Trial.Status()}, {"path", r.Dir}, {"plan", string(header.Plan)}}
 	if r.Trial.Receipt != nil {
@@ -93,7 +93,7 @@ func (a *app) printIdentity(r *capture.Result) {
 	a.table(rows)
 }
 
-func (a *app) printGaps(r *capture.Result) {
+func (a *app) printGaps(r *replay.Result) {
 	const most = 10
 	gaps := evidence.Gaps(r)
 	if len(gaps) > 0 {

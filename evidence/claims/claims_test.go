@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/custody/custody/evidence/internal/trialtest"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -24,7 +24,7 @@ func parseText(text string) (*File, error) {
 
 // standIns is evidence as examine would find it; the command's scripts use real trials.
 func standIns(f *File) map[string]*Evidence {
-	metrics := oracle.Metrics{"expected": "1", "cases": "6", "big": "1234567", "time": "3", "time.mean": "2.5", "role.my-role.passed": "5", "role.b.passed": "6"}
+	metrics := record.Metrics{"expected": "1", "cases": "6", "big": "1234567", "time": "3", "time.mean": "2.5", "role.my-role.passed": "5", "role.b.passed": "6"}
 	found := map[string]*Evidence{}
 	for name := range f.doc.Evidence {
 		found[name] = &Evidence{Citation: Citation{Name: name, Status: "complete", Receipt: "sha256:0", Labels: []string{"canned"}}, Metrics: metrics}

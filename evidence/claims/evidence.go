@@ -11,11 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // Citation is what every claim says of a piece of its evidence.
@@ -31,7 +30,7 @@ type Citation struct {
 	// Pinned says that the claims file names this receipt.
 	Pinned   bool           `json:"pinned"`
 	Labels   []string       `json:"labels"`
-	Excluded oracle.Metrics `json:"excluded"`
+	Excluded record.Metrics `json:"excluded"`
 	// OtherTrials counts the journal's other trials on the same inputs, or is nil
 	// with no journal. It is the author's own lower bound.
 	OtherTrials *int `json:"other_trials_at_least"`
@@ -41,11 +40,11 @@ type Citation struct {
 type Evidence struct {
 	Citation `json:",embed"`
 	// Problem says why no claim may rest on it.
-	Problem       string                 `json:"problem,omitzero"`
-	Plan          ledger.Digest          `json:"plan,omitzero"`
-	Others        []evidence.Attempt     `json:"other_trials"`
-	Interventions []capture.Intervention `json:"interventions"`
-	Metrics       oracle.Metrics         `json:"metrics"`
+	Problem       string                `json:"problem,omitzero"`
+	Plan          ledger.Digest         `json:"plan,omitzero"`
+	Others        []evidence.Attempt    `json:"other_trials"`
+	Interventions []record.Intervention `json:"interventions"`
+	Metrics       record.Metrics        `json:"metrics"`
 
 	verified *evidence.Verified
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/sign"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // Evaluate verifies the file's evidence and judges every claim. Evidence that
@@ -112,7 +112,7 @@ func (j *judgement) lookUp(r reference) *fact {
 }
 
 // celNumber is an int if the metric is whole and fits, and otherwise a double.
-func celNumber(number oracle.Number) any {
+func celNumber(number record.Number) any {
 	if whole, err := strconv.ParseInt(string(number), 10, 64); err == nil {
 		return whole
 	}

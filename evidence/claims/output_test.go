@@ -11,12 +11,11 @@ import (
 	rendering "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/evidence/internal/trialtest"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 var someReceipt = ledger.Sum(nil)
@@ -24,9 +23,9 @@ var someReceipt = ledger.Sum(nil)
 // ledgerOf has text in every field that a file or its evidence can fill freely.
 func ledgerOf(text string) *Ledger {
 	e := &Evidence{
-		Citation: Citation{Name: "e", Path: text, Trial: "t", Recipe: "r", Receipt: someReceipt, Labels: []string{text}, Excluded: oracle.Metrics{text: "1"}},
-		Plan:     someReceipt, Others: []evidence.Attempt{{Trial: text}}, Interventions: []capture.Intervention{{Name: text, Detail: text}},
-		Metrics: oracle.Metrics{text + "?": "1"},
+		Citation: Citation{Name: "e", Path: text, Trial: "t", Recipe: "r", Receipt: someReceipt, Labels: []string{text}, Excluded: record.Metrics{text: "1"}},
+		Plan:     someReceipt, Others: []evidence.Attempt{{Trial: text}}, Interventions: []record.Intervention{{Name: text, Detail: text}},
+		Metrics: record.Metrics{text + "?": "1"},
 	}
 	c := &Claim{ID: "A", Status: Supported, Text: text, Check: text, Limits: text, Reasons: []string{text}, Warnings: []string{text}, Evidence: []*Citation{&e.Citation}}
 	return &Ledger{

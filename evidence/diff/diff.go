@@ -14,7 +14,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // Options tune a comparison.
@@ -109,7 +109,7 @@ var cost = regexp.MustCompile(`(?i)(^|[._-])(ns|us|ms|secs?|seconds|time|elapsed
 // tally matches a count of verdicts, even for a role with a name such as "time".
 var tally = regexp.MustCompile(`\.(passed|assertion_failed|test_error|timeout|build_failed|interrupted|observations)$`)
 
-func (d *Diff) compareMetrics(a, b oracle.Metrics) {
+func (d *Diff) compareMetrics(a, b record.Metrics) {
 	for _, name := range keysOfBoth(a, b) {
 		changes := &d.Metrics
 		// What comes before a statistic's quantity is a role's or a case's name, and says nothing of it.

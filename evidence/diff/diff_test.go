@@ -12,7 +12,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/trialtest"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // record runs one case for each "name=script".
@@ -75,7 +75,7 @@ func TestWhatCountsAsAnOutcome(t *testing.T) {
 	equal(t, true, compare(t, base, other, Options{VerdictsOnly: true}).Same)
 
 	d = &Diff{Metrics: Changes{limit: 9}}
-	d.compareMetrics(oracle.Metrics{"input_tokens": "1", "role.a.solve_ms.mean": "2", "timeout": "1", "role.time.passed": "1", "items": "1"}, nil)
+	d.compareMetrics(record.Metrics{"input_tokens": "1", "role.a.solve_ms.mean": "2", "timeout": "1", "role.time.passed": "1", "items": "1"}, nil)
 	equal(t, []Change{{"items", "1", ""}, {"role.time.passed", "1", ""}, {"timeout", "1", ""}}, d.Metrics.First)
 	equal(t, 2, d.Costs.Count)
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // facts maps the dotted name of each leaf of a document to its text.
@@ -38,7 +39,7 @@ func (c *Changes) compare(sides [2]facts) {
 
 // describe sorts a trial's facts into its plan and its runtime. It lists the
 // files of each input that the other plan has with other content.
-func describe(v *evidence.Verified, other *capture.Plan, plan, runtime facts) error {
+func describe(v *evidence.Verified, other *record.Plan, plan, runtime facts) error {
 	rest := *v.Plan
 	rest.Runtimes, rest.Blobs = nil, nil // the spec and the inputs name the blobs
 	if err := plan.addValue("", rest); err != nil {
@@ -46,7 +47,7 @@ func describe(v *evidence.Verified, other *capture.Plan, plan, runtime facts) er
 	}
 	for name, input := range v.Plan.Inputs {
 		if theirs, shared := other.Inputs[name]; shared && theirs.Manifest != input.Manifest {
-			manifest, err := capture.ManifestOf(v.Trial, input)
+			manifest, err := replay.ManifestOf(v.Trial, input)
 			if err != nil {
 				return err
 			}
@@ -62,7 +63,7 @@ func describe(v *evidence.Verified, other *capture.Plan, plan, runtime facts) er
 	return runtime.addValue("", v.Plan.Runtimes)
 }
 
-func (f facts) addFiles(input string, manifest capture.Manifest) {
+func (f facts) addFiles(input string, manifest record.Manifest) {
 	for _, entry := range manifest {
 		content := string(entry.Digest)
 		switch {

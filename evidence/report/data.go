@@ -16,7 +16,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 const (
@@ -56,12 +56,12 @@ type record struct {
 	Started   *string             `json:"started,omitzero"`
 	CPUNS     *int64              `json:"cpu_ns,omitzero"`
 	PeakBytes *int64              `json:"peak_bytes,omitzero"`
-	Stdout    oracle.Bytes        `json:"stdout"`
-	Stderr    oracle.Bytes        `json:"stderr"`
+	Stdout    record.Bytes        `json:"stdout"`
+	Stderr    record.Bytes        `json:"stderr"`
 	Note      string              `json:"note,omitzero"`
 	Proposed  bool                `json:"proposed,omitzero"`
-	Files     []oracle.OutputFile `json:"files,omitzero"`
-	Model     *oracle.ModelCalls  `json:"model,omitzero"`
+	Files     []record.OutputFile `json:"files,omitzero"`
+	Model     *record.ModelCalls  `json:"model,omitzero"`
 }
 
 func newData(blob func(ledger.Digest) ([]byte, error)) *data {
@@ -95,7 +95,7 @@ func (d *data) recordOf(row *evidence.Row) (*record, error) {
 	stdout, stderr := row.Streams()
 	r := &record{
 		ExitCode: row.ExitCode, Signal: row.Signal, Started: row.Started, CPUNS: row.CPUNS, PeakBytes: row.PeakBytes,
-		Stdout: oracle.Bytes(stdout), Stderr: oracle.Bytes(stderr), Note: row.Note, Proposed: row.Proposed, Model: row.Model,
+		Stdout: record.Bytes(stdout), Stderr: record.Bytes(stderr), Note: row.Note, Proposed: row.Proposed, Model: row.Model,
 	}
 	for _, file := range row.Files {
 		if file.Problem == "" {
@@ -103,7 +103,7 @@ func (d *data) recordOf(row *evidence.Row) (*record, error) {
 			if err != nil {
 				return nil, err
 			}
-			file.Data = oracle.Bytes(content)
+			file.Data = record.Bytes(content)
 		}
 		r.Files = append(r.Files, file)
 	}

@@ -21,7 +21,8 @@ import (
 	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/evidence/internal/trialtest"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/audit"
 )
 
@@ -157,9 +158,9 @@ func TestAToolsWholeResultInChromium(t *testing.T) {
 func manyRows(count int) func(func(*evidence.Row) error) error {
 	return func(visit func(*evidence.Row) error) (err error) {
 		for i := 0; i < count && err == nil; i++ {
-			row := &evidence.Row{Role: "r", Case: fmt.Sprint("case-", i), Status: oracle.Passed, Stdout: new(fmt.Sprint("output-", i)), Started: new("now"), ElapsedNS: new(int64(i))}
+			row := &evidence.Row{Role: "r", Case: fmt.Sprint("case-", i), Status: check.Passed, Stdout: new(fmt.Sprint("output-", i)), Started: new("now"), ElapsedNS: new(int64(i))}
 			if i == count-2 {
-				row.Status, row.Stdout = oracle.TestError, new(strings.Repeat("é", maxTextBytes))
+				row.Status, row.Stdout = check.TestError, new(strings.Repeat("é", maxTextBytes))
 			}
 			err = visit(row)
 		}
@@ -188,7 +189,7 @@ func TestManyRowsInChromium(t *testing.T) {
 func TestTheSummaryKeepsTextAsText(t *testing.T) {
 	v := pair(t)
 	v.Summary.Labels = []string{trialtest.Hostile}
-	v.Summary.Interventions = []capture.Intervention{{Name: "n", Detail: trialtest.Hostile}}
+	v.Summary.Interventions = []record.Intervention{{Name: "n", Detail: trialtest.Hostile}}
 	v.Summary.Metrics[trialtest.Hostile] = "1"
 	report := func() string {
 		var out bytes.Buffer

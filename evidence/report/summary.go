@@ -14,7 +14,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/check"
 )
 
 // outcome is a status, class or severity as the report presents it.
@@ -26,18 +26,18 @@ type outcome struct {
 
 // outcomes is in the order of charts and of the table: what asks for attention comes first.
 var outcomes = []outcome{
-	{oracle.Unexpected, "bad", "only the reference fails"},
-	{oracle.Expected, "info", "only the suspect fails"},
-	{oracle.BothFail, "odd", "suspect and reference fail"},
-	{oracle.Unobserved, "warn", "breakage, never a detection"},
-	{oracle.BothPass, "good", "neither role fails"},
+	{check.Unexpected, "bad", "only the reference fails"},
+	{check.Expected, "info", "only the suspect fails"},
+	{check.BothFail, "odd", "suspect and reference fail"},
+	{check.Unobserved, "warn", "breakage, never a detection"},
+	{check.BothPass, "good", "neither role fails"},
 
-	{oracle.AssertionFailed, "bad", "ended normally, wrong output"},
-	{oracle.TestError, "odd", "an exit, a signal or a limit"},
-	{oracle.Timeout, "warn", "stopped at the time limit"},
-	{oracle.BuildFailed, "info", "never started"},
-	{oracle.Interrupted, "plain", "has no record"},
-	{oracle.Passed, "good", "did what was expected"},
+	{check.AssertionFailed, "bad", "ended normally, wrong output"},
+	{check.TestError, "odd", "an exit, a signal or a limit"},
+	{check.Timeout, "warn", "stopped at the time limit"},
+	{check.BuildFailed, "info", "never started"},
+	{check.Interrupted, "plain", "has no record"},
+	{check.Passed, "good", "did what was expected"},
 
 	{"confirmed", "bad", "its evidence stands"},
 	{"needs_review", "warn", "a person must decide"},

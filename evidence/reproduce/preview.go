@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
 
@@ -28,7 +28,7 @@ type Preview struct {
 
 // Command is a step with the number of times that it runs, whatever its standard input.
 type Command struct {
-	observer.Step
+	record.Step
 	Times int
 }
 
@@ -36,7 +36,7 @@ type Command struct {
 func Look(original *evidence.Verified) (*Preview, error) {
 	p := &Preview{Effects: map[string]int{}}
 	listed, programs := map[string]*Command{}, map[string]bool{}
-	err := walk(original, func(e capture.Effect) { p.Effects[e.Kind]++ }, func(step observer.Step) {
+	err := walk(original, func(e replay.Effect) { p.Effects[e.Kind]++ }, func(step record.Step) {
 		if len(step.Argv) > 0 {
 			programs[step.Argv[0]] = true
 		}
@@ -56,13 +56,13 @@ func Look(original *evidence.Verified) (*Preview, error) {
 }
 
 // Steps visits every step in full, in the order that the original asked for them.
-func Steps(original *evidence.Verified, visit func(observer.Step)) error {
-	return walk(original, func(capture.Effect) {}, visit)
+func Steps(original *evidence.Verified, visit func(record.Step)) error {
+	return walk(original, func(replay.Effect) {}, visit)
 }
 
-func walk(original *evidence.Verified, other func(capture.Effect), visit func(observer.Step)) error {
-	_, err := capture.Verify(original.Trial, recipes.Workflow, capture.Reader{Effect: func(e capture.Effect) {
-		work, isWork := e.Request.(*capture.Work)
+func walk(original *evidence.Verified, other func(replay.Effect), visit func(record.Step)) error {
+	_, err := replay.Verify(original.Trial, recipes.Workflow, replay.Reader{Effect: func(e replay.Effect) {
+		work, isWork := e.Request.(*replay.Work)
 		if !isWork {
 			other(e)
 			return

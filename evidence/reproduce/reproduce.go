@@ -16,6 +16,8 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/transports/image"
@@ -32,7 +34,7 @@ type Options struct {
 
 // Run observes everything in the original's plan afresh. On a host runtime the
 // new plan has this machine's fingerprints, so it is another plan if they differ.
-func Run(ctx context.Context, original *evidence.Verified, opts Options) (result *capture.Result, err error) {
+func Run(ctx context.Context, original *evidence.Verified, opts Options) (result *replay.Result, err error) {
 	if err := opts.check(original); err != nil {
 		return nil, err
 	}
@@ -74,7 +76,7 @@ func (o *Options) check(original *evidence.Verified) error {
 	return nil
 }
 
-func runContainers(ctx context.Context, original *evidence.Verified, opts Options) (*capture.Result, error) {
+func runContainers(ctx context.Context, original *evidence.Verified, opts Options) (*replay.Result, error) {
 	draft, err := recipes.Redraft(original.Result, opts.Cache, opts.Sources)
 	if err != nil {
 		return nil, err
@@ -98,25 +100,25 @@ func runContainers(ctx context.Context, original *evidence.Verified, opts Option
 }
 
 // refit pins one of the plan's runtimes to this machine's tools, or to the operator's image.
-func refit(plan *capture.Plan, name string, original *evidence.Verified, opts Options) error {
+func refit(plan *record.Plan, name string, original *evidence.Verified, opts Options) error {
 	runtime := plan.Runtimes[name]
 	planned, programs := runtime.Image, slices.Collect(maps.Keys(runtime.Tools))
-	if opts.Image == "" && planned != capture.Host {
+	if opts.Image == "" && planned != record.Host {
 		return nil
 	}
-	if opts.Image == capture.Host && planned != capture.Host {
+	if opts.Image == record.Host && planned != record.Host {
 		preview, err := Look(original)
 		if err != nil {
 			return err
 		}
 		programs = preview.Programs
 	}
-	if err := runtime.Pin(opts.Cache, cmp.Or(opts.Image, capture.Host), opts.Transport, programs); err != nil {
+	if err := capture.Pin(&runtime, opts.Cache, cmp.Or(opts.Image, record.Host), opts.Transport, programs); err != nil {
 		return err
 	}
 	if plan.Runtimes[name] = runtime; runtime.Image != planned {
 		plan.Labels = append(plan.Labels, "image-replaced")
-		plan.Interventions = append(plan.Interventions, capture.Intervention{
+		plan.Interventions = append(plan.Interventions, record.Intervention{
 			Name: "image-replaced", Detail: fmt.Sprintf("The operator chose %s in place of the reproduced plan's %s.", runtime.Image, planned),
 		})
 	}

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/diff"
 	"github.com/custody/custody/evidence/internal/trialtest"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 )
 
 const recipe = "[[role]]\nname = 'r'\nrun = ['sh', '-c']\n[[case]]\nname = 'x'\nargs = ['echo 1']\n"
@@ -55,15 +55,15 @@ func TestAFingerprintCannotNameAHostFile(t *testing.T) {
 func TestAnImageIsReplacedOnlyByTheOperator(t *testing.T) {
 	original := trialtest.Run(t, t.TempDir(), "t", recipe)
 	image := string(ledger.Sum([]byte("an image")))
-	plan := &capture.Plan{Runtimes: map[string]capture.Runtime{"main": {Image: image}}}
+	plan := &record.Plan{Runtimes: map[string]record.Runtime{"main": {Image: image}}}
 	opts := options(t)
 	trialtest.Check(t, refit(plan, "main", original, opts))
 	if got := plan.Runtimes["main"].Image; got != image {
 		t.Errorf("the image became %s unasked", got)
 	}
-	opts.Image = capture.Host
+	opts.Image = record.Host
 	trialtest.Check(t, refit(plan, "main", original, opts))
-	if got := plan.Runtimes["main"]; got.Image != capture.Host || got.Tools["sh"] == "" || len(plan.Interventions) != 1 {
+	if got := plan.Runtimes["main"]; got.Image != record.Host || got.Tools["sh"] == "" || len(plan.Interventions) != 1 {
 		t.Errorf("on the host: %+v, with the interventions %v", got, plan.Interventions)
 	}
 }

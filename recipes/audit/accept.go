@@ -10,8 +10,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -25,7 +25,7 @@ type Acceptance struct {
 }
 
 // Accept adds an exception for a finding of a verified audit to the end of the named file, and returns the entry's text.
-func Accept(trial *capture.Result, acceptance Acceptance, name string) (string, error) {
+func Accept(trial *replay.Result, acceptance Acceptance, name string) (string, error) {
 	entry, err := acceptance.entry(trial)
 	if err != nil {
 		return "", err
@@ -48,7 +48,7 @@ func Accept(trial *capture.Result, acceptance Acceptance, name string) (string, 
 	return string(added), userfile.Write(name, file.Text)
 }
 
-func (a Acceptance) entry(trial *capture.Result) (entry acceptedEntry, err error) {
+func (a Acceptance) entry(trial *replay.Result) (entry acceptedEntry, err error) {
 	var expires toml.LocalDate
 	switch {
 	case strings.TrimSpace(a.Reason) == "":

@@ -16,7 +16,8 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 )
 
 // Workflow turns an audit's plan and records into its findings and output files.
-func Workflow(world *capture.World) error { return judge.Run(world) }
+func Workflow(world *replay.World) error { return judge.Run(world) }
 
 // Options are the operator's choices that go into the plan. Zero values ask for the defaults.
 type Options struct {
@@ -60,7 +61,7 @@ type Options struct {
 }
 
 // Run audits the repository in dir. With no model in calls it contacts nothing.
-func Run(ctx context.Context, dir string, options Options, calls Calls, run capture.Options) (*capture.Result, error) {
+func Run(ctx context.Context, dir string, options Options, calls Calls, run capture.Options) (*replay.Result, error) {
 	clients, err := calls.open(ctx, options.Reviewer)
 	if err != nil {
 		return nil, err
@@ -80,7 +81,7 @@ func Run(ctx context.Context, dir string, options Options, calls Calls, run capt
 // Rerun runs a verified trial's plan again, with no need of the repository: to
 // resume it (run.Trial), to continue it (run.ContinueFrom) or to reproduce it.
 // The plan's models must be declared in calls as they were, unless calls.Recorded is set.
-func Rerun(ctx context.Context, from *capture.Result, calls Calls, run capture.Options) (*capture.Result, error) {
+func Rerun(ctx context.Context, from *replay.Result, calls Calls, run capture.Options) (*replay.Result, error) {
 	result, err := ResultOf(from)
 	if err != nil {
 		return nil, err
@@ -100,7 +101,7 @@ func Rerun(ctx context.Context, from *capture.Result, calls Calls, run capture.O
 	return calls.run(ctx, draft, clients, run)
 }
 
-func (c Calls) run(ctx context.Context, draft *capture.Draft, clients clients, run capture.Options) (*capture.Result, error) {
+func (c Calls) run(ctx context.Context, draft *capture.Draft, clients clients, run capture.Options) (*replay.Result, error) {
 	if c.MaxCalls < 0 || c.MaxTokens < 0 || c.MaxTime < 0 {
 		return nil, errors.New("a budget cannot be negative; leave it out for no limit")
 	}

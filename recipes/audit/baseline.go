@@ -12,8 +12,9 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/judge/release"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/release"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
 )
 
@@ -22,7 +23,7 @@ type Tracking struct {
 	// RepoID names the repository where its commits cannot: in a plain folder, or a shallow clone.
 	RepoID string
 	// Baseline is a verified, complete audit of the same repository.
-	Baseline     *capture.Result
+	Baseline     *replay.Result
 	SARIFNewOnly bool
 	// Accepted names the operator's file of accepted risks, and AsOf the day to judge them on (default: today, in UTC).
 	Accepted, AsOf string
@@ -114,7 +115,7 @@ func foreign(ctx context.Context, history snapshot.History, id string, earlier j
 	return "", nil
 }
 
-func manifestOf(trial *capture.Result) (manifest judge.Manifest, err error) {
+func manifestOf(trial *replay.Result) (manifest judge.Manifest, err error) {
 	var spec judge.Spec
 	if err := ledger.Decode(trial.Plan.Spec, &spec); err != nil {
 		return manifest, err

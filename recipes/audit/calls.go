@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/model"
 )
 
@@ -74,7 +74,7 @@ type caller struct {
 	deadline      time.Time // set by the first call
 }
 
-func (c *caller) perform(ctx context.Context, effect capture.Effect, packet *ledger.PacketWriter) error {
+func (c *caller) perform(ctx context.Context, effect replay.Effect, packet *ledger.PacketWriter) error {
 	request, ok := effect.Request.(*judge.Request)
 	if !ok {
 		return errors.New("the request is no model call")
@@ -98,7 +98,7 @@ func (c *caller) perform(ctx context.Context, effect capture.Effect, packet *led
 	}
 	var last judge.Reply
 	for _, attempt := range append(reply.Earlier, reply) {
-		last = record(attempt)
+		last = maskedReply(attempt)
 		if err := addRecord(packet, last, judge.MaxReplyBytes); err != nil {
 			return err
 		}
@@ -164,8 +164,8 @@ func (c *caller) spend(calls, tokens int64) {
 	c.calls, c.tokens = c.calls+calls, c.tokens+tokens
 }
 
-// record masks what a server sent. The transport has removed the API key; this removes any other token.
-func record(reply model.Reply) judge.Reply {
+// maskedReply masks what a server sent. The transport has removed the API key; this removes any other token.
+func maskedReply(reply model.Reply) judge.Reply {
 	recorded := judge.Reply{Status: reply.Status, Header: map[string]string{}, Problem: reply.Problem, Masked: reply.Masked}
 	mask := func(text string) string {
 		masked := secrets.MaskTokens(text)
@@ -175,6 +175,6 @@ func record(reply model.Reply) judge.Reply {
 	for name, value := range reply.Header {
 		recorded.Header[name] = mask(value)
 	}
-	recorded.Body, recorded.Detail = oracle.Bytes(mask(string(reply.Body))), mask(reply.Detail)
+	recorded.Body, recorded.Detail = record.Bytes(mask(string(reply.Body))), mask(reply.Detail)
 	return recorded
 }

@@ -6,11 +6,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // runDraft records a trial of one of the audit's companions, and reads its result.json.
-func runDraft[Result any](ctx context.Context, draft *capture.Draft, spec any, workflow capture.Workflow, run capture.Options) (*capture.Result, *Result, error) {
+func runDraft[Result any](ctx context.Context, draft *capture.Draft, spec any, workflow replay.Workflow, run capture.Options) (*replay.Result, *Result, error) {
 	draft.Plan.Recipe = draft.Plan.Kind
 	if err := draft.SetSpec(spec); err != nil {
 		return nil, nil, err

@@ -14,10 +14,11 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/judge/release"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/release"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/recipes/internal/secrets"
 )
 
 // DeployedWorkflowName is the name under which a plan asks for DeployedWorkflow.
@@ -29,14 +30,14 @@ const (
 )
 
 // DeployedWorkflow judges each deployment in a plan by its commit and its recorded health check.
-func DeployedWorkflow(world *capture.World) error { return release.RunDeployed(world) }
+func DeployedWorkflow(world *replay.World) error { return release.RunDeployed(world) }
 
 // Deployed is the result of RunDeployed.
 type Deployed = release.Deployed
 
 // RunDeployed checks that the chosen deployments run fix, a commit of the checkout
 // in dir, or a later one. It contacts only the health checks in the operator's file.
-func RunDeployed(ctx context.Context, dir, fix string, deployments Deployments, run capture.Options) (*capture.Result, *Deployed, error) {
+func RunDeployed(ctx context.Context, dir, fix string, deployments Deployments, run capture.Options) (*replay.Result, *Deployed, error) {
 	if fix == "" {
 		return nil, nil, errors.New("--fix is missing; name the commit that mends the fault")
 	}
@@ -89,7 +90,7 @@ func (d listed) target(ctx context.Context, history snapshot.History, fix string
 }
 
 // checkHealth records a service that does not answer as an observation, and not as a failure of its own.
-func checkHealth(ctx context.Context, effect capture.Effect, packet *ledger.PacketWriter) error {
+func checkHealth(ctx context.Context, effect replay.Effect, packet *ledger.PacketWriter) error {
 	check, ok := effect.Request.(*release.HealthCheck)
 	if !ok {
 		return errors.New("the request is no health check")

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/recipes/audit/internal/judge/release"
+	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/transports/userfile"
 )
 

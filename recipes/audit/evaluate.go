@@ -5,9 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/custody/custody/capture"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit/internal/eval"
-	"github.com/custody/custody/recipes/audit/internal/judge"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -16,7 +16,7 @@ type Evaluation = eval.Evaluation
 
 // Evaluate scores a verified audit against the truth in expected: a TOML file
 // of faults, or a label table whose name ends in .csv, .tsv or .txt.
-func Evaluate(trial *capture.Result, expected string) (*Evaluation, error) {
+func Evaluate(trial *replay.Result, expected string) (*Evaluation, error) {
 	result, err := ResultOf(trial)
 	if err != nil {
 		return nil, err

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 

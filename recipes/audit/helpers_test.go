@@ -18,8 +18,9 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/python/syntax"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes/python"
 	"github.com/custody/custody/transports/model"
 )
 
@@ -109,7 +110,7 @@ type lab struct {
 
 func newLab(t testing.TB, files map[string]string, replies ...reply) *lab {
 	t.Helper()
-	if err := syntax.Available(); err != nil {
+	if _, err := python.Analyze(t.Context(), nil, python.Options{}); err != nil {
 		t.Skip(err)
 	}
 	l := &lab{t: t, repo: t.TempDir(), options: Options{Samples: 1}, run: capture.Options{Ledger: ledger.At(t.TempDir()), Jobs: 1}}
@@ -152,12 +153,12 @@ func (l *lab) received() []string {
 }
 
 // audit runs the audit, and requires its trial to verify with the same outputs.
-func (l *lab) audit() (*capture.Result, *Result) {
+func (l *lab) audit() (*replay.Result, *Result) {
 	l.t.Helper()
 	return l.verified(Run(l.t.Context(), l.repo, l.options, l.calls, l.run))
 }
 
-func (l *lab) verified(ran *capture.Result, err error) (*capture.Result, *Result) {
+func (l *lab) verified(ran *replay.Result, err error) (*replay.Result, *Result) {
 	l.t.Helper()
 	check(l.t, err)
 	trial, err := verify(ran.Dir)

@@ -8,9 +8,10 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/advisory"
-	"github.com/custody/custody/recipes/audit/internal/judge/release"
-	"github.com/custody/custody/recipes/audit/internal/reports"
+	"github.com/custody/custody/oracle/audit/release"
+	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes/audit/internal/scanners/advisory"
+	"github.com/custody/custody/recipes/audit/internal/scanners/reports"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -18,13 +19,13 @@ import (
 const ImpactWorkflowName = release.ImpactVersion
 
 // ImpactWorkflow carries the advisories in a plan from packages to deployments.
-func ImpactWorkflow(world *capture.World) error { return release.RunImpact(world) }
+func ImpactWorkflow(world *replay.World) error { return release.RunImpact(world) }
 
 // Impact is the result of RunImpact.
 type Impact = release.Impact
 
 // RunImpact finds which of the chosen deployments the named OSV advisories touch. It contacts nothing.
-func RunImpact(ctx context.Context, advisories []string, deployments Deployments, run capture.Options) (*capture.Result, *Impact, error) {
+func RunImpact(ctx context.Context, advisories []string, deployments Deployments, run capture.Options) (*replay.Result, *Impact, error) {
 	chosen, err := deployments.read()
 	if err != nil {
 		return nil, nil, err

@@ -10,13 +10,13 @@ import (
 
 	"deps.dev/util/pypi"
 
-	"github.com/custody/custody/recipes/audit/internal/candidate"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/manifests"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/audit/internal/propose"
-	"github.com/custody/custody/recipes/audit/internal/reports"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	"github.com/custody/custody/recipes/audit/internal/scanners/manifests"
+	"github.com/custody/custody/recipes/audit/internal/scanners/reports"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 

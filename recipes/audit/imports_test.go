@@ -8,9 +8,10 @@ import (
 	"testing"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/audit/internal/propose"
-	"github.com/custody/custody/recipes/audit/internal/reports"
+	"github.com/custody/custody/recipes/audit/internal/scanners/reports"
 )
 
 // The value has neither a format nor a name by which custody would know it.
@@ -142,9 +143,9 @@ func TestAStagedTreeGivesTheContextOfAScannersResult(t *testing.T) {
 	l := newLab(t, service)
 	draft := capture.NewDraft(l.calls.Models.Cache)
 	defer draft.Close()
-	must(draft.AddInput("tree", must(capture.ListFiles(l.repo)), capture.Input{}))
+	must(draft.AddInput("tree", must(capture.ListFiles(l.repo)), record.Input{}))
 	place := judge.Excerpt{File: "app.py", From: 9, To: 9}
-	citations := must(propose.Staged(draft.Plan.Inputs["tree"].Staged(l.calls.Models.Cache))).Cite(&judge.CiteRequest{
+	citations := must(propose.Staged(capture.Staged(draft.Plan.Inputs["tree"], l.calls.Models.Cache))).Cite(&judge.CiteRequest{
 		Config: judge.Config{Model: &judge.Model{}, ContextBytes: 4000}, Places: []judge.Excerpt{place, place, {File: "../outside.py", From: 1, To: 1}},
 	})
 	context := []judge.Excerpt{{File: "app.py", From: 1, To: 10}, {File: "security.py", From: 1, To: 3}}

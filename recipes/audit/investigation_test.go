@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
 )
 
 func TestNoReplyHidesAFinding(t *testing.T) {

@@ -3,7 +3,7 @@ package audit
 import (
 	"testing"
 
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
 )
 
 func TestMaskingHidesNoBranch(t *testing.T) {

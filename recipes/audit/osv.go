@@ -6,8 +6,9 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/manifests"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/audit/internal/scanners/manifests"
 )
 
 // osvImage is OSV-Scanner 2.7.0.
@@ -47,7 +48,7 @@ func (p *planner) prepareOSV() error {
 	_, err = p.draft.AddInput(judge.OSVDatabase, []capture.InputFile{
 		capture.DataFile("osv-scalibr/PyPI/all.zip", database.Zip),
 		{Path: "osv-scanner", Link: "osv-scalibr"}, // where versions before 2.5 look
-	}, capture.Input{})
+	}, record.Input{})
 	return err
 }
 
@@ -74,7 +75,7 @@ func (p *planner) planDependencies() (err error) {
 	}
 	_, err = p.draft.AddInput(judge.OSVPackages, []capture.InputFile{
 		capture.DataFile(judge.OSVList, releaseList(plan, dependencies.Requirements)), capture.DataFile(judge.OSVConfig, nil),
-	}, capture.Input{})
+	}, record.Input{})
 	return err
 }
 

@@ -11,11 +11,12 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/audit/internal/patch"
 	"github.com/custody/custody/recipes/audit/internal/propose"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -64,14 +65,14 @@ func (p *planner) readPatchList() error {
 	if list.Packages != "" {
 		files, err := capture.ListFiles(file.Beside(list.Packages))
 		if err == nil {
-			_, err = p.draft.AddInput(judge.TestPackages, files, capture.Input{})
+			_, err = p.draft.AddInput(judge.TestPackages, files, record.Input{})
 		}
 		if err != nil {
 			return file.Errorf("packages", "%w", err)
 		}
 	}
 	programs := []string{"sh", "cp", "chmod", "rm", list.Command[0]}
-	return p.addRuntime(judge.PatchRuntime, cmp.Or(list.Image, capture.Host), 4, programs...)
+	return p.addRuntime(judge.PatchRuntime, cmp.Or(list.Image, record.Host), 4, programs...)
 }
 
 func (p *planner) addPatch(entry patch.Entry, file string) error {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/chat"
-	"github.com/custody/custody/recipes/audit/internal/judge"
 	"github.com/custody/custody/recipes/audit/internal/propose"
-	"github.com/custody/custody/recipes/audit/internal/python"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/recipes/python"
 	"github.com/custody/custody/transports/model"
 	"github.com/custody/custody/transports/userfile"
 )

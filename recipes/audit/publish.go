@@ -8,11 +8,11 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/judge/release"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/release"
+	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/github"
 )
 
@@ -34,7 +34,7 @@ type Publishing struct {
 
 // Prepare returns what is published of a verified audit. It contacts nothing.
 // A partial audit gets its comment and no SARIF, which would close the alerts that it missed.
-func (p Publishing) Prepare(trial *capture.Result) (*github.Publication, error) {
+func (p Publishing) Prepare(trial *replay.Result) (*github.Publication, error) {
 	result, err := ResultOf(trial)
 	if err := cmp.Or(err, p.Target.Check()); err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (p Publishing) inert(text string) string {
 }
 
 // comment starts with a line that is the same for every audit of one folder, so that the next replaces it.
-func (p Publishing) comment(trial *capture.Result, result *Result) string {
+func (p Publishing) comment(trial *replay.Result, result *Result) string {
 	var page strings.Builder
 	repository := result.Repository
 	fmt.Fprintf(&page, "<!-- custody audit %.16s -->\n", ledger.Sum([]byte(repository.ID+"\n"+repository.Prefix)).Encoded())

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
 )
 
 func TestReplayGivesTheSameBytesWhateverTheJobs(t *testing.T) {
@@ -38,17 +38,17 @@ func TestReplayGivesTheSameBytesWhateverTheJobs(t *testing.T) {
 	l.server.Close()
 	check(t, os.RemoveAll(l.repo))
 	for i := range 100 {
-		reader := capture.Reader{}
+		reader := replay.Reader{}
 		if i%2 == 0 {
-			reader.Row = func(*capture.Row) error { return nil } // which replays one call at a time
+			reader.Row = func(*replay.Row) error { return nil } // which replays one call at a time
 		}
-		equal(t, serial.Outputs, must(capture.Verify(parallel.Trial, Workflow, reader)).Outputs)
+		equal(t, serial.Outputs, must(replay.Verify(parallel.Trial, Workflow, reader)).Outputs)
 	}
 }
 
 // forge builds a trial again through the ledger, so that every digest is
 // right, with one text replaced in its blobs, its requests or its records.
-func forge(t *testing.T, from *capture.Result, where, old, forged string) string {
+func forge(t *testing.T, from *replay.Result, where, old, forged string) string {
 	t.Helper()
 	edit := func(part string, data []byte) []byte {
 		if part != where {
@@ -56,7 +56,7 @@ func forge(t *testing.T, from *capture.Result, where, old, forged string) string
 		}
 		return bytes.ReplaceAll(data, []byte(old), []byte(forged))
 	}
-	plan, blobs := must(capture.PlanOf(from.Trial)), map[ledger.Digest][]byte{}
+	plan, blobs := must(replay.PlanOf(from.Trial)), map[ledger.Digest][]byte{}
 	for i, name := range plan.Blobs {
 		data := edit("blobs", must(from.Trial.Blob(name)))
 		plan.Blobs[i], blobs[ledger.Sum(data)] = ledger.Sum(data), data
@@ -96,7 +96,7 @@ func TestAForgeryWithItsDigestsRepairedIsRefused(t *testing.T) {
 func TestARowHoldsWhatAReaderNeeds(t *testing.T) {
 	trial, _ := newLab(t, service, says(refutes("security.py", guard))).audit()
 	var details []byte
-	must(capture.Verify(trial.Trial, Workflow, capture.Reader{Row: func(row *capture.Row) error {
+	must(replay.Verify(trial.Trial, Workflow, replay.Reader{Row: func(row *replay.Row) error {
 		details = append(details, must(ledger.Encode(row.Detail))...)
 		return nil
 	}}))

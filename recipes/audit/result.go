@@ -6,15 +6,15 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // Result is the content of result.json.
 type Result = judge.Result
 
 // ResultOf returns the result of a verified audit.
-func ResultOf(trial *capture.Result) (*Result, error) {
+func ResultOf(trial *replay.Result) (*Result, error) {
 	if trial.Plan.Workflow != WorkflowName {
 		return nil, fmt.Errorf("trial %s is no audit; its kind is %q", trial.Trial.Header.Trial, trial.Plan.Kind)
 	}

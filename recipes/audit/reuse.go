@@ -10,7 +10,8 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // maxEarlier bounds the trials that are verified for their answers. Each trial
@@ -43,16 +44,16 @@ func earlierAnswers(run capture.Options, clients clients) (offers []capture.Reus
 }
 
 // answersOf offers a verified audit's model calls, and nothing else of it.
-func answersOf(trial *capture.Result) capture.Reuse {
+func answersOf(trial *replay.Result) capture.Reuse {
 	return capture.Reuse{From: trial, Accept: func(unit *ledger.Unit) bool { return unit.Owner.Effect == judge.ModelEffect }}
 }
 
-func verify(dir string) (*capture.Result, error) {
+func verify(dir string) (*replay.Result, error) {
 	trial, err := ledger.Open(os.DirFS(dir))
 	if err != nil {
 		return nil, err
 	}
-	return capture.Verify(trial, Workflow, capture.Reader{})
+	return replay.Verify(trial, Workflow, replay.Reader{})
 }
 
 func (c clients) usedBy(dir string) bool {

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/manifests"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/audit/internal/scanners/manifests"
+	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/image"
 )
 
@@ -112,8 +112,8 @@ func (p *planner) addRuntime(name, ref string, steps int64, programs ...string) 
 	limits.MemoryBytes = cmp.Or(p.Tools.MemoryMiB, defaultToolMemory) << 20
 	limits.OutputBytes, limits.ScratchBytes, limits.Processes = 32<<20, limits.MemoryBytes/2, 512
 	limits.ExecScratch = name == judge.PatchRuntime // tests run in a copy of the tree, and may start its scripts
-	runtime := capture.Runtime{Limits: limits, Require: []string{"non_root"}}
-	if err := runtime.Pin(p.tools.cache, ref, p.run.Transport, programs); err != nil {
+	runtime := record.Runtime{Limits: limits, Require: []string{"non_root"}}
+	if err := capture.Pin(&runtime, p.tools.cache, ref, p.run.Transport, programs); err != nil {
 		return err
 	}
 	p.draft.Plan.Runtimes[name] = runtime
@@ -152,14 +152,14 @@ func (p *planner) stageTexts(name string, texts map[string]string) error {
 		file.Executable = executable[path]
 		files = append(files, file)
 	}
-	_, err := p.draft.AddInput(name, files, capture.Input{})
+	_, err := p.draft.AddInput(name, files, record.Input{})
 	return err
 }
 
 // addToolEffects lets a run perform what the tools need, and keeps what must not be stored out of their records.
 func addToolEffects(run *capture.Options, cache string) {
 	addPerformer(run, judge.CiteEffect, citer(cache))
-	run.Mask = func(unit string, o *oracle.Observation) {
+	run.Mask = func(unit string, o *record.Observation) {
 		stdout, stderr := string(o.Stdout), secrets.Mask(string(o.Stderr))
 		switch unit {
 		case judge.Semgrep:
@@ -169,8 +169,8 @@ func addToolEffects(run *capture.Options, cache string) {
 		default:
 			stdout = secrets.Mask(stdout)
 		}
-		replace := func(stored *oracle.Bytes, masked string) {
-			o.Masked, *stored = o.Masked || string(*stored) != masked, oracle.Bytes(masked)
+		replace := func(stored *record.Bytes, masked string) {
+			o.Masked, *stored = o.Masked || string(*stored) != masked, record.Bytes(masked)
 		}
 		replace(&o.Stdout, stdout)
 		replace(&o.Stderr, stderr)

@@ -3,8 +3,8 @@ package audit
 import (
 	"testing"
 
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/judge/release"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/recipes/internal/schematest"
 )
 

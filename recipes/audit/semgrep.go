@@ -17,9 +17,11 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit/internal/propose"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -63,18 +65,18 @@ func (p *planner) prepareSemgrep() error {
 		return err
 	}
 	p.spec.Scanners.Semgrep = true
-	_, err := p.draft.AddInput(judge.SemgrepRules, rules, capture.Input{})
+	_, err := p.draft.AddInput(judge.SemgrepRules, rules, record.Input{})
 	return err
 }
 
 // CheckExport refuses to publish an audit's inputs if the operator's rules are among them, since their licence may forbid it.
-func CheckExport(trial *capture.Result) error {
+func CheckExport(trial *replay.Result) error {
 	rules, planned := trial.Plan.Inputs[judge.SemgrepRules]
 	if trial.Plan.Kind != Kind || !planned {
 		return nil
 	}
-	manifest, err := capture.ManifestOf(trial.Trial, rules)
-	if slices.ContainsFunc(manifest, func(file capture.Entry) bool { return strings.HasSuffix(string(file.Path), "-"+operatorRules+".yaml") }) {
+	manifest, err := replay.ManifestOf(trial.Trial, rules)
+	if slices.ContainsFunc(manifest, func(file record.Entry) bool { return strings.HasSuffix(string(file.Path), "-"+operatorRules+".yaml") }) {
 		return errors.New("this audit's inputs hold the rules of --semgrep-config, which are never exported; leave out --with-inputs")
 	}
 	return err
@@ -155,12 +157,12 @@ func withoutRules(stdout, stderr string) (string, string) {
 
 // citer reads the staged tree and not the repository, which a resumed audit may not have.
 func citer(cache string) capture.Performer {
-	return func(_ context.Context, effect capture.Effect, packet *ledger.PacketWriter) error {
+	return func(_ context.Context, effect replay.Effect, packet *ledger.PacketWriter) error {
 		request, ok := effect.Request.(*judge.CiteRequest)
 		if !ok {
 			return errors.New("the request is not for citations")
 		}
-		tree, err := propose.Staged(request.Tree.Staged(cache))
+		tree, err := propose.Staged(capture.Staged(request.Tree, cache))
 		if err != nil {
 			return err
 		}

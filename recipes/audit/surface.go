@@ -6,21 +6,22 @@ import (
 	"slices"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/python"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes/python"
 )
 
 // SurfaceWorkflowName is the name under which a plan asks for SurfaceWorkflow.
 const SurfaceWorkflowName = judge.SurfaceVersion
 
 // SurfaceWorkflow checks and classes the routes in a plan.
-func SurfaceWorkflow(world *capture.World) error { return judge.RunSurface(world) }
+func SurfaceWorkflow(world *replay.World) error { return judge.RunSurface(world) }
 
 // Surface is the result of RunSurface.
 type Surface = judge.Surface
 
 // RunSurface lists the routes of the repository in dir. Of the options it uses Exclude, WorkingTree, Out and Rules.
-func RunSurface(ctx context.Context, dir string, options Options, run capture.Options) (*capture.Result, *Surface, error) {
+func RunSurface(ctx context.Context, dir string, options Options, run capture.Options) (*replay.Result, *Surface, error) {
 	draft := capture.NewDraft("")
 	defer draft.Close()
 	p := &planner{Options: options, dir: dir, run: &run, draft: draft}

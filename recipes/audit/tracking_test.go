@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/github"
 	"github.com/custody/custody/transports/userfile"
 )
@@ -120,7 +120,7 @@ func TestACommentIsInertAndBounded(t *testing.T) {
 		result.Findings = append(result.Findings, &judge.Finding{Rule: hostile, File: hostile, Message: hostile, BaselineState: judge.NewFinding})
 		result.Errors = append(result.Errors, judge.Problem{Message: hostile})
 	}
-	comment := Publishing{}.comment(&capture.Result{Trial: new(ledger.Trial)}, result)
+	comment := Publishing{}.comment(&replay.Result{Trial: new(ledger.Trial)}, result)
 	if len(comment) > github.MaxCommentBytes {
 		t.Errorf("the comment has %d bytes", len(comment))
 	}

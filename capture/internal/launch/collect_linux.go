@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/custody/custody/capture/internal/relay"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // collector checks the observer's lines against the unit's steps.
@@ -55,7 +55,7 @@ func (c *collector) take(line []byte, link *relay.Link) error {
 	if step.Relay && !bytes.HasPrefix(line, []byte{'{'}) {
 		return c.takeFrame(line, link)
 	}
-	var seen oracle.Observation
+	var seen record.Observation
 	if err := seen.ParseJSON(line); err != nil {
 		return fmt.Errorf("the observer's record of %s %q: %w", step.Kind, step.Name, err)
 	}

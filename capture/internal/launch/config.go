@@ -6,8 +6,7 @@ package launch
 import (
 	"net"
 
-	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // Config is what all the units of one runtime share.
@@ -21,7 +20,7 @@ type Config struct {
 	// Reference is the image's registry name with its digest, when the plan has one.
 	// An engine that holds that very image may use it when the cache does not.
 	Reference string
-	Limits    observer.Limits
+	Limits    record.Limits
 	// Scope binds the ledger's resolved path and the trial. Containers and
 	// cgroups carry it, and only those that carry it are ever swept.
 	Scope string
@@ -32,7 +31,7 @@ type Unit struct {
 	// Inputs maps a name under /inputs to the staged file or folder on the host.
 	// It and all in it must be world-readable; the folders above it need not be.
 	Inputs map[string]string
-	Steps  []observer.Step
+	Steps  []record.Step
 	// Relay is called, in a goroutine of its own, for each connection of a step
 	// with Relay set. The connection is closed when it returns, and reads end once
 	// the step has. A step's observation is emitted after all its calls have returned.
@@ -41,7 +40,7 @@ type Unit struct {
 
 // Emit takes a step's observation. Until it returns it may use room, which held
 // that observation's line, so that encoding megabytes again takes no more memory.
-type Emit func(o *oracle.Observation, room []byte) error
+type Emit func(o *record.Observation, room []byte) error
 
 // IsEngine reports whether the transport is a container engine, which runs images only.
 func IsEngine(transport string) bool { return transport == "docker" || transport == "podman" }

@@ -15,8 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // TestConformance holds every transport to the same behaviour, and checks each guard from inside.
@@ -99,7 +98,7 @@ func testGuards(t *testing.T, r *rig) {
 		{shell(`tr '\0' '\n' </proc/$$/environ | cut -d= -f1 | xargs; echo $LC_ALL $TZ`), "exit 0: CUSTODY_INPUTS CUSTODY_SCRATCH HOME LANG LC_ALL PATH TMPDIR TZ\nC UTC"},
 		{shell(`touch "$HOME/a" "$TMPDIR/b" "$CUSTODY_SCRATCH/c" && stat -c %a /scratch . && echo >/dev/null`), "exit 0: 700\n700"},
 		{shell(`ulimit -s; ulimit -n; umask; ls /proc/$$/fd; true`), "exit 0: 8192\n1024\n0022\n0\n1\n2"},
-		{observer.Step{Kind: oracle.Case, Argv: []string{"grep", "-cE", `Sig(Blk|Ign):.0+$`, "/proc/self/status"}}, "exit 0: 2"},
+		{record.Step{Kind: record.KindCase, Argv: []string{"grep", "-cE", `Sig(Blk|Ign):.0+$`, "/proc/self/status"}}, "exit 0: 2"},
 	}
 	if r.contained() {
 		rows = append(rows,
@@ -134,7 +133,7 @@ func testObserver(t *testing.T, r *rig) {
 		r.expect(t, nil, row{shell(`kill -TERM $PPID; kill -INT $PPID; kill -KILL 0`), "signal 9"}, row{shell(`echo next`), "exit 0: next"})
 		return
 	}
-	forged := (&oracle.Observation{Kind: oracle.Case, Name: "step 0", End: oracle.EndTimeout}).AppendJSON(nil)
+	forged := (&record.Observation{Kind: record.KindCase, Name: "step 0", End: record.EndTimeout}).AppendJSON(nil)
 	// Each subject checks first that it is in a container, where process 1 and "everyone" are the unit's own.
 	const inside = `test $PPID = 1 || exit 99; `
 	rows := []row{
@@ -153,8 +152,8 @@ func testObserver(t *testing.T, r *rig) {
 }
 
 func testEndings(t *testing.T, r *rig) {
-	program := func(argv ...string) observer.Step { return observer.Step{Kind: oracle.Case, Argv: argv} }
-	fixed := with(subject("address"), func(s *observer.Step) { s.FixedAddresses = true })
+	program := func(argv ...string) record.Step { return record.Step{Kind: record.KindCase, Argv: argv} }
+	fixed := with(subject("address"), func(s *record.Step) { s.FixedAddresses = true })
 	before := time.Now().Add(-time.Second)
 	seen := r.expect(t, nil,
 		row{shell(`echo out; echo err >/dev/stderr; exit 42`), "exit 42: out"},
@@ -162,13 +161,13 @@ func testEndings(t *testing.T, r *rig) {
 		row{program("/dev/null"), "start_failed"},
 		row{program("sh", "a\x00b"), "start_failed"},
 		row{program("sh", strings.Repeat("x", 3<<20)), "start_failed"},
-		row{with(shell(`true`), func(s *observer.Step) { s.Dir = "absent" }), "start_failed"},
+		row{with(shell(`true`), func(s *record.Step) { s.Dir = "absent" }), "start_failed"},
 		row{shell(`exit 137`), "exit 137"},
 		row{shell(`exit 127`), "exit 127"},
 		row{shell(`kill -KILL $$`), "signal 9"},
 		row{shell(`kill -PIPE $$`), "signal 13"},
 		row{subject("abort"), "signal 6"},
-		row{with(shell(`echo $A $TZ; ls`), func(s *observer.Step) {
+		row{with(shell(`echo $A $TZ; ls`), func(s *record.Step) {
 			s.Env, s.Dir = map[string]string{"A": "{relay}", "TZ": "Asia/Tokyo"}, "/inputs"
 		}), "exit 0: {relay} Asia/Tokyo\nsubject"})
 	first := seen[0]
@@ -180,7 +179,7 @@ func testEndings(t *testing.T, r *rig) {
 			t.Errorf("a failed start needs a note and no figures: %s", o.AppendJSON(nil))
 		}
 	}
-	seen = r.run(t, Unit{Steps: []observer.Step{fixed, fixed}})
+	seen = r.run(t, Unit{Steps: []record.Step{fixed, fixed}})
 	if same, refused := seen[0].Stdout == seen[1].Stdout, seen[0].Note != ""; same == refused {
 		t.Errorf("addresses %q and %q, with the note %q", seen[0].Stdout, seen[1].Stdout, seen[0].Note)
 	}
@@ -190,13 +189,13 @@ func testBytes(t *testing.T, r *rig) {
 	noise := make([]byte, r.cfg.Limits.OutputBytes)
 	must(rand.Read(noise))
 	names := []string{"sub/bytes", "empty", "absent", "link", "way/subject", "fifo", "large", "../outside"}
-	seen := r.run(t, Unit{Steps: []observer.Step{
-		with(shell(`cat`), func(s *observer.Step) { s.Stdin = oracle.Bytes(noise) }),
-		with(shell(`true`), func(s *observer.Step) { s.Stdin = oracle.Bytes(noise) }),
+	seen := r.run(t, Unit{Steps: []record.Step{
+		with(shell(`cat`), func(s *record.Step) { s.Stdin = record.Bytes(noise) }),
+		with(shell(`true`), func(s *record.Step) { s.Stdin = record.Bytes(noise) }),
 		shell(`head -c 1048576 /dev/zero; head -c 1048576 /dev/zero >&2`),
 		shell(`head -c 1048577 /dev/zero >&2`),
 		with(shell(`mkdir sub; printf '\377\r\n' >sub/bytes; touch empty ../outside; ln -s /inputs/subject link; ln -s /inputs way
-			mkfifo fifo; head -c 1048577 /dev/zero >large`), func(s *observer.Step) { s.Outputs = names }),
+			mkfifo fifo; head -c 1048577 /dev/zero >large`), func(s *record.Step) { s.Outputs = names }),
 	}})
 	if string(seen[0].Stdout) != string(noise) || !seen[0].Succeeded() || !seen[1].Succeeded() {
 		t.Errorf("random bytes did not pass through: %s, %s", seen[0].End, seen[1].End)
@@ -204,10 +203,10 @@ func testBytes(t *testing.T, r *rig) {
 	if o := seen[2]; !o.Succeeded() || len(o.Stdout) != len(noise) || len(o.Stderr) != len(noise) {
 		t.Errorf("output at the limit: %s, %d and %d bytes", o.End, len(o.Stdout), len(o.Stderr))
 	}
-	if o := seen[3]; o.End != oracle.EndOutputLimit || len(o.Stderr) != len(noise) {
+	if o := seen[3]; o.End != record.EndOutputLimit || len(o.Stderr) != len(noise) {
 		t.Errorf("a byte past the limit: %s, %d bytes", o.End, len(o.Stderr))
 	}
-	want := []oracle.OutputFile{
+	want := []record.OutputFile{
 		{Path: "sub/bytes", Data: "\xff\r\n"}, {Path: "empty"}, {Path: "absent", Problem: "missing"},
 		{Path: "link", Problem: "not a regular file"}, {Path: "way/subject", Problem: "unreadable"},
 		{Path: "fifo", Problem: "not a regular file"}, {Path: "large", Problem: "too large"}, {Path: "../outside", Problem: "unreadable"},
@@ -218,14 +217,14 @@ func testBytes(t *testing.T, r *rig) {
 }
 
 func testDependencies(t *testing.T, r *rig) {
-	needs := func(names ...string) observer.Step {
-		return with(shell(`cat /scratch/made`), func(s *observer.Step) { s.Needs = names })
+	needs := func(names ...string) record.Step {
+		return with(shell(`cat /scratch/made`), func(s *record.Step) { s.Needs = names })
 	}
-	unless := func(name, other string) observer.Step {
-		return with(build(name, `true`), func(s *observer.Step) { s.Unless = other })
+	unless := func(name, other string) record.Step {
+		return with(build(name, `true`), func(s *record.Step) { s.Unless = other })
 	}
 	seen := r.expect(t, nil,
-		row{with(build("fact", `echo 16`), func(s *observer.Step) { s.Kind, s.Want = oracle.Fact, new("32\n") }), "exit 0: 16"},
+		row{with(build("fact", `echo 16`), func(s *record.Step) { s.Kind, s.Want = record.KindFact, new("32\n") }), "exit 0: 16"},
 		row{build("good", `echo yes >made`), "exit 0"},
 		row{build("bad", `false`), "exit 1"},
 		row{unless("spare", "good"), "skipped"},
@@ -244,7 +243,7 @@ func testLeftovers(t *testing.T, r *rig) {
 	clean := row{shell(`ls -A . "$CUSTODY_SCRATCH" "$HOME" | grep -v -e '^$' -e ':$' -e '^case$'; ` +
 		`cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | grep -c '^` + marker + `$'`), "exit 1: 0"}
 	rows := []row{
-		{with(subject("daemon", marker), func(s *observer.Step) { s.Outputs = []string{"log"} }), "exit 0"}, clean,
+		{with(subject("daemon", marker), func(s *record.Step) { s.Outputs = []string{"log"} }), "exit 0"}, clean,
 		{shell(`mkdir locked ../locked /scratch/locked; touch locked/a ../locked/a /scratch/locked/a; chmod 0 locked ../locked /scratch/locked .. "$PWD"; true`), "exit 0"}, clean,
 		{subject("nest", "1500"), "exit 0"}, clean,
 	}
@@ -261,7 +260,7 @@ func testLeftovers(t *testing.T, r *rig) {
 }
 
 func testBuilt(t *testing.T, r *rig) {
-	tool := observer.Step{Kind: oracle.Case, Argv: []string{"/scratch/bin/tool"}}
+	tool := record.Step{Kind: record.KindCase, Argv: []string{"/scratch/bin/tool"}}
 	// The sandbox undoes the change; elsewhere the changed program is not run.
 	afterwards := "start_failed"
 	if r.cfg.Transport == "sandbox" {
@@ -290,7 +289,7 @@ func testHostile(t *testing.T, r *rig) {
 		{shell(`head -c 20000000 /dev/zero >file; sleep 20`), "scratch_limit"},
 		{shell(`head -c 5000000 /dev/zero >/scratch/file; head -c 5000000 /dev/zero >"$HOME/file"; sleep 20`), "scratch_limit"},
 		{shell(`i=0; while [ $i -lt 5200 ] && true >$i; do i=$((i+1)); done; sleep 20`), "scratch_limit"},
-		{with(shell(`trap '' TERM; sleep 20`), func(s *observer.Step) { s.TimeoutNS = int64(100 * time.Millisecond) }), "timeout"},
+		{with(shell(`trap '' TERM; sleep 20`), func(s *record.Step) { s.TimeoutNS = int64(100 * time.Millisecond) }), "timeout"},
 	}
 	if r.contained() {
 		hostile = append(hostile, row{shell(`cat /dev/zero >/dev/shm/file`), "scratch_limit"})
@@ -301,7 +300,7 @@ func testHostile(t *testing.T, r *rig) {
 		rows = append(rows, row, unharmed)
 	}
 	for _, o := range r.expect(t, nil, rows...) {
-		if int64(len(o.Stdout)) > r.cfg.Limits.OutputBytes || o.End == oracle.EndTimeout && *o.ElapsedNS > int64(15*time.Second) {
+		if int64(len(o.Stdout)) > r.cfg.Limits.OutputBytes || o.End == record.EndTimeout && *o.ElapsedNS > int64(15*time.Second) {
 			t.Errorf("%s was not bounded: %d bytes, %d ns", o.End, len(o.Stdout), *o.ElapsedNS)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/oracle/record"
 )
 
 const (
@@ -47,7 +48,7 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 			return err
 		}
 	}
-	job.Protocol, job.Limits = observer.Protocol, l.limits
+	job.Protocol, job.Limits = record.Protocol, l.limits
 	c, err := l.transport.prepare(l.nextName(), absolute, job)
 	if err != nil {
 		return err

@@ -93,7 +93,7 @@ func (t *engineTransport) prepare(name string, inputs map[string]string, job *ob
 		Mounts: map[string]string{observer.Name: t.observer},
 		CPUs:   job.Limits.CPUs, ScratchBytes: job.Limits.ScratchBytes, ExecScratch: job.Limits.ExecScratch,
 	}
-	spec.Tasks, spec.MemoryBytes = job.Limits.Cgroup(true)
+	spec.Tasks, spec.MemoryBytes = observer.CgroupLimits(&job.Limits, true)
 	for input, path := range inputs {
 		spec.Mounts["/inputs/"+input] = path
 	}

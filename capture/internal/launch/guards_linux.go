@@ -12,6 +12,7 @@ import (
 	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 )
 
 // probe starts a container like any unit's, and has the observer say what holds in it.
@@ -41,7 +42,7 @@ func (l *Launcher) probe(ctx context.Context) ([]ledger.Guard, error) {
 	return guards, nil
 }
 
-func requested(limits *observer.Limits) []ledger.Guard {
+func requested(limits *record.Limits) []ledger.Guard {
 	var guards []ledger.Guard
 	for _, name := range []string{
 		"network", "read_only_root", "read_only_inputs", "non_root", "no_capabilities", "no_new_privileges", "environment", "home_hidden",

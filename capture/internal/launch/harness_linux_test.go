@@ -17,8 +17,7 @@ import (
 	"time"
 
 	"github.com/custody/custody/capture/internal/wipe"
-	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/image"
 )
 
@@ -159,7 +158,7 @@ var engineWorks = map[string]func() (string, error){
 func (g target) config(tb testing.TB) Config {
 	tb.Helper()
 	need(tb, "gcc and a static C library", buildSubject())
-	cfg := Config{Transport: g.transport, Cache: home, Scope: rand.Text(), Limits: observer.Limits{
+	cfg := Config{Transport: g.transport, Cache: home, Scope: rand.Text(), Limits: record.Limits{
 		TimeoutNS: int64(30 * time.Second), BuildTimeoutNS: int64(time.Minute), UnitTimeoutNS: int64(3 * time.Minute),
 		OutputBytes: 1 << 20, MemoryBytes: 64 << 20, ScratchBytes: 8 << 20, Processes: 16, CPUs: 2, ExecScratch: true, Isolation: g.isolation,
 	}}
@@ -187,7 +186,7 @@ type rig struct {
 	cfg Config
 }
 
-func (g target) open(tb testing.TB, adjust ...func(*observer.Limits)) *rig {
+func (g target) open(tb testing.TB, adjust ...func(*record.Limits)) *rig {
 	tb.Helper()
 	cfg := g.config(tb)
 	for _, change := range adjust {
@@ -222,10 +221,10 @@ func withSubject(u Unit) Unit {
 	return u
 }
 
-func (r *rig) run(tb testing.TB, u Unit) []*oracle.Observation {
+func (r *rig) run(tb testing.TB, u Unit) []*record.Observation {
 	tb.Helper()
-	var seen []*oracle.Observation
-	err := r.Run(tb.Context(), withSubject(u), func(o *oracle.Observation, _ []byte) error {
+	var seen []*record.Observation
+	err := r.Run(tb.Context(), withSubject(u), func(o *record.Observation, _ []byte) error {
 		seen = append(seen, o)
 		return nil
 	})
@@ -235,29 +234,29 @@ func (r *rig) run(tb testing.TB, u Unit) []*oracle.Observation {
 	return seen
 }
 
-func shell(script string) observer.Step {
-	return observer.Step{Kind: oracle.Case, Argv: []string{"sh", "-c", script}}
+func shell(script string) record.Step {
+	return record.Step{Kind: record.KindCase, Argv: []string{"sh", "-c", script}}
 }
 
-func subject(args ...string) observer.Step {
-	return observer.Step{Kind: oracle.Case, Argv: append([]string{"/inputs/subject"}, args...)}
+func subject(args ...string) record.Step {
+	return record.Step{Kind: record.KindCase, Argv: append([]string{"/inputs/subject"}, args...)}
 }
 
-func with(step observer.Step, change func(*observer.Step)) observer.Step {
+func with(step record.Step, change func(*record.Step)) record.Step {
 	change(&step)
 	return step
 }
 
-func build(name, script string) observer.Step {
-	return with(shell(script), func(s *observer.Step) { s.Kind, s.Name = oracle.Build, name })
+func build(name, script string) record.Step {
+	return with(shell(script), func(s *record.Step) { s.Kind, s.Name = record.KindBuild, name })
 }
 
 // outcome spells an observation as "exit 0: its output", "signal 9" or "timeout".
-func outcome(o *oracle.Observation) string {
+func outcome(o *record.Observation) string {
 	switch o.End {
-	case oracle.EndExit:
+	case record.EndExit:
 		return strings.TrimSuffix(fmt.Sprintf("exit %d: %s", *o.ExitCode, strings.TrimSpace(string(o.Stdout))), ": ")
-	case oracle.EndSignal:
+	case record.EndSignal:
 		return fmt.Sprint("signal ", *o.Signal)
 	}
 	return o.End
@@ -265,12 +264,12 @@ func outcome(o *oracle.Observation) string {
 
 // row is a step and its outcome.
 type row struct {
-	step observer.Step
+	step record.Step
 	want string
 }
 
 // expect runs the rows as one unit.
-func (r *rig) expect(t *testing.T, inputs map[string]string, rows ...row) []*oracle.Observation {
+func (r *rig) expect(t *testing.T, inputs map[string]string, rows ...row) []*record.Observation {
 	t.Helper()
 	u := Unit{Inputs: inputs}
 	for _, row := range rows {

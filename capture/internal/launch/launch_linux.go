@@ -14,13 +14,13 @@ import (
 
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/image"
 )
 
 // Launcher runs the units of one runtime.
 type Launcher struct {
-	limits observer.Limits
+	limits record.Limits
 	lease  *lease
 	// images keeps the root in use from being pruned.
 	images    *image.Store
@@ -85,7 +85,7 @@ func (l *Launcher) openTransport(ctx context.Context, cfg *Config) (transport, e
 	return nil, fmt.Errorf("unknown transport %q: choose sandbox, docker, podman or process", cfg.Transport)
 }
 
-func checkLimits(l *observer.Limits) error {
+func checkLimits(l *record.Limits) error {
 	if min(l.TimeoutNS, l.BuildTimeoutNS, l.UnitTimeoutNS, l.OutputBytes, l.MemoryBytes, l.ScratchBytes, l.Processes, l.CPUs) <= 0 {
 		return fmt.Errorf("every limit must be above zero: %+v", *l)
 	}
@@ -142,7 +142,7 @@ func (u *Unit) check() error {
 			return fmt.Errorf("%s %q depends on something that is no earlier fact or build", step.Kind, step.Name)
 		case step.Relay && u.Relay == nil:
 			return fmt.Errorf("%s %q asks for a relay, and the unit has none", step.Kind, step.Name)
-		case step.Kind != oracle.Case:
+		case step.Kind != record.KindCase:
 			earlier[step.Name] = true
 		}
 	}

@@ -20,18 +20,17 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture/internal/cgroup"
-	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // lingering is a unit that runs for minutes, as two processes in two sessions that carry the marker.
 func lingering(marker string) Unit {
 	step := shell(`setsid sh -c 'sleep 170; true' "$MARKER" & exec sh -c 'sleep 170; true' "$MARKER"`)
 	step.Name, step.Env, step.TimeoutNS = "linger", map[string]string{"MARKER": marker}, int64(3*time.Minute)
-	return Unit{Steps: []observer.Step{step}}
+	return Unit{Steps: []record.Step{step}}
 }
 
-func discard(*oracle.Observation, []byte) error { return nil }
+func discard(*record.Observation, []byte) error { return nil }
 
 // remains lists the containers, cgroups and folders of a scope.
 func (r *rig) remains(scope string) []string {
@@ -59,8 +58,8 @@ func testCancel(t *testing.T, r *rig) {
 		t.Error(err)
 	}
 	u := lingering(marker)
-	u.Steps = append([]observer.Step{shell(`true`)}, u.Steps...)
-	if err := r.Run(t.Context(), u, func(*oracle.Observation, []byte) error { return io.ErrShortWrite }); !errors.Is(err, io.ErrShortWrite) {
+	u.Steps = append([]record.Step{shell(`true`)}, u.Steps...)
+	if err := r.Run(t.Context(), u, func(*record.Observation, []byte) error { return io.ErrShortWrite }); !errors.Is(err, io.ErrShortWrite) {
 		t.Errorf("with a failing emit: %v", err)
 	}
 	cancel(cause)
@@ -118,7 +117,7 @@ func TestOtherLimits(t *testing.T) {
 	for _, g := range []target{{"sandbox", "", "unit"}, {"process", "", "unit"}, {"docker", "glibc", "unit"}, {"podman", "musl", "unit"}} {
 		t.Run(g.String(), func(t *testing.T) {
 			t.Parallel()
-			r := g.open(t, func(l *observer.Limits) { l.ExecScratch, l.CPUs = false, 1 })
+			r := g.open(t, func(l *record.Limits) { l.ExecScratch, l.CPUs = false, 1 })
 			if r.contained() {
 				r.expect(t, nil, row{shell(`for d in /scratch . /dev/shm; do cp /inputs/subject $d/s; $d/s nothing; echo $?; done`), "exit 0: 126\n126\n126"})
 			}

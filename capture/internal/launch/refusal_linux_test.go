@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 var plain = target{"process", "", "unit"}
@@ -72,18 +72,18 @@ func TestStoppedDaemonIsNamed(t *testing.T) {
 
 func TestRunRefuses(t *testing.T) {
 	r := plain.open(t)
-	one := func(change func(*observer.Step)) Unit {
-		return Unit{Steps: []observer.Step{with(shell(`true`), change)}}
+	one := func(change func(*record.Step)) Unit {
+		return Unit{Steps: []record.Step{with(shell(`true`), change)}}
 	}
 	for want, u := range map[string]Unit{
 		"not a name under /inputs": {Inputs: map[string]string{"../x": home}},
 		"no such file":             {Inputs: map[string]string{"x": home + "/absent"}},
-		"has no command":           one(func(s *observer.Step) { s.Argv = nil }),
-		"no earlier fact or build": one(func(s *observer.Step) { s.Needs = []string{"absent"} }),
-		"the unit has none":        one(func(s *observer.Step) { s.Relay = true }),
-		"must be UTF-8":            one(func(s *observer.Step) { s.Argv = []string{"\xff"} }),
+		"has no command":           one(func(s *record.Step) { s.Argv = nil }),
+		"no earlier fact or build": one(func(s *record.Step) { s.Needs = []string{"absent"} }),
+		"the unit has none":        one(func(s *record.Step) { s.Relay = true }),
+		"must be UTF-8":            one(func(s *record.Step) { s.Argv = []string{"\xff"} }),
 		// Without a container nothing stops this. It must not pass for an observation.
-		"the observer died": {Steps: []observer.Step{shell(`kill -KILL $PPID`)}},
+		"the observer died": {Steps: []record.Step{shell(`kill -KILL $PPID`)}},
 	} {
 		wantError(t, r.Run(t.Context(), u, discard), want)
 	}
@@ -101,25 +101,25 @@ func (s scripted) prepare(string, map[string]string, *observer.Job) (*container,
 
 func TestBrokenProtocolInventsNothing(t *testing.T) {
 	r := plain.open(t)
-	record := func(name string) string {
-		return string((&oracle.Observation{Kind: oracle.Case, Name: name, End: oracle.EndSkipped}).AppendJSON(nil))
+	recordOf := func(name string) string {
+		return string((&record.Observation{Kind: record.KindCase, Name: name, End: record.EndSkipped}).AppendJSON(nil))
 	}
-	first := "echo '" + record("step 0") + "'; "
+	first := "echo '" + recordOf("step 0") + "'; "
 	for _, test := range []struct {
 		script, want string
 		emitted      int
 	}{
 		{first, "ended after 1 of 2 steps", 1},
-		{first + "printf %s '" + record("step 1") + "'", "ended after 1 of 2 steps", 1},
+		{first + "printf %s '" + recordOf("step 1") + "'", "ended after 1 of 2 steps", 1},
 		{first + first, `where case "step 1" was due`, 1},
-		{first + "echo '" + record("step 1") + "'; " + first, "more records", 2},
+		{first + "echo '" + recordOf("step 1") + "'; " + first, "more records", 2},
 		{"echo 'o1 '", "not an observation", 0},
 		{"head -c 20000000 /dev/zero", "too long", 0},
 		{`printf 'bad \033[2J' >&2; exit 9`, "bad  [2J (exit status 9)", 0},
 	} {
 		r.Launcher.transport = scripted{script: test.script}
 		emitted := 0
-		err := r.Run(t.Context(), withSubject(Unit{Steps: []observer.Step{shell(""), shell("")}}), func(*oracle.Observation, []byte) error {
+		err := r.Run(t.Context(), withSubject(Unit{Steps: []record.Step{shell(""), shell("")}}), func(*record.Observation, []byte) error {
 			emitted++
 			return nil
 		})

@@ -9,14 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 func testRelay(t *testing.T, r *rig) {
 	large := strings.Repeat(rand.Text(), 30000)
-	relayed := func(step observer.Step, stdin string) observer.Step {
-		step.Relay, step.Stdin, step.Env = true, oracle.Bytes(stdin), map[string]string{"RELAY": "{relay}"}
+	relayed := func(step record.Step, stdin string) record.Step {
+		step.Relay, step.Stdin, step.Env = true, record.Bytes(stdin), map[string]string{"RELAY": "{relay}"}
 		return step
 	}
 	var pair sync.WaitGroup
@@ -26,7 +25,7 @@ func testRelay(t *testing.T, r *rig) {
 		return ""
 	}
 	rows := []struct {
-		step          observer.Step
+		step          record.Step
 		serve         func(net.Conn) string
 		want, wantGot string
 	}{
@@ -53,7 +52,7 @@ func testRelay(t *testing.T, r *rig) {
 			time.Sleep(100 * time.Millisecond)
 			return string(must(io.ReadAll(conn)))
 		}, "exit 0", "last words"},
-		{with(relayed(shell(`exec /inputs/subject talk >/dev/null`), ""), func(s *observer.Step) { s.TimeoutNS = int64(300 * time.Millisecond) }),
+		{with(relayed(shell(`exec /inputs/subject talk >/dev/null`), ""), func(s *record.Step) { s.TimeoutNS = int64(300 * time.Millisecond) }),
 			func(conn net.Conn) string {
 				_, _ = io.Copy(conn, rand.Reader) // ends only when the connection is cut
 				return ""
@@ -71,7 +70,7 @@ func testRelay(t *testing.T, r *rig) {
 		u.Steps = append(u.Steps, row.step)
 	}
 	next := 0
-	err := r.Run(t.Context(), withSubject(u), func(o *oracle.Observation, _ []byte) error {
+	err := r.Run(t.Context(), withSubject(u), func(o *record.Observation, _ []byte) error {
 		mutex.Lock()
 		defer mutex.Unlock()
 		if row := rows[next]; outcome(o) != row.want || got[next] != row.wantGot {

@@ -54,7 +54,7 @@ type sandboxTransport struct {
 
 func openSandbox(cfg *Config, lease *lease, store *image.Store) (_ transport, err error) {
 	t := &sandboxTransport{parents: cgroup.Own(), limits: cgroup.Limits{CPUs: cfg.Limits.CPUs}}
-	t.limits.Tasks, t.limits.MemoryBytes = cfg.Limits.Cgroup(false)
+	t.limits.Tasks, t.limits.MemoryBytes = observer.CgroupLimits(&cfg.Limits, false)
 	if cfg.Image != "" {
 		if t.root, err = store.Root(cfg.Image); err != nil {
 			return nil, err

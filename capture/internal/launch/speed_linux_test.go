@@ -7,14 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // BenchmarkTrivialCases times a unit of 500 trivial cases and, in turn with it, a bare loop of the same processes.
 func BenchmarkTrivialCases(b *testing.B) {
 	const cases = 500
-	step := observer.Step{Kind: oracle.Case, Argv: []string{"/bin/echo", "ok"}}
+	step := record.Step{Kind: record.KindCase, Argv: []string{"/bin/echo", "ok"}}
 	for _, g := range targets {
 		b.Run(g.String(), func(b *testing.B) {
 			r := g.open(b)
@@ -28,7 +27,7 @@ func BenchmarkTrivialCases(b *testing.B) {
 				}
 				bare += time.Since(start)
 				start = time.Now()
-				if last := r.run(b, Unit{Steps: slices.Repeat([]observer.Step{step}, cases)})[cases-1]; outcome(last) != "exit 0: ok" {
+				if last := r.run(b, Unit{Steps: slices.Repeat([]record.Step{step}, cases)})[cases-1]; outcome(last) != "exit 0: ok" {
 					b.Fatal(outcome(last))
 				}
 				guarded += time.Since(start)

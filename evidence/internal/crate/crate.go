@@ -17,8 +17,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // MetadataFile is the name that RO-Crate gives its metadata.
@@ -58,7 +59,7 @@ func (e entity) link(property string, to entity) {
 }
 
 // Describe returns the metadata for a sealed trial and the members of its bundle.
-func Describe(r *capture.Result, members []ledger.Member, license string, authors []string) ([]byte, error) {
+func Describe(r *replay.Result, members []ledger.Member, license string, authors []string) ([]byte, error) {
 	header := r.Trial.Header
 	title := fmt.Sprintf("Trial %s of %s", header.Trial, header.Recipe)
 	ended := endOf(r.Trial)
@@ -88,7 +89,7 @@ func Describe(r *capture.Result, members []ledger.Member, license string, author
 	return append(data, '\n'), err
 }
 
-func describe(r *capture.Result) string {
+func describe(r *replay.Result) string {
 	text := fmt.Sprintf("Evidence recorded by custody: %d verdicts, %s. `custody verify` on this folder recomputes each from the raw records.",
 		r.Summary.Verdicts.Count, r.Trial.Status())
 	if len(r.Summary.Labels) > 0 {
@@ -158,7 +159,7 @@ func (g *graph) addFiles(root entity, members []ledger.Member) {
 	}
 }
 
-func (g *graph) addRun(action entity, r *capture.Result) {
+func (g *graph) addRun(action entity, r *replay.Result) {
 	if begun, err := time.Parse(time.RFC3339, r.Trial.Header.Begun); err == nil {
 		action["startTime"] = stamp(begun)
 	}
@@ -183,7 +184,7 @@ func (g *graph) addRun(action entity, r *capture.Result) {
 	}
 }
 
-func (g *graph) addPlan(action entity, plan *capture.Plan) {
+func (g *graph) addPlan(action entity, plan *record.Plan) {
 	action.link("object", ref("trial/plan.json"))
 	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
 		input := plan.Inputs[name]
@@ -197,7 +198,7 @@ func (g *graph) addPlan(action entity, plan *capture.Plan) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Runtimes)) {
 		runtime := plan.Runtimes[name]
-		if runtime.Image == capture.Host {
+		if runtime.Image == record.Host {
 			continue
 		}
 		about := entity{"name": name, "additionalType": ref(runTerms + "DockerImage"), "sha256": strings.TrimPrefix(runtime.Image, "sha256:")}

@@ -7,10 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/internal/command/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	judge "github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 const (
@@ -30,16 +29,16 @@ func sumName(name string) nameSum {
 }
 
 // allCases visits the recipe's cases. They are made anew for each pass, and never all held.
-func (p *planner) allCases(visit func(*capture.Case) error) error {
+func (p *drafter) allCases(visit func(*record.Case) error) error {
 	for i := range p.recipe.Cases {
 		if err := p.eachCase(&p.recipe.Cases[i], visit); err != nil {
-			return p.File.Errorf(kit.Key("case", i), "%w", err)
+			return p.File.Errorf(planner.Key("case", i), "%w", err)
 		}
 	}
 	return nil
 }
 
-func (p *planner) planCases() error {
+func (p *drafter) planCases() error {
 	if len(p.recipe.Cases) == 0 {
 		return p.File.Errorf("case", `a command recipe needs at least one [[case]]; name = "all" is enough for one`)
 	}
@@ -64,7 +63,7 @@ func (p *planner) planCases() error {
 }
 
 // runsPerCase is how often each case runs in the first round, which no other exceeds.
-func (p *planner) runsPerCase() int {
+func (p *drafter) runsPerCase() int {
 	if len(p.spec.Rounds) == 0 {
 		return 1
 	}
@@ -72,7 +71,7 @@ func (p *planner) runsPerCase() int {
 }
 
 // usualBatch weighs a unit's container and builds against what a crash loses and what other jobs can share.
-func (p *planner) usualBatch(cases int) int {
+func (p *drafter) usualBatch(cases int) int {
 	if p.recipe.Timing && p.load.Builds == 0 {
 		return (cases + 99) / 100 // roles then take turns at short intervals
 	}
@@ -83,7 +82,7 @@ func (p *planner) usualBatch(cases int) int {
 	return min(max((cases+7)/8, least), 1000)
 }
 
-func (p *planner) checkUnits(batches int) error {
+func (p *drafter) checkUnits(batches int) error {
 	if batches*len(p.spec.Roles)*max(len(p.spec.Rounds), 1) > judge.MaxUnits {
 		return p.File.Errorf("batch", "the plan has more than the limit of %d units; raise batch, or split the recipe", judge.MaxUnits)
 	}
@@ -91,7 +90,7 @@ func (p *planner) checkUnits(batches int) error {
 }
 
 // survey checks every case before any is stored, and counts them.
-func (p *planner) survey() (int, error) {
+func (p *drafter) survey() (int, error) {
 	var names []nameSum
 	outputs, files, runs := map[string]bool{}, 0, len(p.spec.Roles)
 	if len(p.spec.Rounds) > 0 {
@@ -100,7 +99,7 @@ func (p *planner) survey() (int, error) {
 			runs += (round.Warmups + round.Repetitions) * len(p.spec.Roles)
 		}
 	}
-	err := p.allCases(func(c *capture.Case) error {
+	err := p.allCases(func(c *record.Case) error {
 		if names = append(names, sumName(c.Name)); len(names) > maxCases {
 			return fmt.Errorf("more than the limit of %d cases; split the recipe", maxCases)
 		}
@@ -120,14 +119,14 @@ func (p *planner) survey() (int, error) {
 }
 
 // refuseTwins goes through the cases once more if two share a name, to say where.
-func (p *planner) refuseTwins(names []nameSum) error {
+func (p *drafter) refuseTwins(names []nameSum) error {
 	slices.SortFunc(names, func(a, b nameSum) int { return bytes.Compare(a[:], b[:]) })
 	for i := 1; i < len(names); i++ {
 		if names[i] != names[i-1] {
 			continue
 		}
 		seen := 0
-		return p.allCases(func(c *capture.Case) error {
+		return p.allCases(func(c *record.Case) error {
 			if sumName(c.Name) == names[i] {
 				if seen++; seen > 1 {
 					return fmt.Errorf("a second case is named %q", c.Name)
@@ -139,15 +138,15 @@ func (p *planner) refuseTwins(names []nameSum) error {
 	return nil
 }
 
-func (p *planner) addBatches(size int) error {
-	var batch []capture.Case
+func (p *drafter) addBatches(size int) error {
+	var batch []record.Case
 	weight := 0
 	flush := func() error {
 		table, err := p.Draft.AddTable(batch)
 		p.spec.Batches, batch, weight = append(p.spec.Batches, table), batch[:0], 0
 		return err
 	}
-	err := p.allCases(func(c *capture.Case) error {
+	err := p.allCases(func(c *record.Case) error {
 		if batch, weight = append(batch, *c), weight+weigh(c)*p.runsPerCase(); len(batch) < size && weight < maxBatchBytes {
 			return nil
 		}
@@ -163,7 +162,7 @@ func (p *planner) addBatches(size int) error {
 }
 
 // weigh is about how many bytes a case holds.
-func weigh(c *capture.Case) int {
+func weigh(c *record.Case) int {
 	weight := len(c.Stdin)
 	for _, arg := range c.Args {
 		weight += len(arg)
@@ -171,7 +170,7 @@ func weigh(c *capture.Case) int {
 	for _, value := range c.Env {
 		weight += len(value)
 	}
-	for _, check := range append([]oracle.Check{{Equals: c.Expect.Stdout}, {Equals: c.Expect.Stderr}}, c.Checks...) {
+	for _, check := range append([]record.Check{{Equals: c.Expect.Stdout}, {Equals: c.Expect.Stderr}}, c.Checks...) {
 		if weight += len(check.Matches); check.Equals != nil {
 			weight += len(*check.Equals)
 		}

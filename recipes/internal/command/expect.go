@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/record"
 )
 
 // expectation is a case's expect table.
@@ -42,39 +42,39 @@ var (
 	commaNumber   = regexp.MustCompile(`^\s*[-+]?([\d.]+,\d+|\d{1,3}(,\d{3})+(\.\d+)?)\s*$`)
 )
 
-func (p *planner) fillExpectation(e *expectation, v *values, c *capture.Case) {
+func (p *drafter) fillExpectation(e *expectation, v *values, c *record.Case) {
 	c.Expect.Exit = e.fillExit(v)
 	c.Expect.Stdout = p.expectedText(v, v.field("stdout", e.Stdout, v.fill), v.text("stdout_file", e.StdoutFile))
-	c.Expect.Stderr = (*oracle.Bytes)(v.field("stderr", e.Stderr, v.fill))
+	c.Expect.Stderr = (*record.Bytes)(v.field("stderr", e.Stderr, v.fill))
 	if pattern := v.field("stdout_matches", e.StdoutMatches, v.fillPattern); pattern != nil && *pattern != "" {
-		c.Checks = append(c.Checks, oracle.Check{Of: oracle.Stdout, Matches: *pattern})
+		c.Checks = append(c.Checks, record.Check{Of: record.Stdout, Matches: *pattern})
 	}
 	if pattern := v.field("stderr_matches", e.StderrMatches, v.fillPattern); pattern != nil && *pattern != "" {
-		c.Checks = append(c.Checks, oracle.Check{Of: oracle.Stderr, Matches: *pattern})
+		c.Checks = append(c.Checks, record.Check{Of: record.Stderr, Matches: *pattern})
 	}
 	if e.JUnit != "" {
-		c.Checks = append(c.Checks, oracle.Check{Of: source(v.fill(e.JUnit)), JUnit: true})
+		c.Checks = append(c.Checks, record.Check{Of: source(v.fill(e.JUnit)), JUnit: true})
 	}
 	c.Checks = slices.Concat(c.Checks, p.fileChecks(e, v), p.metricChecks(e, v))
 	if e.Tolerance != nil {
 		e.applyTolerance(v, c)
 	}
-	for _, check := range c.Checks {
-		if check.Matches != "" && check.Matches != p.validPattern {
-			if _, err := oracle.Pattern(check.Matches); err != nil {
+	for _, expected := range c.Checks {
+		if expected.Matches != "" && expected.Matches != p.validPattern {
+			if _, err := check.Pattern(expected.Matches); err != nil {
 				v.fail("%w; patterns have RE2's syntax", err)
 			}
-			p.validPattern = check.Matches
+			p.validPattern = expected.Matches
 		}
 	}
 }
 
 // source names a stream or an output file as checks do.
 func source(name string) string {
-	if name == oracle.Stdout || name == oracle.Stderr {
+	if name == record.Stdout || name == record.Stderr {
 		return name
 	}
-	return oracle.FilePrefix + path.Clean(name)
+	return record.FilePrefix + path.Clean(name)
 }
 
 func (e *expectation) fillExit(v *values) int64 {
@@ -94,9 +94,9 @@ func (e *expectation) fillExit(v *values) int64 {
 }
 
 // expectedText is the given text, or the content of the given input file, or nil.
-func (p *planner) expectedText(v *values, text *string, file string) *oracle.Bytes {
+func (p *drafter) expectedText(v *values, text *string, file string) *record.Bytes {
 	if file == "" {
-		return (*oracle.Bytes)(text)
+		return (*record.Bytes)(text)
 	}
 	if text != nil && *text != "" {
 		v.fail("an output is expected to be both a text and the file %s; keep one", file)
@@ -108,14 +108,14 @@ func (p *planner) expectedText(v *values, text *string, file string) *oracle.Byt
 	return content
 }
 
-func (p *planner) fileChecks(e *expectation, v *values) (checks []oracle.Check) {
+func (p *drafter) fileChecks(e *expectation, v *values) (checks []record.Check) {
 	for _, name := range slices.Sorted(maps.Keys(e.Files)) {
 		file := e.Files[name]
 		if file.Equals != nil {
 			file.Equals = new(v.fill(*file.Equals))
 		}
-		check := oracle.Check{
-			Of:     oracle.FilePrefix + path.Clean(v.fill(name)),
+		check := record.Check{
+			Of:     record.FilePrefix + path.Clean(v.fill(name)),
 			Equals: p.expectedText(v, file.Equals, v.fill(file.EqualsFile)), Matches: v.fillPattern(file.Matches),
 		}
 		if file.SHA256 != "" {
@@ -129,10 +129,10 @@ func (p *planner) fileChecks(e *expectation, v *values) (checks []oracle.Check) 
 	return checks
 }
 
-func (p *planner) metricChecks(e *expectation, v *values) (checks []oracle.Check) {
+func (p *drafter) metricChecks(e *expectation, v *values) (checks []record.Check) {
 	for _, name := range slices.Sorted(maps.Keys(e.Metrics)) {
 		bounds := e.Metrics[name]
-		check := oracle.Check{Of: oracle.MetricPrefix + name, Min: v.number("min", bounds.Min), Max: v.number("max", bounds.Max)}
+		check := record.Check{Of: record.MetricPrefix + name, Min: v.number("min", bounds.Min), Max: v.number("max", bounds.Max)}
 		if !p.hasMetric(name) {
 			v.fail("expect.metrics names %q, which no [[metric]] declares", name)
 		} else if check.Min != "" && check.Max != "" && check.Min.Rat().Cmp(check.Max.Rat()) > 0 {
@@ -144,15 +144,15 @@ func (p *planner) metricChecks(e *expectation, v *values) (checks []oracle.Check
 }
 
 // applyTolerance loosens the expected stdout and the expected files.
-func (e *expectation) applyTolerance(v *values, c *capture.Case) {
-	tolerance := oracle.Tolerance{Absolute: v.number("absolute", e.Tolerance.Absolute), Relative: v.number("relative", e.Tolerance.Relative)}
-	if tolerance == (oracle.Tolerance{}) || strings.HasPrefix(string(tolerance.Absolute), "-") || strings.HasPrefix(string(tolerance.Relative), "-") {
+func (e *expectation) applyTolerance(v *values, c *record.Case) {
+	tolerance := record.Tolerance{Absolute: v.number("absolute", e.Tolerance.Absolute), Relative: v.number("relative", e.Tolerance.Relative)}
+	if tolerance == (record.Tolerance{}) || strings.HasPrefix(string(tolerance.Absolute), "-") || strings.HasPrefix(string(tolerance.Relative), "-") {
 		v.fail("a tolerance needs absolute or relative, and neither may be negative")
 	}
 	if c.Expect.Stdout != nil {
-		c.Checks, c.Expect.Stdout = slices.Insert(c.Checks, 0, oracle.Check{Of: oracle.Stdout, Equals: c.Expect.Stdout}), nil
+		c.Checks, c.Expect.Stdout = slices.Insert(c.Checks, 0, record.Check{Of: record.Stdout, Equals: c.Expect.Stdout}), nil
 	}
-	if !slices.ContainsFunc(c.Checks, func(check oracle.Check) bool { return check.Equals != nil }) {
+	if !slices.ContainsFunc(c.Checks, func(check record.Check) bool { return check.Equals != nil }) {
 		v.fail("a tolerance needs an expected stdout or file to compare numbers with")
 	}
 	for i, check := range c.Checks {

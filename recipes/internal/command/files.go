@@ -15,7 +15,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 // splitInput parts "/inputs/data/a.txt", or just "data/a.txt", into the input's name and the rest.
@@ -24,20 +24,20 @@ func splitInput(name string) (input, rest string) {
 	return input, cmp.Or(rest, ".")
 }
 
-func (p *planner) noSuchInput(name string) error {
+func (p *drafter) noSuchInput(name string) error {
 	return fmt.Errorf("%q is not among the recipe's [inputs], which are %q", name, slices.Sorted(maps.Keys(p.manifests)))
 }
 
-func findEntry(manifest capture.Manifest, name string) (capture.Entry, bool) {
-	i, found := slices.BinarySearchFunc(manifest, oracle.Bytes(name), func(e capture.Entry, name oracle.Bytes) int { return cmp.Compare(e.Path, name) })
+func findEntry(manifest record.Manifest, name string) (record.Entry, bool) {
+	i, found := slices.BinarySearchFunc(manifest, record.Bytes(name), func(e record.Entry, name record.Bytes) int { return cmp.Compare(e.Path, name) })
 	if !found {
-		return capture.Entry{}, false
+		return record.Entry{}, false
 	}
 	return manifest[i], true
 }
 
 // inputFile finds a regular file among the pinned inputs.
-func (p *planner) inputFile(name string) (input string, entry capture.Entry, err error) {
+func (p *drafter) inputFile(name string) (input string, entry record.Entry, err error) {
 	input, rest := splitInput(name)
 	manifest, known := p.manifests[input]
 	if !known {
@@ -50,7 +50,7 @@ func (p *planner) inputFile(name string) (input string, entry capture.Entry, err
 }
 
 // readInput returns the pinned bytes of a file that holds an expected output.
-func (p *planner) readInput(name string) (*oracle.Bytes, error) {
+func (p *drafter) readInput(name string) (*record.Bytes, error) {
 	input, entry, err := p.inputFile(name)
 	if err != nil {
 		return nil, err
@@ -58,15 +58,15 @@ func (p *planner) readInput(name string) (*oracle.Bytes, error) {
 	if limit := cmp.Or(p.recipe.Limits.Output.Bytes, capture.DefaultLimits().OutputBytes); entry.Size > limit {
 		return nil, fmt.Errorf("%s has %d bytes, and limits.output allows a case only %d", name, entry.Size, limit)
 	}
-	data, err := os.ReadFile(filepath.Join(p.Draft.Plan.Inputs[input].Staged(p.Cache), filepath.FromSlash(string(entry.Path))))
+	data, err := os.ReadFile(filepath.Join(capture.Staged(p.Draft.Plan.Inputs[input], p.Cache), filepath.FromSlash(string(entry.Path))))
 	if err == nil && ledger.Sum(data) != entry.Digest {
 		err = fmt.Errorf("the cache's copy of %s changed while the plan was being made", name)
 	}
-	return new(oracle.Bytes(data)), err
+	return new(record.Bytes(data)), err
 }
 
 // eachMatch visits the pinned files that a glob matches, with each one's path inside its input.
-func (p *planner) eachMatch(glob string, visit func(name string, variables []variable) error) error {
+func (p *drafter) eachMatch(glob string, visit func(name string, variables []variable) error) error {
 	input, pattern := splitInput(glob)
 	manifest, known := p.manifests[input]
 	if !known {

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/internal/command/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/oracle/check"
+	judge "github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 const maxMetrics = 100
@@ -27,24 +28,24 @@ var metricName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
 
 // takenNames stand beside a metric's under "role.NAME.".
 var takenNames = slices.Concat(judge.Times, []string{
-	"case", "junit", "observations", oracle.Passed, oracle.AssertionFailed, oracle.TestError, oracle.Timeout, oracle.BuildFailed, oracle.Interrupted,
+	"case", "junit", "observations", check.Passed, check.AssertionFailed, check.TestError, check.Timeout, check.BuildFailed, check.Interrupted,
 })
 
-func (p *planner) planMetrics() error {
+func (p *drafter) planMetrics() error {
 	for i, m := range p.recipe.Metrics {
 		if err := p.addMetric(m); err != nil {
-			return p.File.Errorf(kit.Key("metric", i), "%w", err)
+			return p.File.Errorf(planner.Key("metric", i), "%w", err)
 		}
 	}
 	return nil
 }
 
-func (p *planner) hasMetric(name string) bool {
-	return slices.ContainsFunc(p.spec.Measures, func(m oracle.Measure) bool { return m.Name == name })
+func (p *drafter) hasMetric(name string) bool {
+	return slices.ContainsFunc(p.spec.Measures, func(m check.Measure) bool { return m.Name == name })
 }
 
-func (p *planner) addMetric(m metric) error {
-	pattern, err := oracle.Pattern(m.Pattern)
+func (p *drafter) addMetric(m metric) error {
+	pattern, err := check.Pattern(m.Pattern)
 	switch {
 	case len(p.spec.Measures) == maxMetrics:
 		return fmt.Errorf("more than the limit of %d metrics", maxMetrics)
@@ -59,7 +60,7 @@ func (p *planner) addMetric(m metric) error {
 	case pattern.NumSubexp() > 1:
 		return errors.New("a metric's pattern may have one group, around the number; write the others as (?:...)")
 	}
-	measure := oracle.Measure{Name: m.Name, From: source(cmp.Or(m.From, oracle.Stdout)), Pattern: m.Pattern, Pointer: m.JSON}
+	measure := check.Measure{Name: m.Name, From: source(cmp.Or(m.From, record.Stdout)), Pattern: m.Pattern, Pointer: m.JSON}
 	if m.JSON != "" && !strings.HasPrefix(m.JSON, "/") {
 		measure.Pointer = "/" + strings.NewReplacer("~", "~0", "/", "~1", ".", "/").Replace(m.JSON)
 	}

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/internal/command/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/oracle/check"
+	judge "github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 )
 
 type recipe struct {
-	kit.Common
+	planner.Common
 	Batch       int  `toml:"batch"`
 	Repetitions *int `toml:"repetitions"`
 	Timing      bool `toml:"timing"`
@@ -32,30 +32,30 @@ type recipe struct {
 	Roles   []role     `toml:"role"`
 	Cases   []template `toml:"case"`
 	Metrics []metric   `toml:"metric"`
-	Record  record     `toml:"record"`
+	Record  recording  `toml:"record"`
 }
 
-// planner is a command recipe on its way to a plan.
-type planner struct {
-	*kit.Planner
+// drafter is a command recipe on its way to a plan.
+type drafter struct {
+	*planner.Planner
 	recipe    recipe
-	manifests map[string]capture.Manifest
+	manifests map[string]record.Manifest
 	spec      judge.Spec
-	load      kit.Load
+	load      planner.Load
 	// copies goes with the spec's roles: the input that each works in a copy of, or "".
 	copies []string
 	// validPattern is the last one checked, which the cases of a table mostly share.
 	validPattern string
 }
 
-// Plan is the kit.Kind of command recipes.
-func Plan(ctx context.Context, base *kit.Planner) (err error) {
-	p := &planner{Planner: base, spec: judge.Spec{Runtime: kit.MainRuntime}}
+// Plan is the planner.Kind of command recipes.
+func Plan(ctx context.Context, base *planner.Planner) (err error) {
+	p := &drafter{Planner: base, spec: judge.Spec{Runtime: planner.MainRuntime}}
 	if err := p.File.Decode(&p.recipe); err != nil {
 		return err
 	}
 	common := &p.recipe.Common
-	if err := p.Describe(common, judge.Name, oracle.ExactOutput, oracle.PairClasses, oracle.OutputChecks, oracle.Statistics); err != nil {
+	if err := p.Describe(common, judge.Name, check.ExactOutput, check.PairClasses, check.OutputChecks, check.Statistics); err != nil {
 		return err
 	}
 	if p.manifests, err = p.AddInputs(ctx, common); err != nil {
@@ -77,7 +77,7 @@ func Plan(ctx context.Context, base *kit.Planner) (err error) {
 
 // planRounds deals the repetitions out. Roles never share a container, where
 // one's build could replace another's, so timed roles take turns in rounds.
-func (p *planner) planRounds() error {
+func (p *drafter) planRounds() error {
 	r := &p.recipe
 	repetitions, warmups, rounds := 1, 0, 1
 	if r.Timing {
@@ -123,7 +123,7 @@ func checkProcess(args []string, env map[string]string) error {
 }
 
 // addCommand checks a command that the plan will start, and notes its program.
-func (p *planner) addCommand(argv []string, env map[string]string) error {
+func (p *drafter) addCommand(argv []string, env map[string]string) error {
 	if len(argv) == 0 || argv[0] == "" {
 		return errors.New(`a command is empty; write one as a list, like run = ["echo", "hello"]`)
 	}

@@ -9,8 +9,9 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/internal/command/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	judge "github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes/internal/planner"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -33,7 +34,7 @@ func plan(t *testing.T, recipe, table string) (*capture.Draft, error) {
 	}
 	draft := capture.NewDraft(cache)
 	t.Cleanup(func() { _ = draft.Close() })
-	return draft, Plan(t.Context(), &kit.Planner{Draft: draft, Dir: dir, Cache: cache, File: userfile.TOML{Name: "r.toml", Text: []byte(head + recipe)}})
+	return draft, Plan(t.Context(), &planner.Planner{Draft: draft, Dir: dir, Cache: cache, File: userfile.TOML{Name: "r.toml", Text: []byte(head + recipe)}})
 }
 
 func TestMistakesAreNamed(t *testing.T) {
@@ -83,8 +84,8 @@ func turns(t *testing.T, recipe string) (order string) {
 	}
 	open, err := capture.Run(t.Context(), draft, judge.Workflow, capture.Options{Ledger: ledger.At(t.TempDir()), PlanOnly: true})
 	if err == nil {
-		_, err = capture.Verify(open.Trial, judge.Workflow, capture.Reader{Effect: func(e capture.Effect) {
-			each := e.Request.(*capture.Work).Each
+		_, err = replay.Verify(open.Trial, judge.Workflow, replay.Reader{Effect: func(e replay.Effect) {
+			each := e.Request.(*replay.Work).Each
 			order += fmt.Sprint(each[0].Role, len(each), " ")
 		}})
 	}

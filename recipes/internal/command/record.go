@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/internal/command/judge"
+	judge "github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/oracle/record"
 )
 
-// record is the [record] table.
-type record struct {
+// recording is the [record] table.
+type recording struct {
 	Versions map[string][]string `toml:"versions"`
 	Packages []string            `toml:"packages"`
 }
@@ -33,7 +33,7 @@ var packageLists = map[string][]string{
 	"rpm":    {"rpm", "-qa"},
 }
 
-func (p *planner) planRecords(ctx context.Context) error {
+func (p *drafter) planRecords(ctx context.Context) error {
 	wanted := p.recipe.Record
 	if len(wanted.Versions)+len(wanted.Packages) > judge.MaxRecords {
 		return p.File.Errorf("record", "more than the limit of %d versions and lists of packages", judge.MaxRecords)
@@ -54,13 +54,13 @@ func (p *planner) planRecords(ctx context.Context) error {
 	return nil
 }
 
-func (p *planner) addPackageList(ctx context.Context, manager string) error {
+func (p *drafter) addPackageList(ctx context.Context, manager string) error {
 	listed := judge.Record{Name: "packages-" + manager, Argv: packageLists[manager]}
 	if listed.Argv == nil {
 		return fmt.Errorf("unknown packages %q: choose from %s, or put your own command in versions", manager, strings.Join(slices.Sorted(maps.Keys(packageLists)), ", "))
 	}
-	image := cmp.Or(p.Image, p.recipe.Runtime.Platforms[runtime.GOARCH], p.recipe.Runtime.Image, capture.Host)
-	if image != capture.Host || manager == "python" {
+	image := cmp.Or(p.Image, p.recipe.Runtime.Platforms[runtime.GOARCH], p.recipe.Runtime.Image, record.Host)
+	if image != record.Host || manager == "python" {
 		p.spec.Records = append(p.spec.Records, listed)
 		return p.addCommand(listed.Argv, nil)
 	}

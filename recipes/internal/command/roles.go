@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/internal/command/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	judge "github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 const maxRoles = 1000
@@ -25,19 +25,19 @@ type role struct {
 	Model  bool              `toml:"model"`
 }
 
-func (p *planner) planRoles() error {
+func (p *drafter) planRoles() error {
 	if len(p.recipe.Roles) == 0 {
 		return p.File.Errorf("role", "a command recipe needs at least one [[role]]")
 	}
 	for i, r := range p.recipe.Roles {
 		if err := r.Matrix.each(nil, func(v *values) error { return p.addRole(&r, v) }); err != nil {
-			return p.File.Errorf(kit.Key("role", i), "%w", err)
+			return p.File.Errorf(planner.Key("role", i), "%w", err)
 		}
 	}
 	return nil
 }
 
-func (p *planner) addRole(r *role, v *values) error {
+func (p *drafter) addRole(r *role, v *values) error {
 	planned := judge.Role{Name: v.fill(r.Name), Run: v.fillList(r.Run), Env: v.fillMap(r.Env), Dir: v.fill(r.Dir), Model: r.Model}
 	for _, argv := range r.Build {
 		planned.Build = append(planned.Build, v.fillList(argv))
@@ -67,7 +67,7 @@ func (p *planner) addRole(r *role, v *values) error {
 }
 
 // placeRole settles the folder in which a role's processes start.
-func (p *planner) placeRole(planned *judge.Role, copied string) error {
+func (p *drafter) placeRole(planned *judge.Role, copied string) error {
 	if copied == "" {
 		if planned.Dir != "" && (!strings.HasPrefix(planned.Dir, "/") || strings.ContainsRune(planned.Dir, 0)) {
 			return fmt.Errorf(`dir %q is not a path in the container, like "/inputs/src" or "/scratch"`, planned.Dir)
@@ -90,7 +90,7 @@ func (p *planner) placeRole(planned *judge.Role, copied string) error {
 }
 
 // removeStale keeps a file that a copied input brought along from passing for a case's output.
-func (p *planner) removeStale(outputs []string) {
+func (p *drafter) removeStale(outputs []string) {
 	for i, copied := range p.copies {
 		role, remove := &p.spec.Roles[i], []string{"rm", "-f", "--"}
 		for _, output := range outputs {

@@ -14,8 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -43,7 +42,7 @@ var columns = []string{
 }
 
 // eachCase visits the cases that a template gives, in order. It holds one at a time.
-func (p *planner) eachCase(t *template, visit func(*capture.Case) error) error {
+func (p *drafter) eachCase(t *template, visit func(*record.Case) error) error {
 	count := 0
 	expand := func(fallback string, given []variable) error {
 		return t.Matrix.each(given, func(v *values) error {
@@ -72,7 +71,7 @@ func (p *planner) eachCase(t *template, visit func(*capture.Case) error) error {
 }
 
 // eachRow visits a table's rows, each with a name that counts rows and so survives empty lines.
-func (p *planner) eachRow(table string, visit func(name string, variables []variable) error) error {
+func (p *drafter) eachRow(table string, visit func(name string, variables []variable) error) error {
 	if info, err := os.Stat(p.Path(table)); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("the table %s is not a regular file", table)
 	}
@@ -113,11 +112,11 @@ func (v *values) text(name string, text *string) string {
 	return *cmp.Or(v.field(name, text, v.fill), new(string))
 }
 
-func (p *planner) fillCase(t *template, v *values, fallback string) (*capture.Case, error) {
+func (p *drafter) fillCase(t *template, v *values, fallback string) (*record.Case, error) {
 	v.ignored = t.Ignore
-	c := &capture.Case{
+	c := &record.Case{
 		Name: t.fillName(v, fallback), Args: t.fillArgs(v), Env: t.fillEnv(v),
-		Stdin: oracle.Bytes(v.text("stdin", t.Stdin)), Outputs: v.fillList(t.Outputs),
+		Stdin: record.Bytes(v.text("stdin", t.Stdin)), Outputs: v.fillList(t.Outputs),
 	}
 	if name := v.text("stdin_file", t.StdinFile); name != "" {
 		input, entry, err := p.inputFile(name)
@@ -189,9 +188,9 @@ func (t *template) fillEnv(v *values) map[string]string {
 }
 
 // declareOutputs has every file that a check or a metric reads collected.
-func (p *planner) declareOutputs(c *capture.Case) error {
+func (p *drafter) declareOutputs(c *record.Case) error {
 	declare := func(source string) {
-		if name, isFile := strings.CutPrefix(source, oracle.FilePrefix); isFile {
+		if name, isFile := strings.CutPrefix(source, record.FilePrefix); isFile {
 			c.Outputs = append(c.Outputs, name)
 		}
 	}

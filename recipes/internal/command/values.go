@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -153,17 +153,17 @@ func (v *values) fillMap(texts map[string]string) map[string]string {
 }
 
 // number is a literal's exact value in JSON's spelling, or "" if the literal is not set.
-func (v *values) number(what string, l *literal) oracle.Number {
+func (v *values) number(what string, l *literal) record.Number {
 	if l == nil {
 		return ""
 	}
 	text := v.fill(l.text)
-	value := oracle.Number(strings.ReplaceAll(strings.TrimSpace(text), "_", "")).Rat()
-	if value == nil || oracle.Exact(value).Rat() == nil {
+	value := record.Number(strings.ReplaceAll(strings.TrimSpace(text), "_", "")).Rat()
+	if value == nil || record.Exact(value).Rat() == nil {
 		v.fail("%s is %.40q, not a number like 0.25 or 1e-6; use a decimal point and no other separator", what, text)
 		return ""
 	}
-	return oracle.Exact(value)
+	return record.Exact(value)
 }
 
 // finish reports the first mistake. A variable that nothing used is one, since a

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
 
@@ -91,7 +91,7 @@ func must(t *testing.T, err error) {
 const head = "schema = \"custody/recipe/v1\"\nname = \"own\"\nkind = \"juliet\"\n"
 
 // start runs a recipe's text on the suite at location.
-func start(t *testing.T, text, location string, change func(*recipes.Options)) (*capture.Result, error) {
+func start(t *testing.T, text, location string, change func(*recipes.Options)) (*replay.Result, error) {
 	t.Helper()
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "recipe.toml"), []byte(text), 0o644))
@@ -109,7 +109,7 @@ func planOnly(opts *recipes.Options) { opts.PlanOnly = true }
 
 // trial is a verified run, with its rows by "ROLE CASE".
 type trial struct {
-	*capture.Result
+	*replay.Result
 	rows map[string]*evidence.Row
 }
 

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // warnOfIdleKeys names each number and pattern that has no effect. The rest of
 // the selection still runs, so a slip would otherwise only shrink a table.
-func (r *recipe) warnOfIdleKeys(p *kit.Planner, all []*testCase, reasons map[*testCase]string) {
+func (r *recipe) warnOfIdleKeys(p *planner.Planner, all []*testCase, reasons map[*testCase]string) {
 	wants := func(key, what string, matches func(*testCase) bool) {
 		if slices.ContainsFunc(all, func(c *testCase) bool { return reasons[c] == "" && matches(c) }) {
 			return
@@ -41,7 +41,7 @@ func (r *recipe) warnOfIdleKeys(p *kit.Planner, all []*testCase, reasons map[*te
 		}
 	}
 	for i, f := range r.Feeds[:len(r.Feeds)-len(usualFeeds)] {
-		wants(kit.Key("feed", i)+".match", fmt.Sprintf("match %q", f.Match), func(c *testCase) bool { return c.matchesAny(f.pattern) })
+		wants(planner.Key("feed", i)+".match", fmt.Sprintf("match %q", f.Match), func(c *testCase) bool { return c.matchesAny(f.pattern) })
 	}
 }
 

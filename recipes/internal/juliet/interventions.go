@@ -3,13 +3,13 @@ package juliet
 import (
 	"slices"
 
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 const quietDiagnostics = "The compiler is told not to quote source lines, so that the evidence holds no text of the suite."
 
 // intervene records how every tool departs from running the suite as it came.
-func (r *recipe) intervene(p *kit.Planner, cases []*testCase, needs support) {
+func (r *recipe) intervene(p *planner.Planner, cases []*testCase, needs support) {
 	p.Intervene("driver", "custody's main calls one role of the unchanged case. It stands in for the suite's main, and seeds rand with 1 in place of the time.")
 	p.Intervene("diagnostics", quietDiagnostics)
 	if needs.forceBranch {
@@ -29,7 +29,7 @@ func (r *recipe) intervene(p *kit.Planner, cases []*testCase, needs support) {
 }
 
 // intervene records what the tuned build does differently from a separate one.
-func (t *tuner) intervene(p *kit.Planner) {
+func (t *tuner) intervene(p *planner.Planner) {
 	tool := "Tool " + t.tool.Name + ": "
 	if t.dispatched {
 		p.Intervene("dispatcher", tool+"both roles of many cases are linked into one program, which runs one role in each process. "+

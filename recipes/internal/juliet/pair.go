@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/internal/juliet/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/oracle/check"
+	judge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // pairSpec is the [pair] table.
@@ -24,8 +24,8 @@ type pairSpec struct {
 }
 
 // planPair plans the bad function and goodB2G of the one pinned case.
-func (r *recipe) planPair(ctx context.Context, p *kit.Planner) error {
-	if err := p.Describe(&r.Common, judge.PairName, oracle.Uint32Add, oracle.ExactOutput, oracle.PairClasses); err != nil {
+func (r *recipe) planPair(ctx context.Context, p *planner.Planner) error {
+	if err := p.Describe(&r.Common, judge.PairName, judge.Uint32Add, check.ExactOutput, check.PairClasses); err != nil {
 		return err
 	}
 	if len(r.Pair.Pool) == 0 {
@@ -38,7 +38,7 @@ func (r *recipe) planPair(ctx context.Context, p *kit.Planner) error {
 	if len(subjects) != 1 {
 		return p.File.Errorf("suite.files", "a pair needs exactly one pinned file under testcases/")
 	}
-	if err := p.AddRuntime(&r.Common, kit.Load{Programs: []string{"gcc", "getconf"}, Builds: 6, Cases: len(r.Pair.Pool)}); err != nil {
+	if err := p.AddRuntime(&r.Common, planner.Load{Programs: []string{"gcc", "getconf"}, Builds: 6, Cases: len(r.Pair.Pool)}); err != nil {
 		return err
 	}
 	if err := r.Suite.addPinned(ctx, p); err != nil {
@@ -54,7 +54,7 @@ func (r *recipe) planPair(ctx context.Context, p *kit.Planner) error {
 
 	ownImage := !slices.Contains(p.Draft.Plan.Labels, "image-replaced")
 	subject := subjects[0].Path
-	return p.Draft.SetSpec(judge.PairSpec{Runtime: kit.MainRuntime, Pool: r.Pair.Pool, Roles: [2]judge.PairRole{
+	return p.Draft.SetSpec(judge.PairSpec{Runtime: planner.MainRuntime, Pool: r.Pair.Pool, Roles: [2]judge.PairRole{
 		r.Pair.role("bad", strings.TrimSuffix(path.Base(subject), ".c")+"_bad", subject, ownImage),
 		r.Pair.role("goodB2G", "goodB2G", subject, ownImage),
 	}})
@@ -63,8 +63,8 @@ func (r *recipe) planPair(ctx context.Context, p *kit.Planner) error {
 // role checks the runtime and builds one function. On an image other than the
 // recipe's own, the versions are recorded and only the ABI binds.
 func (s *pairSpec) role(name, function, subject string, ownImage bool) judge.PairRole {
-	version := func(fact, want string, argv ...string) observer.Step {
-		step := observer.Step{Kind: oracle.Fact, Role: name, Name: fact, Argv: argv}
+	version := func(fact, want string, argv ...string) record.Step {
+		step := record.Step{Kind: record.KindFact, Role: name, Name: fact, Argv: argv}
 		if ownImage && want != "" {
 			step.Want = new(want + "\n")
 		}
@@ -73,7 +73,7 @@ func (s *pairSpec) role(name, function, subject string, ownImage bool) judge.Pai
 	gcc := func(args ...string) []string {
 		return slices.Concat([]string{"gcc"}, s.Flags, []string{"-fno-diagnostics-show-caret"}, args)
 	}
-	steps := []observer.Step{
+	steps := []record.Step{
 		version("gcc-version", s.GCC, "gcc", "-dumpfullversion"),
 		version("target", s.Target[runtime.GOARCH], "gcc", "-dumpmachine"),
 	}
@@ -82,12 +82,12 @@ func (s *pairSpec) role(name, function, subject string, ownImage bool) judge.Pai
 		steps = append(steps, version("libc-version", s.Libc, "getconf", "GNU_LIBC_VERSION"))
 	}
 	steps = append(steps,
-		observer.Step{Kind: oracle.Build, Role: name, Name: "abi-probe", Argv: gcc("-o", "abi", harnessDir+"uint32.c")},
-		observer.Step{
-			Kind: oracle.Fact, Role: name, Name: "abi", Argv: []string{"/scratch/abi"}, Needs: []string{"abi-probe"},
+		record.Step{Kind: record.KindBuild, Role: name, Name: "abi-probe", Argv: gcc("-o", "abi", harnessDir+"uint32.c")},
+		record.Step{
+			Kind: record.KindFact, Role: name, Name: "abi", Argv: []string{"/scratch/abi"}, Needs: []string{"abi-probe"},
 			Want: new("unsigned int: 32 bits, at most 4294967295\n"),
 		},
-		observer.Step{Kind: oracle.Build, Role: name, Name: "subject", Needs: []string{"abi"}, Argv: gcc(
+		record.Step{Kind: record.KindBuild, Role: name, Name: "subject", Needs: []string{"abi"}, Argv: gcc(
 			"-I", supportDir, `-DSUBJECT="`+suiteDir+subject+`"`, "-DROLE="+function, "-o", "subject", harnessDir+"pair.c", supportDir+"/io.c")},
 	)
 	return judge.PairRole{Name: name, Steps: steps, Run: []string{"/scratch/subject"}}

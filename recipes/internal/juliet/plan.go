@@ -13,9 +13,10 @@ import (
 	"time"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/internal/juliet/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/oracle/check"
+	judge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 const (
@@ -43,9 +44,9 @@ var usualFeeds = []feed{
 }
 
 // planSuite plans a selection of cases under each tool.
-func (r *recipe) planSuite(ctx context.Context, p *kit.Planner) error {
-	judgeName := map[string]string{"arithmetic": oracle.ExactArithmetic, "sanitizer": oracle.SanitizerReport}[r.Oracle]
-	if err := p.Describe(&r.Common, judge.SuiteName, judgeName, oracle.PairClasses); err != nil {
+func (r *recipe) planSuite(ctx context.Context, p *planner.Planner) error {
+	judgeName := map[string]string{"arithmetic": judge.ExactArithmetic, "sanitizer": judge.SanitizerReport}[r.Oracle]
+	if err := p.Describe(&r.Common, judge.SuiteName, judgeName, check.PairClasses); err != nil {
 		return err
 	}
 	if err := r.checkSuite(p); err != nil {
@@ -64,12 +65,12 @@ func (r *recipe) planSuite(ctx context.Context, p *kit.Planner) error {
 	if err != nil {
 		return err
 	}
-	spec := judge.Spec{Runtime: kit.MainRuntime}
+	spec := judge.Spec{Runtime: planner.MainRuntime}
 	if spec.LeftOut, err = addEncoded(p, left); err != nil {
 		return err
 	}
 	needs, headers := r.supportFor(cases), map[string][]byte{}
-	var load kit.Load
+	var load planner.Load
 	for i := range r.Tools {
 		planned, err := r.planTool(p, i, cases, needs, headers, &load)
 		if err != nil {
@@ -88,7 +89,7 @@ func (r *recipe) planSuite(ctx context.Context, p *kit.Planner) error {
 }
 
 // checkSuite checks and completes all that needs no look at the suite.
-func (r *recipe) checkSuite(p *kit.Planner) (err error) {
+func (r *recipe) checkSuite(p *planner.Planner) (err error) {
 	switch {
 	case len(r.Tools) == 0:
 		return p.File.Errorf("tool", "a juliet recipe needs at least one [[tool]]")
@@ -100,7 +101,7 @@ func (r *recipe) checkSuite(p *kit.Planner) (err error) {
 		return p.File.Errorf("force_branch", "the arithmetic oracle cannot tell which branch a coin will take")
 	}
 	for i := range r.Tools {
-		t, key := &r.Tools[i], kit.Key("tool", i)
+		t, key := &r.Tools[i], planner.Key("tool", i)
 		if slices.ContainsFunc(r.Tools[:i], func(other tool) bool { return other.Name == t.Name }) {
 			return p.File.Errorf(key+".name", "a second tool is named %q", t.Name)
 		}
@@ -110,7 +111,7 @@ func (r *recipe) checkSuite(p *kit.Planner) (err error) {
 	}
 	r.Feeds = append(r.Feeds, usualFeeds...)
 	for i := range r.Feeds {
-		f, key := &r.Feeds[i], kit.Key("feed", i)
+		f, key := &r.Feeds[i], planner.Key("feed", i)
 		if f.pattern, err = compileAll(p, key+".match", []string{f.Match}); err != nil {
 			return err
 		}
@@ -125,7 +126,7 @@ func (r *recipe) checkSuite(p *kit.Planner) (err error) {
 	return r.Select.check(p)
 }
 
-func (r *recipe) choose(p *kit.Planner, from *suite) ([]*testCase, []judge.Omission, error) {
+func (r *recipe) choose(p *planner.Planner, from *suite) ([]*testCase, []judge.Omission, error) {
 	all, err := from.catalogue()
 	if err != nil {
 		return nil, nil, err
@@ -156,13 +157,13 @@ func (r *recipe) supportFor(cases []*testCase) support {
 	return s
 }
 
-func (r *recipe) planTool(p *kit.Planner, i int, cases []*testCase, needs support, headers map[string][]byte, load *kit.Load) (judge.Tool, error) {
+func (r *recipe) planTool(p *planner.Planner, i int, cases []*testCase, needs support, headers map[string][]byte, load *planner.Load) (judge.Tool, error) {
 	t := &r.Tools[i]
 	if t.CXX == "" && slices.Contains(needs.languages, "c++") {
-		return judge.Tool{}, p.File.Errorf(kit.Key("tool", i), `tool %s needs a cxx for the C++ cases; or select language = ["c"]`, t.Name)
+		return judge.Tool{}, p.File.Errorf(planner.Key("tool", i), `tool %s needs a cxx for the C++ cases; or select language = ["c"]`, t.Name)
 	}
 	if t.Build == "tuned" && p.Transport == "process" {
-		p.Warnf(kit.Key("tool", i), "tool %s: a tuned build needs /inputs, which the process transport lacks, so each case is built separately", t.Name)
+		p.Warnf(planner.Key("tool", i), "tool %s: a tuned build needs /inputs, which the process transport lacks, so each case is built separately", t.Name)
 	}
 	planned, tuning := t.plan(needs, r.Oracle), &tuner{tool: t, headers: headers}
 	load.Programs = append(load.Programs, t.programs(needs.languages)...)
@@ -213,13 +214,13 @@ func (r *recipe) subject(c *testCase, t *tool) judge.Subject {
 	if r.Oracle == "arithmetic" {
 		s.Sum = c.sum(t.Char == "signed")
 	} else if at := slices.IndexFunc(r.Feeds, func(f feed) bool { return c.matchesAny(f.pattern) }); at >= 0 {
-		s.Stdin, s.Env = oracle.Bytes(r.Feeds[at].Stdin), r.Feeds[at].Env
+		s.Stdin, s.Env = record.Bytes(r.Feeds[at].Stdin), r.Feeds[at].Env
 	}
 	return s
 }
 
 // addInputs stages the user's own inputs, the harness, and of the suite only what is compiled.
-func (r *recipe) addInputs(ctx context.Context, p *kit.Planner, from *suite, cases []*testCase, headers map[string][]byte) error {
+func (r *recipe) addInputs(ctx context.Context, p *planner.Planner, from *suite, cases []*testCase, headers map[string][]byte) error {
 	if _, err := p.AddInputs(ctx, &r.Common); err != nil {
 		return err
 	}
@@ -241,7 +242,7 @@ func (r *recipe) addInputs(ctx context.Context, p *kit.Planner, from *suite, cas
 	return from.stage(p, names)
 }
 
-func addEncoded(p *kit.Planner, value any) (ledger.Digest, error) {
+func addEncoded(p *planner.Planner, value any) (ledger.Digest, error) {
 	data, err := ledger.Encode(value)
 	if err != nil {
 		return "", err

@@ -9,8 +9,8 @@ import (
 	"embed"
 	"reflect"
 
-	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // The kind's own inputs, and where units see them.
@@ -26,7 +26,7 @@ const (
 var harness embed.FS
 
 type recipe struct {
-	kit.Common
+	planner.Common
 	Oracle string    `toml:"oracle"`
 	Suite  suiteSpec `toml:"suite"`
 	Pair   *pairSpec `toml:"pair"`
@@ -39,8 +39,8 @@ type recipe struct {
 	ForceBranch *bool     `toml:"force_branch"`
 }
 
-// Plan is the kit.Kind of juliet recipes.
-func Plan(ctx context.Context, p *kit.Planner) error {
+// Plan is the planner.Kind of juliet recipes.
+func Plan(ctx context.Context, p *planner.Planner) error {
 	var r recipe
 	if err := p.File.Decode(&r); err != nil {
 		return err
@@ -69,12 +69,12 @@ func Plan(ctx context.Context, p *kit.Planner) error {
 }
 
 // addHarness makes the named files of the harness folder, and more, an input that the trial keeps.
-func addHarness(p *kit.Planner, more map[string][]byte, names ...string) error {
+func addHarness(p *planner.Planner, more map[string][]byte, names ...string) error {
 	for _, name := range names {
 		var err error
 		if more[name], err = harness.ReadFile("harness/" + name); err != nil {
 			return err
 		}
 	}
-	return p.Draft.EmbedInput(harnessInput, more, capture.Input{License: "Apache-2.0"})
+	return p.Draft.EmbedInput(harnessInput, more, record.Input{License: "Apache-2.0"})
 }

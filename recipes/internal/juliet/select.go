@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/recipes/internal/juliet/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	judge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // selection is the [select] table. An empty list puts no condition.
@@ -33,7 +33,7 @@ var hazards = []struct {
 	trait trait
 }{{"network", usesNetwork}, {"command", runsCommands}, {"file", usesFiles}}
 
-func (s *selection) check(p *kit.Planner) (err error) {
+func (s *selection) check(p *planner.Planner) (err error) {
 	for _, language := range s.Language {
 		if language != "c" && language != "c++" {
 			return p.File.Errorf("select.language", `unknown language %q; the languages are "c" and "c++"`, language)
@@ -54,7 +54,7 @@ func (s *selection) check(p *kit.Planner) (err error) {
 	return err
 }
 
-func compileAll(p *kit.Planner, key string, patterns []string) (compiled []*regexp.Regexp, err error) {
+func compileAll(p *planner.Planner, key string, patterns []string) (compiled []*regexp.Regexp, err error) {
 	for _, pattern := range patterns {
 		one, err := regexp.Compile(pattern)
 		if err != nil {

@@ -14,7 +14,9 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/internal/kit"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes/internal/planner"
 	"github.com/custody/custody/transports/source"
 )
 
@@ -40,7 +42,7 @@ type pinnedFile struct {
 }
 
 // location is the host path of the user's copy, or "".
-func (s *suiteSpec) location(p *kit.Planner) string {
+func (s *suiteSpec) location(p *planner.Planner) string {
 	if given := p.Source(suiteInput); given != "" || s.Path == "" {
 		return given
 	}
@@ -109,21 +111,21 @@ func (s *suite) read(name string) ([]byte, error) {
 }
 
 // stage makes the named files the plan's input.
-func (s *suite) stage(p *kit.Planner, names []string) error {
+func (s *suite) stage(p *planner.Planner, names []string) error {
 	files := make([]capture.InputFile, len(names))
 	for i, name := range names {
 		files[i] = capture.InputFile{Path: name, Open: func() (io.ReadCloser, error) { return s.Open(name) }}
 	}
-	_, err := p.Draft.AddInput(suiteInput, files, capture.Input{License: suiteLicense, Source: "NIST SARD test suite 112, Juliet C/C++ 1.3"})
+	_, err := p.Draft.AddInput(suiteInput, files, record.Input{License: suiteLicense, Source: "NIST SARD test suite 112, Juliet C/C++ 1.3"})
 	return err
 }
 
 // Restage puts the files that a plan took from the suite back in the cache, if sources names a copy of it.
-func Restage(from *capture.Result, cache string, sources map[string]string) error {
+func Restage(from *replay.Result, cache string, sources map[string]string) error {
 	if sources[suiteInput] == "" {
 		return nil
 	}
-	manifest, err := capture.ManifestOf(from.Trial, from.Plan.Inputs[suiteInput])
+	manifest, err := replay.ManifestOf(from.Trial, from.Plan.Inputs[suiteInput])
 	if err != nil {
 		return err
 	}
@@ -132,7 +134,7 @@ func Restage(from *capture.Result, cache string, sources map[string]string) erro
 		return err
 	}
 	defer own.close()
-	err = manifest.Stage(cache, func(_ int, entry capture.Entry) (io.ReadCloser, error) {
+	err = capture.Stage(manifest, cache, func(_ int, entry record.Entry) (io.ReadCloser, error) {
 		data, err := own.read(string(entry.Path))
 		return io.NopCloser(bytes.NewReader(data)), err
 	})
@@ -143,7 +145,7 @@ func Restage(from *capture.Result, cache string, sources map[string]string) erro
 }
 
 // addPinned stages the pinned files from the user's copy, or else from the mirror.
-func (s *suiteSpec) addPinned(ctx context.Context, p *kit.Planner) error {
+func (s *suiteSpec) addPinned(ctx context.Context, p *planner.Planner) error {
 	locate := func(_ pinnedFile, pin source.Pin) (string, error) { return source.Get(ctx, p.Cache, pin, p.Fetch) }
 	if location := s.location(p); location != "" {
 		own, err := openSuite(location)
@@ -158,7 +160,7 @@ func (s *suiteSpec) addPinned(ctx context.Context, p *kit.Planner) error {
 		defer os.RemoveAll(unpacked)
 		locate = func(file pinnedFile, _ source.Pin) (string, error) { return own.hostPath(file.Path, unpacked) }
 	}
-	pinned := map[string]kit.Pinned{}
+	pinned := map[string]planner.Pinned{}
 	for _, file := range s.Files {
 		pin := source.Pin{URL: strings.TrimSuffix(s.Mirror, "/") + "/" + file.Path, SHA256: file.SHA256, Size: file.Size}
 		hostPath, err := locate(file, pin)
@@ -167,10 +169,10 @@ func (s *suiteSpec) addPinned(ctx context.Context, p *kit.Planner) error {
 		case err != nil:
 			return p.File.Errorf("suite", "input %s: %w", suiteInput, err)
 		default:
-			pinned[file.Path] = kit.Pinned{HostPath: hostPath, Pin: pin}
+			pinned[file.Path] = planner.Pinned{HostPath: hostPath, Pin: pin}
 		}
 	}
-	_, err := p.AddPinned(suiteInput, pinned, capture.Input{License: suiteLicense, Source: s.Mirror})
+	_, err := p.AddPinned(suiteInput, pinned, record.Input{License: suiteLicense, Source: s.Mirror})
 	return err
 }
 

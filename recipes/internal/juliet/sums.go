@@ -4,8 +4,7 @@ import (
 	"math/big"
 	"regexp"
 
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/internal/juliet/judge"
+	judge "github.com/custody/custody/oracle/juliet"
 )
 
 // sumFamily matches the arithmetic cases that read their operand from standard input.
@@ -22,18 +21,18 @@ var sinks = map[string]struct {
 	operation, refusal string
 	constant           int64
 }{
-	"CWE190 add":      {oracle.Increment, tooLarge, 2},
-	"CWE190 preinc":   {oracle.Increment, tooLarge, 2},
-	"CWE190 postinc":  {oracle.Increment, tooLarge, 2},
-	"CWE190 multiply": {oracle.DoublePositive, tooLarge, 2},
-	"CWE190 square":   {oracle.Square, tooLarge, 2},
-	"CWE191 sub":      {oracle.Decrement, "data value is too large to perform subtraction.", -2},
-	"CWE191 predec":   {oracle.Decrement, tooLarge, -2},
-	"CWE191 postdec":  {oracle.Decrement, tooLarge, -2},
-	"CWE191 multiply": {oracle.DoubleNegative, "data value is too small to perform multiplication.", -2},
-	"CWE369 divide":   {oracle.Quotient, byZero, 7},
-	"CWE369 modulo":   {oracle.Remainder, byZero, 7},
-	"CWE369 ":         {oracle.Quotient, byZero, 2}, // by a float
+	"CWE190 add":      {judge.Increment, tooLarge, 2},
+	"CWE190 preinc":   {judge.Increment, tooLarge, 2},
+	"CWE190 postinc":  {judge.Increment, tooLarge, 2},
+	"CWE190 multiply": {judge.DoublePositive, tooLarge, 2},
+	"CWE190 square":   {judge.Square, tooLarge, 2},
+	"CWE191 sub":      {judge.Decrement, "data value is too large to perform subtraction.", -2},
+	"CWE191 predec":   {judge.Decrement, tooLarge, -2},
+	"CWE191 postdec":  {judge.Decrement, tooLarge, -2},
+	"CWE191 multiply": {judge.DoubleNegative, "data value is too small to perform multiplication.", -2},
+	"CWE369 divide":   {judge.Quotient, byZero, 7},
+	"CWE369 modulo":   {judge.Remainder, byZero, 7},
+	"CWE369 ":         {judge.Quotient, byZero, 2}, // by a float
 }
 
 // sum describes the case to the arithmetic oracle, or is nil if it is not one for it.
@@ -46,10 +45,10 @@ func (c *testCase) sum(signedChar bool) *judge.Sum {
 	if !known {
 		return nil
 	}
-	integer := oracle.Integer{Bits: 32, Signed: match[2] != "unsigned_int"}
+	integer := judge.Integer{Bits: 32, Signed: match[2] != "unsigned_int"}
 	switch match[2] {
 	case "char":
-		integer = oracle.Integer{Bits: 8, Signed: signedChar}
+		integer = judge.Integer{Bits: 8, Signed: signedChar}
 	case "short":
 		integer.Bits = 16
 	case "int64_t":
@@ -60,7 +59,7 @@ func (c *testCase) sum(signedChar bool) *judge.Sum {
 		constant += 1 << integer.Bits
 	}
 	sum := &judge.Sum{
-		Arithmetic:   oracle.Arithmetic{Type: integer, Operation: sink.operation, Refusal: sink.refusal},
+		Arithmetic:   judge.Arithmetic{Type: integer, Operation: sink.operation, Refusal: sink.refusal},
 		Pool:         boundaries(sink.operation, integer),
 		GoodOperands: goodOperands(c.flow(), big.NewInt(constant).String()),
 	}
@@ -85,7 +84,7 @@ func goodOperands(flow int, constant string) []string {
 }
 
 // boundaries are an ordinary value, the last safe and first unsafe ones, and the type's extremes.
-func boundaries(operation string, t oracle.Integer) (pool []string) {
+func boundaries(operation string, t judge.Integer) (pool []string) {
 	least, greatest := t.Range()
 	add := func(base *big.Int, offsets ...int64) {
 		for _, offset := range offsets {
@@ -96,21 +95,21 @@ func boundaries(operation string, t oracle.Integer) (pool []string) {
 	}
 	zero, two := new(big.Int), big.NewInt(2)
 	switch operation {
-	case oracle.Increment:
+	case judge.Increment:
 		add(zero, 3)
 		add(greatest, -1, 0)
-	case oracle.Decrement:
+	case judge.Decrement:
 		add(zero, 3)
 		add(least, 1, 0)
-	case oracle.DoublePositive:
+	case judge.DoublePositive:
 		add(zero, 0, 3)
 		add(new(big.Int).Quo(greatest, two), 0, 1)
 		add(greatest, 0)
-	case oracle.DoubleNegative:
+	case judge.DoubleNegative:
 		add(zero, 0, -3)
 		add(new(big.Int).Quo(least, two), 0, -1)
 		add(least, 0)
-	case oracle.Square:
+	case judge.Square:
 		add(zero, 3)
 		add(new(big.Int).Sqrt(greatest), 0, 1)
 		add(greatest, 0)

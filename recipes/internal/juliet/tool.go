@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/internal/juliet/judge"
-	"github.com/custody/custody/recipes/internal/kit"
+	judge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // tool is a [[tool]] table.
@@ -41,7 +40,7 @@ type tool struct {
 var groupName = regexp.MustCompile(`^CWE[1-9]\d*$`)
 
 // complete fills in the defaults and checks the table at key.
-func (t *tool) complete(p *kit.Planner, key string, r *recipe) error {
+func (t *tool) complete(p *planner.Planner, key string, r *recipe) error {
 	if err := ledger.CheckName("tool name", t.Name); err != nil {
 		return p.File.Errorf(key+".name", "%w", err)
 	}
@@ -56,7 +55,7 @@ func (t *tool) complete(p *kit.Planner, key string, r *recipe) error {
 	t.Char = cmp.Or(t.Char, t.usualChar())
 	t.FixedAddresses = cmp.Or(t.FixedAddresses, new(true))
 
-	_, patternErr := oracle.Detection{Pattern: t.Detect}.Detector()
+	_, patternErr := judge.Detection{Pattern: t.Detect}.Detector()
 	words := slices.Concat(t.Flags, t.CFlags, t.CXXFlags, t.LinkFlags, t.Wrapper)
 	for _, rule := range []struct {
 		broken       bool
@@ -152,15 +151,15 @@ func (t *tool) plan(s support, oracleName string) judge.Tool {
 	planned := judge.Tool{Name: t.Name, Wrapper: t.Wrapper, Env: t.Env, CWEEnv: t.CWEEnv, FixedAddresses: *t.FixedAddresses, Link: map[string]judge.Command{}}
 	var needs, objects []string
 	add := func(kind, name string, argv []string) {
-		planned.Prepare = append(planned.Prepare, observer.Step{Kind: kind, Name: name, Argv: argv, Env: t.Env, Needs: needs})
+		planned.Prepare = append(planned.Prepare, record.Step{Kind: kind, Name: name, Argv: argv, Env: t.Env, Needs: needs})
 		needs = []string{name}
 	}
 	compile := func(file string, flags ...string) {
 		object := strings.TrimSuffix(path.Base(file), ".c") + ".o"
-		add(oracle.Build, object, t.compiler("c", append(flags, "-c", "-o", object, file)...))
+		add(record.KindBuild, object, t.compiler("c", append(flags, "-c", "-o", object, file)...))
 		objects = append(objects, object)
 	}
-	add(oracle.Fact, "version", []string{t.CC, "--version"})
+	add(record.KindFact, "version", []string{t.CC, "--version"})
 	var forMain, forIO []string
 	if s.forceBranch {
 		forMain, forIO = []string{"-DCUSTODY_FORCE_BRANCH"}, []string{"-DglobalReturnsTrueOrFalse=custody_unused_coin"}
@@ -177,14 +176,14 @@ func (t *tool) plan(s support, oracleName string) judge.Tool {
 		planned.Link[language] = judge.Command{Before: t.compiler(language), After: slices.Concat(objects, t.LinkFlags, []string{"-lpthread", "-lm"})}
 	}
 	// C++ if there is any, so that a missing C++ compiler stops the unit and is no case's failure.
-	add(oracle.Build, "probe", planned.Link[slices.Max(s.languages)].On("-o", "probe"))
-	add(oracle.Fact, "probe-run", slices.Concat(t.Wrapper, []string{"/scratch/probe"}))
+	add(record.KindBuild, "probe", planned.Link[slices.Max(s.languages)].On("-o", "probe"))
+	add(record.KindFact, "probe-run", slices.Concat(t.Wrapper, []string{"/scratch/probe"}))
 	probe := &planned.Prepare[len(planned.Prepare)-1]
 	probe.FixedAddresses = planned.FixedAddresses
 	if oracleName == "arithmetic" {
 		probe.Name, probe.Want = "abi", new("char: "+t.Char+", 8 bits; short: 2 bytes; int: 4 bytes\n")
 	} else {
-		planned.Detection = &oracle.Detection{Pattern: t.Detect, Exit: t.DetectExit}
+		planned.Detection = &judge.Detection{Pattern: t.Detect, Exit: t.DetectExit}
 	}
 	return planned
 }

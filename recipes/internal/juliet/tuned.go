@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/internal/juliet/judge"
+	judge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/oracle/record"
 )
 
 // layoutDependent matches the weaknesses whose effect depends on what memory
@@ -73,12 +72,12 @@ func (t *tuner) units(cases []*testCase, language string) (units []judge.Transla
 				continue
 			}
 			file := c.withHeader(c.sources[n])
-			context := oracle.Bytes(strings.Join(file.context, "\n") + "\n")
+			context := record.Bytes(strings.Join(file.context, "\n") + "\n")
 			at := slices.IndexFunc(units, func(u judge.TranslationUnit) bool {
 				return !apart && u.Step.Stdin == context && u.Files[len(u.Files)-1].Subject != i
 			})
 			if at < 0 {
-				at, units = len(units), append(units, judge.TranslationUnit{Step: observer.Step{Stdin: context}})
+				at, units = len(units), append(units, judge.TranslationUnit{Step: record.Step{Stdin: context}})
 			}
 			units[at].Files = append(units[at].Files, judge.File{Subject: i, Suffix: suffix, Private: file.private, Macros: file.macros})
 			t.merged = t.merged || len(units[at].Files) > 1
@@ -103,7 +102,7 @@ func (c *testCase) withHeader(file *sourceFile) *sourceFile {
 
 // compileUnits completes the units' steps, and precompiles the headers for which that pays.
 func (t *tuner) compileUnits(d *judge.Dispatcher) {
-	uses := map[oracle.Bytes]int{}
+	uses := map[record.Bytes]int{}
 	for _, u := range d.Units {
 		uses[u.Step.Stdin]++
 	}
@@ -126,8 +125,8 @@ func (t *tuner) compileUnits(d *judge.Dispatcher) {
 }
 
 // compile makes an object of standard input.
-func (t *tuner) compile(language, object string, flags ...string) observer.Step {
-	return observer.Step{Kind: oracle.Build, Name: object, Argv: t.tool.compiler(language, append(flags, "-c", "-o", object, "-x", language, "-")...)}
+func (t *tuner) compile(language, object string, flags ...string) record.Step {
+	return record.Step{Kind: record.KindBuild, Name: object, Argv: t.tool.compiler(language, append(flags, "-c", "-o", object, "-x", language, "-")...)}
 }
 
 // usesToPrecompile is when a precompiled header starts to pay. Clang writes one
@@ -143,10 +142,10 @@ func (t *tuner) usesToPrecompile(language, context string) int {
 func (t *tuner) precompile(d *judge.Dispatcher, text []byte) string {
 	source := d.Language + "-" + ledger.Sum(text).Encoded()[:12] + ".h"
 	name := source + ".gch"
-	if !slices.ContainsFunc(d.Headers, func(step observer.Step) bool { return step.Name == name }) {
+	if !slices.ContainsFunc(d.Headers, func(step record.Step) bool { return step.Name == name }) {
 		t.headers[source], t.precompiled = text, true
-		d.Headers = append(d.Headers, observer.Step{
-			Kind: oracle.Build, Name: name, Argv: t.tool.compiler(d.Language, "-c", "-o", name, "-x", d.Language+"-header", harnessDir+source),
+		d.Headers = append(d.Headers, record.Step{
+			Kind: record.KindBuild, Name: name, Argv: t.tool.compiler(d.Language, "-c", "-o", name, "-x", d.Language+"-header", harnessDir+source),
 		})
 	}
 	return name

@@ -17,7 +17,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/record"
 )
 
 type object = map[string]any
@@ -97,9 +97,9 @@ func (d Document) describe(t reflect.Type) any {
 	switch {
 	case t == reflect.TypeFor[ledger.Digest]():
 		return object{"type": "string", "pattern": "^sha256:[0-9a-f]{64}$"}
-	case t == reflect.TypeFor[oracle.Number]():
+	case t == reflect.TypeFor[record.Number]():
 		return object{"type": "number"}
-	case t == reflect.TypeFor[oracle.Bytes]() && d.Tag == "json":
+	case t == reflect.TypeFor[record.Bytes]() && d.Tag == "json":
 		return object{"anyOf": []any{object{"type": "string"}, d.describe(reflect.TypeFor[struct {
 			Base64 string `json:"base64"`
 		}]())}}

@@ -11,8 +11,9 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // Samples gathers the documents of real trials, by the name of their schema.
@@ -69,8 +70,8 @@ func (s *Samples) must(err error) {
 }
 
 // Plan reads a trial's plan.
-func (s *Samples) Plan(trial *ledger.Trial) *capture.Plan {
-	plan, err := capture.PlanOf(trial)
+func (s *Samples) Plan(trial *ledger.Trial) *record.Plan {
+	plan, err := replay.PlanOf(trial)
 	s.must(err)
 	return plan
 }

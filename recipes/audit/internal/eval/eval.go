@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/record"
 )
 
 // Evaluation compares a result with the truth. A label counts as flagged when a
@@ -21,7 +21,7 @@ type Evaluation struct {
 	Matches     bool   `json:"matches"`
 	AuditStatus string `json:"audit_status"`
 	// Score is the mean of the categories' scores.
-	Score      oracle.Number `json:"score"`
+	Score      record.Number `json:"score"`
 	Categories []Category    `json:"categories"`
 	// ByCode and ByModel count the labels whose findings were all dismissed.
 	ByCode  Dismissals `json:"dismissed_by_code"`
@@ -43,7 +43,7 @@ type Category struct {
 	FalsePositives int64  `json:"false_positives"`
 	TrueNegatives  int64  `json:"true_negatives"`
 	// Score is the true-positive rate less the false-positive rate, in percent.
-	Score oracle.Number `json:"score"`
+	Score record.Number `json:"score"`
 }
 
 // Dismissals sets what dismissing gained beside what it cost.
@@ -156,9 +156,9 @@ func (e *Evaluation) score(categories map[string]Category) {
 	for _, name := range slices.Sorted(maps.Keys(categories)) {
 		c := categories[name]
 		score := new(big.Rat).Sub(percent(c.TruePositives, c.FalseNegatives), percent(c.FalsePositives, c.TrueNegatives))
-		c.Name, c.Score = name, oracle.Decimal(score, 1)
+		c.Name, c.Score = name, record.Decimal(score, 1)
 		e.Categories = append(e.Categories, c)
 		sum.Add(sum, score)
 	}
-	e.Score = oracle.Decimal(sum.Quo(sum, big.NewRat(int64(len(categories)), 1)), 1)
+	e.Score = record.Decimal(sum.Quo(sum, big.NewRat(int64(len(categories)), 1)), 1)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
 )
 
 const table = "# name, category, real, cwe\r\nA,sqli,true,89\r\nB,sqli,TRUE,89\r\nC,sqli,false,89\r\nD,sqli,false,89\r\nE,sqli,false,89\r\n,,,\r\nF,xss,true,79\r\nG,xss,false,79\r\n"

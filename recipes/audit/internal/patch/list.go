@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/transports/userfile"
 )
 

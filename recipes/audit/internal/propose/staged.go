@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/recipes/audit/internal/candidate"
-	"github.com/custody/custody/recipes/audit/internal/judge"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/custody/custody/recipes/audit/internal/candidate"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/python"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/candidate"
+	"github.com/custody/custody/recipes/internal/secrets"
+	"github.com/custody/custody/recipes/python"
 )
 
 // Submit packs a proposer's candidates for the judge: it masks their messages,

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/custody/custody/recipes/audit/internal/candidate"
-	"github.com/custody/custody/recipes/audit/internal/judge"
-	"github.com/custody/custody/recipes/audit/internal/secrets"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/recipes/internal/secrets"
 )
 
 // Tree is a snapshot with its secrets masked. Only a Tree's text may be stored or shown.

@@ -1,0 +1,77 @@
+package check
+
+import (
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
+)
+
+// Judged is one role's verdict on one case.
+type Judged struct {
+	Case    string
+	Verdict Verdict
+	// Executed says that the subject's process ran.
+	Executed bool
+	// Shown is nil unless someone reads the rows.
+	Shown *Shown
+}
+
+// Shown is what a row shows beside its verdict.
+type Shown struct {
+	Observation      *record.Observation
+	Expected, Detail any
+}
+
+// Board emits verdicts and counts them. Two roles are classed as suspect and reference.
+type Board struct {
+	world *replay.World
+	roles []string
+	cases int64
+	all   Tally
+	// byRole and executed go with roles.
+	byRole   []Tally
+	executed []bool
+}
+
+// NewBoard starts the count for these roles.
+func NewBoard(w *replay.World, roles []string) *Board {
+	return &Board{world: w, roles: roles, byRole: make([]Tally, len(roles)), executed: make([]bool, len(roles))}
+}
+
+// Add emits one case's verdicts, one for each role in order, and returns its class.
+func (b *Board) Add(group string, verdicts []Judged) (class string, err error) {
+	if b.cases++; len(verdicts) == 2 {
+		class = Classify(verdicts[0].Verdict, verdicts[1].Verdict)
+		b.all.Count(class)
+	}
+	var row replay.Row
+	for i := range verdicts {
+		v := &verdicts[i]
+		b.all.Count(v.Verdict.Status)
+		b.byRole[i].Count(v.Verdict.Status)
+		b.executed[i] = b.executed[i] || v.Executed
+		row = replay.Row{Role: b.roles[i], Case: v.Case, Status: v.Verdict.Status, Reason: v.Verdict.Reason, Class: class, Group: group}
+		if v.Shown != nil {
+			row.Observation, row.Expected, row.Detail = v.Shown.Observation, v.Shown.Expected, v.Shown.Detail
+		}
+		if err := b.world.Emit(&row); err != nil {
+			return "", err
+		}
+	}
+	return class, nil
+}
+
+// Close sets the metrics. A role with no executed case makes the trial incomplete.
+func (b *Board) Close() {
+	metrics := b.world.Metrics()
+	metrics["cases"] = record.Int(b.cases)
+	b.all.Statuses(metrics, "")
+	if len(b.roles) == 2 {
+		b.all.Classes(metrics, "")
+	}
+	for i, role := range b.roles {
+		b.byRole[i].Statuses(metrics, "role."+role+".")
+		if !b.executed[i] {
+			b.world.Unobserved("role "+role, "no case was executed")
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package check
+
+import (
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/custody/custody/oracle/record"
+)
+
+// OutputChecks names the judge Examiner in plans.
+const OutputChecks = "output-checks/v1"
+
+// Pattern compiles a regular expression in RE2's syntax, in which ^ and $ hold at every line.
+func Pattern(text string) (*regexp.Regexp, error) {
+	if _, err := regexp.Compile(text); err != nil {
+		return nil, err // quotes the text as it was written
+	}
+	return regexp.Compile("(?m)" + text)
+}
+
+// Examiner judges observations whose output files have their Data. It is not for concurrent use.
+type Examiner struct {
+	Measures []Measure
+
+	patterns map[string]*regexp.Regexp
+}
+
+// Findings is what an Examiner made of one observation.
+type Findings struct {
+	Verdict Verdict
+	// Values go with the Measures; one that was not printed is nil. There are
+	// none unless the process exited as expected, or wrote a report that says why not.
+	Values []*big.Rat
+	// Tests is the JUnit report, if one was expected and could be read.
+	Tests *Tests
+}
+
+// Examine judges o by the exact expectation, its declared files and the checks,
+// in that order. An error means that the plan is not well formed.
+func (x *Examiner) Examine(expect *record.Expect, checks []record.Check, o *record.Observation) (f Findings, err error) {
+	if f.Verdict = Exact(expect, o); f.Verdict.Status != Passed && (f.Verdict.Broken || o.End != record.EndExit) {
+		return f, nil
+	}
+	if i := slices.IndexFunc(checks, func(c record.Check) bool { return c.JUnit }); i >= 0 {
+		report, _ := o.Text(checks[i].Of)
+		f.Tests = parseJUnit(report)
+		// Runners exit with a failure when a test fails, so the report explains the exit code.
+		if v := f.Tests.judge(); v.Status != Passed {
+			f.Verdict = v
+		}
+	}
+	if f.Verdict.Status == TestError {
+		return f, nil
+	}
+	if f.Values, err = x.measure(o); err != nil || f.Verdict.Status != Passed {
+		return f, err
+	}
+	f.Verdict = judgeFiles(o.Files)
+	for i := 0; i < len(checks) && f.Verdict.Status == Passed; i++ {
+		holds, err := x.holds(&checks[i], o, f.Values)
+		if err != nil {
+			return f, err
+		} else if !holds {
+			f.Verdict = Verdict{Status: AssertionFailed, Reason: checks[i].Of}
+		}
+	}
+	return f, nil
+}
+
+func judgeFiles(files []record.OutputFile) Verdict {
+	for _, file := range files {
+		if file.Problem == "too large" {
+			return Verdict{TestError, record.EndOutputLimit, true}
+		} else if file.Problem != "" {
+			return Verdict{Status: AssertionFailed, Reason: record.FilePrefix + file.Path}
+		}
+	}
+	return Verdict{Status: Passed}
+}
+
+func (x *Examiner) holds(c *record.Check, o *record.Observation, values []*big.Rat) (bool, error) {
+	if name, isMetric := strings.CutPrefix(c.Of, record.MetricPrefix); isMetric {
+		i := slices.IndexFunc(x.Measures, func(m Measure) bool { return m.Name == name })
+		least, most := c.Min.Rat(), c.Max.Rat()
+		if i < 0 || (least == nil) != (c.Min == "") || (most == nil) != (c.Max == "") {
+			return false, fmt.Errorf("the check of %.80q has no such metric, or a bound that is no number", c.Of)
+		}
+		value := values[i]
+		return value != nil && (least == nil || value.Cmp(least) >= 0) && (most == nil || value.Cmp(most) <= 0), nil
+	}
+	text, holds := o.Text(c.Of)
+	if c.Digest != "" {
+		holds = holds && slices.ContainsFunc(o.Files, func(f record.OutputFile) bool { return record.FilePrefix+f.Path == c.Of && f.Digest == c.Digest })
+	}
+	if c.Equals != nil {
+		want := string(*c.Equals)
+		holds = holds && (text == want || c.Tolerance != record.Tolerance{} && near(c.Tolerance, text, want))
+	}
+	if c.Matches == "" {
+		return holds, nil
+	}
+	pattern, err := x.compiled(c.Matches)
+	return err == nil && holds && pattern.MatchString(text), err
+}
+
+func (x *Examiner) measure(o *record.Observation) ([]*big.Rat, error) {
+	var values []*big.Rat
+	for _, m := range x.Measures {
+		text, _ := o.Text(m.From)
+		if m.Pattern == "" {
+			values = append(values, lastAt(jsontext.Pointer(m.Pointer), text))
+			continue
+		}
+		pattern, err := x.compiled(m.Pattern)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, lastMatch(pattern, text))
+	}
+	return values, nil
+}
+
+func (x *Examiner) compiled(text string) (pattern *regexp.Regexp, err error) {
+	if pattern = x.patterns[text]; pattern != nil {
+		return pattern, nil
+	}
+	if x.patterns == nil {
+		x.patterns = map[string]*regexp.Regexp{}
+	}
+	x.patterns[text], err = Pattern(text)
+	return x.patterns[text], err
+}

@@ -1,0 +1,24 @@
+package check
+
+import "github.com/custody/custody/oracle/record"
+
+// ExactOutput names the judge Exact in plans.
+const ExactOutput = "exact-output/v1"
+
+// Exact compares an observation with the expectation, byte for byte.
+func Exact(e *record.Expect, o *record.Observation) Verdict {
+	if v, broken := Breakage(o); broken {
+		return v
+	}
+	switch {
+	case o.End == record.EndSignal:
+		return Verdict{Status: TestError, Reason: "signal"}
+	case *o.ExitCode != e.Exit:
+		return Verdict{Status: TestError, Reason: "exit_code"}
+	case e.Stdout != nil && *e.Stdout != o.Stdout:
+		return Verdict{Status: AssertionFailed, Reason: "stdout"}
+	case e.Stderr != nil && *e.Stderr != o.Stderr:
+		return Verdict{Status: AssertionFailed, Reason: "stderr"}
+	}
+	return Verdict{Status: Passed}
+}

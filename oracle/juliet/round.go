@@ -1,0 +1,180 @@
+package juliet
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
+)
+
+// maxSharedRounds is how often a dispatcher is tried before all its subjects are built separately.
+const maxSharedRounds = 3
+
+// The programs that subjects run in. Their names and arguments are equally
+// long, so that with fixed addresses a role's stack starts at the same place.
+const (
+	separateProgram   = "/scratch/one"
+	dispatcherProgram = "/scratch/all"
+	slotFormat        = "%05d"
+)
+
+// way is how a subject will be built in the next round.
+type way int
+
+const (
+	separately way = iota
+	shared
+	settled
+)
+
+// attempt takes one batch through its rounds.
+type attempt struct {
+	world   *replay.World
+	bench   *bench
+	batch   *Batch
+	ways    []way
+	results []result
+}
+
+func newAttempt(w *replay.World, b *bench, batch *Batch) (*attempt, error) {
+	if err := batch.check(b.Tool); err != nil {
+		return nil, err
+	}
+	a := &attempt{world: w, bench: b, batch: batch, ways: make([]way, len(batch.Subjects))}
+	for i := range batch.Subjects {
+		tries, err := batch.Subjects[i].tries()
+		if err != nil {
+			return nil, err
+		}
+		a.results = append(a.results, result{batch.Subjects[i].group(), tries})
+	}
+	for _, d := range batch.Dispatchers {
+		for _, i := range members(d.Units...) {
+			a.ways[i] = shared
+		}
+	}
+	return a, nil
+}
+
+// round is one unit's steps, each with what to do with its record.
+type round struct {
+	*attempt
+	unit     string
+	last     bool
+	steps    []record.Step
+	visitors []func(*record.Observation)
+	// ready names the step that all builds need, and unready is the preparation that failed.
+	ready   string
+	unready *record.Observation
+	// flagsAll says that the tool reported even the harmless program.
+	flagsAll bool
+	next     []way
+}
+
+// play asks for one unit, and leaves in ways what remains to do.
+func (a *attempt) play(unit string, last bool) error {
+	r := &round{attempt: a, unit: unit, last: last, next: slices.Repeat([]way{settled}, len(a.ways))}
+	r.prepare()
+	for i := range a.batch.Dispatchers {
+		r.dispatch(&a.batch.Dispatchers[i])
+	}
+	for i, how := range a.ways {
+		if how == separately {
+			r.separate(i, Bad)
+			r.separate(i, Good)
+		}
+	}
+	work := &replay.Work{Runtime: a.bench.runtime, Inputs: slices.Sorted(maps.Keys(a.world.Plan().Inputs)), Steps: r.steps}
+	_, err := a.world.Observe(unit, work, func(i int, o *record.Observation) error {
+		r.visitors[i](o)
+		return nil
+	})
+	a.ways = r.next
+	return err
+}
+
+func (r *round) add(step record.Step, visit func(*record.Observation)) {
+	r.steps, r.visitors = append(r.steps, step), append(r.visitors, visit)
+}
+
+// check adds a fact or build, and calls onFailure if it is tried and fails.
+func (r *round) check(step record.Step, onFailure func(*record.Observation)) {
+	r.add(step, func(o *record.Observation) {
+		if failed(&step, o) {
+			onFailure(o)
+		}
+	})
+}
+
+func (r *round) prepare() {
+	probe := len(r.bench.Prepare) - 1
+	for i, step := range r.bench.Prepare {
+		r.ready = step.Name
+		r.add(step, func(o *record.Observation) {
+			switch {
+			case r.unready != nil:
+			case failed(&step, o):
+				r.unready = o
+				r.world.Unobserved(r.unit, whyFailed(&step, o))
+			case i == probe && r.bench.flags(o):
+				r.flagsAll = true
+				r.world.Unobserved(r.unit, "the tool flags a harmless program, so its detections mean nothing")
+			}
+		})
+	}
+}
+
+// separate compiles and links one role from the subject's own files, and runs it.
+func (r *round) separate(i, role int) {
+	s := &r.batch.Subjects[i]
+	args := []string{[2]string{"-DOMITGOOD", "-DOMITBAD"}[role], "-Wl,--defsym=custody_role=" + s.entry(role), "-o", separateProgram}
+	for _, suffix := range s.Sources[role] {
+		args = append(args, s.path(suffix))
+	}
+	build := record.Step{
+		Kind: record.KindBuild, Role: r.bench.roles[role], Name: s.Name + "." + roleNames[role],
+		Argv: r.bench.Link[s.Language].On(args...), Env: r.bench.Env, Needs: []string{r.ready},
+	}
+	blocked := new(replay.Blocked)
+	r.check(build, func(o *record.Observation) { blocked.Step = o })
+	r.run(i, role, separateProgram, build.Name, blocked)
+}
+
+// run adds the runs of one role, which need the step that made its program.
+func (r *round) run(i, role int, program, need string, blocked *replay.Blocked) {
+	env := r.bench.environment(&r.batch.Subjects[i])
+	argv := slices.Concat(r.bench.Wrapper, []string{program, fmt.Sprintf(slotFormat, slot(i, role))})
+	for j := range r.results[i].tries {
+		t := &r.results[i].tries[j]
+		r.add(record.Step{
+			Kind: record.KindCase, Role: r.bench.roles[role], Name: t.name, Argv: argv, Env: env, Stdin: t.stdin,
+			FixedAddresses: r.bench.FixedAddresses, Needs: []string{need},
+		}, func(o *record.Observation) { t.verdicts[role] = r.judge(t, role, o, blocked) })
+	}
+}
+
+func (r *round) judge(t *try, role int, o *record.Observation, blocked *replay.Blocked) check.Judged {
+	judged := check.Judged{Case: t.name, Executed: record.Executed(o)}
+	var expected any
+	if r.bench.detector != nil {
+		judged.Verdict = r.bench.detector.Judge(o)
+	} else {
+		judged.Verdict, expected = t.answers[role].Judge(o), t.answers[role]
+	}
+	if judged.Executed && strings.Contains(o.Note, "address randomisation") {
+		r.world.Label("addresses-randomised")
+	}
+	if r.world.ShowsRows() {
+		judged.Shown = &check.Shown{Observation: o, Expected: expected}
+		if r.unready != nil {
+			judged.Shown.Detail = replay.Blocked{Step: r.unready}
+		} else if blocked.Step != nil {
+			judged.Shown.Detail = *blocked
+		}
+	}
+	return judged
+}

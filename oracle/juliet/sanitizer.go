@@ -1,0 +1,139 @@
+package juliet
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/record"
+)
+
+// SanitizerReport names the judge Detector.Judge in plans.
+const SanitizerReport = "sanitizer-report/v1"
+
+// Detection says how a tool tells that it has found a flaw.
+type Detection struct {
+	// Pattern is a regular expression on either stream, whose first group, if it
+	// has one, is the report's kind. Without it the sanitizers' reports count.
+	Pattern string `json:"pattern,omitzero"`
+	// Exit makes any non-zero exit or signal count, with or without a report.
+	Exit bool `json:"exit,omitzero"`
+}
+
+// Detector judges runs under a tool. A run passes if the tool has nothing to say.
+type Detector struct {
+	pattern *regexp.Regexp
+	exit    bool
+}
+
+// Detector compiles the detection. It refuses a pattern that silence would match.
+func (d Detection) Detector() (*Detector, error) {
+	if d.Pattern == "" {
+		return &Detector{exit: d.Exit}, nil
+	}
+	pattern, err := regexp.Compile(d.Pattern)
+	if err != nil {
+		return nil, err
+	}
+	if pattern.MatchString("") {
+		return nil, fmt.Errorf("the pattern %q matches empty output, so every run would count as a detection", d.Pattern)
+	}
+	return &Detector{pattern, d.Exit}, nil
+}
+
+// Judge gives AssertionFailed, with the report's kind as the reason, for a run
+// that the tool reported. A crash with no report is breakage unless exits count:
+// a sanitizer that could not start also exits with 1.
+func (d *Detector) Judge(o *record.Observation) check.Verdict {
+	if v, broken := check.Breakage(o); broken {
+		return v
+	}
+	switch kind := d.kind(o); {
+	case kind != "":
+		return check.Verdict{Status: check.AssertionFailed, Reason: kind}
+	case o.End == record.EndSignal:
+		return check.Verdict{check.TestError, "signal", !d.exit}
+	case *o.ExitCode != 0:
+		return check.Verdict{check.TestError, "exit_code", !d.exit}
+	}
+	return check.Verdict{Status: check.Passed}
+}
+
+func (d *Detector) kind(o *record.Observation) string {
+	if d.pattern == nil {
+		return sanitizerKind(string(o.Stderr))
+	}
+	for _, stream := range []record.Bytes{o.Stderr, o.Stdout} {
+		if match := d.pattern.FindStringSubmatch(string(stream)); match != nil {
+			return kindName(append(match, "")[1])
+		}
+	}
+	return ""
+}
+
+// A sanitizer's own failures have no colon after its name, or no level before it.
+var reportHead = regexp.MustCompile(`(?:ERROR|WARNING): [A-Za-z]+Sanitizer: (.*)`)
+
+// phrases gives the kind of the reports that do not begin with it.
+var phrases = [...]struct{ start, kind string }{
+	{"attempting double-free", "double_free"},
+	{"attempting free on address", "bad_free"},
+	{"attempting to call", "bad_allocator_call"},
+	{"detected memory leaks", "memory_leak"},
+	{"requested allocation size", "allocation_size_too_big"},
+	{"calloc parameters overflow", "calloc_overflow"},
+	{"data race", "data_race"},
+	// These tell of the machine or of the sanitizer, not of the subject.
+	{"allocator is out of memory", ""},
+	{"out of memory", ""},
+	{"specified RSS limit", ""},
+	{"unexpected memory mapping", ""},
+	{"memory layout is incompatible", ""},
+}
+
+// sanitizerKind is the kind of the first report, or "".
+func sanitizerKind(stderr string) string {
+	for line := range strings.Lines(stderr) {
+		if strings.Contains(line, ": runtime error: ") {
+			return "undefined_behavior"
+		}
+		if !strings.Contains(line, "Sanitizer: ") {
+			continue
+		}
+		if head := reportHead.FindStringSubmatch(line); head != nil {
+			if kind := headKind(head[1]); kind != "" {
+				return kind
+			}
+		}
+	}
+	return ""
+}
+
+func headKind(head string) string {
+	for _, phrase := range phrases {
+		if strings.HasPrefix(head, phrase.start) {
+			return phrase.kind
+		}
+	}
+	word, _, _ := strings.Cut(head, " ")
+	return kindName(word)
+}
+
+// kindName makes a subject's words fit to be part of a metric's name.
+func kindName(text string) string {
+	const longest = 48
+	var name []byte
+	for i := 0; i < len(text) && len(name) < longest; i++ {
+		switch b := text[i]; {
+		case 'a' <= b && b <= 'z', '0' <= b && b <= '9':
+			name = append(name, b)
+		case 'A' <= b && b <= 'Z':
+			name = append(name, b+'a'-'A')
+		case len(name) == 0 || name[len(name)-1] != '_':
+			name = append(name, '_')
+		}
+	}
+	return cmp.Or(strings.Trim(string(name), "_"), "report")
+}

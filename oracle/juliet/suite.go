@@ -1,0 +1,162 @@
+package juliet
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
+)
+
+// bench is a tool made ready to judge.
+type bench struct {
+	*Tool
+	runtime  string
+	roles    [2]string
+	detector *Detector
+}
+
+// flags reports whether the tool has something to say of a run.
+func (b *bench) flags(o *record.Observation) bool {
+	return b.detector != nil && record.Executed(o) && b.detector.Judge(o).Status != check.Passed
+}
+
+// unit is one tool on one batch.
+type unit struct {
+	bench *bench
+	batch ledger.Digest
+}
+
+// try is one input to a subject: the question, and in the end both roles' verdicts.
+type try struct {
+	name     string
+	stdin    record.Bytes
+	answers  [2]Answers
+	verdicts [2]check.Judged
+}
+
+// result is all that became of one subject under one tool.
+type result struct {
+	group string
+	tries []try
+}
+
+// Suite runs or replays a Spec.
+func Suite(w *replay.World) error {
+	var spec Spec
+	if err := errors.Join(w.Spec(&spec), w.Plan().RequireJudges(ExactArithmetic, SanitizerReport, check.PairClasses)); err != nil {
+		return err
+	}
+	if len(spec.Tools) == 0 {
+		return errors.New("plan.json: it has no tool")
+	}
+	var units []unit
+	var benches []*bench
+	for i := range spec.Tools {
+		b, err := spec.bench(&spec.Tools[i])
+		if err != nil {
+			return fmt.Errorf("plan.json: tool %.100q: %w", spec.Tools[i].Name, err)
+		}
+		benches = append(benches, b)
+		for _, batch := range b.Batches {
+			units = append(units, unit{b, batch})
+		}
+	}
+	board := newScoreboard(w, benches)
+	err := replay.Map(w, units,
+		func(u unit) ([]result, error) { return u.observe(w) },
+		func(u unit, results []result) error { return board.add(u.bench, results) })
+	if err != nil {
+		return err
+	}
+	board.close()
+	return reportLeftOut(w, spec.LeftOut)
+}
+
+func (s *Spec) bench(t *Tool) (b *bench, err error) {
+	b = &bench{Tool: t, runtime: s.Runtime, roles: roleNames}
+	if len(s.Tools) > 1 {
+		b.roles = [2]string{t.Name + "." + roleNames[Bad], t.Name + "." + roleNames[Good]}
+	}
+	if len(t.Prepare) == 0 {
+		return nil, errors.New("nothing prepares it")
+	}
+	if t.Detection != nil {
+		b.detector, err = t.Detection.Detector()
+	}
+	return b, err
+}
+
+// observe asks for rounds of work until every subject has its verdicts. Only a
+// dispatcher that fails to build makes a further round.
+func (u unit) observe(w *replay.World) ([]result, error) {
+	var batch Batch
+	if err := w.Decode(u.batch, &batch); err != nil {
+		return nil, err
+	}
+	a, err := newAttempt(w, u.bench, &batch)
+	if err != nil {
+		return nil, fmt.Errorf("blobs/sha256/%s: %w", u.batch.Encoded(), err)
+	}
+	name := u.bench.Name + "/" + u.batch.Encoded()[:16]
+	for n := 1; slices.ContainsFunc(a.ways, func(how way) bool { return how != settled }); n++ {
+		if err := a.play(name+"/"+strconv.Itoa(n), n >= maxSharedRounds); err != nil {
+			return nil, err
+		}
+	}
+	return a.results, nil
+}
+
+// tries lists a subject's inputs with what each role must print.
+func (s *Subject) tries() ([]try, error) {
+	if s.Sum == nil {
+		return []try{{name: s.Name, stdin: s.Stdin}}, nil
+	}
+	tries := make([]try, len(s.Sum.Pool))
+	for i, input := range s.Sum.Pool {
+		operands := slices.Clone(s.Sum.GoodOperands)
+		for j := range operands {
+			if operands[j] == "" {
+				operands[j] = input
+			}
+		}
+		bad, badErr := s.Sum.Arithmetic.Answers(input)
+		good, goodErr := s.Sum.Arithmetic.Answers(operands...)
+		if err := errors.Join(badErr, goodErr); err != nil {
+			return nil, fmt.Errorf("%.200s: %w", s.Name, err)
+		}
+		typed := input + "\n"
+		if s.Sum.Arithmetic.Type.Bits == 8 { // a char is read as one raw byte
+			n, _ := strconv.Atoi(input)
+			typed = string([]byte{byte(n)})
+		}
+		// Some good roles read twice.
+		tries[i] = try{name: s.Name + ":" + input, stdin: record.Bytes(typed + typed), answers: [2]Answers{bad, good}}
+	}
+	return tries, nil
+}
+
+// reportLeftOut counts the cases that were left out, and lists them for `custody replay`.
+func reportLeftOut(w *replay.World, blob ledger.Digest) error {
+	var omissions []Omission
+	if err := w.Decode(blob, &omissions); err != nil {
+		return err
+	}
+	table, total, byReason := []byte("family\tflows\treason\n"), 0, map[string]int{}
+	for _, o := range omissions {
+		table = fmt.Appendf(table, "%s\t%s\t%s\n", o.Family, o.Flows, o.Reason)
+		cases := strings.Count(o.Flows, " ") + 1
+		total, byReason[o.Reason] = total+cases, byReason[o.Reason]+cases
+	}
+	w.Metrics()["left_out.total"] = record.Int(total)
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		w.Metrics()["left_out."+reason] = record.Int(byReason[reason])
+	}
+	return w.Output("left-out.tsv", table)
+}

@@ -1,0 +1,94 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/opencontainers/go-digest"
+)
+
+const PlanSchema = "custody/plan/v1"
+
+// Host is the image of a runtime that is the machine's own /usr.
+const Host = "host"
+
+// Plan is plan.json: all that is decided before anything runs. It holds
+// content only, never a host path, a time, a job count or custody's version.
+type Plan struct {
+	Schema string `json:"schema"`
+	Recipe string `json:"recipe"`
+	Kind   string `json:"kind"`
+	// Workflow and Judges name, with their versions, all that turns records into results.
+	Workflow string   `json:"workflow"`
+	Judges   []string `json:"judges"`
+	Observer string   `json:"observer"`
+
+	Runtimes map[string]Runtime `json:"runtimes"`
+	Inputs   map[string]Input   `json:"inputs"`
+	Blobs    []digest.Digest    `json:"blobs"`
+	// Serial runs one unit at a time, whatever the job count.
+	Serial bool `json:"serial,omitzero"`
+	// CallsModels says that some step is given a model; see WithModel.
+	CallsModels bool `json:"calls_models,omitzero"`
+
+	// Labels qualify the evidence wherever it is shown: "constructed", "canned".
+	Labels        []string       `json:"labels"`
+	Interventions []Intervention `json:"interventions"`
+	// Spec is the kind's own part.
+	Spec jsontext.Value `json:"spec"`
+}
+
+// Runtime is where units run, and within what bounds.
+type Runtime struct {
+	// Image is a manifest digest, or Host.
+	Image string `json:"image"`
+	// Reference is the image's name in a registry, if the recipe gave one.
+	Reference string `json:"reference,omitzero"`
+	// Tools fingerprints the host's programs that the recipe runs.
+	Tools  map[string]digest.Digest `json:"tools,omitzero"`
+	Limits Limits                   `json:"limits"`
+	// Require names the guards without which nothing may run.
+	Require []string `json:"require,omitzero"`
+}
+
+// Input is a file or folder that units see at /inputs/<name>.
+type Input struct {
+	// Manifest is the blob that lists its files by digest.
+	Manifest digest.Digest `json:"manifest"`
+	Files    int           `json:"files"`
+	Bytes    int64         `json:"bytes"`
+	License  string        `json:"license,omitzero"`
+	// Source says where the input is published.
+	Source string `json:"source,omitzero"`
+}
+
+// Intervention is a way in which the harness departs from running the subject as it came.
+type Intervention struct {
+	Name   string `json:"name"`
+	Detail string `json:"detail"`
+}
+
+// InputsDigest stands for the content of the plan's inputs, whatever their
+// names. A plan with no inputs stands for itself by its recipe's name.
+func (p *Plan) InputsDigest() digest.Digest {
+	var manifests []string
+	for _, input := range p.Inputs {
+		manifests = append(manifests, string(input.Manifest))
+	}
+	if len(manifests) == 0 {
+		manifests = []string{p.Recipe}
+	}
+	slices.Sort(manifests)
+	return digest.FromBytes(fmt.Append(nil, manifests))
+}
+
+// RequireJudges refuses a plan that names a judge outside known.
+func (p *Plan) RequireJudges(known ...string) error {
+	for _, judge := range p.Judges {
+		if !slices.Contains(known, judge) {
+			return fmt.Errorf("plan.json: unknown judge %q; a newer custody may know it", judge)
+		}
+	}
+	return nil
+}

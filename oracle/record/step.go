@@ -1,0 +1,58 @@
+package record
+
+// Limits bound a unit. A plan states all of them.
+type Limits struct {
+	TimeoutNS      int64 `json:"timeout_ns"`       // each case
+	BuildTimeoutNS int64 `json:"build_timeout_ns"` // each fact and build
+	UnitTimeoutNS  int64 `json:"unit_timeout_ns"`  // the whole container
+	OutputBytes    int64 `json:"output_bytes"`     // each stream and output file
+	MemoryBytes    int64 `json:"memory_bytes"`
+	ScratchBytes   int64 `json:"scratch_bytes"`
+	Processes      int64 `json:"processes"`
+	CPUs           int64 `json:"cpus"`
+	// ExecScratch lets programs run from /scratch; only recipes that build ask for it.
+	ExecScratch bool `json:"exec_scratch"`
+	// Isolation is "unit", or "case" for new namespaces around every case.
+	Isolation string `json:"isolation"`
+}
+
+// Step is one process. Facts and builds start in /scratch, and what they leave
+// there stays. A case starts in a fresh empty folder; that, and all else it
+// writes, is removed after it. /tmp, which is also HOME, is emptied after every step.
+type Step struct {
+	Kind string `json:"kind"` // oracle.Fact, oracle.Build or oracle.Case
+	Role string `json:"role,omitzero"`
+	Name string `json:"name"`
+
+	Argv  []string          `json:"argv"`
+	Env   map[string]string `json:"env,omitzero"` // on top of the allow-listed environment
+	Stdin Bytes             `json:"stdin,omitzero"`
+	// StdinFile, in place of Stdin, is a file's path beneath /inputs.
+	StdinFile string `json:"stdin_file,omitzero"`
+	// Dir replaces the folder in which the process starts.
+	Dir string `json:"dir,omitzero"`
+	// Outputs are files to collect, relative to that folder, once all the step's processes are dead.
+	Outputs []string `json:"outputs,omitzero"`
+	// TimeoutNS replaces the limit for this kind of step.
+	TimeoutNS int64 `json:"timeout_ns,omitzero"`
+	// FixedAddresses turns address randomisation off. Where the machine refuses, the observation's note says so.
+	FixedAddresses bool `json:"fixed_addresses,omitzero"`
+	// Relay gives the step a TCP listener on 127.0.0.1 whose connections are
+	// handed to the host. Its host:port replaces {relay} in the values of Env.
+	Relay bool `json:"relay,omitzero"`
+
+	// Want is the exact stdout without which a fact has not succeeded.
+	Want *string `json:"want,omitzero"`
+	// Needs names earlier facts and builds; the step is skipped unless all succeeded.
+	Needs []string `json:"needs,omitzero"`
+	// Unless names an earlier fact or build; the step is skipped if that one succeeded.
+	Unless string `json:"unless,omitzero"`
+}
+
+// SucceededIn reports whether o lets the steps that need s run.
+func (s *Step) SucceededIn(o *Observation) bool {
+	return o.Succeeded() && (s.Want == nil || *s.Want == string(o.Stdout))
+}
+
+// Protocol is the version of steps, limits and observations that a plan pins.
+const Protocol = "observer/v1"

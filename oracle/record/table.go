@@ -1,0 +1,82 @@
+package record
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// TableCase is one line of a plan's case table: what a process is given, and what it must do.
+type Case struct {
+	Name  string            `json:"name"`
+	Args  []string          `json:"args,omitempty"`
+	Stdin Bytes             `json:"stdin,omitzero"`
+	Env   map[string]string `json:"env,omitempty"`
+	// StdinFile, in place of Stdin, is a path beneath /inputs.
+	StdinFile string `json:"stdin_file,omitzero"`
+	// Outputs are collected after those of the step that the case completes.
+	Outputs []string `json:"outputs,omitempty"`
+
+	Expect Expect  `json:"expect,omitzero"`
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// ParseTable reads one case from each line. It refuses unknown and repeated fields.
+func ParseTable(data []byte) ([]Case, error) {
+	var cases []Case
+	for rest := string(data); rest != ""; {
+		line, after, whole := strings.Cut(rest, "\n")
+		if !whole {
+			return nil, fmt.Errorf("case %d: its line end is missing", len(cases)+1)
+		}
+		if cases == nil { // room for lines as long as the first, within reason
+			cases = make([]Case, 0, min(len(rest)/(len(line)+1)+1, 10_000))
+		}
+		cases, rest = append(cases, Case{}), after
+		if c := &cases[len(cases)-1]; !c.parsePlain(line) {
+			*c = Case{}
+			if err := json.Unmarshal([]byte(line), c, json.RejectUnknownMembers(true)); err != nil {
+				return nil, fmt.Errorf("case %d: %w", len(cases), err)
+			}
+		}
+	}
+	return cases, nil
+}
+
+// parsePlain reads the usual case, with arguments, text streams and an exact expectation, without reflection.
+func (t *Case) parsePlain(line string) bool {
+	c := cursor[string]{line: line, ok: true}
+	c.need("{")
+	if c.skip(`"args":[`) {
+		t.Args = []string{}
+		c.each("]", func() { t.Args = append(t.Args, c.text("")) })
+		c.need(",")
+	}
+	if c.skip(`"expect":{`) {
+		first := c.at
+		member := func(key string) bool {
+			start := c.at
+			if (start == first || c.skip(",")) && c.skip(key) {
+				return true
+			}
+			c.at = start
+			return false
+		}
+		if member(`"exit":`) {
+			c.number("", &t.Expect.Exit)
+		}
+		if member(`"stderr":`) {
+			t.Expect.Stderr = new(Bytes(c.text("")))
+		}
+		if member(`"stdout":`) {
+			t.Expect.Stdout = new(Bytes(c.text("")))
+		}
+		c.need("},")
+	}
+	t.Name = c.text(`"name":`)
+	if c.skip(`,"stdin":`) {
+		t.Stdin = Bytes(c.text(""))
+	}
+	return c.closes()
+}

@@ -1,0 +1,113 @@
+package replay
+
+import (
+	"bufio"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+)
+
+// Row is one verdict. Its first five fields go into the receipt's digest of
+// the verdicts; the rest are for showing it.
+type Row struct {
+	Role   string
+	Case   string
+	Status string
+	Reason string
+	Class  string
+
+	// Proposed marks a verdict that rests on a proposer's word, which verification cannot check.
+	Proposed bool
+	// Group is the part of the trial that the case belongs to, such as a CWE.
+	Group string
+	// Observation is nil if nothing was observed.
+	Observation *record.Observation
+	// Expected is what the oracle asked for, and Detail what else the kind
+	// knows; both must have a JSON form.
+	Expected any
+	Detail   any
+}
+
+// Blocked is the Detail of a case that never started: the fact or build that failed.
+type Blocked struct {
+	Step *record.Observation `json:"blocked_by"`
+}
+
+// results is what a workflow has said so far.
+type results struct {
+	verdicts   Verdicts
+	digester   digest.Digester
+	buffer     *bufio.Writer
+	metrics    record.Metrics
+	outputs    map[string][]byte
+	unobserved []Gap
+	labels     []string
+	models     *ModelUse
+}
+
+func newResults() results {
+	digester := digest.SHA256.Digester()
+	return results{
+		digester: digester, buffer: bufio.NewWriterSize(digester.Hash(), 32<<10),
+		metrics: record.Metrics{}, outputs: map[string][]byte{},
+	}
+}
+
+// ShowsRows reports whether anyone reads the rows. If not, a workflow should
+// leave out their observations, expectations and details, which can be large.
+func (w *World) ShowsRows() bool { return w.rows != nil }
+
+// Emit adds the next verdict. It does not keep the row.
+func (w *World) Emit(row *Row) error {
+	line, separator := w.results.buffer.AvailableBuffer(), byte('[')
+	for _, field := range [...]string{row.Role, row.Case, row.Status, row.Reason, row.Class} {
+		var err error
+		if line = append(line, separator); field == "" {
+			line = append(line, '"', '"')
+		} else if line, err = jsontext.AppendQuote(line, field); err != nil {
+			return fmt.Errorf("verdict on %q: %w", row.Case, err)
+		}
+		separator = ','
+	}
+	_, _ = w.results.buffer.Write(append(line, ']', '\n')) // hashing cannot fail
+	w.results.verdicts.Count++
+	if row.Proposed {
+		w.results.verdicts.Proposed++
+	}
+	if w.rows == nil {
+		return nil
+	}
+	return w.rows(row)
+}
+
+// Metrics is the trial's metrics, for the workflow to set outside of any Map.
+func (w *World) Metrics() record.Metrics { return w.results.metrics }
+
+// Output adds a file that `custody replay` writes. The receipt holds its digest.
+func (w *World) Output(name string, data []byte) error {
+	if err := ledger.CheckName("output name", name); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.results.outputs[name] = data
+	return nil
+}
+
+// Unobserved says that something planned was not observed, which makes the trial incomplete.
+func (w *World) Unobserved(subject, reason string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.results.unobserved = append(w.results.unobserved, Gap{subject, reason})
+}
+
+// Label qualifies the evidence in a way that only the records show.
+func (w *World) Label(label string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.results.labels = append(w.results.labels, label)
+}

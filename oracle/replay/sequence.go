@@ -1,0 +1,72 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/custody/custody/oracle/record"
+)
+
+// maxStreamBytes bounds what an oracle reads, whatever a stranger's plan allows or a mask added.
+const maxStreamBytes = 32 << 20
+
+// Sequence follows the records of one unit, for a run and a verification alike.
+type Sequence struct {
+	work        *Work
+	outputLimit int64
+	next        int
+	// succeeded holds the outcome of each fact and build so far.
+	succeeded map[string]bool
+}
+
+// NewSequence starts before the work's first step.
+func NewSequence(plan *record.Plan, work *Work) *Sequence {
+	return &Sequence{work: work, outputLimit: plan.Runtimes[work.Runtime].Limits.OutputBytes, succeeded: map[string]bool{}}
+}
+
+// Next is the step whose record is due.
+func (s *Sequence) Next() int { return s.next }
+
+// Admit requires o to be a possible record of the next step, and passes that step.
+func (s *Sequence) Admit(o *record.Observation) error {
+	if s.next >= s.work.Len() {
+		return errors.New("is an observation that no step asked for")
+	}
+	step, c := s.work.at(s.next)
+	name, outputs := step.Name, step.Outputs
+	if c != nil {
+		if name = c.Name; len(c.Outputs) > 0 {
+			outputs = slices.Concat(outputs, c.Outputs)
+		}
+	}
+	if o.Kind != step.Kind || o.Role != step.Role || o.Name != name {
+		return fmt.Errorf("is not the observation of %s %q", step.Kind, name)
+	}
+	skipped := step.Unless != "" && s.succeeded[step.Unless]
+	for _, need := range step.Needs {
+		skipped = skipped || !s.succeeded[need]
+	}
+	if skipped != (o.End == record.EndSkipped) {
+		return fmt.Errorf("%s %q ended as %q, which does not follow from the steps that it needs", step.Kind, name, o.End)
+	}
+	if (o.Model != nil) != (step.Relay && record.Executed(o)) {
+		return fmt.Errorf("%s %q must have a record of model calls exactly if it was given a model", step.Kind, name)
+	}
+	if !record.Executed(o) {
+		outputs = nil
+	}
+	if !slices.EqualFunc(o.Files, outputs, func(file record.OutputFile, path string) bool { return file.Path == path }) {
+		return fmt.Errorf("%s %q holds other output files than it declares", step.Kind, name)
+	}
+	if longest := int64(max(len(o.Stdout), len(o.Stderr))); longest > maxStreamBytes {
+		return fmt.Errorf("%s %q has a stream that is longer than the limit of %d MiB", o.Kind, o.Name, maxStreamBytes>>20)
+	} else if !o.Masked && longest > s.outputLimit {
+		return fmt.Errorf("%s %q printed more than the plan's output limit lets custody keep", o.Kind, o.Name)
+	}
+	if step.Kind != record.KindCase {
+		s.succeeded[name] = step.SucceededIn(o)
+	}
+	s.next++
+	return o.Consistent()
+}

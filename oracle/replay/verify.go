@@ -1,0 +1,60 @@
+package replay
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/custody/custody/ledger"
+)
+
+// Reader takes what a verification passes by. What it was given counts only if Verify succeeds.
+type Reader struct {
+	// Row gets each verdict in order.
+	Row func(*Row) error
+	// Effect gets each effect that the workflow asks for, in order.
+	Effect func(Effect)
+}
+
+// Verify runs the workflow on the trial's records alone and, unless the trial
+// is open, requires the receipt that this gives to be the stored one. It opens
+// no socket, starts no process, takes no lock, writes nothing and reads no clock.
+func Verify(trial *ledger.Trial, workflow Workflow, reader Reader) (*Result, error) {
+	source := Source{Jobs: runtime.GOMAXPROCS(0)}
+	if reader.Row != nil || reader.Effect != nil {
+		source.Jobs = 1 // rows hold their observations, so one batch is in memory at a time
+	}
+	source.Obtain = func(e Effect, _ []byte) (*ledger.Unit, error) {
+		if reader.Effect != nil {
+			reader.Effect(e)
+		}
+		unit := trial.Unit(e.Unit)
+		if unit == nil && trial.Receipt != nil {
+			return nil, fmt.Errorf("owners/ has no record of unit %q, which the plan and the other records call for", e.Unit)
+		}
+		return unit, nil
+	}
+	w, err := NewWorld(trial, source)
+	if err != nil {
+		return nil, err
+	}
+	if err := trial.CheckBlobs(w.plan.Blobs); err != nil {
+		return nil, err
+	}
+	w.rows = reader.Row
+	result, err := w.Conclude(workflow)
+	if err != nil || trial.Receipt == nil {
+		return result, err
+	}
+	rebuilt, err := trial.BuildReceipt(result.Summary.Status(), result.Summary)
+	if err != nil {
+		return nil, err
+	}
+	if ledger.Sum(rebuilt) != trial.ReceiptDigest {
+		stored, err := ledger.Encode(trial.Receipt)
+		if err != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("receipt.json disagrees with the raw records: %s", Difference(stored, rebuilt, "it says", "the records give"))
+	}
+	return result, nil
+}

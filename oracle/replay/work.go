@@ -1,0 +1,145 @@
+package replay
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+)
+
+// runEffect runs processes in one container. Its request is a *Work.
+const RunEffect = "run/v1"
+
+// Work is what one container does: Steps, and then each of Each for every case of Table.
+type Work struct {
+	// Runtime and Inputs are names in the plan.
+	Runtime string        `json:"runtime"`
+	Inputs  []string      `json:"inputs"`
+	Steps   []record.Step `json:"steps"`
+	// Each holds templates, which a case completes with its name, arguments, input and environment.
+	Each  []record.Step `json:"each,omitzero"`
+	Table *Table        `json:"table,omitzero"`
+
+	// LoadFiles has Observe give each output file its Data.
+	LoadFiles bool `json:"-"`
+	// Transient says that Observe's visitor keeps no observation, so that their memory can be used again.
+	Transient bool `json:"-"`
+}
+
+// Table is a batch of cases in one of the plan's blobs. A request names it by
+// digest, so that a million cases are not encoded again to be verified.
+type Table struct {
+	Digest ledger.Digest `json:"digest"`
+	Cases  []record.Case `json:"-"`
+}
+
+// Table reads a batch of cases that AddTable added.
+func (w *World) Table(d ledger.Digest) (*Table, error) {
+	data, err := w.Blob(d)
+	if err != nil {
+		return nil, err
+	}
+	cases, err := record.ParseTable(data)
+	if err != nil {
+		return nil, fmt.Errorf("blobs/sha256/%s: %w", d.Encoded(), err)
+	}
+	return &Table{Digest: d, Cases: cases}, nil
+}
+
+// Len is the number of steps.
+func (k *Work) Len() int {
+	if k.Table == nil {
+		return len(k.Steps)
+	}
+	return len(k.Steps) + len(k.Table.Cases)*len(k.Each)
+}
+
+// at returns the i-th step, or its template and case.
+func (k *Work) at(i int) (*record.Step, *record.Case) {
+	if i < len(k.Steps) {
+		return &k.Steps[i], nil
+	}
+	i -= len(k.Steps)
+	return &k.Each[i%len(k.Each)], &k.Table.Cases[i/len(k.Each)]
+}
+
+// Step returns the i-th step as it runs.
+func (k *Work) Step(i int) record.Step {
+	template, c := k.at(i)
+	step := *template
+	if c == nil {
+		return step
+	}
+	step.Name, step.Stdin, step.Argv = c.Name, c.Stdin, slices.Concat(template.Argv, c.Args)
+	step.StdinFile, step.Outputs = c.StdinFile, slices.Concat(template.Outputs, c.Outputs)
+	if len(c.Env) > 0 {
+		step.Env = map[string]string{}
+		maps.Copy(step.Env, template.Env)
+		maps.Copy(step.Env, c.Env)
+	}
+	return step
+}
+
+// Observe asks for work to be run, and calls visit once for each step, in
+// order. The observation is nil for a step that has no record, and then the
+// trial is incomplete. Output files are blobs of the outcome.
+func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.Observation) error) (Outcome, error) {
+	sequence := NewSequence(w.plan, work)
+	var parser *record.Parser
+	outcome, err := w.do(Effect{Unit: unit, Kind: RunEffect, Request: work}, func(packet *Outcome, line []byte) error {
+		if parser == nil || !work.Transient {
+			parser = new(record.Parser)
+		}
+		o, err := parser.Parse(line)
+		if err != nil {
+			return err
+		}
+		if len(line) > 1<<20 {
+			parser = nil // or it would hold this record while the next is read
+		}
+		if err := sequence.Admit(o); err != nil {
+			return err
+		}
+		if err := work.resolveFiles(o, packet); err != nil {
+			return err
+		}
+		w.countModelCalls(o.Model)
+		return visit(sequence.next-1, o)
+	})
+	if err != nil {
+		return outcome, err
+	}
+	next := sequence.next
+	switch problem := outcome.Problem(); {
+	case outcome.unit != nil && outcome.unit.Owner.Context.Name != work.Runtime:
+		return outcome, fmt.Errorf("%s: it ran in another runtime than %q", outcome.unit.Path(), work.Runtime)
+	case problem != "":
+		w.Unobserved(unit, problem)
+	case next < work.Len():
+		return outcome, fmt.Errorf("%s: holds %d observations for %d steps", outcome.unit.Path(), next, work.Len())
+	}
+	for ; next < work.Len() && err == nil; next++ {
+		err = visit(next, nil)
+	}
+	return outcome, err
+}
+
+// resolveFiles requires each output file to be one of the packet's blobs, or to say why it is not.
+func (k *Work) resolveFiles(o *record.Observation, packet *Outcome) error {
+	for i, file := range o.Files {
+		sum := ledger.Digest(file.Digest)
+		if file.Data != "" || (file.Problem == "") != slices.Contains(packet.unit.Packet.Blobs, sum) {
+			return fmt.Errorf("its output file %.80q is not one of the packet's blobs", file.Path)
+		}
+		if k.LoadFiles && file.Problem == "" {
+			data, err := packet.unit.Blob(sum)
+			if err != nil {
+				return err
+			}
+			o.Files[i].Data = record.Bytes(data)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/source"
+)
+
+// Input is one entry of the [inputs] table: a path, or a URL with its digest.
+type Input struct {
+	Path    string `toml:"path"`
+	URL     string `toml:"url"`
+	SHA256  string `toml:"sha256"`
+	Size    int64  `toml:"size"`
+	License string `toml:"license"`
+	// Exclude holds globs of the files and folders to leave out.
+	Exclude []string `toml:"exclude"`
+}
+
+// AddInputs hashes and stages the recipe's inputs, and returns their manifests.
+func (p *Planner) AddInputs(ctx context.Context, c *Common) (map[string]record.Manifest, error) {
+	manifests := map[string]record.Manifest{}
+	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
+		var err error
+		if manifests[name], err = p.addInput(ctx, name, c.Inputs[name]); err != nil {
+			return nil, p.File.Errorf("inputs."+name, "%w", err)
+		}
+	}
+	return manifests, nil
+}
+
+func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.Manifest, error) {
+	about := record.Input{License: in.License, Source: in.URL}
+	pin := source.Pin{URL: in.URL, SHA256: strings.ToLower(strings.TrimPrefix(in.SHA256, "sha256:")), Size: in.Size}
+	path := p.Source(name)
+	var err error
+	switch {
+	case (in.Path == "") == (in.URL == ""):
+		return nil, errors.New("an input needs either a path or a url")
+	case in.SHA256 == "" && (in.URL != "" || in.Size != 0):
+		return nil, errors.New("an input with a url or a size needs its sha256")
+	case path != "":
+	case in.URL != "":
+		if path, err = source.Get(ctx, p.Cache, pin, p.Fetch); err != nil {
+			return nil, err
+		}
+	case p.Builtin != nil:
+		return nil, p.Embed(name, p.Builtin, in.Path, about)
+	default:
+		path = p.Path(in.Path)
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("input %s: %s does not exist; a recipe's paths start at its own folder, and --source %[1]s=PATH at the current one", name, path)
+	}
+	if in.SHA256 != "" {
+		return p.AddPinned(name, map[string]Pinned{".": {path, pin}}, about)
+	}
+	files, err := p.listFiles(name, path, in.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	return p.Draft.AddInput(name, files, about)
+}
+
+// listFiles lists the files under root that no glob excludes.
+func (p *Planner) listFiles(name, root string, exclude []string) ([]capture.InputFile, error) {
+	globs, unread := make([]string, len(exclude)), []string{p.Ledger, p.Cache}
+	for i, glob := range exclude {
+		if globs[i] = path.Clean("/" + glob)[1:]; !doublestar.ValidatePattern(globs[i]) || slices.Contains(strings.Split(glob, "/"), "..") {
+			return nil, fmt.Errorf("exclude: %q is not a valid glob inside the input", glob)
+		}
+		// A folder that is named outright may be huge, unreadable or hold a socket.
+		named := filepath.Join(root, filepath.FromSlash(globs[i]))
+		if info, err := os.Lstat(named); err == nil && info.IsDir() {
+			unread = append(unread, named)
+		}
+	}
+	files, err := capture.ListFiles(root, unread...)
+	if err != nil {
+		return nil, err
+	}
+	under := func(glob string) func(capture.InputFile) bool {
+		return func(f capture.InputFile) bool {
+			return doublestar.MatchUnvalidated(glob, f.Path) || doublestar.MatchUnvalidated(glob+"/**", f.Path)
+		}
+	}
+	for _, glob := range globs {
+		files = slices.DeleteFunc(files, under(glob))
+	}
+	for _, glob := range exclude {
+		if glob = strings.TrimSuffix(glob, "/"); strings.Contains(glob, "/") {
+			continue
+		}
+		// In .gitignore such a pattern holds at every depth.
+		if i := slices.IndexFunc(files, under("**/"+glob)); i >= 0 {
+			p.Warnf("inputs."+name+".exclude", "exclude %q leaves %q in; write %q for every depth, or %q for the top alone", glob, files[i].Path, "**/"+glob, "./"+glob)
+		}
+	}
+	return files, nil
+}
+
+// Path resolves a path that the recipe gives.
+func (p *Planner) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(p.Dir, filepath.FromSlash(path))
+}
+
+// Pinned is a file on the host and what it must be.
+type Pinned struct {
+	HostPath string
+	Pin      source.Pin
+}
+
+// AddPinned adds an input of pinned files, by their paths inside it.
+func (p *Planner) AddPinned(name string, pinned map[string]Pinned, about record.Input) (record.Manifest, error) {
+	var files []capture.InputFile
+	for _, path := range slices.Sorted(maps.Keys(pinned)) {
+		if err := source.Check(pinned[path].HostPath, pinned[path].Pin); err != nil {
+			return nil, err
+		}
+		files = append(files, capture.HostFile(path, pinned[path].HostPath))
+	}
+	manifest, err := p.Draft.AddInput(name, files, about)
+	for _, entry := range manifest {
+		if file := pinned[string(entry.Path)]; entry.Digest.Encoded() != file.Pin.SHA256 {
+			return nil, errors.New(file.HostPath + " changed while it was being staged")
+		}
+	}
+	return manifest, err
+}
+
+// Embed adds a folder of custody's own files as an input that the trial keeps.
+func (p *Planner) Embed(name string, fsys fs.FS, dir string, about record.Input) error {
+	files := map[string][]byte{}
+	err := fs.WalkDir(fsys, dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[strings.TrimPrefix(path, dir+"/")], err = fs.ReadFile(fsys, path)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return p.Draft.EmbedInput(name, files, about)
+}

@@ -1,0 +1,115 @@
+// Package planner is what the planners of all recipe kinds share: the common
+// tables of a recipe, and turning them into a plan's inputs and runtime.
+//
+// Planners are proposers: verification never runs them.
+package planner
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+	"strconv"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/userfile"
+)
+
+const maxWarnings = 20
+
+// Common is the part of a recipe that every kind embeds in its own.
+type Common struct {
+	Schema      string `toml:"schema"`
+	Name        string `toml:"name"`
+	Kind        string `toml:"kind"`
+	Description string `toml:"description"`
+
+	Labels        []string         `toml:"labels"`
+	Interventions []Intervention   `toml:"intervention"`
+	Runtime       Runtime          `toml:"runtime"`
+	Limits        Limits           `toml:"limits"`
+	Inputs        map[string]Input `toml:"inputs"`
+}
+
+// Intervention is an [[intervention]] table.
+type Intervention struct {
+	Name   string `toml:"name"`
+	Detail string `toml:"detail"`
+}
+
+// Planner is one recipe on its way to a plan.
+type Planner struct {
+	Draft *capture.Draft
+	File  userfile.TOML
+	// Dir is the recipe file's folder. A built-in recipe has Builtin instead.
+	Dir     string
+	Builtin fs.FS
+
+	// The operator's choices.
+	Cache, Ledger, Image, Transport string
+	Sources                         map[string]string
+	Fetch                           bool
+
+	// Warnings are for the operator, and no part of the plan.
+	Warnings []string
+
+	usedSources []string
+}
+
+// Kind plans the recipes of one kind.
+type Kind func(context.Context, *Planner) error
+
+// Describe sets the plan's name, workflow and judges, and the recipe's own labels and interventions.
+func (p *Planner) Describe(c *Common, workflow string, judges ...string) error {
+	if err := ledger.CheckName("name", c.Name); err != nil {
+		return p.File.Errorf("name", "%w", err)
+	}
+	for _, label := range c.Labels {
+		if err := ledger.CheckName("label", label); err != nil {
+			return p.File.Errorf("labels", "%w", err)
+		}
+	}
+	plan := &p.Draft.Plan
+	plan.Recipe, plan.Kind, plan.Workflow = c.Name, c.Kind, workflow
+	plan.Judges, plan.Labels = append(plan.Judges, judges...), append(plan.Labels, c.Labels...)
+	for i, intervention := range c.Interventions {
+		if intervention.Name == "" || intervention.Detail == "" {
+			return p.File.Errorf(Key("intervention", i), "an intervention needs a name and a detail")
+		}
+		p.Intervene(intervention.Name, intervention.Detail)
+	}
+	return nil
+}
+
+// Intervene records a way in which the subject is not run as it came.
+func (p *Planner) Intervene(name, detail string) {
+	p.Draft.Plan.Interventions = append(p.Draft.Plan.Interventions, record.Intervention{Name: name, Detail: detail})
+}
+
+// Warnf notes that the value at key is allowed, and unlikely to be what was meant.
+func (p *Planner) Warnf(key, format string, args ...any) {
+	// Finding a key's line reads the whole file.
+	if len(p.Warnings) < maxWarnings {
+		p.Warnings = append(p.Warnings, p.File.Errorf(key, format, args...).Error())
+	}
+}
+
+// Source returns the host path that --source gives for name, or "".
+func (p *Planner) Source(name string) string {
+	p.usedSources = append(p.usedSources, name)
+	return p.Sources[name]
+}
+
+// UnusedSource returns a --source name that no input took, and those that were possible.
+func (p *Planner) UnusedSource() (unused string, possible []string) {
+	for name := range p.Sources {
+		if !slices.Contains(p.usedSources, name) {
+			unused = max(unused, name)
+		}
+	}
+	return unused, slices.Compact(slices.Sorted(slices.Values(p.usedSources)))
+}
+
+// Key is the path of the i-th table of a list, for File.Errorf.
+func Key(list string, i int) string { return list + "." + strconv.Itoa(i) }

@@ -1,0 +1,137 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/record"
+)
+
+// MainRuntime is the plan's name for a recipe's [runtime].
+const MainRuntime = "main"
+
+// Runtime is the [runtime] table.
+type Runtime struct {
+	Image string `toml:"image"`
+	// Platforms pins an image for each architecture, in place of Image.
+	Platforms map[string]string `toml:"platforms"`
+	Isolation string            `toml:"isolation"`
+	Require   []string          `toml:"require"`
+	// Tools are more of the host's programs to fingerprint, such as those that a script calls.
+	Tools []string `toml:"tools"`
+}
+
+// Limits is the [limits] table.
+type Limits struct {
+	Timeout      Duration `toml:"timeout"`
+	BuildTimeout Duration `toml:"build_timeout"`
+	UnitTimeout  Duration `toml:"unit_timeout"`
+	Output       Size     `toml:"output"`
+	Memory       Size     `toml:"memory"`
+	Scratch      Size     `toml:"scratch"`
+	Processes    *int64   `toml:"processes"`
+	CPUs         *int64   `toml:"cpus"`
+	// Isolation may stand here as well as in [runtime].
+	Isolation string `toml:"isolation"`
+}
+
+// Load is what the largest unit of a plan does.
+type Load struct {
+	// Programs are the commands that the units start.
+	Programs      []string
+	Builds, Cases int
+	// Facts are steps that have a build's deadline and build nothing.
+	Facts int
+}
+
+const (
+	maxOutputBytes = 15 << 20 // two streams, which JSON can double, fit in one record
+	maxTime        = 365 * 24 * time.Hour
+)
+
+var guards = []string{
+	"network", "read_only_root", "read_only_inputs", "non_root", "no_capabilities", "no_new_privileges",
+	"environment", "home_hidden", "cpus", "memory", "processes", "scratch",
+}
+
+// AddRuntime pins the recipe's runtime, or the image that --image puts in its place.
+func (p *Planner) AddRuntime(c *Common, load Load) error {
+	limits, err := p.limits(c, load)
+	if err != nil {
+		return err
+	}
+	planned := record.Runtime{Limits: limits, Require: slices.Sorted(slices.Values(c.Runtime.Require))}
+	for _, guard := range planned.Require {
+		if !slices.Contains(guards, guard) {
+			return p.File.Errorf("runtime.require", "unknown guard %q; the guards are %s", guard, strings.Join(guards, ", "))
+		}
+	}
+	if limits.Isolation == "case" {
+		planned.Require = append(planned.Require, "case_isolation")
+	}
+	own := cmp.Or(c.Runtime.Platforms[runtime.GOARCH], c.Runtime.Image)
+	if own == "" && len(c.Runtime.Platforms) == 0 {
+		own = record.Host
+	}
+	ref := cmp.Or(p.Image, own)
+	if ref == "" {
+		return p.File.Errorf("runtime.platforms", "no image is pinned for %s; name one with --image", runtime.GOARCH)
+	}
+	if err := capture.Pin(&planned, p.Cache, ref, p.Transport, slices.Concat(load.Programs, c.Runtime.Tools)); err != nil {
+		if p.Image != "" {
+			return fmt.Errorf("--image: %w", err)
+		}
+		if ref == record.Host {
+			return p.File.Errorf("runtime.image", "%w", err)
+		}
+		return p.File.Errorf("runtime.image", "%w (--image runs the recipe on another image, or on \"host\")", err)
+	}
+	if ref != own && !strings.HasSuffix(own, "@"+planned.Image) {
+		p.Draft.Plan.Labels = append(p.Draft.Plan.Labels, "image-replaced")
+		p.Intervene("image-replaced", fmt.Sprintf("The operator chose %s in place of the recipe's %s.", planned.Image, cmp.Or(own, "images")))
+	}
+	p.Draft.Plan.Runtimes[MainRuntime] = planned
+	return nil
+}
+
+func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
+	l, usual := c.Limits, capture.DefaultLimits()
+	limits := record.Limits{
+		TimeoutNS:      cmp.Or(l.Timeout.Nanoseconds(), usual.TimeoutNS),
+		BuildTimeoutNS: cmp.Or(l.BuildTimeout.Nanoseconds(), usual.BuildTimeoutNS),
+		OutputBytes:    cmp.Or(l.Output.Bytes, usual.OutputBytes),
+		MemoryBytes:    cmp.Or(l.Memory.Bytes, usual.MemoryBytes),
+		ScratchBytes:   cmp.Or(l.Scratch.Bytes, usual.ScratchBytes),
+		Processes:      *cmp.Or(l.Processes, &usual.Processes),
+		CPUs:           *cmp.Or(l.CPUs, &usual.CPUs),
+		ExecScratch:    load.Builds > 0,
+		Isolation:      cmp.Or(c.Runtime.Isolation, l.Isolation, usual.Isolation),
+	}
+	// By default a unit may take as long as all its steps may, and a second more for each.
+	steps := float64(load.Builds+load.Facts)*float64(limits.BuildTimeoutNS+1e9) + float64(load.Cases)*float64(limits.TimeoutNS+1e9)
+	limits.UnitTimeoutNS = cmp.Or(int64(l.UnitTimeout.Duration), int64(min(steps, float64(maxTime)))+int64(time.Minute))
+
+	for _, rule := range []struct {
+		broken       bool
+		key, message string
+	}{
+		{max(l.Timeout.Duration, l.BuildTimeout.Duration, l.UnitTimeout.Duration) > maxTime, "limits", "a time limit may be at most a year"},
+		{limits.OutputBytes > maxOutputBytes, "limits.output", "output may be at most 15MiB"},
+		{limits.MemoryBytes < 4<<20, "limits.memory", `memory must be at least "4MiB"; a bare number counts bytes`},
+		{limits.ScratchBytes < 64<<10, "limits.scratch", `scratch must be at least "64KiB"; a bare number counts bytes`},
+		{limits.Processes < 1 || limits.Processes > 1<<20, "limits.processes", "processes must be from 1 to 1048576"},
+		{limits.CPUs < 1 || limits.CPUs > 4096, "limits.cpus", "cpus must be from 1 to 4096"},
+		{limits.Isolation != "unit" && limits.Isolation != "case", "runtime.isolation", `isolation must be "unit" or "case"`},
+		{l.Isolation != "" && l.Isolation != limits.Isolation, "limits.isolation", "isolation differs from the one in [runtime]"},
+	} {
+		if rule.broken {
+			return limits, p.File.Errorf(rule.key, "%s", rule.message)
+		}
+	}
+	return limits, nil
+}

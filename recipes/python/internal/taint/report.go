@@ -1,0 +1,202 @@
+package taint
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/custody/custody/oracle/audit/candidate"
+	"github.com/custody/custody/recipes/python/internal/origin"
+	"github.com/custody/custody/recipes/python/internal/program"
+	"github.com/custody/custody/recipes/python/internal/rules"
+	"github.com/custody/custody/recipes/python/internal/syntax"
+)
+
+const maxSteps = 24
+
+// place is where a finding stands; there is one finding for each.
+type place struct {
+	module *program.Module
+	line   int
+	rule   *rules.Rule
+}
+
+// strength orders the findings that compete for a place.
+type strength int
+
+const (
+	proven strength = iota + 1
+	suspected
+	fromOperator
+	certain
+)
+
+type finding struct {
+	candidate.Candidate
+	strength strength
+}
+
+// claim returns the candidate to fill in for a site, or nil if one at least as strong is there.
+func (a *Analysis) claim(rule *rules.Rule, site program.Site, s strength, basis candidate.Basis) *candidate.Candidate {
+	at := placeOf(rule, site)
+	if have := a.findings[at]; a.quiet || have != nil && have.strength >= s {
+		return nil
+	}
+	a.findings[at] = &finding{described(rule, site, basis), s}
+	return &a.findings[at].Candidate
+}
+
+func placeOf(rule *rules.Rule, site program.Site) place {
+	return place{site.Scope.Module, site.Scope.Module.File.Line(site.Node.Start), rule}
+}
+
+func described(rule *rules.Rule, site program.Site, basis candidate.Basis) candidate.Candidate {
+	at := placeOf(rule, site)
+	return candidate.Candidate{
+		Rule: rule.ID, CWE: rule.CWE, Severity: rule.Severity, Message: rule.Message, Basis: basis,
+		File: at.module.Path, Line: at.line, EndLine: max(at.line, at.module.File.Line(site.Node.End-1)),
+	}
+}
+
+func (a *Analysis) reportMatch(rule *rules.Rule, site program.Site, detail string) {
+	if c := a.claim(rule, site, certain, candidate.Match); c != nil {
+		c.Message += detail
+	}
+}
+
+func (a *Analysis) reportDoubtfulMatch(rule *rules.Rule, site program.Site) {
+	if c := a.claim(rule, site, suspected, candidate.Suspicion); c != nil {
+		c.Severity = "low"
+		c.Message += " Nothing nearby shows that security depends on it."
+	}
+}
+
+// reportRandom reports the place where the number is drawn, since that is what must change.
+func (a *Analysis) reportRandom(fl flow, use string) {
+	first := fl.trail
+	for first.prev != nil {
+		first = first.prev
+	}
+	if len(use) > 60 || !isASCII(use) {
+		use = "a secret"
+	}
+	a.reportMatch(a.rules.Rule("weak-random"), first.site, " It reaches "+use+".")
+}
+
+func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what string, via ...candidate.Step) {
+	if fl.source.Origin == rules.Random && sink.Of.Bit == f.bit("weak-random") {
+		f.reportRandom(fl, what)
+		return
+	}
+	s := f.strength(sink, fl)
+	if s == 0 {
+		return
+	}
+	basis := candidate.Trace
+	if s == suspected {
+		basis = candidate.Suspicion
+	}
+	c := f.claim(sink.Of, site, s, basis)
+	if c == nil {
+		return
+	}
+	c.Severity = cmp.Or(sink.Severity, c.Severity)
+	c.Steps = steps(&step{fl.trail, site, "reaches ", cmp.Or(what, "the sink")})
+	c.Steps = slices.Insert(c.Steps, len(c.Steps)-1, via...)
+	c.Message += doubt(sink, fl)
+	switch fl.source.Origin {
+	case rules.Local, rules.Environment:
+		c.Severity = milder[c.Severity]
+		c.Message += " The input is " + fl.source.What + ", so this matters where someone less trusted than the program can set it."
+	case parameterOrigin:
+		c.Severity = milder[c.Severity]
+		c.Message += " No caller of this function was found, so the input's origin is unknown."
+	}
+}
+
+// doubt says why a flow is less than a trace, if it is.
+func doubt(sink *rules.Sink, fl flow) string {
+	switch {
+	case sink.Doubt != "":
+		return " " + sink.Doubt
+	case fl.without&rules.Unexamined != 0:
+		return " The input passes a check whose strictness is unknown."
+	case fl.without&rules.Placed != 0 && sink.Of.SafeAfterHost:
+		return " The input fills a template whose text is unknown, so it may stand after the host."
+	case fl.guessed:
+		return " The input passes through a call whose effect is unknown."
+	}
+	return ""
+}
+
+var milder = map[string]string{"critical": "high", "high": "medium", "medium": "low", "low": "low"}
+
+// strength says what a flow into a sink amounts to; 0 for nothing.
+func (f *frame) strength(sink *rules.Sink, fl flow) strength {
+	switch origin := fl.source.Origin; {
+	case origin == probeOrigin:
+		return 0
+	case origin == parameterOrigin:
+		if sink.Uncalled == rules.UncalledAny || sink.Uncalled == rules.UncalledComposed && fl.composed {
+			return suspected
+		}
+		return 0
+	case sink.Of.Bit == f.bit("idor"):
+		if origin == rules.Remote {
+			return suspected
+		}
+		return 0
+	case (origin == rules.Remote || origin == rules.Random) && doubt(sink, fl) != "":
+		return suspected
+	case origin == rules.Remote, origin == rules.Random:
+		return certain
+	case f.scope.Module.Test, doubt(sink, fl) != "":
+		return 0
+	}
+	switch cmp.Or(sink.Local, sink.Of.Local) {
+	case "ignore":
+		return 0
+	case "suspicion":
+		return suspected
+	}
+	return fromOperator
+}
+
+// steps turns a trail round, with one step a line, and drops the middle of a long one.
+func steps(last *step) []candidate.Step {
+	var trail []*step
+	for s := last; s != nil; s = s.prev {
+		trail = append(trail, s)
+	}
+	slices.Reverse(trail)
+	if len(trail) > maxSteps {
+		trail = slices.Delete(trail, maxSteps/2, len(trail)-maxSteps/2)
+	}
+	var out []candidate.Step
+	for i, s := range trail {
+		next := s.site.Step(s.verb + s.name)
+		switch n := len(out); {
+		case n == 0 || out[n-1].File != next.File || out[n-1].Line != next.Line:
+			out = append(out, next)
+		case i == len(trail)-1:
+			out = append(out[:max(1, n-1)], next)
+		}
+	}
+	return out
+}
+
+// prove reports a sink whose arguments no input can change.
+func (f *frame) prove(sink *rules.Sink, n *syntax.Node) {
+	if f.quiet || f.attempted[n] || f.scope.Module.Test || n.Kind != syntax.Call {
+		return
+	}
+	f.attempted[n] = true
+	proof := origin.Prove(f.program, f.at(n), f.trustEnvironment)
+	if len(proof) == 0 {
+		return
+	}
+	if c := f.claim(sink.Of, f.at(n), proven, candidate.Trusted); c != nil {
+		c.Severity = "low"
+		c.Message = "The arguments of this call are built only from literals and from names that are bound once."
+		c.Steps = slices.Concat(proof, []candidate.Step{f.at(n).Step("reaches " + n.Last())})
+	}
+}
