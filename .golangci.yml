@@ -13,18 +13,37 @@ linters:
       forbid:
         - pattern: ^(float32|float64|strconv\.(Parse|Format)Float|big\.(New)?Float|fmt\.Print.*|print|println)$
           msg: a judge uses no floating point and prints nothing
+        - pattern: ^ledger\.(At|Open|OpenBundle|IsBundle|NewID|WriteBundle)$
+          msg: a judge opens no file and reads no clock
     depguard:
       rules:
         # Each folder imports only from the rows below its own; see docs/architecture.md.
         evidence:
           files: ["${base-path}/evidence/**"]
           deny: [&cmd {pkg: github.com/custody/custody/cmd, desc: it is a row above}]
+        reading:
+          files: ["${base-path}/evidence/**", "!**/evidence/reproduce/**", "!**/evidence/internal/trialtest/**", "!$test"]
+          deny: [{pkg: github.com/custody/custody/recipes, desc: "in evidence, only reproduce runs anything"}]
         recipes:
           files: ["${base-path}/recipes/**", "!$test"]
-          deny: [*cmd, &evidence {pkg: github.com/custody/custody/evidence, desc: it is a row above}]
+          deny: [*cmd, {pkg: github.com/custody/custody/evidence, desc: it is a row above}]
+        recipes-root:
+          files: ["${base-path}/recipes/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/custody/custody/recipes/audit, desc: the audit registers itself}
+            - {pkg: github.com/custody/custody/recipes/python, desc: only the audit needs the analyser}
+        analyser:
+          files: ["${base-path}/recipes/python/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/custody/custody/recipes/python, github.com/custody/custody/recipes/internal/lazy, github.com/custody/custody/recipes/internal/secrets,
+            github.com/custody/custody/oracle/audit/candidate, github.com/custody/custody/transports/userfile]
+          deny: [{pkg: github.com/custody/custody, desc: the analyser knows nothing of trials}]
         capture:
           files: ["${base-path}/capture/**"]
-          deny: [*cmd, *evidence, &recipes {pkg: github.com/custody/custody/recipes, desc: it is a row above}]
+          list-mode: lax
+          allow: [github.com/custody/custody/capture, github.com/custody/custody/ledger, github.com/custody/custody/transports,
+            github.com/custody/custody/oracle/record, github.com/custody/custody/oracle/replay]
+          deny: [{pkg: github.com/custody/custody, desc: capture knows no kind and judges nothing}]
         ledger:
           files: ["${base-path}/ledger/**", "!$test"] # the fault tests drive whole runs
           list-mode: lax
@@ -35,16 +54,12 @@ linters:
           list-mode: lax
           allow: [github.com/custody/custody/transports]
           deny: [*others]
+        # The oracle may import only what is pure and will not drift.
         oracle:
-          files: ["${base-path}/oracle/**"]
-          list-mode: lax
-          allow: [github.com/custody/custody/oracle]
-          deny: [*others]
-        # Judges may import only what is pure and will not drift.
-        judges:
-          files: ["${base-path}/oracle/**", "**/judge/**", "!$test"]
+          files: ["${base-path}/oracle/**", "!**/oracle/internal/**", "!$test"]
           list-mode: strict
           allow:
+            - bufio$
             - bytes$
             - cmp$
             - crypto/sha256$
@@ -69,13 +84,18 @@ linters:
             - unicode/utf8$
             - unicode/utf16$
             - github.com/go-json-experiment/json
-            - github.com/custody/custody/capture$
-            - github.com/custody/custody/capture/observer$
+            - github.com/opencontainers/go-digest$
             - github.com/custody/custody/ledger$
             - github.com/custody/custody/oracle
-            - github.com/custody/custody/recipes/internal/judge
-            - github.com/custody/custody/recipes/audit/internal/candidate$
-            - github.com/custody/custody/recipes/audit/internal/judge
+            # For oracle/replay alone, as the next rule has it.
+            - runtime$
+            - sync$
+            - sync/atomic$
+        judges:
+          files: ["${base-path}/oracle/**", "!**/oracle/replay/**", "!**/oracle/internal/**", "!$test"]
+          deny:
+            - {pkg: runtime, desc: only oracle/replay starts goroutines}
+            - {pkg: sync, desc: only oracle/replay starts goroutines}
   exclusions:
     presets: [std-error-handling]
     rules:
@@ -83,10 +103,12 @@ linters:
       - linters: [staticcheck]
         text: unknown `embed` tag option
       # The purity rules bind judges only.
-      - path-except: (^oracle/|/judge/)
+      - path-except: ^oracle/
         text: a judge
-      - path: _test\.go$
+      - path: (_test\.go$|^oracle/internal/)
         text: a judge
+      - path: ^oracle/replay/
+        text: a judge (has no goroutines|opens no file)
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

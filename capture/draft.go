@@ -44,12 +44,20 @@ func Redraft(from *replay.Result, cache string, sources map[string]string) (*Dra
 	if err != nil {
 		return nil, err
 	}
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		if _, planned := plan.Inputs[name]; !planned {
+			return nil, fmt.Errorf("--source %s: the plan has no such input; it has %v", name, slices.Sorted(maps.Keys(plan.Inputs)))
+		}
+	}
 	d := NewDraft(cache)
 	d.Plan, d.source = *plan, from.Trial
 	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
 		manifest, err := replay.ManifestOf(from.Trial, plan.Inputs[name])
 		if err == nil {
-			err = Stage(manifest, cache, locator(from.Trial, name, sources[name]))
+			err = Stage(manifest, cache, locator(from.Trial, sources[name]))
+		}
+		if errors.Is(err, errNotCached) {
+			return nil, &MissingInputError{Name: name}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("input %s: %w", name, err)
@@ -134,4 +142,11 @@ func (d *Draft) AddTable(cases []record.Case) (ledger.Digest, error) {
 		table = append(table, line...)
 	}
 	return d.AddBlob(table)
+}
+
+// MissingInputError says that an input is in neither the cache nor the trial.
+type MissingInputError struct{ Name string }
+
+func (e *MissingInputError) Error() string {
+	return fmt.Sprintf("input %s: it is not in the cache; say where it is with --source %[1]s=PATH", e.Name)
 }

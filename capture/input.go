@@ -152,15 +152,17 @@ func (d *Draft) EmbedInput(name string, files map[string][]byte, about record.In
 	return err
 }
 
+var errNotCached = errors.New("not in the cache")
+
 // locator finds an input's files under hostPath, if given, or among the trial's blobs.
-func locator(trial *ledger.Trial, name, hostPath string) func(int, record.Entry) (io.ReadCloser, error) {
+func locator(trial *ledger.Trial, hostPath string) func(int, record.Entry) (io.ReadCloser, error) {
 	return func(_ int, entry record.Entry) (io.ReadCloser, error) {
 		if hostPath != "" {
 			return os.Open(filepath.Join(hostPath, filepath.FromSlash(string(entry.Path))))
 		}
 		data, err := trial.Blob(entry.Digest)
 		if err != nil {
-			return nil, errors.New("it is not in the cache; say where it is with --source " + name + "=PATH")
+			return nil, errNotCached
 		}
 		return io.NopCloser(bytes.NewReader(data)), nil
 	}

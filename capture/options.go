@@ -19,8 +19,6 @@ type Options struct {
 	Transport string
 	// Jobs bounds the units under way; the default is one for each core.
 	Jobs int
-	// PlanOnly begins the trial and leaves it open.
-	PlanOnly bool
 	// Preregistration is a signature over the plan, stored before the first unit.
 	Preregistration []byte
 
@@ -37,13 +35,6 @@ type Options struct {
 	// them from a verified trial's record instead, with no network and no key.
 	Models      model.Settings
 	ModelReplay *replay.Result
-	// Shards, if set, has other processes perform the units (see RunShard) and
-	// returns when they have ended. Units that they never began leave the trial open.
-	// No more than most of them can find work.
-	Shards func(ctx context.Context, trial string, most int) error
-	// AdmitShards, with PlanOnly, leaves the trial open to shards that someone
-	// else starts. The trial's next Run shuts them out and takes in their records.
-	AdmitShards bool
 
 	// Stop, once closed, lets running units finish and leaves the trial open.
 	// Cancelling the context kills them, and they stay interrupted.
@@ -58,13 +49,6 @@ type Options struct {
 // decline, and an error that it returns is recorded as a failure of the
 // infrastructure. It is called concurrently, and must store no secret.
 type Performer func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error
-
-// Reuse offers one trial's packets for unchanged requests.
-type Reuse struct {
-	From *replay.Result
-	// Accept narrows the offer; nil offers every adoptable unit.
-	Accept func(*ledger.Unit) bool
-}
 
 // Monitor hears how a run goes. Its methods are never called concurrently.
 type Monitor interface {

@@ -22,6 +22,10 @@ var errStopped = errors.New("stopped")
 // adopted, performed or left. Verification only reads those decisions.
 type session struct {
 	Options
+	history History
+	// producer holds the trial, whose plan.json is plan. A shard has neither.
+	producer   *ledger.Producer
+	plan       []byte
 	containers *containers
 	recorder   *ledger.Recorder
 	// shard is set when other processes may own units too.
@@ -49,9 +53,10 @@ func (o Options) withDefaults(plan *record.Plan) Options {
 	return o
 }
 
-func newSession(plan *record.Plan, cache, scope string, opts Options) *session {
+func newSession(plan *record.Plan, workflow replay.Workflow, cache, scope string, opts Options) *session {
 	return &session{
-		Options: opts, slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
+		Options: opts, history: History{opts.Ledger, workflow},
+		slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
 			plan: plan, cache: cache, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
 			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask, stop: opts.Stop,
@@ -126,21 +131,6 @@ func (s *session) begin(ctx context.Context, e replay.Effect, request []byte, pe
 		}
 		return nil
 	})
-}
-
-// offered finds a packet to adopt for the effect.
-func (s *session) offered(e replay.Effect, request ledger.Digest) (*ledger.Trial, *ledger.Unit) {
-	for _, offer := range s.Reuse {
-		from := offer.From.Trial
-		unit := from.Unit(e.Unit)
-		switch {
-		case unit == nil || !unit.Adoptable() || unit.Owner.Effect != e.Kind || unit.Owner.Request != request:
-		case e.Kind == replay.RunEffect && from.Header.Plan != s.recorder.Trial.Header.Plan: // its request names inputs, not their content
-		case offer.Accept == nil || offer.Accept(unit):
-			return from, unit
-		}
-	}
-	return nil, nil
 }
 
 // prepare finds the effect's performer, and requires its context to be that of the trial's other units.

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -13,50 +14,70 @@ import (
 // countShardsEvery spares a shared file system.
 const countShardsEvery = 5 * time.Second
 
+// Shards has other processes perform a trial's units (see RunShard), and returns
+// when they have ended. No more than most of them can find work.
+type Shards func(ctx context.Context, trial string, most int) error
+
+// Delegate is the Mode in which shards perform the units. Those that they never began leave the trial open.
+func Delegate(shards Shards) Mode {
+	return func(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
+		return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
+			return s.advance(ctx, draft, true, func() (*replay.Result, error) { return s.delegate(ctx, shards) })
+		})
+	}
+}
+
+// Admit is the Mode that leaves the trial open to shards that someone else
+// starts. The trial's next Run shuts them out and takes in their records.
+func Admit(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
+	return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
+		return s.advance(ctx, draft, false, func() (*replay.Result, error) {
+			if _, _, err := s.survey(ctx); err != nil {
+				return nil, err
+			}
+			return nil, cmp.Or(s.producer.AdmitShards(), errStopped)
+		})
+	})
+}
+
 // delegate adopts what it can, has shards perform the rest, and takes in their records.
-func (s *session) delegate(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow) (*replay.Result, error) {
-	result, unbegun, err := s.admitShards(ctx, producer, workflow)
+func (s *session) delegate(ctx context.Context, shards Shards) (*replay.Result, error) {
+	result, unbegun, err := s.survey(ctx)
 	if err != nil || unbegun == 0 {
 		return result, err
 	}
-	before, most := len(producer.Trial.Units()), unbegun
+	if err := s.producer.AdmitShards(); err != nil {
+		return nil, err
+	}
+	before, most := len(s.producer.Trial.Units()), unbegun
 	if result.Plan.Serial {
 		most = 1
 	}
 	var watcher sync.WaitGroup
 	ended := make(chan struct{})
-	watcher.Go(func() { s.watchShards(producer, unbegun, ended) })
-	err = s.Shards(ctx, s.Trial, most)
+	watcher.Go(func() { s.watchShards(unbegun, ended) })
+	err = shards(ctx, s.Trial, most)
 	close(ended)
 	watcher.Wait()
-	if err := errors.Join(err, producer.ImportShards()); err != nil {
+	if err := errors.Join(err, s.producer.ImportShards()); err != nil {
 		return nil, err
 	}
-	s.executed.Add(int64(len(producer.Trial.Units()) - before))
-	if result, unbegun, err = s.survey(ctx, producer, workflow); err == nil && unbegun > 0 {
+	s.executed.Add(int64(len(s.producer.Trial.Units()) - before))
+	if result, unbegun, err = s.survey(ctx); err == nil && unbegun > 0 {
 		err = errStopped
 	}
 	return result, err
 }
 
-// admitShards adopts what it can and, if units are left, lets shards join.
-func (s *session) admitShards(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow) (_ *replay.Result, unbegun int, _ error) {
-	result, unbegun, err := s.survey(ctx, producer, workflow)
-	if err == nil && (unbegun > 0 || s.AdmitShards) {
-		err = producer.AdmitShards()
-	}
-	return result, unbegun, err
-}
-
 // survey is a pass that performs nothing, and counts the units that it leaves.
-func (s *session) survey(ctx context.Context, producer *ledger.Producer, workflow replay.Workflow) (_ *replay.Result, unbegun int, _ error) {
+func (s *session) survey(ctx context.Context) (_ *replay.Result, unbegun int, _ error) {
 	s.unbegun.Store(0)
-	result, err := s.pass(ctx, &producer.Recorder, workflow, false)
+	result, err := s.pass(ctx, false)
 	return result, int(s.unbegun.Load()), err
 }
 
 // watchShards reports the shards' progress, and passes on a request to stop.
-func (s *session) watchShards(producer *ledger.Producer, total int, ended <-chan struct{}) {
+func (s *session) watchShards(total int, ended <-chan struct{}) {
 	s.Monitor.Progress(0, total)
 	stop, tick := s.Stop, time.Tick(countShardsEvery)
 	for reported := 0; ; {
@@ -64,11 +85,11 @@ func (s *session) watchShards(producer *ledger.Producer, total int, ended <-chan
 		case <-ended:
 			return
 		case <-stop:
-			if stop = nil; producer.DismissShards() != nil {
+			if stop = nil; s.producer.DismissShards() != nil {
 				s.Monitor.Warn("could not ask the shards to stop")
 			}
 		case <-tick:
-			if done := producer.ShardPackets(); done > reported {
+			if done := s.producer.ShardPackets(); done > reported {
 				reported = done
 				s.Monitor.Progress(done, total)
 			}
@@ -97,7 +118,7 @@ func RunShard(ctx context.Context, draft *Draft, workflow replay.Workflow, opts 
 	if err != nil {
 		return 0, err
 	}
-	s := newSession(&draft.Plan, draft.cache, scope, opts)
+	s := newSession(&draft.Plan, workflow, draft.cache, scope, opts)
 	s.shard = shard
 	w, err := replay.NewWorld(shard.Trial, s.source(ctx, &shard.Recorder, true))
 	if err == nil {

@@ -58,8 +58,8 @@ func (c *cluster) shard(ctx context.Context, jobs int, during func()) (int, erro
 func (c *cluster) run(stop <-chan struct{}, shards func(most int) error) *replay.Result {
 	c.Helper()
 	opts := echoOptions(c.dir, "t", nil)
-	opts.Stop, opts.Shards = stop, func(_ context.Context, _ string, most int) error { return shards(most) }
-	result, err := Run(c.Context(), c.draft(), c.workflow, opts)
+	opts.Stop = stop
+	result, err := Delegate(func(_ context.Context, _ string, most int) error { return shards(most) })(c.Context(), c.draft(), c.workflow, opts)
 	must(c.T, err)
 	err = verifyDir(result.Dir, c.workflow)
 	must(c.T, err)

@@ -8,11 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/go-json-experiment/json"
-
-	"github.com/custody/custody/oracle/check"
-	"github.com/custody/custody/oracle/record"
 )
 
 // WriteCSV writes the rows as a table for a spreadsheet, with a column for
@@ -20,18 +15,12 @@ import (
 // gets a leading apostrophe, and a stream that is not printable text is in its
 // base64 column. Rows keeps exact bytes.
 func (v *Verified) WriteCSV(w io.Writer) error {
-	var spec struct {
-		Measures []check.Measure `json:"measures"`
-	}
-	if err := json.Unmarshal(v.Plan.Spec, &spec); err != nil {
-		return err
-	}
 	heading := []string{
 		"role", "case", "status", "reason", "class", "group", "exit_code", "signal", "elapsed_ns", "cpu_ns", "peak_bytes",
 		"stdout", "stderr", "stdout_base64", "stderr_base64",
 	}
-	for _, measure := range spec.Measures {
-		heading = append(heading, textCell("metric."+measure.Name))
+	for _, name := range v.Measures {
+		heading = append(heading, textCell("metric."+name))
 	}
 	out := csv.NewWriter(w)
 	if err := out.Write(heading); err != nil {
@@ -45,15 +34,8 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 			numberCell(r.ExitCode), numberCell(r.Signal), numberCell(r.ElapsedNS), numberCell(r.CPUNS), numberCell(r.PeakBytes),
 			stdout, stderr, stdout64, stderr64,
 		}
-		measured, _ := r.Detail.(interface {
-			Metric(name string) record.Number
-		})
-		for _, measure := range spec.Measures {
-			var value record.Number
-			if measured != nil {
-				value = measured.Metric(measure.Name)
-			}
-			cells = append(cells, string(value))
+		for _, name := range v.Measures {
+			cells = append(cells, string(r.Values[name]))
 		}
 		return out.Write(cells)
 	})

@@ -13,7 +13,8 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/recipes/audit"
+	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -27,6 +28,8 @@ type ExportOptions struct {
 	Cache                 string
 	// Sources gives, by name, host paths for inputs that the cache has lost.
 	Sources map[string]string
+	// Restage, if set, takes those sources as the plan's recipe did, such as Juliet's ZIP; see recipes.Restage.
+	Restage func(from *replay.Result, cache string, sources map[string]string) error
 }
 
 // Exported describes what was written.
@@ -54,8 +57,8 @@ func (v *Verified) Export(path string, opts ExportOptions) (*Exported, error) {
 }
 
 func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _ *Exported, err error) {
-	if within(filepath.Dir(path), v.Source.Path) {
-		return nil, nil, fmt.Errorf("%s is inside the evidence, which would then no longer verify; write it elsewhere", path)
+	if err := CheckOutside(filepath.Dir(path), v.Source.Path); err != nil {
+		return nil, nil, err
 	}
 	contents := ledger.Contents{Trial: v.Trial, Signatures: v.signatures, WithInputs: opts.WithInputs}
 	if journal := v.Source.Journal; journal != nil && journal.Tells(v.Trial) {
@@ -76,11 +79,12 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 }
 
 func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) (warnings []string) {
-	if v.Plan.Kind == audit.Kind || v.Plan.Kind == audit.Kind+"-surface" {
+	holdsSource := oracle.KindOf(v.Plan).HoldsSource
+	if holdsSource {
 		warnings = append(warnings, "the bundle holds source text of the audited repository, and the names of all its files; "+
 			"only the secrets that custody recognised are masked, so read it before you publish it")
 	}
-	if v.Plan.Kind == audit.Kind && opts.WithInputs && len(v.Plan.Inputs) > 0 {
+	if holdsSource && opts.WithInputs && len(v.Plan.Inputs) > 0 {
 		warnings = append(warnings, "with its inputs, the bundle holds all that the scanners and tests saw, which may be every text file of the repository")
 	}
 	if v.Trial.Status() != ledger.StatusComplete {

@@ -12,10 +12,9 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes"
-	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/transports/image"
 )
 
@@ -76,11 +75,18 @@ func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
 	if v.bundle != nil && v.bundle.HasInputs() {
 		return v.bundledInputs()
 	}
-	if err := audit.CheckExport(v.Result); err != nil {
-		return nil, err
+	if refuse := oracle.KindOf(v.Plan).CheckInputs; refuse != nil {
+		if err := refuse(v.Result); err != nil {
+			return nil, err
+		}
+	}
+	if opts.Restage != nil {
+		if err := opts.Restage(v.Result, opts.Cache, opts.Sources); err != nil {
+			return nil, err
+		}
 	}
 	// This stages what is missing, and refuses a manifest whose paths could leave the cache.
-	draft, err := recipes.Redraft(v.Result, opts.Cache, opts.Sources)
+	draft, err := capture.Redraft(v.Result, opts.Cache, opts.Sources)
 	if err != nil {
 		return nil, err
 	}

@@ -4,36 +4,44 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
-// CheckOutside refuses to have a file written where it would damage the evidence.
-func (v *Verified) CheckOutside(path string) error {
-	existing := path // folders on the way may be yet to be made
-	for _, err := os.Stat(existing); err != nil && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
-		existing = filepath.Dir(existing)
-	}
-	if within(existing, v.Source.Path) {
-		return fmt.Errorf("%s is part of the evidence %s, which would then no longer verify; write it elsewhere", path, v.Source.Path)
-	}
-	if hasExtension(path, bundleExtension) {
-		return fmt.Errorf("%s is a name for a bundle, which only `custody export` writes; choose another", path)
-	}
-	return nil
-}
-
-// within reports whether dir is the folder outer or lies beneath it, whatever links lead there.
-func within(dir, outer string) bool {
-	outerInfo, err := os.Stat(outer)
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+// CheckOutside refuses to have a file written where it would damage evidence: inside
+// any trial, in or over one of the sources, or under a bundle's name. It follows links.
+func CheckOutside(path string, sources ...string) error {
+	dir, err := nearestExisting(path)
 	for previous := ""; err == nil && dir != previous; dir, previous = filepath.Dir(dir), dir {
-		if info, err := os.Stat(dir); err == nil && os.SameFile(info, outerInfo) {
-			return true
+		if slices.ContainsFunc(sources, func(source string) bool { return sameFile(dir, source) }) {
+			return fmt.Errorf("%s is part of the evidence %s, which would then no longer verify; write it elsewhere", path, dir)
+		}
+		if holdsAny(dir, "trial.json") && holdsAny(dir, "plan.json") {
+			return fmt.Errorf("%s is inside the trial %s, which would then no longer verify; write it elsewhere", path, dir)
 		}
 	}
-	return false
+	if hasExtension(path, bundleExtension) && !IsLedger(path) {
+		return fmt.Errorf("%s is a name for a bundle, which only `custody export` writes; choose another", path)
+	}
+	return err
+}
+
+// nearestExisting resolves path or, where that is yet to be made, the nearest folder above it.
+func nearestExisting(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	for {
+		resolved, err := filepath.EvalSymlinks(path)
+		if err == nil || path == filepath.Dir(path) {
+			return resolved, err
+		}
+		path = filepath.Dir(path)
+	}
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

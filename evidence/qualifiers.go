@@ -2,14 +2,9 @@ package evidence
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
-	"github.com/custody/custody/recipes/audit"
 )
 
 // Labels qualify the evidence wherever it is presented: the receipt's own, and
@@ -28,25 +23,10 @@ func (v *Verified) Labels() []string {
 
 // Excluded counts, by reason, the cases or files that the plan left out.
 func (v *Verified) Excluded() record.Metrics {
-	excluded := record.Metrics{}
-	for name, count := range v.Summary.Metrics {
-		if reason, is := strings.CutPrefix(name, "left_out."); is && reason != "total" && count != "0" {
-			excluded[reason] = count
-		}
+	if count := oracle.KindOf(v.Plan).Excluded; count != nil {
+		return count(v.Result)
 	}
-	var result struct {
-		Coverage map[string]jsontext.Value `json:"coverage"`
-	}
-	if v.Plan.Kind != audit.Kind || json.Unmarshal(v.Outputs["result.json"], &result) != nil {
-		return excluded
-	}
-	for _, reason := range []string{"excluded", "quarantined", "skipped", "unreadable", "uncommitted", "unanalysed"} {
-		var paths []jsontext.Value
-		if json.Unmarshal(result.Coverage[reason], &paths) == nil && len(paths) > 0 {
-			excluded[reason+" paths"] = record.Int(len(paths))
-		}
-	}
-	return excluded
+	return record.Metrics{}
 }
 
 // Attempt is a trial as the journal knows it.
@@ -67,21 +47,12 @@ func (v *Verified) OtherTrials() (others []Attempt, known bool) {
 	if journal == nil || !journal.Tells(v.Trial) {
 		return nil, false
 	}
-	// An ID can be begun again once its folder is removed, and each such attempt counts.
-	inputs, latest := v.Plan.InputsDigest(), map[string]int{}
-	for _, entry := range journal.Entries {
-		i, begun := latest[entry.Trial]
-		switch {
-		case entry.Inputs != inputs:
-		case entry.Event == ledger.EventBegun:
-			latest[entry.Trial] = len(others)
-			others = append(others, Attempt{entry.Trial, entry.Recipe, ledger.StatusOpen, entry.Plan == v.Trial.Header.Plan})
-		case entry.Event == ledger.EventClosed && begun:
-			others[i].Status = entry.Status
+	inputs := v.Plan.InputsDigest()
+	for _, other := range journal.Attempts() {
+		isSelf := other.Trial == v.Trial.Header.Trial && !other.Replaced
+		if other.Inputs == inputs && !isSelf {
+			others = append(others, Attempt{other.Trial, other.Recipe, other.Status, other.Plan == v.Trial.Header.Plan})
 		}
-	}
-	if self, begun := latest[v.Trial.Header.Trial]; begun {
-		others = slices.Delete(others, self, self+1)
 	}
 	return others, true
 }

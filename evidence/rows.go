@@ -3,9 +3,9 @@ package evidence
 import (
 	"unicode/utf8"
 
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes"
 )
 
 // Row is one verdict with the observation behind it. Unknown is nil, never zero.
@@ -35,29 +35,48 @@ type Row struct {
 	Note  string              `json:"note,omitzero"`
 	Files []record.OutputFile `json:"files,omitzero"`
 	Model *record.ModelCalls  `json:"model,omitzero"`
+	// Name is Case without the "#N" of a repetition, which counts from 1.
+	Name       string `json:"case_name"`
+	Repetition int    `json:"repetition"`
+	// Tags holds the tags and matrix values of the role and the case.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Values holds the recipe's metrics that the run printed.
+	Values record.Metrics `json:"values,omitempty"`
+	// LimitNS is the time that the run was allowed.
+	LimitNS int64 `json:"limit_ns,omitzero"`
+
 	// Expected and Detail depend on the kind; use their JSON form.
 	Expected any `json:"expected,omitzero"`
 	Detail   any `json:"detail,omitzero"`
 }
 
-// Rows streams the trial's verdicts in order, holding one batch at a time.
+// Rows streams the verdicts of a trial that has verified, holding one batch at a
+// time. It reads the records again; Source.Read verifies and reads in one pass.
 func (v *Verified) Rows(visit func(*Row) error) error {
-	_, err := replay.Verify(v.Trial, recipes.Workflow, replay.Reader{Row: func(r *replay.Row) error {
-		row := &Row{
-			Role: r.Role, Case: r.Case, Status: r.Status, Reason: r.Reason, Class: r.Class, Group: r.Group,
-			Proposed: r.Proposed, Expected: r.Expected, Detail: r.Detail,
-		}
-		o := r.Observation
-		if o == nil {
-			o = new(record.Observation)
-		}
-		row.ExitCode, row.Signal, row.Started, row.ElapsedNS, row.CPUNS, row.PeakBytes = o.ExitCode, o.Signal, o.Started, o.ElapsedNS, o.CPUNS, o.PeakBytes
-		row.Stdout, row.StdoutBytes = split(o.Stdout)
-		row.Stderr, row.StderrBytes = split(o.Stderr)
-		row.Note, row.Files, row.Model = o.Note, o.Files, o.Model
-		return visit(row)
-	}})
+	_, err := oracle.Verify(v.Trial, rowReader(visit))
 	return err
+}
+
+func rowReader(visit func(*Row) error) replay.Reader {
+	return replay.Reader{Row: func(r *replay.Row) error { return visit(newRow(r)) }}
+}
+
+func newRow(r *replay.Row) *Row {
+	row := &Row{
+		Role: r.Role, Case: r.Case, Status: r.Status, Reason: r.Reason, Class: r.Class, Group: r.Group, Proposed: r.Proposed,
+		Name: r.Name, Repetition: r.Repetition, Tags: r.Tags, Values: r.Values, LimitNS: r.LimitNS,
+		Expected: r.Expected, Detail: r.Detail,
+	}
+	o := r.Observation
+	if o == nil {
+		o = new(record.Observation)
+	}
+	row.ExitCode, row.Signal, row.Started = o.ExitCode, o.Signal, o.Started
+	row.ElapsedNS, row.CPUNS, row.PeakBytes = o.ElapsedNS, o.CPUNS, o.PeakBytes
+	row.Stdout, row.StdoutBytes = split(o.Stdout)
+	row.Stderr, row.StderrBytes = split(o.Stderr)
+	row.Note, row.Files, row.Model = o.Note, o.Files, o.Model
+	return row
 }
 
 // Streams returns the exact bytes of standard output and standard error.

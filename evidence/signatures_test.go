@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/internal/sigstoretest"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/oracle/replay"
@@ -100,7 +101,7 @@ func TestKeylessPreregistration(t *testing.T) {
 	pilot := l.run(l.options("pilot"))
 
 	planOnly := l.options("t1")
-	planOnly.PlanOnly = true
+	planOnly.Mode = capture.Plan
 	planned := l.run(planOnly)
 	l.refused(planned.RequireSigner(got(trust.Load())), "is open")
 	got(planned.Sign(t.Context(), signer))

@@ -6,8 +6,8 @@ import (
 
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes"
 )
 
 // Verified is a trial whose files are intact and whose results follow from its
@@ -27,21 +27,27 @@ type Verified struct {
 
 // Verify recomputes the trial's verdicts, metrics and receipt. Its errors name
 // the file at fault. It checks no signer: RequireSigner does.
-func (s *Source) Verify() (*Verified, error) {
+func (s *Source) Verify() (*Verified, error) { return s.Replay(replay.Reader{}) }
+
+// Read is Verify that passes each row to visit on the way. What visit saw counts only if Read succeeds.
+func (s *Source) Read(visit func(*Row) error) (*Verified, error) { return s.Replay(rowReader(visit)) }
+
+// Replay is Read for the oracle's own rows, which are not copied.
+func (s *Source) Replay(reader replay.Reader) (*Verified, error) {
 	v := &Verified{Source: new(*s)}
-	if err := v.verify(); err != nil {
+	if err := v.verify(reader); err != nil {
 		return nil, fmt.Errorf("%s does not verify: %w", s.Path, err)
 	}
 	v.Dir = s.Path
 	return v, nil
 }
 
-func (v *Verified) verify() error {
+func (v *Verified) verify(reader replay.Reader) error {
 	trial, err := v.open()
 	if err != nil {
 		return err
 	}
-	if v.Result, err = replay.Verify(trial, recipes.Workflow, replay.Reader{}); err != nil {
+	if v.Result, err = oracle.Verify(trial, reader); err != nil {
 		return err
 	}
 	if v.bundle != nil {

@@ -1,40 +1,43 @@
 package recipes
 
 import (
-	"fmt"
+	"context"
 
-	commandjudge "github.com/custody/custody/oracle/command"
-	julietjudge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes/audit"
 	"github.com/custody/custody/recipes/internal/command"
 	"github.com/custody/custody/recipes/internal/juliet"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/model"
 )
 
-// kinds are the planners of recipe files, by their kind key.
-var kinds = map[string]planner.Kind{
-	"command": command.Plan,
-	"juliet":  juliet.Plan,
+// Kind says how the trials of one kind are run, so that no caller asks which it has.
+type Kind struct {
+	// plan is nil for a kind that has no recipe files.
+	plan planner.Kind
+	// restage, if set, stages inputs from sources that are not plain copies of them.
+	restage func(from *replay.Result, cache string, sources map[string]string) error
+	// Reproduce is set for a kind that performs effects of its own. It runs a trial's plan afresh.
+	Reproduce func(ctx context.Context, original *replay.Result, opts Reproduction) (*replay.Result, error)
+	// Resume, for a kind without recipe files, says how a trial goes on. It is a format for the trial's ID.
+	Resume string
 }
 
-// workflows are all that a plan may name. An entry is never changed or removed once released.
-var workflows = map[string]replay.Workflow{
-	commandjudge.Name:     commandjudge.Workflow,
-	julietjudge.PairName:  julietjudge.Pair,
-	julietjudge.SuiteName: julietjudge.Suite,
-	audit.WorkflowName:    audit.Workflow,
-
-	audit.SurfaceWorkflowName:  audit.SurfaceWorkflow,
-	audit.ImpactWorkflowName:   audit.ImpactWorkflow,
-	audit.DeployedWorkflowName: audit.DeployedWorkflow,
+// Reproduction is the operator's choices for running a plan afresh. Ledger and Cache must be set.
+type Reproduction struct {
+	Options
+	// Live sends model calls to Models, within Budget. Otherwise the original's recorded answers serve.
+	Live   bool
+	Budget model.Budget
 }
 
-// Workflow runs the workflow that the plan names. It is the capture.Workflow of every kind.
-func Workflow(w *replay.World) error {
-	workflow, known := workflows[w.Plan().Workflow]
-	if !known {
-		return fmt.Errorf("plan.json: unknown workflow %q; a newer custody may know it", w.Plan().Workflow)
-	}
-	return workflow(w)
+var kinds = map[string]Kind{
+	"command": {plan: command.Plan},
+	"juliet":  {plan: juliet.Plan, restage: juliet.Restage},
 }
+
+// Register adds a kind whose package this one does not import. Call it from init.
+func Register(name string, kind Kind) { kinds[name] = kind }
+
+// KindOf says how to run a plan.
+func KindOf(plan *record.Plan) Kind { return kinds[plan.Kind] }

@@ -74,7 +74,7 @@ func Builtin() ([]*Recipe, error) {
 
 // Template returns a commented recipe of the given kind to start from.
 func Template(kind string) ([]byte, error) {
-	if kinds[kind] == nil {
+	if kinds[kind].plan == nil {
 		return nil, unknownKind(kind)
 	}
 	return embedded.ReadFile("templates/" + kind + ".toml")
@@ -117,7 +117,7 @@ func parse(r *Recipe) (*Recipe, error) {
 		return nil, r.file.Errorf("schema", "not a recipe: it must start with schema = %q", schema)
 	case head.Schema != schema:
 		return nil, r.file.Errorf("schema", "unknown schema %q: this custody reads %q", head.Schema, schema)
-	case kinds[head.Kind] == nil:
+	case kinds[head.Kind].plan == nil:
 		return nil, r.file.Errorf("kind", "%w", unknownKind(head.Kind))
 	}
 	r.Name, r.Kind, r.Description = head.Name, head.Kind, head.Description
@@ -125,5 +125,6 @@ func parse(r *Recipe) (*Recipe, error) {
 }
 
 func unknownKind(kind string) error {
-	return fmt.Errorf("unknown kind %q: a recipe file's kind is %s, and `custody audit` needs no file", kind, strings.Join(slices.Sorted(maps.Keys(kinds)), " or "))
+	known := slices.DeleteFunc(slices.Sorted(maps.Keys(kinds)), func(name string) bool { return kinds[name].plan == nil })
+	return fmt.Errorf("unknown kind %q: a recipe file's kind is %s, and `custody audit` needs no file", kind, strings.Join(known, " or "))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/internal/planner"
 )
@@ -26,6 +27,8 @@ type Options struct {
 	Sources map[string]string
 	// Fetch allows pinned sources to be downloaded.
 	Fetch bool
+	// Mode says how far the trial is taken, and by whom; the default is capture.Run.
+	Mode capture.Mode
 }
 
 // DefaultCache is $CUSTODY_CACHE, or custody's folder in the user's cache.
@@ -43,6 +46,9 @@ func DefaultCache() (string, error) {
 func (o Options) withDefaults() (_ Options, err error) {
 	if o.Ledger == nil {
 		o.Ledger = ledger.At(".custody")
+	}
+	if o.Mode == nil {
+		o.Mode = capture.Run
 	}
 	if o.Cache == "" {
 		if o.Cache, err = DefaultCache(); err != nil {
@@ -71,7 +77,7 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*replay.Result, error) 
 		Draft: draft, File: r.file, Dir: r.dir, Builtin: r.builtin,
 		Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Image: opts.Image, Transport: opts.Transport, Sources: opts.Sources, Fetch: opts.Fetch,
 	}
-	if err := kinds[r.Kind](ctx, p); err != nil {
+	if err := kinds[r.Kind].plan(ctx, p); err != nil {
 		return nil, err
 	}
 	if unused, possible := p.UnusedSource(); unused != "" {
@@ -85,13 +91,13 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*replay.Result, error) 
 			opts.Monitor.Warn(warning)
 		}
 	}
-	return capture.Run(ctx, draft, Workflow, opts.Options)
+	return opts.Mode(ctx, draft, oracle.Workflow, opts.Options)
 }
 
 // Rerun begins or resumes a trial of a verified trial's plan, without its recipe.
 // For an audit there is audit.Rerun.
 func Rerun(ctx context.Context, from *replay.Result, opts Options) (*replay.Result, error) {
-	if err := checkKind(from); err != nil {
+	if err := requireRecipe(from); err != nil {
 		return nil, err
 	}
 	opts, err := opts.withDefaults()
@@ -106,5 +112,5 @@ func Rerun(ctx context.Context, from *replay.Result, opts Options) (*replay.Resu
 		return nil, err
 	}
 	defer draft.Close()
-	return capture.Run(ctx, draft, Workflow, opts.Options)
+	return opts.Mode(ctx, draft, oracle.Workflow, opts.Options)
 }

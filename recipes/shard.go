@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
 )
 
 // RunShard performs units of an open trial that admits shards, until none is
 // left to begin. It returns how many it began.
 func RunShard(ctx context.Context, open *replay.Result, opts Options) (int, error) {
-	if err := checkKind(open); err != nil {
+	if err := requireRecipe(open); err != nil {
 		return 0, err
 	}
 	opts.Trial = open.Trial.Header.Trial
@@ -23,5 +24,5 @@ func RunShard(ctx context.Context, open *replay.Result, opts Options) (int, erro
 		return 0, err
 	}
 	defer draft.Close()
-	return capture.RunShard(ctx, draft, Workflow, opts.Options)
+	return capture.RunShard(ctx, draft, oracle.Workflow, opts.Options)
 }

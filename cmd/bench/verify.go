@@ -10,9 +10,9 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes"
 )
 
 const million = 1_000_000
@@ -50,7 +50,7 @@ func inventUnits(book *ledger.Ledger, trial string) (err error) {
 		return err
 	}
 	var failed error
-	_, err = replay.Verify(planned, recipes.Workflow, replay.Reader{Effect: func(e replay.Effect) {
+	_, err = oracle.Verify(planned, replay.Reader{Effect: func(e replay.Effect) {
 		work := e.Request.(*replay.Work)
 		request, err := ledger.Encode(work)
 		if failed = errors.Join(failed, err); failed == nil {

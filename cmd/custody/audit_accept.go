@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes/audit"
 )
 
@@ -23,7 +24,7 @@ Later audits apply the file with --accepted. It must lie outside the audited rep
 			if file == "" {
 				return usageError(cmd, errors.New("--accepted is missing"))
 			}
-			if err := refuseInsideTrial(file); err != nil {
+			if err := evidence.CheckOutside(file); err != nil {
 				return err
 			}
 			trial, err := a.verifiedAudit(args[0])

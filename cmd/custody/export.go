@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/recipes"
 )
 
 type exportFlags struct {
@@ -21,6 +22,7 @@ type exportFlags struct {
 
 func (a *app) exportCommand() *cobra.Command {
 	var f exportFlags
+	f.options.Restage = recipes.Restage
 	cmd := &cobra.Command{
 		Use:   "export TARGET --out FILE.custody",
 		Short: "Write a trial, its signatures and the journal as one file to publish",

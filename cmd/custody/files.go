@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 )
 
 // createFile never writes over a file, and leaves none behind if it fails.
@@ -22,18 +21,6 @@ func createFile(path string, mode os.FileMode, fill func(*bufio.Writer) error) e
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
-}
-
-// refuseInsideTrial keeps a stray file out of any trial's folder.
-func refuseInsideTrial(path string) error {
-	dir, err := filepath.Abs(path)
-	for previous := ""; err == nil && dir != previous; dir, previous = filepath.Dir(dir), dir {
-		_, noHeader := os.Stat(filepath.Join(dir, "trial.json"))
-		if _, noPlan := os.Stat(filepath.Join(dir, "plan.json")); noHeader == nil && noPlan == nil {
-			return fmt.Errorf("%s is inside the trial %s, which would then no longer verify; write it elsewhere", path, dir)
-		}
-	}
-	return err
 }
 
 func content(data []byte) func(*bufio.Writer) error {

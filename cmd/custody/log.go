@@ -11,17 +11,10 @@ import (
 
 const statusRemoved = "removed"
 
-// attempt is one trial as the journal knows it.
+// attempt is a trial of the journal, with its folder if that is at hand.
 type attempt struct {
-	Trial   string        `json:"trial"`
-	Recipe  string        `json:"recipe"`
-	Status  string        `json:"status"`
-	Begun   string        `json:"begun"`
-	Resumed int           `json:"resumed"`
-	Closed  string        `json:"closed,omitzero"`
-	Path    string        `json:"path,omitzero"`
-	Plan    ledger.Digest `json:"plan"`
-	Receipt ledger.Digest `json:"receipt,omitzero"`
+	ledger.Attempt
+	Path string `json:"path,omitzero"`
 }
 
 func (a *app) logCommand() *cobra.Command {
@@ -81,30 +74,17 @@ func (a *app) attempts(target string) ([]*attempt, error) {
 	}
 	a.warnIfTorn(journal)
 	var attempts []*attempt
-	latest := map[string]*attempt{}
-	for _, entry := range journal.Entries {
-		t := latest[entry.Trial]
-		if t == nil || entry.Event == ledger.EventBegun {
-			if t != nil {
-				t.Status, t.Path = statusRemoved, ""
+	for _, told := range journal.Attempts() {
+		t := &attempt{Attempt: *told}
+		if find != nil && !told.Replaced {
+			if t.Path, err = find(told.Trial); err != nil {
+				return nil, err
 			}
-			t = &attempt{Trial: entry.Trial, Recipe: entry.Recipe, Status: ledger.StatusOpen, Begun: entry.Time, Plan: entry.Plan}
-			if find != nil {
-				if t.Path, err = find(entry.Trial); err != nil {
-					return nil, err
-				}
-			}
-			attempts, latest[entry.Trial] = append(attempts, t), t
 		}
-		switch entry.Event {
-		case ledger.EventResumed:
-			t.Resumed++
-		case ledger.EventClosed:
-			t.Status, t.Closed, t.Receipt = entry.Status, entry.Time, entry.Receipt
-		}
-		if t.Path == "" && find != nil {
+		if told.Replaced || find != nil && t.Path == "" {
 			t.Status = statusRemoved
 		}
+		attempts = append(attempts, t)
 	}
 	return attempts, nil
 }

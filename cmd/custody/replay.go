@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/custody/custody/evidence"
 )
 
 func (a *app) replayCommand() *cobra.Command {
@@ -26,7 +28,7 @@ each case's as ROLE/CASE/PATH, tools' versions, or an audit's reports. Nothing r
 			}
 			verified, err := a.verified(args[0])
 			if err == nil {
-				err = verified.CheckOutside(out)
+				err = evidence.CheckOutside(out, verified.Source.Path)
 			}
 			if err != nil {
 				return err
@@ -52,7 +54,7 @@ each case's as ROLE/CASE/PATH, tools' versions, or an audit's reports. Nothing r
 
 // writeOutputs writes a workflow's files. No link in dir can lead them out of it.
 func (a *app) writeOutputs(dir string, outputs map[string][]byte) error {
-	if err := refuseInsideTrial(dir); err != nil {
+	if err := evidence.CheckOutside(dir); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {

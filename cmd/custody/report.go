@@ -52,7 +52,7 @@ votes and transcript. The page makes no request. An audit's page holds source te
 }
 
 func writeReport(verified *evidence.Verified, path string) error {
-	if err := verified.CheckOutside(path); err != nil {
+	if err := evidence.CheckOutside(path, verified.Source.Path); err != nil {
 		return err
 	}
 	return userfile.Replace(path, func(w io.Writer) error { return report.Write(w, verified) })

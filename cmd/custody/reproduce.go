@@ -19,6 +19,7 @@ import (
 	"github.com/custody/custody/evidence/diff"
 	"github.com/custody/custody/evidence/reproduce"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
@@ -91,8 +92,8 @@ func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
 		return errors.New("nothing was run; --dry-run shows every step, and --yes runs them without asking")
 	}
 	result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
-		opts.Image = f.image
-		return reproduce.Run(ctx, original, reproduce.Options{Options: opts, Calls: f.calls, Live: f.live})
+		opts.Image, opts.Models = f.image, f.calls.Models
+		return reproduce.Run(ctx, original, reproduce.Options{Options: opts, Budget: f.calls.Budget, Live: f.live})
 	})
 	if err != nil {
 		return err
@@ -190,7 +191,7 @@ func (a *app) printPreview(original *evidence.Verified, f *reproduceFlags) error
 	if plan.CallsModels {
 		add("model", "the programs' calls are %s", answers)
 	}
-	if plan.Kind == audit.Kind {
+	if oracle.KindOf(plan).Findings {
 		add("analyser", "what it proposed at planning is in the plan; `custody audit REPO` scans again")
 	}
 	a.table(append(rows, nil))

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
@@ -70,7 +71,10 @@ To pre-register the plan, sign the trial before you run it.`,
 				return err
 			}
 			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
-				opts.PlanOnly, opts.AdmitShards = true, shards
+				opts.Mode = capture.Plan
+				if shards {
+					opts.Mode = capture.Admit
+				}
 				return f.run(ctx, a, recipe, opts)
 			})
 			if err != nil {
@@ -139,7 +143,7 @@ Of the files that it writes, those that --output names are kept for "custody rep
 			}
 			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
 				if cluster.on == "slurm" {
-					opts.Shards = a.onSlurm(&cluster, cmd.Flags(), opts)
+					opts.Mode = capture.Delegate(a.onSlurm(&cluster, cmd.Flags(), opts))
 				}
 				return f.run(ctx, a, recipe, opts)
 			})

@@ -37,7 +37,7 @@ Sigstore's public service signs, and your identity enters its public log for goo
 			}
 			verified, err := a.verified(args[0])
 			if err == nil && f.out != "" {
-				err = verified.CheckOutside(f.out)
+				err = evidence.CheckOutside(f.out, verified.Source.Path)
 			}
 			if err != nil {
 				return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/transports/slurm"
 )
@@ -43,7 +44,7 @@ func (c *clusterFlags) check(flags *pflag.FlagSet) error {
 }
 
 // onSlurm returns the Shards of a run: an array of this very program's shard command.
-func (a *app) onSlurm(c *clusterFlags, flags *pflag.FlagSet, opts recipes.Options) func(context.Context, string, int) error {
+func (a *app) onSlurm(c *clusterFlags, flags *pflag.FlagSet, opts recipes.Options) capture.Shards {
 	return func(ctx context.Context, trial string, most int) error {
 		program, errProgram := os.Executable()
 		here, errHere := os.Getwd()

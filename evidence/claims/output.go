@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -71,7 +72,7 @@ func (l *Ledger) readOutput(path string) ([]byte, error) {
 		if e.verified == nil {
 			continue
 		}
-		if err := e.verified.CheckOutside(path); err != nil {
+		if err := evidence.CheckOutside(path, e.verified.Source.Path); err != nil {
 			return nil, err
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/custody/custody/oracle/record"
 )
 
-// record runs one case for each "name=script".
-func record(t *testing.T, head string, cases ...string) *evidence.Verified {
+// recorded runs one case for each "name=script".
+func recorded(t *testing.T, head string, cases ...string) *evidence.Verified {
 	t.Helper()
 	body := head + "\n[[role]]\nname = 'r'\nrun = ['sh', '-c']\n"
 	for _, c := range cases {
@@ -48,10 +48,10 @@ func equal(t *testing.T, want, got any) {
 }
 
 func TestRowsArePairedInAnyOrder(t *testing.T) {
-	a := record(t, "", "gone=true", "same=echo 1", "fails=true", "prints=echo at 0x7ffc00000010 is 1", "warns=echo a >&2", "moves=echo 0x7ffc00000010")
+	a := recorded(t, "", "gone=true", "same=echo 1", "fails=true", "prints=echo at 0x7ffc00000010 is 1", "warns=echo a >&2", "moves=echo 0x7ffc00000010")
 	cases := []string{"same=echo 1", "fails=false", "prints=echo at 0x7ffc00000020 is 2", "warns=echo b >&2", "moves=echo 0x7ffc00000020", "new=true"}
 	for range 2 {
-		d := compare(t, a, record(t, "", cases...), Options{Limit: 5})
+		d := compare(t, a, recorded(t, "", cases...), Options{Limit: 5})
 		equal(t, false, d.Same)
 		equal(t, 1, d.Rows.Identical)
 		equal(t, []string{`fails verdict "passed" "test_error (exit_code)"`}, listed(d.Rows.Verdict))
@@ -66,9 +66,9 @@ func TestRowsArePairedInAnyOrder(t *testing.T) {
 }
 
 func TestWhatCountsAsAnOutcome(t *testing.T) {
-	base := record(t, "", "x=echo 1 in 0.12s")
-	equal(t, true, compare(t, base, record(t, "", "x=echo 1 in 3.50s; echo note >&2"), Options{}).Same)
-	other := record(t, "", "x=echo 2 in 0.12s")
+	base := recorded(t, "", "x=echo 1 in 0.12s")
+	equal(t, true, compare(t, base, recorded(t, "", "x=echo 1 in 3.50s; echo note >&2"), Options{}).Same)
+	other := recorded(t, "", "x=echo 2 in 0.12s")
 	d := compare(t, base, other, Options{})
 	equal(t, false, d.Same)
 	equal(t, RowChanges{Count: 1}, d.Rows.Output)
@@ -85,7 +85,7 @@ func TestPlanAndRuntime(t *testing.T) {
 		dir := t.TempDir()
 		trialtest.Check(t, os.WriteFile(filepath.Join(dir, "kept"), nil, 0o644))
 		trialtest.Check(t, os.WriteFile(filepath.Join(dir, "edited"), []byte(content), 0o644))
-		return record(t, fmt.Sprintf("[limits]\ntimeout = %q\nunit_timeout = '1h'\n[inputs]\nsrc = { path = %q }", timeout, dir), "x=true")
+		return recorded(t, fmt.Sprintf("[limits]\ntimeout = %q\nunit_timeout = '1h'\n[inputs]\nsrc = { path = %q }", timeout, dir), "x=true")
 	}
 	d := compare(t, withInput("5s", "a"), withInput("6s", "b"), Options{Limit: 9})
 	equal(t, []Change{{"main.limits.timeout_ns", "5000000000", "6000000000"}}, d.Runtime.First)
@@ -113,6 +113,6 @@ func TestExcerptsShowWhereTextsPart(t *testing.T) {
 
 func TestACaseNamedLikeACostStillHasOutcomes(t *testing.T) {
 	const head = "[[metric]]\nname = 'score'\nfrom = 'stderr'\npattern = '.+'"
-	d := compare(t, record(t, head, "time-series=echo 1 >&2", "b=true"), record(t, head, "time-series=echo 2 >&2", "b=true"), Options{})
+	d := compare(t, recorded(t, head, "time-series=echo 1 >&2", "b=true"), recorded(t, head, "time-series=echo 2 >&2", "b=true"), Options{})
 	equal(t, 0, d.Costs.Count)
 }

@@ -50,7 +50,7 @@ type chunk struct {
 	Values []jsontext.Value `json:"values"`
 }
 
-type record struct {
+type shownRun struct {
 	ExitCode  *int64              `json:"exit_code,omitzero"`
 	Signal    *int64              `json:"signal,omitzero"`
 	Started   *string             `json:"started,omitzero"`
@@ -91,9 +91,9 @@ func (d *data) add(row *evidence.Row) error {
 	return d.flush()
 }
 
-func (d *data) recordOf(row *evidence.Row) (*record, error) {
+func (d *data) recordOf(row *evidence.Row) (*shownRun, error) {
 	stdout, stderr := row.Streams()
-	r := &record{
+	r := &shownRun{
 		ExitCode: row.ExitCode, Signal: row.Signal, Started: row.Started, CPUNS: row.CPUNS, PeakBytes: row.PeakBytes,
 		Stdout: record.Bytes(stdout), Stderr: record.Bytes(stderr), Note: row.Note, Proposed: row.Proposed, Model: row.Model,
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/oracle"
 )
 
 // maxRows keeps a report within what a browser's tab can hold.
@@ -63,6 +64,6 @@ func write(w io.Writer, v *evidence.Verified, rows func(func(*evidence.Row) erro
 	return layout.Execute(w, map[string]any{
 		"Policy": page.Policy(style, script), "Style": template.CSS(style), "Script": template.JS(script),
 		"Evidence": v, "Gaps": evidence.Gaps(v.Result), "Others": others, "Journaled": journaled,
-		"Summary": counts.summary(v.Plan.Kind, cmp.Or(v.Summary.Metrics["repetitions"], "1") != "1"), "Outcomes": outcomes, "Blocks": data.blocks,
+		"Summary": counts.summary(oracle.KindOf(v.Plan), cmp.Or(v.Summary.Metrics["repetitions"], "1") != "1"), "Outcomes": outcomes, "Blocks": data.blocks,
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // outcome is a status, class or severity as the report presents it.
@@ -169,9 +170,9 @@ type column struct {
 	Title, Tick, Y, Height string
 }
 
-func (c *counts) summary(kind string, repeated bool) *summary {
+func (c *counts) summary(kind replay.Kind, repeated bool) *summary {
 	s := &summary{Noun: "Verdicts", Unit: "verdicts", Facet: "status", Times: c.histogram()}
-	tiles, byGroup, group := c.statuses, c.byGroup, "group"
+	tiles, byGroup, group := c.statuses, c.byGroup, cmp.Or(kind.GroupNoun, "group")
 	if len(c.classes) > 0 {
 		s.Unit, s.Facet, tiles, byGroup = "cases", "class", c.classes, c.classesBy
 		if repeated {
@@ -179,11 +180,8 @@ func (c *counts) summary(kind string, repeated bool) *summary {
 		}
 	}
 	second := newChart("Verdicts by role", "role", "status", c.byRole)
-	switch kind {
-	case "audit":
-		s.Noun, s.Unit, group, second = "Findings", "findings", "rule", newChart("Findings by severity", "severity", "status", c.bySeverity)
-	case "juliet":
-		group = "weakness"
+	if kind.Findings {
+		s.Noun, s.Unit, second = "Findings", "findings", newChart("Findings by severity", "severity", "status", c.bySeverity)
 	}
 	s.Total, s.Tiles = tiles.total(), segments(tiles, tiles.total())
 	first := newChart(strings.ToUpper(s.Unit[:1])+s.Unit[1:]+" by "+group, "group", s.Facet, byGroup)

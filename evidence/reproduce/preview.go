@@ -7,9 +7,9 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes"
 )
 
 // maxCommands is how many distinct commands a preview lists.
@@ -61,7 +61,7 @@ func Steps(original *evidence.Verified, visit func(record.Step)) error {
 }
 
 func walk(original *evidence.Verified, other func(replay.Effect), visit func(record.Step)) error {
-	_, err := replay.Verify(original.Trial, recipes.Workflow, replay.Reader{Effect: func(e replay.Effect) {
+	_, err := oracle.Verify(original.Trial, replay.Reader{Effect: func(e replay.Effect) {
 		work, isWork := e.Request.(*replay.Work)
 		if !isWork {
 			other(e)

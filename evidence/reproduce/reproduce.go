@@ -16,39 +16,33 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
-	"github.com/custody/custody/recipes/audit"
+	_ "github.com/custody/custody/recipes/audit" // registers its kinds
 	"github.com/custody/custody/transports/image"
+	"github.com/custody/custody/transports/model"
 )
 
-// Options are the operator's choices. Ledger and Cache must be set.
-type Options struct {
-	recipes.Options
-	// Calls names the model for live calls, and an audit's budgets.
-	Calls audit.Calls
-	// Live sends model calls to that model. Otherwise the original's recorded answers serve.
-	Live bool
-}
+// Options are the operator's choices.
+type Options = recipes.Reproduction
 
 // Run observes everything in the original's plan afresh. On a host runtime the
 // new plan has this machine's fingerprints, so it is another plan if they differ.
 func Run(ctx context.Context, original *evidence.Verified, opts Options) (result *replay.Result, err error) {
-	if err := opts.check(original); err != nil {
+	if err := checkOptions(original, opts); err != nil {
 		return nil, err
 	}
 	if opts.Cache, err = filepath.Abs(opts.Cache); err != nil {
 		return nil, err
 	}
-	opts.Calls.Models.Cache = opts.Cache
+	opts.Models.Cache = opts.Cache
 	if err := original.Restore(opts.Cache); err != nil {
 		return nil, err
 	}
-	if original.Plan.Kind == audit.Kind {
-		// A live call that the ledger answered from an earlier trial would reproduce nothing.
-		opts.Calls.Recorded, opts.Calls.NoReuse = !opts.Live, true
-		result, err = audit.Rerun(ctx, original.Result, opts.Calls, opts.Options.Options)
+	if own := recipes.KindOf(original.Plan).Reproduce; own != nil {
+		result, err = own(ctx, original.Result, opts)
 	} else {
 		result, err = runContainers(ctx, original, opts)
 	}
@@ -58,20 +52,16 @@ func Run(ctx context.Context, original *evidence.Verified, opts Options) (result
 	return result, err
 }
 
-func (o *Options) check(original *evidence.Verified) error {
+func checkOptions(original *evidence.Verified, o Options) error {
 	switch {
 	case o.Ledger == nil || o.Cache == "":
 		return errors.New("a reproduction needs a ledger and a cache")
 	case original.Trial.Receipt == nil:
 		return fmt.Errorf("trial %s is still open, so there is nothing to compare with; `custody run --trial %[1]s` runs it", original.Trial.Header.Trial)
-	case original.Plan.Workflow == audit.DeployedWorkflowName:
-		return errors.New("a plan may not choose an address, so its health checks are not repeated; run `custody audit deployed` again")
-	case original.Plan.CallsModels && (o.Calls.MaxCalls != 0 || o.Calls.MaxTokens != 0 || o.Calls.MaxTime != 0):
+	case original.Plan.CallsModels && o.Budget != model.Budget{}:
 		return errors.New("--max-calls, --max-tokens and --max-time bound only an audit's calls; give a program a key with a budget")
 	case o.Image != "" && len(original.Plan.Runtimes) == 0:
 		return errors.New("--image: the plan runs no container")
-	case original.Plan.Kind == audit.Kind && (o.Image != "" || len(o.Sources) > 0):
-		return errors.New("--image and --source do not apply to an audit; run `custody audit REPO` with the tools that you want")
 	}
 	return nil
 }
@@ -87,12 +77,10 @@ func runContainers(ctx context.Context, original *evidence.Verified, opts Option
 			return nil, err
 		}
 	}
-	if opts.Live {
-		opts.Models = opts.Calls.Models
-	} else {
-		opts.ModelReplay = original.Result
+	if !opts.Live {
+		opts.Models, opts.ModelReplay = model.Settings{}, original.Result
 	}
-	result, err := capture.Run(ctx, draft, recipes.Workflow, opts.Options.Options)
+	result, err := capture.Run(ctx, draft, oracle.Workflow, opts.Options.Options)
 	if errors.Is(err, image.ErrMissing) {
 		err = fmt.Errorf(`%w (--image reproduces it on another image, or on "host")`, err)
 	}

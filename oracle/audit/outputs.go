@@ -28,6 +28,7 @@ func (a *audit) writeOutputs() error {
 	if err != nil {
 		return err
 	}
+	a.world.Return(&a.Result)
 	return errors.Join(
 		a.world.Output(ResultFile, result),
 		a.world.Output(ReportFile, report(&a.Result)),

@@ -75,6 +75,7 @@ func RunSurface(world *replay.World) error {
 	if err != nil {
 		return err
 	}
+	world.Return(surface)
 	return errors.Join(surface.emit(world), world.Output(ResultFile, result), world.Output(ReportFile, surface.report(&a.Result)))
 }
 
@@ -105,8 +106,7 @@ func (s *Surface) emit(world *replay.World) error {
 	for _, r := range s.Routes {
 		row := &replay.Row{
 			Role: "surface", Case: fmt.Sprintf("%s %s at %s:%d (%s)", strings.Join(r.Methods, ","), r.Path, r.File, r.Line, r.Handler),
-			Group: r.Framework, Status: "guarded", Reason: strings.Join(r.Classes(), ", "), Proposed: true, Detail: r,
-		}
+			Group: r.Framework, Status: "guarded", Reason: strings.Join(r.Classes(), ", "), Proposed: true, Run: replay.Run{Detail: r}}
 		if r.Unauthenticated {
 			row.Status = "unauthenticated"
 		}

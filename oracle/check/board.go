@@ -12,13 +12,7 @@ type Judged struct {
 	// Executed says that the subject's process ran.
 	Executed bool
 	// Shown is nil unless someone reads the rows.
-	Shown *Shown
-}
-
-// Shown is what a row shows beside its verdict.
-type Shown struct {
-	Observation      *record.Observation
-	Expected, Detail any
+	Shown *replay.Run
 }
 
 // Board emits verdicts and counts them. Two roles are classed as suspect and reference.
@@ -51,7 +45,7 @@ func (b *Board) Add(group string, verdicts []Judged) (class string, err error) {
 		b.executed[i] = b.executed[i] || v.Executed
 		row = replay.Row{Role: b.roles[i], Case: v.Case, Status: v.Verdict.Status, Reason: v.Verdict.Reason, Class: class, Group: group}
 		if v.Shown != nil {
-			row.Observation, row.Expected, row.Detail = v.Shown.Observation, v.Shown.Expected, v.Shown.Detail
+			row.Run = *v.Shown
 		}
 		if err := b.world.Emit(&row); err != nil {
 			return "", err

@@ -88,9 +88,6 @@ type detail struct {
 	Repetitions record.Metrics `json:"repetitions,omitempty"`
 }
 
-// Metric is the run's value of a measure, or "".
-func (d detail) Metric(name string) record.Number { return d.Metrics[name] }
-
 // score folds units into rows and metrics, a batch at a time.
 type score struct {
 	world      *replay.World
@@ -112,6 +109,7 @@ func newScore(w *replay.World, spec *Spec) *score {
 		names = append(names, role.Name)
 		s.batch, s.byRole = append(s.batch, make([][]run, len(spec.rounds()))), append(s.byRole, s.newTotals())
 	}
+	w.Measure(s.quantities[:len(spec.Measures)])
 	s.board = check.NewBoard(w, names)
 	return s
 }
@@ -202,13 +200,14 @@ func (s *score) describe(runs []run, own *totals) {
 	if len(runs) > 1 {
 		own.report(summary, "", s.quantities)
 	}
-	for _, r := range runs {
+	for n, r := range runs {
 		d := detail{Metrics: record.Metrics{}, Tests: r.tests, Repetitions: summary}
 		for i, value := range r.values[:min(len(r.values), len(s.spec.Measures))] {
 			if value != nil {
 				d.Metrics[s.quantities[i]] = record.Exact(value)
 			}
 		}
+		r.Shown.Name, r.Shown.Repetition, r.Shown.Values = r.Case, n+1, d.Metrics
 		if r.Executed && (len(d.Metrics)+len(summary) > 0 || d.Tests != nil) {
 			r.Shown.Detail = d
 		}

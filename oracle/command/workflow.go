@@ -110,6 +110,7 @@ func (u unit) observe(w *replay.World) ([]run, error) {
 		r := &runs[len(runs)-1]
 		if r.fill(u.spec, c, o, &findings); w.ShowsRows() {
 			r.Shown = show(c, o, blocked)
+			r.Shown.LimitNS = w.Plan().Runtimes[work.Runtime].Limits.TimeoutNS
 		}
 		return err
 	})
@@ -122,8 +123,8 @@ type expectation struct {
 	Checks []record.Check `json:"checks"`
 }
 
-func show(c *record.Case, o *record.Observation, blocked any) *check.Shown {
-	shown := &check.Shown{Observation: o, Expected: c.Expect, Detail: blocked}
+func show(c *record.Case, o *record.Observation, blocked any) *replay.Run {
+	shown := &replay.Run{Observation: o, Expected: c.Expect, Detail: blocked}
 	if len(c.Checks) > 0 {
 		shown.Expected = expectation{c.Expect, c.Checks}
 	}

@@ -105,7 +105,7 @@ func (s *PairSpec) observe(w *replay.World, role PairRole, expected []record.Exp
 		expect := expected[len(verdicts)]
 		judged := check.Judged{Case: step.Name, Verdict: check.Exact(&expect, o), Executed: record.Executed(o)}
 		if w.ShowsRows() {
-			judged.Shown = &check.Shown{Observation: o, Expected: expect, Detail: blocked}
+			judged.Shown = &replay.Run{Observation: o, Expected: expect, Detail: blocked, LimitNS: w.Plan().Runtimes[s.Runtime].Limits.TimeoutNS}
 		}
 		verdicts = append(verdicts, judged)
 		return nil

@@ -50,7 +50,7 @@ func newAttempt(w *replay.World, b *bench, batch *Batch) (*attempt, error) {
 		if err != nil {
 			return nil, err
 		}
-		a.results = append(a.results, result{batch.Subjects[i].group(), tries})
+		a.results = append(a.results, result{batch.Subjects[i].Name, batch.Subjects[i].group(), tries})
 	}
 	for _, d := range batch.Dispatchers {
 		for _, i := range members(d.Units...) {
@@ -169,7 +169,7 @@ func (r *round) judge(t *try, role int, o *record.Observation, blocked *replay.B
 		r.world.Label("addresses-randomised")
 	}
 	if r.world.ShowsRows() {
-		judged.Shown = &check.Shown{Observation: o, Expected: expected}
+		judged.Shown = &replay.Run{Observation: o, Expected: expected, LimitNS: r.world.Plan().Runtimes[r.bench.runtime].Limits.TimeoutNS}
 		if r.unready != nil {
 			judged.Shown.Detail = replay.Blocked{Step: r.unready}
 		} else if blocked.Step != nil {

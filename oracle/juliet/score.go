@@ -50,7 +50,7 @@ func (s *scoreboard) add(b *bench, results []result) error {
 			s.counts[prefix].add(r)
 		}
 		for i := range r.tries {
-			if err := s.emit(b, r.group, &r.tries[i]); err != nil {
+			if err := s.emit(b, &r, &r.tries[i]); err != nil {
 				return err
 			}
 		}
@@ -62,14 +62,15 @@ func (t *try) class() string {
 	return check.Classify(t.verdicts[Bad].Verdict, t.verdicts[Good].Verdict)
 }
 
-func (s *scoreboard) emit(b *bench, group string, t *try) error {
+func (s *scoreboard) emit(b *bench, r *result, t *try) error {
 	for role, v := range t.verdicts {
 		name := b.roles[role]
 		s.byRole[name].Count(v.Verdict.Status)
 		s.executed[name] = s.executed[name] || v.Executed
-		row := replay.Row{Role: name, Case: t.name, Status: v.Verdict.Status, Reason: v.Verdict.Reason, Class: t.class(), Group: group}
+		row := replay.Row{Role: name, Case: t.name, Status: v.Verdict.Status, Reason: v.Verdict.Reason, Class: t.class(), Group: r.group}
 		if v.Shown != nil {
-			row.Observation, row.Expected, row.Detail = v.Shown.Observation, v.Shown.Expected, v.Shown.Detail
+			row.Run = *v.Shown
+			row.Tags = map[string]string{"cwe": r.group, "tool": b.Name, "testcase": r.subject}
 		}
 		if err := s.world.Emit(&row); err != nil {
 			return err

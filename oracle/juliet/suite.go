@@ -43,8 +43,8 @@ type try struct {
 
 // result is all that became of one subject under one tool.
 type result struct {
-	group string
-	tries []try
+	subject, group string
+	tries          []try
 }
 
 // Suite runs or replays a Spec.
@@ -159,4 +159,15 @@ func reportLeftOut(w *replay.World, blob ledger.Digest) error {
 		w.Metrics()["left_out."+reason] = record.Int(byReason[reason])
 	}
 	return w.Output("left-out.tsv", table)
+}
+
+// Excluded counts, by reason, the cases that a trial left out.
+func Excluded(trial *replay.Result) record.Metrics {
+	excluded := record.Metrics{}
+	for _, name := range slices.Sorted(maps.Keys(trial.Summary.Metrics)) {
+		if reason, is := strings.CutPrefix(name, "left_out."); is && reason != "total" {
+			excluded[reason] = trial.Summary.Metrics[name]
+		}
+	}
+	return excluded
 }

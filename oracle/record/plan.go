@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -73,8 +74,8 @@ type Intervention struct {
 // names. A plan with no inputs stands for itself by its recipe's name.
 func (p *Plan) InputsDigest() digest.Digest {
 	var manifests []string
-	for _, input := range p.Inputs {
-		manifests = append(manifests, string(input.Manifest))
+	for _, name := range slices.Sorted(maps.Keys(p.Inputs)) {
+		manifests = append(manifests, string(p.Inputs[name].Manifest))
 	}
 	if len(manifests) == 0 {
 		manifests = []string{p.Recipe}

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,32 +11,6 @@ import (
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
-
-// Row is one verdict. Its first five fields go into the receipt's digest of
-// the verdicts; the rest are for showing it.
-type Row struct {
-	Role   string
-	Case   string
-	Status string
-	Reason string
-	Class  string
-
-	// Proposed marks a verdict that rests on a proposer's word, which verification cannot check.
-	Proposed bool
-	// Group is the part of the trial that the case belongs to, such as a CWE.
-	Group string
-	// Observation is nil if nothing was observed.
-	Observation *record.Observation
-	// Expected is what the oracle asked for, and Detail what else the kind
-	// knows; both must have a JSON form.
-	Expected any
-	Detail   any
-}
-
-// Blocked is the Detail of a case that never started: the fact or build that failed.
-type Blocked struct {
-	Step *record.Observation `json:"blocked_by"`
-}
 
 // results is what a workflow has said so far.
 type results struct {
@@ -47,6 +22,8 @@ type results struct {
 	unobserved []Gap
 	labels     []string
 	models     *ModelUse
+	value      any
+	measures   []string
 }
 
 func newResults() results {
@@ -81,6 +58,7 @@ func (w *World) Emit(row *Row) error {
 	if w.rows == nil {
 		return nil
 	}
+	row.Name, row.Repetition = cmp.Or(row.Name, row.Case), max(row.Repetition, 1)
 	return w.rows(row)
 }
 
@@ -111,3 +89,9 @@ func (w *World) Label(label string) {
 	defer w.mu.Unlock()
 	w.results.labels = append(w.results.labels, label)
 }
+
+// Return hands the caller the workflow's result as a value, beside its Output as a file.
+func (w *World) Return(value any) { w.results.value = value }
+
+// Measure names the metrics that rows may have among their Values.
+func (w *World) Measure(names []string) { w.results.measures = names }

@@ -19,6 +19,10 @@ type Result struct {
 	// Outputs are the files that the workflow derives from the records.
 	Outputs map[string][]byte
 
+	// Value is what the workflow returned, if anything; its type is the kind's.
+	Value any
+	// Measures names the metrics that rows may have among their Values, in the recipe's order.
+	Measures []string
 	// Dir is the trial's folder and Executed the units performed; Run sets them.
 	Dir      string
 	Executed int
@@ -90,14 +94,14 @@ func (w *World) Conclude(workflow Workflow) (*Result, error) {
 		Units: map[string]Units{}, Unobserved: slices.Compact(r.unobserved), Verdicts: r.verdicts,
 		Metrics: r.metrics, Outputs: map[string]ledger.Digest{}, Models: r.models,
 	}
-	for name, data := range r.outputs {
-		s.Outputs[name] = ledger.Sum(data)
+	for _, name := range slices.Sorted(maps.Keys(r.outputs)) {
+		s.Outputs[name] = ledger.Sum(r.outputs[name])
 	}
 	if err := w.countUnits(&s); err != nil {
 		return nil, err
 	}
 	s.addLabels(w.plan)
-	return &Result{Trial: w.trial, Plan: w.plan, Summary: s, Outputs: r.outputs}, nil
+	return &Result{Trial: w.trial, Plan: w.plan, Summary: s, Outputs: r.outputs, Value: r.value, Measures: r.measures}, nil
 }
 
 func (w *World) countUnits(s *Summary) error {
@@ -148,8 +152,8 @@ func (s *Summary) count(unit *ledger.Unit) {
 
 // addLabels adds the labels that no recipe may leave out.
 func (s *Summary) addLabels(plan *record.Plan) {
-	for _, runtime := range plan.Runtimes {
-		if runtime.Image == record.Host {
+	for _, name := range slices.Sorted(maps.Keys(plan.Runtimes)) {
+		if plan.Runtimes[name].Image == record.Host {
 			s.Labels = append(s.Labels, "host-fingerprinted")
 		}
 	}

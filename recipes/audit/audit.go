@@ -2,7 +2,7 @@
 // propose faults, a model may try to refute them, and code checks every quote.
 //
 // This package plans an audit and performs its model calls. It has no store
-// and no verifier: a trial is verified and replayed by running Workflow on its
+// and no verifier: a trial is verified and replayed by playing its workflow over its
 // records, like any other. Nothing in the audited tree is an option.
 package audit
 
@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/custody/custody/capture"
 	judge "github.com/custody/custody/oracle/audit"
@@ -23,15 +22,10 @@ import (
 const (
 	// Kind is the audit's kind in a plan, and its recipe's name.
 	Kind = "audit"
-	// WorkflowName is the name under which a plan asks for Workflow.
-	WorkflowName = judge.Version
 
 	// defaultJobs bounds the calls under way. A model's server does the work, so cores are no guide.
 	defaultJobs = 4
 )
-
-// Workflow turns an audit's plan and records into its findings and output files.
-func Workflow(world *replay.World) error { return judge.Run(world) }
 
 // Options are the operator's choices that go into the plan. Zero values ask for the defaults.
 type Options struct {
@@ -93,9 +87,10 @@ func Rerun(ctx context.Context, from *replay.Result, calls Calls, run capture.Op
 		return nil, err
 	}
 	draft, err := capture.Redraft(from, calls.Models.Cache, nil)
-	if err != nil {
-		cause, _, _ := strings.Cut(err.Error(), ";") // its advice is --source, which an audit does not take
-		return nil, fmt.Errorf("%s; run `custody audit REPO` with this audit's flags, which stages it again", cause)
+	if missing, is := errors.AsType[*capture.MissingInputError](err); is {
+		return nil, fmt.Errorf("input %s: it is not in the cache; run `custody audit REPO` with this audit's flags, which stages it again", missing.Name)
+	} else if err != nil {
+		return nil, err
 	}
 	defer draft.Close()
 	return calls.run(ctx, draft, clients, run)
@@ -111,7 +106,7 @@ func (c Calls) run(ctx context.Context, draft *capture.Draft, clients clients, r
 	if len(clients) > 0 && !c.NoReuse {
 		run.Reuse = append(run.Reuse, earlierAnswers(run, clients)...)
 	}
-	return capture.Run(ctx, draft, Workflow, run)
+	return capture.Run(ctx, draft, judge.Run, run)
 }
 
 // addPerformer leaves the caller's map as it was.

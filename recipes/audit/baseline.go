@@ -164,7 +164,7 @@ func FindBaseline(ctx context.Context, dir, repoID, commit string, run capture.O
 			continue
 		}
 		commits = append(commits, earlier.Commit)
-		if at := peek[ledger.Header](trial, "trial.json").Begun; at >= begun {
+		if at := capture.Peek[ledger.Header](trial, "trial.json").Begun; at >= begun {
 			newest, begun = trial, at
 		}
 	}
@@ -178,11 +178,11 @@ func FindBaseline(ctx context.Context, dir, repoID, commit string, run capture.O
 }
 
 func peekRepository(trial string) (repository judge.Repository) {
-	spec := peek[struct {
+	spec := capture.Peek[struct {
 		Spec judge.Spec `json:"spec"`
 	}](trial, "plan.json").Spec
 	if spec.Manifest.Validate() == nil {
-		repository = peek[struct {
+		repository = capture.Peek[struct {
 			Repository judge.Repository `json:"repository"`
 		}](trial, filepath.Join("blobs", "sha256", spec.Manifest.Encoded())).Repository
 	}

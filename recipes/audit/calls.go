@@ -20,10 +20,8 @@ import (
 type Calls struct {
 	Models model.Settings
 
-	// The budgets of this run; zero is no limit. A call past one is declined, and the audit is partial.
-	MaxCalls  int64
-	MaxTokens int64
-	MaxTime   time.Duration
+	// A call past the Budget is declined, and the audit is partial.
+	model.Budget
 
 	// NoReuse asks afresh for answers that other trials in the ledger hold.
 	NoReuse bool

@@ -21,16 +21,10 @@ import (
 	"github.com/custody/custody/recipes/internal/secrets"
 )
 
-// DeployedWorkflowName is the name under which a plan asks for DeployedWorkflow.
-const DeployedWorkflowName = release.DeployedVersion
-
 const (
 	healthTimeout  = 10 * time.Second
 	maxHealthBytes = 1 << 20
 )
-
-// DeployedWorkflow judges each deployment in a plan by its commit and its recorded health check.
-func DeployedWorkflow(world *replay.World) error { return release.RunDeployed(world) }
 
 // Deployed is the result of RunDeployed.
 type Deployed = release.Deployed
@@ -64,9 +58,9 @@ func RunDeployed(ctx context.Context, dir, fix string, deployments Deployments, 
 	}
 	draft := capture.NewDraft("")
 	defer draft.Close()
-	draft.Plan.Kind, draft.Plan.Workflow = "audit-deployed", DeployedWorkflowName
+	draft.Plan.Kind, draft.Plan.Workflow = deployedKind, release.DeployedVersion
 	addPerformer(&run, release.HealthEffect, checkHealth)
-	return runDraft[Deployed](ctx, draft, spec, DeployedWorkflow, run)
+	return runDraft[Deployed](ctx, draft, spec, run)
 }
 
 func (d listed) target(ctx context.Context, history snapshot.History, fix string) (release.Target, error) {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/replay"
@@ -52,4 +55,15 @@ func EvaluateOutput(name, expected string) (*Evaluation, error) {
 		return nil, fmt.Errorf("--expected: %w", err)
 	}
 	return truth.Evaluate(result), nil
+}
+
+func parseResult(data []byte) (*Result, error) {
+	result := new(Result)
+	if err := json.Unmarshal(data, result); err != nil {
+		return nil, fmt.Errorf("not an audit's result.json: %w", err)
+	}
+	if result.Schema != judge.ResultSchema || slices.Contains(result.Findings, nil) {
+		return nil, fmt.Errorf("not an audit's result.json: it does not follow %s", judge.ResultSchema)
+	}
+	return result, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
@@ -68,7 +69,7 @@ func (p *planner) dayOfOpenTrial() string {
 	if err != nil || dir == "" {
 		return ""
 	}
-	trial, err := verify(dir)
+	trial, err := capture.History{Workflow: judge.Run}.Verify(dir)
 	if err != nil || trial.Trial.Receipt != nil {
 		return ""
 	}

@@ -190,3 +190,5 @@ func holds(t testing.TB, data []byte, want bool, texts ...string) {
 }
 
 func joined(texts []string) []byte { return []byte(strings.Join(texts, "\n")) }
+
+var verify = capture.History{Workflow: judge.Run}.Verify

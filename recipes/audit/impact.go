@@ -15,12 +15,6 @@ import (
 	"github.com/custody/custody/transports/userfile"
 )
 
-// ImpactWorkflowName is the name under which a plan asks for ImpactWorkflow.
-const ImpactWorkflowName = release.ImpactVersion
-
-// ImpactWorkflow carries the advisories in a plan from packages to deployments.
-func ImpactWorkflow(world *replay.World) error { return release.RunImpact(world) }
-
 // Impact is the result of RunImpact.
 type Impact = release.Impact
 
@@ -50,8 +44,8 @@ func RunImpact(ctx context.Context, advisories []string, deployments Deployments
 	if err != nil {
 		return nil, nil, err
 	}
-	draft.Plan.Kind, draft.Plan.Workflow = "audit-impact", ImpactWorkflowName
-	return runDraft[Impact](ctx, draft, release.ImpactSpec{Inventory: blob}, ImpactWorkflow, run)
+	draft.Plan.Kind, draft.Plan.Workflow = "audit-impact", release.ImpactVersion
+	return runDraft[Impact](ctx, draft, release.ImpactSpec{Inventory: blob}, run)
 }
 
 func takeInventory(set *advisory.Set, chosen []listed) (*release.Inventory, error) {

@@ -62,7 +62,7 @@ func (p *planner) plan(ctx context.Context, clients clients) error {
 		}
 	}
 	plan := &p.draft.Plan
-	plan.Recipe, plan.Kind, plan.Workflow = Kind, Kind, WorkflowName
+	plan.Recipe, plan.Kind, plan.Workflow = Kind, Kind, judge.Version
 	if len(clients) > 0 {
 		plan.Judges = append(plan.Judges, chat.Version)
 	}

@@ -42,7 +42,7 @@ func TestReplayGivesTheSameBytesWhateverTheJobs(t *testing.T) {
 		if i%2 == 0 {
 			reader.Row = func(*replay.Row) error { return nil } // which replays one call at a time
 		}
-		equal(t, serial.Outputs, must(replay.Verify(parallel.Trial, Workflow, reader)).Outputs)
+		equal(t, serial.Outputs, must(replay.Verify(parallel.Trial, judge.Run, reader)).Outputs)
 	}
 }
 
@@ -96,7 +96,7 @@ func TestAForgeryWithItsDigestsRepairedIsRefused(t *testing.T) {
 func TestARowHoldsWhatAReaderNeeds(t *testing.T) {
 	trial, _ := newLab(t, service, says(refutes("security.py", guard))).audit()
 	var details []byte
-	must(replay.Verify(trial.Trial, Workflow, replay.Reader{Row: func(row *replay.Row) error {
+	must(replay.Verify(trial.Trial, judge.Run, replay.Reader{Row: func(row *replay.Row) error {
 		details = append(details, must(ledger.Encode(row.Detail))...)
 		return nil
 	}}))

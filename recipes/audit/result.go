@@ -2,9 +2,6 @@ package audit
 
 import (
 	"fmt"
-	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/replay"
@@ -13,21 +10,11 @@ import (
 // Result is the content of result.json.
 type Result = judge.Result
 
-// ResultOf returns the result of a verified audit.
+// ResultOf returns the result of a verified audit. The caller must not change it.
 func ResultOf(trial *replay.Result) (*Result, error) {
-	if trial.Plan.Workflow != WorkflowName {
+	result, isAudit := trial.Value.(*Result)
+	if !isAudit {
 		return nil, fmt.Errorf("trial %s is no audit; its kind is %q", trial.Trial.Header.Trial, trial.Plan.Kind)
-	}
-	return parseResult(trial.Outputs[judge.ResultFile])
-}
-
-func parseResult(data []byte) (*Result, error) {
-	result := new(Result)
-	if err := json.Unmarshal(data, result); err != nil {
-		return nil, fmt.Errorf("not an audit's result.json: %w", err)
-	}
-	if result.Schema != judge.ResultSchema || slices.Contains(result.Findings, nil) {
-		return nil, fmt.Errorf("not an audit's result.json: it does not follow %s", judge.ResultSchema)
 	}
 	return result, nil
 }

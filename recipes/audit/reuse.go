@@ -1,16 +1,15 @@
 package audit
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -19,23 +18,16 @@ import (
 const maxEarlier = 16
 
 // earlierAnswers offers the model calls of the newest audits that used one of these models.
-// A trial that does not verify offers nothing.
 func earlierAnswers(run capture.Options, clients clients) (offers []capture.Reuse) {
-	dirs, err := run.Ledger.Trials()
+	history := capture.History{Ledger: run.Ledger, Workflow: judge.Run}
+	dirs, err := history.Newest(Kind, clients.usedBy)
 	if err != nil {
 		warn(&run, "no answers are reused: %v", err)
 	}
-	type earlier struct{ dir, begun string }
-	var trials []earlier
-	for _, dir := range dirs {
-		if filepath.Base(filepath.Dir(dir)) == Kind && filepath.Base(dir) != run.Trial && clients.usedBy(dir) {
-			trials = append(trials, earlier{dir, peek[ledger.Header](dir, "trial.json").Begun})
-		}
-	}
-	slices.SortStableFunc(trials, func(a, b earlier) int { return strings.Compare(b.begun, a.begun) })
-	for _, trial := range trials[:min(len(trials), maxEarlier)] {
-		if verified, err := verify(trial.dir); err != nil {
-			warn(&run, "no answers are reused from %s: %v", trial.dir, err)
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return filepath.Base(dir) == run.Trial })
+	for _, dir := range dirs[:min(len(dirs), maxEarlier)] {
+		if verified, err := history.Verify(dir); err != nil {
+			warn(&run, "no answers are reused from %s: %v", dir, err)
 		} else {
 			offers = append(offers, answersOf(verified))
 		}
@@ -48,18 +40,10 @@ func answersOf(trial *replay.Result) capture.Reuse {
 	return capture.Reuse{From: trial, Accept: func(unit *ledger.Unit) bool { return unit.Owner.Effect == judge.ModelEffect }}
 }
 
-func verify(dir string) (*replay.Result, error) {
-	trial, err := ledger.Open(os.DirFS(dir))
-	if err != nil {
-		return nil, err
-	}
-	return replay.Verify(trial, Workflow, replay.Reader{})
-}
-
-func (c clients) usedBy(dir string) bool {
-	config := peek[struct {
-		Spec judge.Spec `json:"spec"`
-	}](dir, "plan.json").Spec.Config
+func (c clients) usedBy(plan *record.Plan) bool {
+	var spec judge.Spec
+	_ = json.Unmarshal(plan.Spec, &spec) // one that cannot be read names no model
+	config := spec.Config
 	for _, client := range c {
 		for _, used := range []*judge.Model{config.Model, config.Reviewer} {
 			if used != nil && *used == judge.Model(client.Choice()) {
@@ -68,12 +52,4 @@ func (c clients) usedBy(dir string) bool {
 		}
 	}
 	return false
-}
-
-// peek reads a trial's file unchecked, only to choose which trials are worth verifying.
-func peek[T any](dir, name string) (document T) {
-	if data, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
-		_ = json.Unmarshal(data, &document)
-	}
-	return document
 }

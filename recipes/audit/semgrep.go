@@ -28,9 +28,6 @@ import (
 // semgrepImage is Semgrep 1.180.0.
 const semgrepImage = "semgrep/semgrep@sha256:529ee8a277ec8adc5b534d7c74eea0a47e9de21d62852b6ba7ac6ba9566845c3"
 
-// operatorRules is in the staged name of each rule file that is not custody's own.
-const operatorRules = "rules"
-
 //go:embed semgrep.yaml
 var ownSemgrepRules []byte
 
@@ -58,7 +55,7 @@ func (p *planner) prepareSemgrep() error {
 				return fmt.Errorf("--semgrep-config: %w", err)
 			}
 			// A rule that looks for a certain token then looks for its marker, which is what the tree holds.
-			add(operatorRules, []byte(secrets.MaskTokens(string(text))))
+			add(judge.OperatorRules, []byte(secrets.MaskTokens(string(text))))
 		}
 	}
 	if err := p.addScannerRuntime(judge.Semgrep, p.Tools.SemgrepImage, semgrepImage, judge.Semgrep); err != nil {
@@ -66,19 +63,6 @@ func (p *planner) prepareSemgrep() error {
 	}
 	p.spec.Scanners.Semgrep = true
 	_, err := p.draft.AddInput(judge.SemgrepRules, rules, record.Input{})
-	return err
-}
-
-// CheckExport refuses to publish an audit's inputs if the operator's rules are among them, since their licence may forbid it.
-func CheckExport(trial *replay.Result) error {
-	rules, planned := trial.Plan.Inputs[judge.SemgrepRules]
-	if trial.Plan.Kind != Kind || !planned {
-		return nil
-	}
-	manifest, err := replay.ManifestOf(trial.Trial, rules)
-	if slices.ContainsFunc(manifest, func(file record.Entry) bool { return strings.HasSuffix(string(file.Path), "-"+operatorRules+".yaml") }) {
-		return errors.New("this audit's inputs hold the rules of --semgrep-config, which are never exported; leave out --with-inputs")
-	}
 	return err
 }
 

@@ -11,12 +11,6 @@ import (
 	"github.com/custody/custody/recipes/python"
 )
 
-// SurfaceWorkflowName is the name under which a plan asks for SurfaceWorkflow.
-const SurfaceWorkflowName = judge.SurfaceVersion
-
-// SurfaceWorkflow checks and classes the routes in a plan.
-func SurfaceWorkflow(world *replay.World) error { return judge.RunSurface(world) }
-
 // Surface is the result of RunSurface.
 type Surface = judge.Surface
 
@@ -48,6 +42,6 @@ func RunSurface(ctx context.Context, dir string, options Options, run capture.Op
 	if err != nil {
 		return nil, nil, fmt.Errorf("the routes: %w; leave some files out with --exclude", err)
 	}
-	draft.Plan.Kind, draft.Plan.Workflow = "audit-surface", SurfaceWorkflowName
-	return runDraft[Surface](ctx, draft, judge.SurfaceSpec{Manifest: p.spec.Manifest, Routes: routes}, SurfaceWorkflow, run)
+	draft.Plan.Kind, draft.Plan.Workflow = "audit-surface", judge.SurfaceVersion
+	return runDraft[Surface](ctx, draft, judge.SurfaceSpec{Manifest: p.spec.Manifest, Routes: routes}, run)
 }

@@ -87,9 +87,11 @@ func TestOnlyAnOpenAuditKeepsItsDay(t *testing.T) {
 	trial, first := l.audit()
 	l.options.Accepted = filepath.Join(t.TempDir(), "accepted.toml")
 	must(Accept(trial, Acceptance{first.Open()[0].ID, "fine", "2999-01-01"}, l.options.Accepted))
-	l.options.AsOf, l.run.Trial, l.run.PlanOnly = "2001-02-03", "t", true
+	stopped := make(chan struct{})
+	close(stopped)
+	l.options.AsOf, l.run.Trial, l.run.Stop = "2001-02-03", "t", stopped
 	equal(t, ledger.StatusOpen, must(Run(t.Context(), l.repo, l.options, l.calls, l.run)).Trial.Status())
-	l.options.AsOf, l.run.PlanOnly = "", false
+	l.options.AsOf, l.run.Stop = "", nil
 	_, result := l.audit()
 	equal(t, "2001-02-03", result.Accepted.AsOf)
 	_, err := Run(t.Context(), l.repo, l.options, l.calls, l.run)

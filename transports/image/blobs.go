@@ -10,6 +10,8 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 // blobDir is a folder of files that are named by their SHA-256.
@@ -92,26 +94,9 @@ func (b blobDir) holdsLayers(img *image) error {
 // put stores content, of which it reads one byte more than limit at most.
 func (b blobDir) put(content io.Reader, limit int64) (v1.Descriptor, error) {
 	var blob v1.Descriptor
-	err := writeAtomically(string(b), func(w io.Writer) (path string, err error) {
+	err := userfile.Place(string(b), func(w *os.File) (path string, err error) {
 		blob.Digest, blob.Size, err = v1.SHA256(io.TeeReader(io.LimitReader(content, limit+1), w))
 		return b.path(blob.Digest), err
 	})
 	return blob, err
-}
-
-// writeAtomically fills a temporary file in dir, then moves it to the path that fill returns.
-func writeAtomically(dir string, fill func(io.Writer) (path string, err error)) error {
-	file, err := os.CreateTemp(dir, "partial-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	path, err := fill(file)
-	if err == nil {
-		err = errors.Join(file.Chmod(0o644), file.Sync())
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

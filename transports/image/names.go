@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"regexp"
@@ -15,6 +14,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 // An imported name has neither a colon nor a slash, so it is never mistaken for a registry's.
@@ -56,7 +57,7 @@ func readName(path string) (nameRecord, error) {
 }
 
 func (s *Store) writeName(record nameRecord) error {
-	return writeAtomically(s.path("tmp"), func(w io.Writer) (string, error) {
+	return userfile.Place(s.path("tmp"), func(w *os.File) (string, error) {
 		return s.namePath(record.Name), json.MarshalWrite(w, record)
 	})
 }

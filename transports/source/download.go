@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 const maxRedirects = 10
@@ -82,23 +84,21 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 }
 
 // store puts content at path if it matches the pin, and leaves nothing otherwise.
-// Nothing is synced: every use checks the file, so a torn one is only a cache miss.
 func (d downloader) store(path string, pin Pin, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	partial, err := os.CreateTemp(filepath.Dir(path), "partial-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(partial.Name())
+	return userfile.Place(filepath.Dir(path), func(file *os.File) (string, error) { return path, d.copyPinned(file, pin, content) })
+}
+
+func (d downloader) copyPinned(partial io.Writer, pin Pin, content io.Reader) error {
 	limit := d.maxSize
 	if pin.Size != 0 {
 		limit = pin.Size
 	}
 	hash := sha256.New()
 	size, err := io.Copy(io.MultiWriter(partial, hash), io.LimitReader(content, limit+1))
-	if err := errors.Join(err, partial.Chmod(0o644), partial.Close()); err != nil {
+	if err != nil {
 		return err
 	}
 	switch {
@@ -112,7 +112,7 @@ func (d downloader) store(path string, pin Pin, content io.Reader) error {
 	if err := compareDigest(hash.Sum(nil), pin); err != nil {
 		return fmt.Errorf("the file %w", err)
 	}
-	return os.Rename(partial.Name(), path)
+	return nil
 }
 
 func (d downloader) tooLarge() error {

@@ -38,17 +38,29 @@ func replace(path string, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".custody-"+rand.Text()[:8]), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	return Place(filepath.Dir(path), func(file *os.File) (string, error) {
+		if absent == nil {
+			_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
+		}
+		buffered := bufio.NewWriterSize(file, 256<<10)
+		if err := fill(buffered); err != nil {
+			return "", err
+		}
+		return path, buffered.Flush()
+	})
+}
+
+// Place fills a temporary file in dir, syncs it, and moves it to the path that fill returns.
+// After an error it leaves nothing.
+func Place(dir string, fill func(*os.File) (path string, err error)) error {
+	file, err := os.OpenFile(filepath.Join(dir, ".custody-"+rand.Text()[:8]), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	if absent == nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
-	}
-	buffered := bufio.NewWriterSize(file, 256<<10)
-	if err = fill(buffered); err == nil {
-		err = errors.Join(buffered.Flush(), file.Sync())
+	path, err := fill(file)
+	if err == nil {
+		err = file.Sync()
 	}
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err

@@ -92,7 +92,7 @@ func RunDeployed(world *replay.World) error {
 	err := replay.Map(world, spec.Targets, func(t Target) (Verdict, error) { return t.judge(world) }, func(t Target, v Verdict) error {
 		counts[v.Status]++
 		result.Deployments = append(result.Deployments, v)
-		return world.Emit(&replay.Row{Role: "deployed", Case: t.Name(), Group: t.Environment, Status: v.Status, Reason: v.Reason, Proposed: true, Detail: v})
+		return world.Emit(&replay.Row{Role: "deployed", Case: t.Name(), Group: t.Environment, Status: v.Status, Reason: v.Reason, Proposed: true, Run: replay.Run{Detail: v}})
 	})
 	if err != nil {
 		return err

@@ -105,7 +105,7 @@ func RunImpact(world *replay.World) error {
 		if result.add(e); e.Status == Unobserved {
 			world.Unobserved(d.Name(), noPackages)
 		}
-		if err := world.Emit(&replay.Row{Role: "impact", Case: d.Name(), Group: d.Environment, Status: e.Status, Proposed: true, Detail: e}); err != nil {
+		if err := world.Emit(&replay.Row{Role: "impact", Case: d.Name(), Group: d.Environment, Status: e.Status, Proposed: true, Run: replay.Run{Detail: e}}); err != nil {
 			return err
 		}
 	}

@@ -45,6 +45,7 @@ func write(world *replay.World, result any, heading string, table [][]string) er
 	if err != nil {
 		return err
 	}
+	world.Return(result)
 	var page strings.Builder
 	page.WriteString(heading + "\n\n")
 	for i, row := range table {

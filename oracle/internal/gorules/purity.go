@@ -12,7 +12,7 @@ func purity(m dsl.Matcher) {
 	m.Match(`for $_ := range maps.$_($_) { $*_ }`, `for $_, $_ := range maps.All($_) { $*_ }`, `slices.Collect(maps.$_($_))`).
 		Report(`a judge may not depend on map order: use slices.Sorted`)
 	m.Match(`go $_($*_)`, `select { $*_ }`).
-		Report(`a judge has no goroutines: fan out with capture.Map`)
+		Report(`a judge has no goroutines: fan out with replay.Map`)
 	m.Match(`$x + $_`, `$x - $_`, `$x * $_`, `$x / $_`, `$x < $_`, `$x > $_`, `$x <= $_`, `$x >= $_`).
 		Where((m["x"].Type.Underlying().Is(`float64`) || m["x"].Type.Underlying().Is(`float32`))).
 		Report(`a judge uses no floating point: math/big is exact`)

@@ -82,7 +82,7 @@ func turns(t *testing.T, recipe string) (order string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	open, err := capture.Run(t.Context(), draft, judge.Workflow, capture.Options{Ledger: ledger.At(t.TempDir()), PlanOnly: true})
+	open, err := capture.Plan(t.Context(), draft, judge.Workflow, capture.Options{Ledger: ledger.At(t.TempDir())})
 	if err == nil {
 		_, err = replay.Verify(open.Trial, judge.Workflow, replay.Reader{Effect: func(e replay.Effect) {
 			each := e.Request.(*replay.Work).Each

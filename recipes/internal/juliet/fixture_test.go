@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/replay"
@@ -105,7 +106,7 @@ func start(t *testing.T, text, location string, change func(*recipes.Options)) (
 	return recipe.Run(t.Context(), opts)
 }
 
-func planOnly(opts *recipes.Options) { opts.PlanOnly = true }
+func planOnly(opts *recipes.Options) { opts.Mode = capture.Plan }
 
 // trial is a verified run, with its rows by "ROLE CASE".
 type trial struct {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes"
 )
 
@@ -145,7 +146,7 @@ func TestWhatMatchesNothingGetsAWarning(t *testing.T) {
 		"cwe = [1]\n[[feed]]\nmatch = '_B_'": `match "_B_" matches no selected case (left out: other_cwe 1)`,
 	} {
 		var heard warnings
-		run(t, sanitizer+byExit+"[select]\n"+selection, dir, func(opts *recipes.Options) { opts.PlanOnly, opts.Monitor = true, &heard })
+		run(t, sanitizer+byExit+"[select]\n"+selection, dir, func(opts *recipes.Options) { opts.Mode, opts.Monitor = capture.Plan, &heard })
 		if _, got, _ := strings.Cut(strings.Join(heard, "\n"), ": "); got != want {
 			t.Errorf("%s: got %q, want %q", selection, heard, want)
 		}
@@ -158,7 +159,7 @@ func TestATunedBuildWarnsOnTheProcessTransport(t *testing.T) {
 	s.c("CWE1_A__kept_01", "", "", "")
 	var heard warnings
 	run(t, sanitizer+byExit+`build = "tuned"`, s.folder(t), func(opts *recipes.Options) {
-		opts.PlanOnly, opts.Monitor, opts.Transport = true, &heard, "process"
+		opts.Mode, opts.Monitor, opts.Transport = capture.Plan, &heard, "process"
 	})
 	if len(heard) != 1 || !strings.Contains(heard[0], "built separately") {
 		t.Errorf("the warnings are %q", heard)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes"
 )
@@ -220,6 +221,6 @@ func TestBuiltinsSelectThePublishedTotals(t *testing.T) {
 	} {
 		builtin, err := recipes.Load(name)
 		must(t, err)
-		run(t, builtin.Text(), dir, func(opts *recipes.Options) { opts.PlanOnly, opts.Image = true, "host" }).wantMetrics(t, want)
+		run(t, builtin.Text(), dir, func(opts *recipes.Options) { opts.Mode, opts.Image = capture.Plan, "host" }).wantMetrics(t, want)
 	}
 }

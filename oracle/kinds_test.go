@@ -1,4 +1,4 @@
-package recipes
+package oracle
 
 import (
 	"os"
@@ -11,7 +11,7 @@ func TestEveryWorkflowHasFrozenTrials(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name := range workflows {
+	for name := range kinds {
 		for _, status := range []string{"complete", "invalid"} {
 			if !strings.Contains(string(list), " "+name+" "+status+" ") {
 				t.Errorf("no frozen trial of %s is %s; add one to evidence/testdata/freeze/freeze.sh, and run `make frozen`", name, status)

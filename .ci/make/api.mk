@@ -1,0 +1,15 @@
+.PHONY: api api-baseline
+
+# The packages whose exported names a release keeps; see docs/architecture.md.
+API_PACKAGES := evidence evidence/sign ledger oracle recipes
+APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20251023183803-a4bb9ffd2546
+
+# Fails if a program that compiled against the baseline in .ci/api may no longer.
+api:
+	for package in $(API_PACKAGES); do \
+		changes=$$($(APIDIFF) -incompatible .ci/api/$${package##*/} ./$$package) && test -z "$$changes" || { echo "$$package: $$changes"; exit 1; }; \
+	done
+
+# Renews the baseline: at a release, or for a break whose upgrade step is in CHANGELOG.md.
+api-baseline:
+	for package in $(API_PACKAGES); do GOFLAGS="$$(go env GOFLAGS) -trimpath" $(APIDIFF) -w .ci/api/$${package##*/} ./$$package || exit 1; done

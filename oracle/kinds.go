@@ -1,0 +1,24 @@
+package oracle
+
+import (
+	"github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/release"
+	"github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
+)
+
+// kinds are all the workflows that a plan may name. None is removed once released.
+var kinds = map[string]replay.Kind{
+	command.Name:            {Workflow: command.Workflow},
+	juliet.PairName:         {Workflow: juliet.Pair, GroupNoun: "weakness"},
+	juliet.SuiteName:        {Workflow: juliet.Suite, GroupNoun: "weakness", Excluded: juliet.Excluded},
+	audit.Version:           audit.Kind,
+	audit.SurfaceVersion:    {Workflow: audit.RunSurface, HoldsSource: true},
+	release.ImpactVersion:   {Workflow: release.RunImpact},
+	release.DeployedVersion: {Workflow: release.RunDeployed},
+}
+
+// KindOf says how to read the trials of a plan. It is empty for an unknown workflow.
+func KindOf(plan *record.Plan) replay.Kind { return kinds[plan.Workflow] }
