@@ -76,6 +76,7 @@ linters:
             - math$
             - math/big$
             - path$
+            - reflect$
             - regexp$
             - slices$
             - sort$

@@ -48,7 +48,7 @@ func scopeOf(l *ledger.Ledger, trial string) (string, error) {
 }
 
 func (c *containers) config(r record.Runtime) launch.Config {
-	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Scope: c.scope}
+	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Version: c.plan.Version(), Scope: c.scope}
 	if r.Image != record.Host {
 		config.Image = r.Image
 	}

@@ -30,10 +30,12 @@ type extent struct{ offset, size int64 }
 
 // NewDraft starts a plan whose inputs are staged in the cache folder. Close it after use.
 func NewDraft(cache string) *Draft {
-	return &Draft{
-		Plan:  record.Plan{Schema: record.PlanSchema, Observer: record.Protocol, Runtimes: map[string]record.Runtime{}, Inputs: map[string]record.Input{}},
+	d := &Draft{
+		Plan:  record.Plan{Runtimes: map[string]record.Runtime{}, Inputs: map[string]record.Input{}},
 		cache: cache, blobs: map[ledger.Digest]extent{},
 	}
+	d.Plan.SetVersion(record.V1)
+	return d
 }
 
 // Redraft takes up a verified trial's plan again. Each input is staged from

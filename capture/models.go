@@ -71,7 +71,7 @@ func (m *modelSource) begin(unit string, steps []record.Step) (*unitCalls, error
 		units = []*ledger.Unit{same}
 	}
 	for _, old := range units {
-		if old.Packet != nil && old.Owner.Effect == replay.RunEffect {
+		if old.Packet != nil && replay.IsRun(old.Owner.Effect) {
 			if err := old.Records(u.load); err != nil {
 				return nil, err
 			}

@@ -11,13 +11,16 @@ import (
 
 // kinds are all the workflows that a plan may name. None is removed once released.
 var kinds = map[string]replay.Kind{
-	command.Name:            {Workflow: command.Workflow},
-	juliet.PairName:         {Workflow: juliet.Pair, GroupNoun: "weakness"},
-	juliet.SuiteName:        {Workflow: juliet.Suite, GroupNoun: "weakness", Excluded: juliet.Excluded},
-	audit.Version:           audit.Kind,
-	audit.SurfaceVersion:    {Workflow: audit.RunSurface, HoldsSource: true},
-	release.ImpactVersion:   {Workflow: release.RunImpact},
-	release.DeployedVersion: {Workflow: release.RunDeployed},
+	record.V1.Of(command.Name):     command.Kind,
+	record.V2.Of(command.Name):     command.Kind,
+	record.V1.Of(juliet.PairName):  juliet.PairKind,
+	record.V2.Of(juliet.PairName):  juliet.PairKind,
+	record.V1.Of(juliet.SuiteName): juliet.SuiteKind,
+	record.V2.Of(juliet.SuiteName): juliet.SuiteKind,
+	audit.Version:                  audit.Kind,
+	audit.SurfaceVersion:           {Workflow: audit.RunSurface, HoldsSource: true},
+	release.ImpactVersion:          {Workflow: release.RunImpact},
+	release.DeployedVersion:        {Workflow: release.RunDeployed},
 }
 
 // KindOf says how to read the trials of a plan. It is empty for an unknown workflow.

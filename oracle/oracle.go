@@ -8,6 +8,7 @@ package oracle
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/replay"
@@ -24,6 +25,9 @@ func Workflow(w *replay.World) error {
 	kind := KindOf(w.Plan())
 	if kind.Workflow == nil {
 		return fmt.Errorf("plan.json: unknown workflow %q; a newer custody may know it", w.Plan().Workflow)
+	}
+	if plan := w.Plan(); !strings.HasSuffix(plan.Workflow, plan.Version().Of("")) {
+		return fmt.Errorf("plan.json: its schema is not of the version of its workflow, %s", plan.Workflow)
 	}
 	return kind.Workflow(w)
 }

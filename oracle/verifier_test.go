@@ -87,5 +87,5 @@ func TestTheVerifierAloneJudgesEveryFrozenAndPublishedTrial(t *testing.T) {
 		expect(filepath.Dir(receipt), true, "complete sha256:")
 	}
 	// A field that only a later version of the plan has must not slip into the first.
-	expect("testdata/later-field", false, "plan.json")
+	expect("testdata/later-field", false, `version 1 has no field "cpu_time_ns"`)
 }

@@ -57,10 +57,10 @@ func TestTrialsFitTheSchemas(t *testing.T) {
 func TestSpecsFitTheSchemas(t *testing.T) {
 	samples := schematest.Gather(t, "..")
 	for _, trial := range samples.Trials {
-		if spec := new(commandjudge.Spec); samples.Spec(trial, commandjudge.Name, spec) {
+		if spec := new(commandjudge.Spec); samples.Spec(trial, "command/v1", spec) {
 			samples.AddBlobs("case", trial, spec.Batches...)
 		}
-		if spec := new(julietjudge.Spec); samples.Spec(trial, julietjudge.SuiteName, spec) {
+		if spec := new(julietjudge.Spec); samples.Spec(trial, "juliet/v1", spec) {
 			samples.AddBlobs("juliet-left-out", trial, spec.LeftOut)
 			for _, tool := range spec.Tools {
 				samples.AddBlobs("juliet-batch", trial, tool.Batches...)

@@ -18,7 +18,6 @@ import (
 	"github.com/custody/custody/capture/internal/cgroup"
 	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer/internal/spawn"
-	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/sandbox"
 )
 
@@ -90,8 +89,8 @@ func readJob(input *bufio.Reader) (*Job, error) {
 	if err := json.Unmarshal(line, &job, json.RejectUnknownMembers(true)); err != nil {
 		return nil, fmt.Errorf("read the job: %w; %s", err, advice)
 	}
-	if job.Protocol != record.Protocol {
-		return nil, fmt.Errorf("this observer speaks %s, not %q; %s", record.Protocol, job.Protocol, advice)
+	if job.Protocol != Protocol {
+		return nil, fmt.Errorf("this observer speaks %s, not %q; %s", Protocol, job.Protocol, advice)
 	}
 	return &job, nil
 }

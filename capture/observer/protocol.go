@@ -13,6 +13,9 @@ import (
 	"github.com/custody/custody/transports/sandbox"
 )
 
+// Protocol is the version of Job, which no trial stores: it need only be the same in custody and its observer.
+const Protocol = "job/2"
+
 // Name is the argv[0] that makes a program the observer, and its path in an engine's container.
 const Name = "/.custody-observer"
 
@@ -28,6 +31,8 @@ type Job struct {
 	Protocol string        `json:"protocol"`
 	Limits   record.Limits `json:"limits"`
 	Steps    []record.Step `json:"steps"`
+	// Version is that of the plan, and so of the observations.
+	Version record.Version `json:"version"`
 	// Env is the image's environment, as NAME=value.
 	Env []string `json:"env,omitzero"`
 

@@ -7,10 +7,14 @@ import (
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/oracle/replay"
 )
 
-// Name is this workflow's in plans.
-const Name = "command/v1"
+// Name is this workflow's in plans, before its version.
+const Name = "command"
+
+// Kind says how to read its trials.
+var Kind = replay.Kind{Workflow: Workflow}
 
 // The limits on a plan, which planner and workflow share.
 const (

@@ -14,8 +14,11 @@ import (
 	"github.com/custody/custody/oracle/replay"
 )
 
-// PairName is the name in plans of the workflow Pair.
-const PairName = "juliet-pair/v1"
+// PairName is the name in plans of the workflow Pair, before its version.
+const PairName = "juliet-pair"
+
+// PairKind says how to read its trials.
+var PairKind = replay.Kind{Workflow: Pair, GroupNoun: "weakness"}
 
 // PairSpec is the plan of two functions of one case, on a pool of inputs.
 type PairSpec struct {

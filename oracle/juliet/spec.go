@@ -9,10 +9,14 @@ import (
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 )
 
-// SuiteName is the name in plans of the workflow Suite.
-const SuiteName = "juliet/v1"
+// SuiteName is the name in plans of the workflow Suite, before its version.
+const SuiteName = "juliet"
+
+// SuiteKind says how to read its trials.
+var SuiteKind = replay.Kind{Workflow: Suite, GroupNoun: "weakness", Excluded: excluded}
 
 // The two roles of a subject, as indices.
 const (

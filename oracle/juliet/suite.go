@@ -161,13 +161,13 @@ func reportLeftOut(w *replay.World, blob ledger.Digest) error {
 	return w.Output("left-out.tsv", table)
 }
 
-// Excluded counts, by reason, the cases that a trial left out.
-func Excluded(trial *replay.Result) record.Metrics {
-	excluded := record.Metrics{}
+// excluded counts, by reason, the cases that a trial left out.
+func excluded(trial *replay.Result) record.Metrics {
+	counts := record.Metrics{}
 	for _, name := range slices.Sorted(maps.Keys(trial.Summary.Metrics)) {
 		if reason, is := strings.CutPrefix(name, "left_out."); is && reason != "total" {
-			excluded[reason] = trial.Summary.Metrics[name]
+			counts[reason] = trial.Summary.Metrics[name]
 		}
 	}
-	return excluded
+	return counts
 }

@@ -1,5 +1,11 @@
 package record
 
+import (
+	"errors"
+	"io"
+	"strings"
+)
+
 // The sources that a check or a measure reads. A path or a name follows the last two.
 const (
 	Stdout       = "stdout"
@@ -54,4 +60,19 @@ type Expect struct {
 type Tolerance struct {
 	Absolute Number `json:"absolute,omitzero"`
 	Relative Number `json:"relative,omitzero"`
+}
+
+// ErrDigestOnly says that a stream or a file was kept only by its digest.
+var ErrDigestOnly = errors.New("it was kept only by its digest")
+
+// ErrAbsent says that an observation has no such file.
+var ErrAbsent = errors.New("the run left no such file")
+
+// Open streams a source's content: Stdout, Stderr, or FilePrefix and a path.
+func (o *Observation) Open(source string) (io.ReadCloser, error) {
+	text, present := o.Text(source)
+	if !present {
+		return nil, ErrAbsent
+	}
+	return io.NopCloser(strings.NewReader(text)), nil
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/opencontainers/go-digest"
 )
 
-const PlanSchema = "custody/plan/v1"
-
 // Host is the image of a runtime that is the machine's own /usr.
 const Host = "host"
 

@@ -10,6 +10,8 @@ type Limits struct {
 	ScratchBytes   int64 `json:"scratch_bytes"`
 	Processes      int64 `json:"processes"`
 	CPUs           int64 `json:"cpus"`
+	// CPUTimeNS, if set, bounds the processor time of all of a case's processes together.
+	CPUTimeNS int64 `json:"cpu_time_ns,omitzero" since:"2"`
 	// ExecScratch lets programs run from /scratch; only recipes that build ask for it.
 	ExecScratch bool `json:"exec_scratch"`
 	// Isolation is "unit", or "case" for new namespaces around every case.
@@ -53,6 +55,3 @@ type Step struct {
 func (s *Step) SucceededIn(o *Observation) bool {
 	return o.Succeeded() && (s.Want == nil || *s.Want == string(o.Stdout))
 }
-
-// Protocol is the version of steps, limits and observations that a plan pins.
-const Protocol = "observer/v1"

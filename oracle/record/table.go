@@ -23,7 +23,7 @@ type Case struct {
 }
 
 // ParseTable reads one case from each line. It refuses unknown and repeated fields.
-func ParseTable(data []byte) ([]Case, error) {
+func ParseTable(data []byte, version Version) ([]Case, error) {
 	var cases []Case
 	for rest := string(data); rest != ""; {
 		line, after, whole := strings.Cut(rest, "\n")
@@ -36,7 +36,11 @@ func ParseTable(data []byte) ([]Case, error) {
 		cases, rest = append(cases, Case{}), after
 		if c := &cases[len(cases)-1]; !c.parsePlain(line) {
 			*c = Case{}
-			if err := json.Unmarshal([]byte(line), c, json.RejectUnknownMembers(true)); err != nil {
+			err := json.Unmarshal([]byte(line), c, json.RejectUnknownMembers(true))
+			if err == nil {
+				err = version.Check(c)
+			}
+			if err != nil {
 				return nil, fmt.Errorf("case %d: %w", len(cases), err)
 			}
 		}

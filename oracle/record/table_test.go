@@ -23,7 +23,7 @@ func TestUsualCasesTakeTheFastPath(t *testing.T) {
 
 func TestParseTableRefuses(t *testing.T) {
 	for _, table := range []string{`{"name":"a"}`, "\n", `{"name":"a"}{"name":"b"}` + "\n", `{"name":"a","name":"b"}` + "\n", `{"name":"a","new":1}` + "\n"} {
-		if _, err := ParseTable([]byte(table)); err == nil {
+		if _, err := ParseTable([]byte(table), V1); err == nil {
 			t.Errorf("accepted %q", table)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
@@ -25,7 +27,10 @@ func ManifestOf(trial *ledger.Trial, input record.Input) (manifest record.Manife
 // PlanOf reads a trial's plan.
 func PlanOf(trial *ledger.Trial) (*record.Plan, error) {
 	plan := new(record.Plan)
-	err := ledger.DecodeDocument(trial.Plan, record.PlanSchema, plan)
+	_ = json.Unmarshal(trial.Plan, &struct {
+		Schema *string `json:"schema"`
+	}{&plan.Schema}) // what is wrong with it is found next
+	err := ledger.DecodeDocument(trial.Plan, plan.Version().Of("custody/plan"), plan)
 	if err == nil {
 		err = checkPlan(plan, trial.Header.Recipe)
 	}
@@ -40,8 +45,8 @@ func checkPlan(p *record.Plan, recipe string) error {
 	if p.Recipe != recipe {
 		return errors.New("names another recipe than trial.json")
 	}
-	if p.Observer != record.Protocol {
-		return fmt.Errorf("unknown observer protocol %q: this custody knows %q", p.Observer, record.Protocol)
+	if protocol := p.Version().Of("observer"); p.Observer != protocol {
+		return fmt.Errorf("unknown observer protocol %q: this custody knows %q", p.Observer, protocol)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Inputs)) {
 		if err := ledger.CheckName("input name", name); err != nil {
@@ -51,7 +56,7 @@ func checkPlan(p *record.Plan, recipe string) error {
 			return fmt.Errorf("the manifest of input %s is not among its blobs", name)
 		}
 	}
-	return nil
+	return p.Version().Check(p)
 }
 
 // CheckGuards refuses a context that lacks a guard which the runtime requires.

@@ -111,7 +111,7 @@ func (w *World) countUnits(s *Summary) error {
 			return fmt.Errorf("%s: nothing in the plan asks for its unit %q", unit.Path(), unit.Owner.Unit)
 		}
 		context := unit.Owner.Context
-		if runtime, planned := w.plan.Runtimes[context.Name]; unit.Owner.Effect == RunEffect {
+		if runtime, planned := w.plan.Runtimes[context.Name]; IsRun(unit.Owner.Effect) {
 			if !planned || context.Transport == "" {
 				return fmt.Errorf("%s: it names no transport, or its runtime %q is not one of the plan", unit.Path(), context.Name)
 			}

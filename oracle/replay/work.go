@@ -4,13 +4,17 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
 
-// runEffect runs processes in one container. Its request is a *Work.
-const RunEffect = "run/v1"
+// RunEffect names the effect that runs processes in one container. Its request is a *Work.
+func RunEffect(plan *record.Plan) string { return plan.Version().Of("run") }
+
+// IsRun reports whether an effect is RunEffect, in any version.
+func IsRun(effect string) bool { return strings.HasPrefix(effect, "run/") }
 
 // Work is what one container does: Steps, and then each of Each for every case of Table.
 type Work struct {
@@ -41,7 +45,7 @@ func (w *World) Table(d ledger.Digest) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	cases, err := record.ParseTable(data)
+	cases, err := record.ParseTable(data, w.plan.Version())
 	if err != nil {
 		return nil, fmt.Errorf("blobs/sha256/%s: %w", d.Encoded(), err)
 	}
@@ -88,7 +92,7 @@ func (k *Work) Step(i int) record.Step {
 func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.Observation) error) (Outcome, error) {
 	sequence := NewSequence(w.plan, work)
 	var parser *record.Parser
-	outcome, err := w.do(Effect{Unit: unit, Kind: RunEffect, Request: work}, func(packet *Outcome, line []byte) error {
+	outcome, err := w.do(Effect{Unit: unit, Kind: RunEffect(w.plan), Request: work}, func(packet *Outcome, line []byte) error {
 		if parser == nil || !work.Transient {
 			parser = new(record.Parser)
 		}

@@ -104,7 +104,7 @@ func (w *World) Plan() *record.Plan { return w.plan }
 
 // Spec decodes the kind's part of the plan.
 func (w *World) Spec(spec any) error {
-	if err := ledger.Decode(w.plan.Spec, spec); err != nil {
+	if err := w.decode(w.plan.Spec, spec); err != nil {
 		return fmt.Errorf("plan.json: spec: %w", err)
 	}
 	return nil
@@ -124,10 +124,17 @@ func (w *World) Decode(d ledger.Digest, v any) error {
 	if err != nil {
 		return err
 	}
-	if err := ledger.Decode(data, v); err != nil {
+	if err := w.decode(data, v); err != nil {
 		return fmt.Errorf("blobs/sha256/%s: %w", d.Encoded(), err)
 	}
 	return nil
+}
+
+func (w *World) decode(data []byte, v any) error {
+	if err := ledger.Decode(data, v); err != nil {
+		return err
+	}
+	return w.plan.Version().Check(v)
 }
 
 // Do asks for an effect and passes each of its records to visit, which must not

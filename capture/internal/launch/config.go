@@ -21,6 +21,8 @@ type Config struct {
 	// An engine that holds that very image may use it when the cache does not.
 	Reference string
 	Limits    record.Limits
+	// Version is that of the plan, whose observations the observer must give.
+	Version record.Version
 	// Scope binds the ledger's resolved path and the trial. Containers and
 	// cgroups carry it, and only those that carry it are ever swept.
 	Scope string
@@ -32,6 +34,8 @@ type Unit struct {
 	// It and all in it must be world-readable; the folders above it need not be.
 	Inputs map[string]string
 	Steps  []record.Step
+	// Limits, if set, replace the runtime's. They differ only in their times and in ExecScratch.
+	Limits *record.Limits
 	// Relay is called, in a goroutine of its own, for each connection of a step
 	// with Relay set. The connection is closed when it returns, and reads end once
 	// the step has. A step's observation is emitted after all its calls have returned.

@@ -16,7 +16,6 @@ import (
 
 	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer"
-	"github.com/custody/custody/oracle/record"
 )
 
 const (
@@ -34,7 +33,8 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	deadline := time.Duration(l.limits.UnitTimeoutNS)
+	job.Protocol, job.Version, job.Limits = observer.Protocol, l.version, cmp.Or(job.Limits, l.limits)
+	deadline := time.Duration(job.Limits.UnitTimeoutNS)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
@@ -48,7 +48,6 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 			return err
 		}
 	}
-	job.Protocol, job.Limits = record.Protocol, l.limits
 	c, err := l.transport.prepare(l.nextName(), absolute, job)
 	if err != nil {
 		return err

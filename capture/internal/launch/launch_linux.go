@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +21,9 @@ import (
 
 // Launcher runs the units of one runtime.
 type Launcher struct {
-	limits record.Limits
-	lease  *lease
+	limits  record.Limits
+	version record.Version
+	lease   *lease
 	// images keeps the root in use from being pruned.
 	images    *image.Store
 	transport transport
@@ -58,7 +60,7 @@ func Open(ctx context.Context, cfg Config) (*Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Launcher{limits: cfg.Limits, lease: lease, images: image.Open(cfg.Cache)}
+	l := &Launcher{limits: cfg.Limits, version: cmp.Or(cfg.Version, record.V1), lease: lease, images: image.Open(cfg.Cache)}
 	if l.transport, err = l.openTransport(ctx, &cfg); err == nil {
 		var hashing sync.WaitGroup
 		var digestErr error
@@ -113,7 +115,7 @@ func (l *Launcher) Run(ctx context.Context, u Unit, emit Emit) error {
 	}
 	c := &collector{unit: &u, emit: emit}
 	defer c.endRelay()
-	if err := l.converse(ctx, u.Inputs, &observer.Job{Steps: u.Steps}, c.maxLine(l.limits.OutputBytes), c.take); err != nil {
+	if err := l.converse(ctx, u.Inputs, &observer.Job{Steps: u.Steps, Limits: *cmp.Or(u.Limits, &l.limits)}, c.maxLine(l.limits.OutputBytes), c.take); err != nil {
 		return err
 	}
 	if c.next < len(u.Steps) {

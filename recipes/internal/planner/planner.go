@@ -71,7 +71,8 @@ func (p *Planner) Describe(c *Common, workflow string, judges ...string) error {
 		}
 	}
 	plan := &p.Draft.Plan
-	plan.Recipe, plan.Kind, plan.Workflow = c.Name, c.Kind, workflow
+	plan.Recipe, plan.Kind, plan.Workflow = c.Name, c.Kind, record.V2.Of(workflow)
+	plan.SetVersion(record.V2)
 	plan.Judges, plan.Labels = append(plan.Judges, judges...), append(plan.Labels, c.Labels...)
 	for i, intervention := range c.Interventions {
 		if intervention.Name == "" || intervention.Detail == "" {

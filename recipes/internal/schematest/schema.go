@@ -31,6 +31,8 @@ type Document struct {
 	Parts []any
 	// Fixed gives the fields that must be there with one value.
 	Fixed map[string]string
+	// Versioned is the name, before its version, in the field "schema" of a stored document.
+	Versioned string
 	// Required names the other fields that a file which people write must have.
 	Required []string
 }
@@ -52,6 +54,9 @@ func (d Document) Check(t *testing.T, path string) *jsonschema.Schema {
 	schema["$schema"], schema["title"] = "https://json-schema.org/draft/2020-12/schema", d.Title
 	for name, value := range d.Fixed {
 		schema["properties"].(object)[name] = object{"const": value}
+	}
+	if d.Versioned != "" {
+		schema["properties"].(object)["schema"] = object{"type": "string", "pattern": "^" + d.Versioned + "/v[12]$"}
 	}
 	if d.Tag == "toml" {
 		schema["required"] = append(slices.Sorted(maps.Keys(d.Fixed)), d.Required...)
@@ -79,6 +84,9 @@ func (d Document) describeFields(types ...reflect.Type) object {
 				continue
 			}
 			properties[name] = d.describe(field.Type)
+			if since := field.Tag.Get("since"); since != "" {
+				properties[name] = object{"$comment": "since version " + since, "allOf": []any{properties[name]}}
+			}
 			if d.Tag == "json" && !strings.Contains(options, "omit") {
 				if required = append(required, name); field.Type.Kind() == reflect.Pointer {
 					properties[name] = object{"anyOf": []any{properties[name], object{"type": "null"}}}

@@ -120,10 +120,10 @@ func (s *Samples) AddUnits(effect, request, record string) {
 // of that name, and to refuse each with one more field.
 func (s *Samples) Check(name string, parts ...any) {
 	s.t.Helper()
-	document := Document{Title: "custody, format version 1: " + name, Tag: "json", Parts: parts}
+	document := Document{Title: "custody: " + name, Tag: "json", Parts: parts}
 	if first := reflect.TypeOf(parts[0]); first.Kind() == reflect.Struct {
 		if _, versioned := first.FieldByName("Schema"); versioned {
-			document.Fixed = map[string]string{"schema": "custody/" + name + "/v1"}
+			document.Versioned = "custody/" + name
 		}
 	}
 	schema := document.Check(s.t, s.root+"/docs/schemas/"+name+".json")
