@@ -53,7 +53,7 @@ func (v *Verified) Export(path string, opts ExportOptions) (*Exported, error) {
 	if err := v.keepsSignaturesAt(path); err != nil {
 		return nil, err
 	}
-	return exported, exported.writeFile(func(w io.Writer) error { return ledger.WriteBundle(w, members) })
+	return exported, exported.WriteBundle(members)
 }
 
 func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _ *Exported, err error) {
@@ -116,6 +116,11 @@ func (v *Verified) keepsSignaturesAt(path string) error {
 
 func (v *Verified) holds(signature []byte) bool {
 	return slices.ContainsFunc(v.signatures, func(held []byte) bool { return bytes.Equal(held, signature) })
+}
+
+// WriteBundle writes the members as a tar at e.Path, whole or not at all, and notes its digest and size.
+func (e *Exported) WriteBundle(members []ledger.Member) error {
+	return e.writeFile(func(w io.Writer) error { return ledger.WriteBundle(w, members) })
 }
 
 func (e *Exported) writeFile(fill func(io.Writer) error) error {

@@ -26,6 +26,8 @@ type Source struct {
 	files fs.FS
 	// ledger keeps the signatures of a trial that is not in a bundle. It may be nil.
 	ledger *ledger.Ledger
+	// openBundle is nil unless the bundle lies within another file.
+	openBundle func() (*ledger.Bundle, error)
 }
 
 // Open finds one trial. The target is its folder, a bundle, or its ID in the ledger at ledgerDir.
@@ -51,6 +53,18 @@ func Open(target, ledgerDir string) (*Source, error) {
 
 // FromFS is the trial in files, which messages call path.
 func FromFS(path string, files fs.FS) *Source { return &Source{Path: path, files: files} }
+
+// FromCollection is the bundle that is a file of c, which messages call by that name.
+func FromCollection(c *ledger.Collection, name string) *Source {
+	return &Source{Path: name, openBundle: func() (*ledger.Bundle, error) { return c.Bundle(name) }}
+}
+
+func (s *Source) bundle() (*ledger.Bundle, error) {
+	if s.openBundle != nil {
+		return s.openBundle()
+	}
+	return ledger.OpenBundle(s.Path)
+}
 
 // OpenLedger finds every trial of the ledger at dir, and checks its journal's chain.
 func OpenLedger(dir string) ([]*Source, *ledger.Journal, error) {

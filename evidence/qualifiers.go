@@ -37,9 +37,12 @@ type Attempt struct {
 	Status string `json:"status"`
 	// SamePlan is false for a trial that put the same inputs to another use.
 	SamePlan bool `json:"same_plan"`
+	// SameInputs is false for a trial that has only the recipe's name in common.
+	SameInputs bool `json:"same_inputs"`
 }
 
-// OtherTrials lists the journal's other trials on the same inputs, oldest first.
+// OtherTrials lists the journal's other trials on the same inputs, oldest first. Those of the
+// same recipe name count too, since any stray file in an input would otherwise hide an attempt.
 // It is the author's own lower bound: trials in another ledger leave no line.
 // Known is false if no journal that tells of this trial came with it.
 func (v *Verified) OtherTrials() (others []Attempt, known bool) {
@@ -50,8 +53,9 @@ func (v *Verified) OtherTrials() (others []Attempt, known bool) {
 	inputs := v.Plan.InputsDigest()
 	for _, other := range journal.Attempts() {
 		isSelf := other.Trial == v.Trial.Header.Trial && !other.Replaced
-		if other.Inputs == inputs && !isSelf {
-			others = append(others, Attempt{other.Trial, other.Recipe, other.Status, other.Plan == v.Trial.Header.Plan})
+		related := other.Inputs == inputs || other.Recipe == v.Trial.Header.Recipe
+		if related && !isSelf {
+			others = append(others, Attempt{other.Trial, other.Recipe, other.Status, other.Plan == v.Trial.Header.Plan, other.Inputs == inputs})
 		}
 	}
 	return others, true

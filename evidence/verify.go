@@ -60,7 +60,7 @@ func (v *Verified) verify(reader replay.Reader) error {
 func (v *Verified) open() (trial *ledger.Trial, err error) {
 	s := v.Source
 	if s.files == nil {
-		if v.bundle, err = ledger.OpenBundle(s.Path); err != nil {
+		if v.bundle, err = s.bundle(); err != nil {
 			return nil, err
 		}
 		s.Journal, v.signatures = v.bundle.Journal, v.bundle.Signatures

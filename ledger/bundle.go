@@ -43,6 +43,9 @@ func checkMemberName(name string) error {
 	if inTrial, ok := strings.CutPrefix(name, bundleTrial+"/"); ok && matchesAny(trialFiles, inTrial) || matchesAny(attachmentFiles, name) {
 		return nil
 	}
+	if name == PaperIndex {
+		return errors.New("it is a paper's bundle, which `verify` and `claims` take; `tar xf` gives the bundles of its trials, under evidence/")
+	}
 	return fmt.Errorf("%.200q is not a file of a bundle", name)
 }
 
@@ -85,7 +88,11 @@ func OpenBundle(name string) (*Bundle, error) {
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
 		return readBundle(regularFiles(name))
 	}
-	archive, err := indexArchive(name)
+	return openArchive(name, nil)
+}
+
+func openArchive(name string, part *member) (*Bundle, error) {
+	archive, err := indexArchive(name, part, checkMemberName)
 	if err != nil {
 		return nil, err
 	}

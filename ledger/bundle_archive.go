@@ -30,7 +30,8 @@ type member struct {
 	offset, size int64
 }
 
-func indexArchive(name string) (*archive, error) {
+// indexArchive reads the tar that is the whole file, or else that part of it.
+func indexArchive(name string, part *member, checkName func(string) error) (*archive, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -40,11 +41,17 @@ func indexArchive(name string) (*archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	members, err := readMembers(io.NewSectionReader(file, 0, info.Size()))
+	if part == nil {
+		part = &member{size: info.Size()}
+	}
+	members, err := readMembers(io.NewSectionReader(file, part.offset, part.size), checkName)
+	for i := range members {
+		members[i].offset += part.offset
+	}
 	return &archive{name, members}, err
 }
 
-func readMembers(file *io.SectionReader) ([]member, error) {
+func readMembers(file *io.SectionReader, checkName func(string) error) ([]member, error) {
 	if err := checkMagic(file); err != nil {
 		return nil, err
 	}
@@ -68,7 +75,7 @@ func readMembers(file *io.SectionReader) ([]member, error) {
 		if offset-end > maxMemberHeader {
 			return nil, fmt.Errorf("the header of %.200q is too long", header.Name)
 		}
-		name, err := memberName(header)
+		name, err := memberName(header, checkName)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +109,7 @@ func checkMagic(file *io.SectionReader) error {
 }
 
 // memberName returns "" for the folders and desktop files that packing by hand adds.
-func memberName(header *tar.Header) (string, error) {
+func memberName(header *tar.Header, checkName func(string) error) (string, error) {
 	name := strings.TrimPrefix(header.Name, "./")
 	for key := range header.PAXRecords {
 		if strings.HasPrefix(key, "GNU.sparse.") {
@@ -121,7 +128,7 @@ func memberName(header *tar.Header) (string, error) {
 	case folder || leftByDesktop(path.Base(name)):
 		return "", nil
 	}
-	return strings.Clone(name), checkMemberName(name)
+	return strings.Clone(name), checkName(name)
 }
 
 // checkEnd requires tar's end marker after the last member, and nothing but padding after that.

@@ -159,7 +159,7 @@ func TestHostileBundles(t *testing.T) {
 func TestEveryTruncationOfABundleIsRefused(t *testing.T) {
 	good := bundleBytes(t, bundleContents(t))
 	for size := len(BundleIndex); size < len(good); size++ {
-		if _, err := readMembers(io.NewSectionReader(bytes.NewReader(good), 0, int64(size))); !errors.Is(err, errCutShort) {
+		if _, err := readMembers(io.NewSectionReader(bytes.NewReader(good), 0, int64(size)), checkMemberName); !errors.Is(err, errCutShort) {
 			t.Fatalf("cut to %d of %d bytes: %v", size, len(good), err)
 		}
 	}
@@ -206,7 +206,7 @@ func FuzzBundle(f *testing.F) {
 	f.Add(good)
 	f.Add(good[:1024])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		members, err := readMembers(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+		members, err := readMembers(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), checkMemberName)
 		if err != nil {
 			return
 		}
