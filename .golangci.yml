@@ -35,7 +35,7 @@ linters:
         analyser:
           files: ["${base-path}/recipes/python/**", "!$test"]
           list-mode: lax
-          allow: [github.com/custody/custody/recipes/python, github.com/custody/custody/recipes/internal/lazy, github.com/custody/custody/recipes/internal/secrets,
+          allow: [github.com/custody/custody/recipes/python, github.com/custody/custody/recipes/internal/lazy, github.com/custody/custody/transports/secrets,
             github.com/custody/custody/oracle/audit/candidate, github.com/custody/custody/transports/userfile]
           deny: [{pkg: github.com/custody/custody, desc: the analyser knows nothing of trials}]
         capture:

@@ -12,8 +12,8 @@ import (
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/model"
+	"github.com/custody/custody/transports/secrets"
 )
 
 // Calls says how an audit's models are reached. None of it goes into the plan but the models' names.

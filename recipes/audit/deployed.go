@@ -18,7 +18,7 @@ import (
 	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
-	"github.com/custody/custody/recipes/internal/secrets"
+	"github.com/custody/custody/transports/secrets"
 )
 
 const (

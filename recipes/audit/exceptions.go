@@ -13,7 +13,7 @@ import (
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
-	"github.com/custody/custody/recipes/internal/secrets"
+	"github.com/custody/custody/transports/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/patch"
 	"github.com/custody/custody/recipes/audit/internal/propose"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
-	"github.com/custody/custody/recipes/internal/secrets"
+	"github.com/custody/custody/transports/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 

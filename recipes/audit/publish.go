@@ -12,8 +12,8 @@ import (
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/github"
+	"github.com/custody/custody/transports/secrets"
 )
 
 const (

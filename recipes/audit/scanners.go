@@ -14,8 +14,8 @@ import (
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/audit/internal/scanners/manifests"
-	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/transports/image"
+	"github.com/custody/custody/transports/secrets"
 )
 
 const (

@@ -21,7 +21,7 @@ import (
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit/internal/propose"
-	"github.com/custody/custody/recipes/internal/secrets"
+	"github.com/custody/custody/transports/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 

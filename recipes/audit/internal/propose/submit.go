@@ -11,8 +11,8 @@ import (
 
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
-	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/recipes/python"
+	"github.com/custody/custody/transports/secrets"
 )
 
 // Submit packs a proposer's candidates for the judge: it masks their messages,

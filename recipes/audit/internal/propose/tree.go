@@ -16,7 +16,7 @@ import (
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
-	"github.com/custody/custody/recipes/internal/secrets"
+	"github.com/custody/custody/transports/secrets"
 )
 
 // Tree is a snapshot with its secrets masked. Only a Tree's text may be stored or shown.

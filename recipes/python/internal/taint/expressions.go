@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/recipes/internal/secrets"
 	"github.com/custody/custody/recipes/python/internal/syntax"
+	"github.com/custody/custody/transports/secrets"
 )
 
 func (f *frame) eval(n *syntax.Node) *value {
