@@ -44,6 +44,7 @@ func (b *Board) Add(group string, verdicts []Judged) (class string, err error) {
 		b.byRole[i].Count(v.Verdict.Status)
 		b.executed[i] = b.executed[i] || v.Executed
 		row = replay.Row{Role: b.roles[i], Case: v.Case, Status: v.Verdict.Status, Reason: v.Verdict.Reason, Class: class, Group: group}
+		row.Broken = v.Verdict.Broken
 		if v.Shown != nil {
 			row.Run = *v.Shown
 		}

@@ -174,7 +174,10 @@ func (s *score) sumUp(role int, runs []run) {
 	if len(runs) > 1 && isUnstable(runs) {
 		s.unstable++
 	}
-	if !s.spec.PerCase && !s.world.ShowsRows() {
+	if s.world.ShowsRows() {
+		s.name(runs)
+	}
+	if !s.spec.PerCase && !s.world.ShowsDetail() {
 		return
 	}
 	own := s.newTotals()
@@ -184,7 +187,7 @@ func (s *score) sumUp(role int, runs []run) {
 	if s.spec.PerCase {
 		own.report(s.world.Metrics(), "role."+s.spec.Roles[role].Name+".case."+runs[0].Case+".", s.quantities)
 	}
-	if s.world.ShowsRows() {
+	if s.world.ShowsDetail() {
 		s.describe(runs, &own)
 	}
 }
@@ -195,19 +198,28 @@ func isUnstable(runs []run) bool {
 		slices.ContainsFunc(runs, func(r run) bool { return r.Executed && r.Verdict.Status != check.Passed })
 }
 
+// name gives each run what even a brief row holds.
+func (s *score) name(runs []run) {
+	for n, r := range runs {
+		r.Shown.Name, r.Shown.Repetition = r.Case, n+1
+		if len(s.spec.Measures) > 0 {
+			r.Shown.Values = record.Metrics{}
+		}
+		for i, value := range r.values[:min(len(r.values), len(s.spec.Measures))] {
+			if value != nil {
+				r.Shown.Values[s.quantities[i]] = record.Exact(value)
+			}
+		}
+	}
+}
+
 func (s *score) describe(runs []run, own *totals) {
 	summary := record.Metrics{}
 	if len(runs) > 1 {
 		own.report(summary, "", s.quantities)
 	}
-	for n, r := range runs {
-		d := detail{Metrics: record.Metrics{}, Tests: r.tests, Repetitions: summary}
-		for i, value := range r.values[:min(len(r.values), len(s.spec.Measures))] {
-			if value != nil {
-				d.Metrics[s.quantities[i]] = record.Exact(value)
-			}
-		}
-		r.Shown.Name, r.Shown.Repetition, r.Shown.Values = r.Case, n+1, d.Metrics
+	for _, r := range runs {
+		d := detail{Metrics: r.Shown.Values, Tests: r.tests, Repetitions: summary}
 		if r.Executed && (len(d.Metrics)+len(summary) > 0 || d.Tests != nil) {
 			r.Shown.Detail = d
 		}

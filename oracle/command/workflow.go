@@ -61,7 +61,7 @@ func (u unit) name() string {
 func (u unit) work(w *replay.World, table *replay.Table) *replay.Work {
 	role, round := &u.spec.Roles[u.role], u.spec.rounds()[u.round]
 	work := &replay.Work{Runtime: u.spec.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs)), Table: table, LoadFiles: true}
-	work.Transient = !w.ShowsRows()
+	work.Transient = !w.ShowsDetail()
 	var needs []string
 	build := func(name string, argv []string, env map[string]string, dir string) {
 		work.Steps = append(work.Steps, record.Step{Kind: record.KindBuild, Role: role.Name, Name: name, Argv: argv, Env: env, Dir: dir, Needs: needs})
@@ -109,7 +109,7 @@ func (u unit) observe(w *replay.World) ([]run, error) {
 		runs = runs[:len(runs)+1]
 		r := &runs[len(runs)-1]
 		if r.fill(u.spec, c, o, &findings); w.ShowsRows() {
-			r.Shown = show(c, o, blocked)
+			r.Shown = show(w, c, o, blocked)
 			r.Shown.LimitNS = w.Plan().Runtimes[work.Runtime].Limits.TimeoutNS
 		}
 		return err
@@ -123,7 +123,10 @@ type expectation struct {
 	Checks []record.Check `json:"checks"`
 }
 
-func show(c *record.Case, o *record.Observation, blocked any) *replay.Run {
+func show(w *replay.World, c *record.Case, o *record.Observation, blocked any) *replay.Run {
+	if !w.ShowsDetail() {
+		return &replay.Run{Observation: w.Shown(o)}
+	}
 	shown := &replay.Run{Observation: o, Expected: c.Expect, Detail: blocked}
 	if len(c.Checks) > 0 {
 		shown.Expected = expectation{c.Expect, c.Checks}

@@ -108,7 +108,7 @@ func (s *PairSpec) observe(w *replay.World, role PairRole, expected []record.Exp
 		expect := expected[len(verdicts)]
 		judged := check.Judged{Case: step.Name, Verdict: check.Exact(&expect, o), Executed: record.Executed(o)}
 		if w.ShowsRows() {
-			judged.Shown = &replay.Run{Observation: o, Expected: expect, Detail: blocked, LimitNS: w.Plan().Runtimes[s.Runtime].Limits.TimeoutNS}
+			judged.Shown = &replay.Run{Observation: w.Shown(o), Expected: expect, Detail: blocked, LimitNS: w.Plan().Runtimes[s.Runtime].Limits.TimeoutNS}
 		}
 		verdicts = append(verdicts, judged)
 		return nil

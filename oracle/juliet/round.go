@@ -169,7 +169,7 @@ func (r *round) judge(t *try, role int, o *record.Observation, blocked *replay.B
 		r.world.Label("addresses-randomised")
 	}
 	if r.world.ShowsRows() {
-		judged.Shown = &replay.Run{Observation: o, Expected: expected, LimitNS: r.world.Plan().Runtimes[r.bench.runtime].Limits.TimeoutNS}
+		judged.Shown = &replay.Run{Observation: r.world.Shown(o), Expected: expected, LimitNS: r.world.Plan().Runtimes[r.bench.runtime].Limits.TimeoutNS}
 		if r.unready != nil {
 			judged.Shown.Detail = replay.Blocked{Step: r.unready}
 		} else if blocked.Step != nil {

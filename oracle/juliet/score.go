@@ -68,6 +68,7 @@ func (s *scoreboard) emit(b *bench, r *result, t *try) error {
 		s.byRole[name].Count(v.Verdict.Status)
 		s.executed[name] = s.executed[name] || v.Executed
 		row := replay.Row{Role: name, Case: t.name, Status: v.Verdict.Status, Reason: v.Verdict.Reason, Class: t.class(), Group: r.group}
+		row.Broken = v.Verdict.Broken
 		if v.Shown != nil {
 			row.Run = *v.Shown
 			row.Tags = map[string]string{"cwe": r.group, "tool": b.Name, "testcase": r.subject}

@@ -38,6 +38,17 @@ func newResults() results {
 // leave out their observations, expectations and details, which can be large.
 func (w *World) ShowsRows() bool { return w.rows != nil }
 
+// ShowsDetail reports whether the rows' reader wants more than Reader.Brief gives.
+func (w *World) ShowsDetail() bool { return w.rows != nil && !w.brief }
+
+// Shown is as much of an observation, which may be nil, as the rows' reader wants.
+func (w *World) Shown(o *record.Observation) *record.Observation {
+	if o == nil || !w.brief {
+		return o
+	}
+	return o.Measurements()
+}
+
 // Emit adds the next verdict. It does not keep the row.
 func (w *World) Emit(row *Row) error {
 	line, separator := w.results.buffer.AvailableBuffer(), byte('[')

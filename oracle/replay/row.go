@@ -12,6 +12,8 @@ type Row struct {
 	Class  string
 	// Proposed marks a verdict that rests on a proposer's word, which verification cannot check.
 	Proposed bool
+	// Broken says that the harness or a limit, not the subject's own conduct, decided the verdict.
+	Broken bool
 	// Group is the part of the trial that the case belongs to, such as a CWE.
 	Group string
 	Run
@@ -23,10 +25,15 @@ type Run struct {
 	Name string
 	// Repetition counts from 1.
 	Repetition int
+	// Attempt counts from 1. Superseded marks an earlier attempt, whose verdict no longer counts.
+	Attempt    int
+	Superseded bool
 	// Tags holds the tags and matrix values of the role and the case.
 	Tags map[string]string
 	// Values holds the metrics that the run printed.
 	Values record.Metrics
+	// Unreadable names the metrics for which it printed something that is no number.
+	Unreadable []string
 	// LimitNS is the time that the run was allowed, or 0 if no process stands behind the row.
 	LimitNS int64
 	// Observation is nil if nothing was observed.

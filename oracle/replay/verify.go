@@ -11,6 +11,9 @@ import (
 type Reader struct {
 	// Row gets each verdict in order.
 	Row func(*Row) error
+	// Brief says that Row needs no output, expectation or detail, and of an
+	// observation only its Measurements. Such rows are small, and are judged on all cores.
+	Brief bool
 	// Effect gets each effect that the workflow asks for, in order.
 	Effect func(Effect)
 }
@@ -20,7 +23,7 @@ type Reader struct {
 // no socket, starts no process, takes no lock, writes nothing and reads no clock.
 func Verify(trial *ledger.Trial, workflow Workflow, reader Reader) (*Result, error) {
 	source := Source{Jobs: runtime.GOMAXPROCS(0)}
-	if reader.Row != nil || reader.Effect != nil {
+	if (reader.Row != nil && !reader.Brief) || reader.Effect != nil {
 		source.Jobs = 1 // rows hold their observations, so one batch is in memory at a time
 	}
 	source.Obtain = func(e Effect, _ []byte) (*ledger.Unit, error) {
@@ -40,7 +43,7 @@ func Verify(trial *ledger.Trial, workflow Workflow, reader Reader) (*Result, err
 	if err := trial.CheckBlobs(w.plan.Blobs); err != nil {
 		return nil, err
 	}
-	w.rows = reader.Row
+	w.rows, w.brief = reader.Row, reader.Brief
 	result, err := w.Conclude(workflow)
 	if err != nil || trial.Receipt == nil {
 		return result, err

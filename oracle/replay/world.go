@@ -73,6 +73,7 @@ type World struct {
 	trial  *ledger.Trial
 	source Source
 	rows   func(*Row) error
+	brief  bool
 
 	mu      sync.Mutex
 	asked   map[string]bool
