@@ -4,10 +4,9 @@ import (
 	"encoding/base64"
 	"encoding/csv"
 	"io"
-	"regexp"
 	"strconv"
-	"strings"
-	"unicode"
+
+	"github.com/custody/custody/evidence/internal/escape"
 )
 
 // WriteCSV writes the rows as a table for a spreadsheet, with a column for
@@ -20,7 +19,7 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 		"stdout", "stderr", "stdout_base64", "stderr_base64",
 	}
 	for _, name := range v.Measures {
-		heading = append(heading, textCell("metric."+name))
+		heading = append(heading, escape.Spreadsheet("metric."+name))
 	}
 	out := csv.NewWriter(w)
 	if err := out.Write(heading); err != nil {
@@ -30,7 +29,7 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 		stdout, stdout64 := streamCells(r.Stdout, r.StdoutBytes)
 		stderr, stderr64 := streamCells(r.Stderr, r.StderrBytes)
 		cells := []string{
-			textCell(r.Role), textCell(r.Case), r.Status, textCell(r.Reason), r.Class, textCell(r.Group),
+			escape.Spreadsheet(r.Role), escape.Spreadsheet(r.Case), r.Status, escape.Spreadsheet(r.Reason), r.Class, escape.Spreadsheet(r.Group),
 			numberCell(r.ExitCode), numberCell(r.Signal), numberCell(r.ElapsedNS), numberCell(r.CPUNS), numberCell(r.PeakBytes),
 			stdout, stderr, stdout64, stderr64,
 		}
@@ -45,31 +44,14 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 	return out.Error()
 }
 
-var (
-	formula = regexp.MustCompile(`^(\s*[=+\-@]|[\t\r])`)
-	number  = regexp.MustCompile(`^-\d+(\.\d+)?\n?$`)
-)
-
-func unprintable(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' }
-
-func textCell(text string) string {
-	if strings.ContainsFunc(text, unprintable) {
-		return strconv.Quote(text)
-	}
-	if formula.MatchString(text) && !number.MatchString(text) {
-		return "'" + text
-	}
-	return text
-}
-
 func streamCells(text *string, raw []byte) (plain, encoded string) {
 	if text != nil {
-		if !strings.ContainsFunc(*text, unprintable) {
-			return textCell(*text), ""
+		if escape.Printable(*text) {
+			return escape.Spreadsheet(*text), ""
 		}
 		raw = []byte(*text)
 	}
-	return "", textCell(base64.StdEncoding.EncodeToString(raw))
+	return "", escape.Spreadsheet(base64.StdEncoding.EncodeToString(raw))
 }
 
 func numberCell(n *int64) string {

@@ -1,0 +1,32 @@
+package escape
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+var (
+	formula = regexp.MustCompile(`^(\s*[=+\-@]|[\t\r])`)
+	number  = regexp.MustCompile(`^-\d+(\.\d+)?\n?$`)
+)
+
+func unprintable(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' }
+
+// Printable reports whether text is UTF-8 with no control characters but tabs and line ends.
+func Printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable)
+}
+
+// Spreadsheet puts an apostrophe before text that would run as a formula, and quotes text that is not printable.
+func Spreadsheet(text string) string {
+	if !Printable(text) {
+		return strconv.Quote(text)
+	}
+	if formula.MatchString(text) && !number.MatchString(text) {
+		return "'" + text
+	}
+	return text
+}

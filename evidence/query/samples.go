@@ -1,0 +1,58 @@
+package query
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/custody/custody/evidence/query/internal/engine"
+)
+
+// sample is one score of an evaluation. A sample that was never scored has one row, with no scorer.
+type sample struct {
+	file, task, model, id string
+	epoch                 int
+	scorer                string
+	score                 *float64
+	metadata              string
+}
+
+var sampleFields = []field[*sample]{
+	text("file", func(s *sample) string { return s.file }),
+	optionalText("task", func(s *sample) string { return s.task }),
+	optionalText("model", func(s *sample) string { return s.model }),
+	optionalText("sample", func(s *sample) string { return s.id }),
+	integer("epoch", func(s *sample) int { return s.epoch }),
+	optionalText("scorer", func(s *sample) string { return s.scorer }),
+	{name: "score", sqlType: engine.Real, measured: true, set: func(c *engine.Cells, row int, s *sample) {
+		if s.score != nil {
+			c.SetFloat(row, *s.score)
+		}
+	}},
+	optionalText("metadata", func(s *sample) string { return s.metadata }),
+}
+
+func (l *loader) addSamples(run int32, file output, siblings []output) error {
+	yield := func(s sample) error {
+		s.file = file.path
+		l.samples.addOf(run, &s)
+		return l.samples.check()
+	}
+	var err error
+	switch name := path.Base(file.path); {
+	case harnessSamples.MatchString(name):
+		err = readHarnessLog(file, siblings, yield)
+	case strings.HasSuffix(name, ".eval"):
+		err = file.read(func(r io.Reader) error { return readInspectArchive(r, yield) })
+	case strings.HasSuffix(name, ".json"):
+		err = file.read(func(r io.Reader) error { return readInspectJSON(r, yield) })
+	}
+	if _, isLimit := errors.AsType[*LimitError](err); err == nil || isLimit {
+		return err
+	}
+	why := fmt.Errorf("%w; to pass over it, test the column file before reading score", file.cannotBeRead(err))
+	l.samples.addUnread(run, &sample{file: file.path}, why)
+	return nil
+}

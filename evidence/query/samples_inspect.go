@@ -1,0 +1,186 @@
+package query
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/zstd"
+)
+
+// inspectLog is what the table needs of a log in Inspect's JSON format, or of an archive's header.
+type inspectLog struct {
+	Eval struct {
+		Task  string `json:"task"`
+		Model string `json:"model"`
+	} `json:"eval"`
+	Samples []inspectSample `json:"samples"`
+}
+
+type inspectSample struct {
+	ID       jsontext.Value `json:"id"`
+	Epoch    int            `json:"epoch"`
+	Metadata jsontext.Value `json:"metadata"`
+	Scores   map[string]struct {
+		Value any `json:"value"`
+	} `json:"scores"`
+}
+
+// decodePython reads one value of what Python's json module writes.
+func decodePython(r io.Reader, into any) error {
+	text, err := readValue(r)
+	if err != nil {
+		return err
+	}
+	return unmarshalPython(text, into)
+}
+
+func unmarshalPython(text []byte, into any) error {
+	if json.Unmarshal(text, into, lenient) == nil {
+		return nil
+	}
+	return json.Unmarshal(strictJSON(text), into, lenient)
+}
+
+// inspectStart is how Inspect begins a log, and how one is told from any other JSON.
+var inspectStart = regexp.MustCompile(`^\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":`)
+
+func readInspectJSON(r io.Reader, yield func(sample) error) error {
+	buffered := bufio.NewReader(r)
+	if start, _ := buffered.Peek(200); !inspectStart.Match(start) {
+		return nil
+	}
+	var log inspectLog
+	if err := decodePython(buffered, &log); err != nil {
+		return err
+	}
+	return log.each(yield)
+}
+
+// maxUnpacked bounds all the samples of one archive, which could otherwise unpack to any size.
+const maxUnpacked = 16 << 30
+
+func readInspectArchive(r io.Reader, yield func(sample) error) error {
+	packed, err := readValue(r)
+	if err != nil || !bytes.HasPrefix(packed, []byte("PK")) {
+		return err // other programs also name files .eval
+	}
+	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
+	if err != nil {
+		return err
+	}
+	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
+	members, unpacked := map[string]*zip.File{}, uint64(0)
+	for _, member := range archive.File {
+		members[member.Name] = member // Inspect appends, so the last of a name counts
+		unpacked += min(member.UncompressedSize64, maxUnpacked+1)
+	}
+	// A log has its header once the evaluation has ended.
+	header := cmp.Or(members["header.json"], members["_journal/start.json"])
+	switch {
+	case header == nil:
+		return errors.New("it is no Inspect log, since it has no header.json")
+	case unpacked > maxUnpacked:
+		return errors.New("it unpacks to more than 16 GiB")
+	}
+	var log inspectLog
+	if err := decodeMember(header, &log); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if !strings.HasPrefix(name, "samples/") || !strings.HasSuffix(name, ".json") {
+			continue
+		}
+		log.Samples = make([]inspectSample, 1)
+		if err := decodeMember(members[name], &log.Samples[0]); err != nil {
+			return err
+		}
+		if err := log.each(yield); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func decodeMember(member *zip.File, into any) error {
+	return output{open: member.Open}.read(func(r io.Reader) error { return decodePython(r, into) })
+}
+
+func (log *inspectLog) each(yield func(sample) error) error {
+	for _, s := range log.Samples {
+		row := sample{task: log.Eval.Task, model: log.Eval.Model, id: idText(s.ID), epoch: s.Epoch, metadata: string(s.Metadata)}
+		values := map[string]any{}
+		for scorer, score := range s.Scores {
+			parts, hasParts := score.Value.(map[string]any)
+			for part, value := range parts {
+				values[scorer+"."+part] = value
+			}
+			if !hasParts {
+				values[scorer] = score.Value
+			}
+		}
+		if err := eachScore(row, values, yield); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// idText is an ID, which is a string or a number.
+func idText(id jsontext.Value) string {
+	if text, err := jsontext.AppendUnquote(nil, id); err == nil {
+		return string(text)
+	}
+	return string(id)
+}
+
+// eachScore yields a row for each scorer, or one with none.
+func eachScore(row sample, values map[string]any, yield func(sample) error) error {
+	if len(values) == 0 {
+		return yield(row)
+	}
+	for _, scorer := range slices.Sorted(maps.Keys(values)) {
+		row.scorer, row.score = scorer, scoreOf(values[scorer])
+		if err := yield(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var (
+	grades  = map[string]float64{"C": 1, "P": 0.5, "I": 0, "N": 0}
+	answers = map[string]float64{"yes": 1, "true": 1, "no": 0, "false": 0}
+)
+
+// scoreOf follows Inspect, except that what it cannot read is nil rather than 0.
+func scoreOf(value any) *float64 {
+	switch v := value.(type) {
+	case float64:
+		return &v
+	case bool:
+		return new(answers[strconv.FormatBool(v)])
+	case string:
+		if score, known := grades[v]; known {
+			return &score
+		}
+		if score, known := answers[strings.ToLower(v)]; known {
+			return &score
+		}
+		if score, err := strconv.ParseFloat(v, 64); err == nil && !math.IsNaN(score) && !math.IsInf(score, 0) {
+			return &score
+		}
+	}
+	return nil
+}
