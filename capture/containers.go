@@ -73,7 +73,7 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 		return nil, err
 	}
 	found := ledger.Context{Name: name, Arch: runtime.GOARCH, Transport: c.transport, Observer: ledger.Digest(launcher.Observer()), Guards: launcher.Guards()}
-	if c.plan.Serial {
+	if c.plan.Timed() {
 		found.CPU = cpuModel()
 	}
 	if err := replay.CheckGuards(planned, found); err != nil {

@@ -23,6 +23,10 @@ func DefaultLimits() record.Limits {
 	}
 }
 
+// WallLimit is the timeout of a case that has only a limit on its processor time. It is there to end a case
+// that waits for ever, and leaves room for one that gets a tenth of a core on a crowded machine.
+func WallLimit(cpuTime time.Duration) time.Duration { return 10*cpuTime + time.Minute }
+
 // Probe starts a container as a run would, with the default limits, and
 // returns its guards as found from inside. An engine has no host runtime, so
 // in place of Host it gets an empty image, which it keeps.

@@ -67,9 +67,14 @@ type gauge struct {
 	*observer
 	before      cgroup.Events
 	alreadyFull bool
+	cpu         cpuGauge
+	// mapped is the most that a sample has found resident of mapped files.
+	mapped int64
 }
 
-func (o *observer) newGauge() gauge { return gauge{o, o.meter.Events(), o.space.full()} }
+func (o *observer) newGauge(step *record.Step) gauge {
+	return gauge{observer: o, before: o.meter.Events(), alreadyFull: o.space.full(), cpu: o.newCPUGauge(step)}
+}
 
 // refused returns the limit at which the kernel has refused the step something, or "".
 func (g *gauge) refused() string {
@@ -86,19 +91,35 @@ func (g *gauge) refused() string {
 
 // running returns the limit that a running step has passed, or "".
 func (g *gauge) running(p *spawn.Process) string {
-	if end := g.refused(); end != "" || g.exact(cgroup.Pids) && g.exact(cgroup.Memory) {
+	if end := g.refused(); end != "" {
 		return end
 	}
+	g.readCgroupCPU()
+	if !g.exact(cgroup.Pids) || !g.exact(cgroup.Memory) || g.cpu.sampled {
+		if end := g.sample(p); end != "" {
+			return end
+		}
+	}
+	if g.cpu.spent() {
+		return record.EndCPUTime
+	}
+	return ""
+}
+
+// sample looks at the step's processes, for the limits that no cgroup keeps.
+func (g *gauge) sample(p *spawn.Process) string {
 	tasks := p.Tasks()
-	var threads, resident int64
+	if g.cpu.sampled {
+		g.cpu.used = max(g.cpu.used, p.SampleCPU(tasks))
+	}
+	var threads int64
 	for _, task := range tasks {
 		threads += task.Threads
-		resident += task.ResidentBytes
 	}
-	switch limits := &g.job.Limits; {
-	case threads > limits.Processes:
+	switch {
+	case threads > g.job.Limits.Processes:
 		return record.EndProcessLimit
-	case !g.exact(cgroup.Memory) && resident > limits.MemoryBytes && proportionalBytes(tasks) > limits.MemoryBytes:
+	case !g.exact(cgroup.Memory) && g.sampleMemory(tasks):
 		return record.EndMemoryLimit
 	case g.job.Root != "" && g.space.overgrown():
 		return record.EndScratchLimit
@@ -106,22 +127,18 @@ func (g *gauge) running(p *spawn.Process) string {
 	return ""
 }
 
-func proportionalBytes(tasks []spawn.Task) (total int64) {
-	for _, task := range tasks {
-		total += task.ProportionalBytes()
-	}
-	return total
-}
-
-// ended returns the limit that a step passed since the last sample, or "".
+// ended completes the result's processor time, and returns the limit that the step passed since the last sample, or "".
 func (g *gauge) ended(result *spawn.Result) string {
+	g.completeCPU(result)
 	switch end := g.refused(); {
 	case end != "":
 		return end
 	case int64(result.Leftovers) >= g.job.Limits.Processes:
 		return record.EndProcessLimit
-	case !g.exact(cgroup.Memory) && result.PeakBytes != nil && *result.PeakBytes > g.job.Limits.MemoryBytes:
+	case !g.exact(cgroup.Memory) && result.PeakBytes != nil && g.peakedPastLimit(*result.PeakBytes):
 		return record.EndMemoryLimit
+	case g.cpu.spent():
+		return record.EndCPUTime
 	}
 	return ""
 }

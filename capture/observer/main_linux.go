@@ -104,6 +104,7 @@ func (o *observer) prepare() (err error) {
 	}
 	ignoreSignals()
 	o.limitTasks()
+	o.options.CPUs = o.job.CPUs
 	if o.null, err = unix.Open("/dev/null", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
 		return fmt.Errorf("/dev/null: %w", err)
 	}

@@ -36,6 +36,13 @@ func (o *observer) probe() (err error) {
 	if subject.UID != 0 && subject.TasksLimited { // this one needs no container
 		found["non_root"] = "user_id"
 	}
+	found["cpu_time"] = "sampled"
+	if _, counted := o.cgroupCPU(); counted {
+		found["cpu_time"] = "cgroup"
+	}
+	if len(o.job.CPUs) > 0 && subject.CPUs == len(o.job.CPUs) {
+		found["exclusive"] = "affinity"
+	}
 	if o.job.Root == "" {
 		o.probeContainer(&subject, found)
 	}

@@ -36,6 +36,11 @@ type Job struct {
 	// Env is the image's environment, as NAME=value.
 	Env []string `json:"env,omitzero"`
 
+	// CPUs, if any, are the processors that the steps have to themselves.
+	CPUs []int `json:"cpus,omitzero"`
+	// Mounts are the paths outside /inputs at which inputs are seen too.
+	Mounts []string `json:"mounts,omitzero"`
+
 	// Sandbox, if set, is built first, and Cgroups maps controllers to the folders that its steps join.
 	Sandbox *sandbox.Layout   `json:"sandbox,omitzero"`
 	Cgroups map[string]string `json:"cgroups,omitzero"`

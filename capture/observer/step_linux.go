@@ -111,6 +111,10 @@ func (o *observer) environment(step *record.Step) map[string]string {
 	env["LANG"], env["LC_ALL"], env["TZ"] = "C", "C", "UTC"
 	env["HOME"], env["TMPDIR"] = o.space.tmp, o.space.tmp
 	env["CUSTODY_INPUTS"], env["CUSTODY_SCRATCH"] = o.job.Root+"/inputs", o.space.scratch
+	if o.job.Version != record.V1 {
+		// Many programs look here first, and an image need not know the user.
+		env["USER"], env["LOGNAME"] = "nobody", "nobody"
+	}
 	maps.Copy(env, step.Env)
 	return env
 }

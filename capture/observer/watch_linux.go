@@ -38,7 +38,7 @@ func (o *observer) execute(step *record.Step, command *spawn.Command) (result sp
 		defer file.Close()
 		command.Files[0] = int(file.Fd())
 	}
-	gauge := o.newGauge()
+	gauge := o.newGauge(step)
 	process, err := o.starter.Start(command)
 	if err != nil {
 		return result, "", err
@@ -50,7 +50,8 @@ func (o *observer) execute(step *record.Step, command *spawn.Command) (result sp
 	if end == "" && (o.stdout.overflowed || o.stderr.overflowed) {
 		end = record.EndOutputLimit
 	}
-	return result, cmp.Or(end, gauge.ended(&result)), cmp.Or(watchErr, err)
+	end = cmp.Or(end, gauge.ended(&result))
+	return result, end, cmp.Or(watchErr, err)
 }
 
 // openStdin opens a step's input. No link leads a file's path out of its input.

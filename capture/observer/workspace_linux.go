@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -17,9 +19,10 @@ import (
 type workspace struct {
 	scratch, tmp string
 	budget       int64
-	temporary    []int // open folders, emptied after every step; the first is tmp
-	bounded      []int // an open folder on each file system that counts against the budget
-	ownIPC       bool  // this is a container, so all shared memory is the steps'
+	temporary    []int    // open folders, emptied after every step; the first is tmp
+	bounded      []int    // an open folder on each file system that counts against the budget
+	ownIPC       bool     // this is a container, so all shared memory is the steps'
+	mounted      []string // the entries of tmp that lead to inputs
 
 	inside *sandbox.Inside
 	// While cases run, /scratch is either covered by a layer or compared with a snapshot.
@@ -32,6 +35,12 @@ const noLayer = -1
 func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
 	w := &workspace{scratch: job.Root + "/scratch", tmp: job.Root + "/tmp", budget: job.Limits.ScratchBytes, inside: inside, layer: noLayer}
 	w.ownIPC = job.Root == "" && unix.Getpid() == 1
+	for _, mount := range job.Mounts {
+		if inTmp, found := strings.CutPrefix(mount, w.tmp+"/"); found {
+			entry, _, _ := strings.Cut(inTmp, "/")
+			w.mounted = append(w.mounted, entry)
+		}
+	}
 	paths := []string{w.tmp, w.scratch, "/dev/shm"}
 	if job.Root != "" {
 		paths = paths[:1]
@@ -73,7 +82,7 @@ func (w *workspace) end(kind string) error {
 	var failures []error
 	for _, folder := range w.temporary {
 		_ = unix.Fchmod(folder, 0o700) // fails only where the subject could not change it either
-		failures = append(failures, wipe.Contents(folder))
+		failures = append(failures, w.empty(folder))
 	}
 	switch {
 	case kind != record.KindCase:
@@ -86,6 +95,18 @@ func (w *workspace) end(kind string) error {
 		return fmt.Errorf("clean up after it: %w", err)
 	}
 	return nil
+}
+
+// empty removes all from a temporary folder but the way to inputs that are seen beneath /tmp.
+func (w *workspace) empty(folder int) error {
+	names, err := wipe.Names(folder)
+	if err != nil {
+		return err
+	}
+	if folder == w.temporary[0] {
+		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(w.mounted, name) })
+	}
+	return wipe.Entries(folder, names...)
 }
 
 // removeSharedMemory frees System V segments, which outlive their processes and would count against later steps.

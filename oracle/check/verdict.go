@@ -47,7 +47,7 @@ func Breakage(o *record.Observation) (Verdict, bool) {
 		return Verdict{}, false
 	case record.EndSkipped:
 		return Verdict{BuildFailed, "not_started", true}, true
-	case record.EndTimeout:
+	case record.EndTimeout, record.EndCPUTime:
 		return Verdict{Timeout, o.End, true}, true
 	default:
 		return Verdict{TestError, o.End, true}, true

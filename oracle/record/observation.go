@@ -14,6 +14,7 @@ const (
 	EndExit         = "exit"
 	EndSignal       = "signal"
 	EndTimeout      = "timeout"
+	EndCPUTime      = "cpu_time" // since version 2
 	EndOutputLimit  = "output_limit"
 	EndMemoryLimit  = "memory_limit"
 	EndProcessLimit = "process_limit"
@@ -78,7 +79,7 @@ func (o *Observation) Consistent() error {
 		ok = o.ExitCode != nil && o.Signal == nil
 	case EndSignal:
 		ok = o.ExitCode == nil && o.Signal != nil
-	case EndTimeout, EndOutputLimit, EndMemoryLimit, EndProcessLimit, EndScratchLimit, EndStartFailed:
+	case EndTimeout, EndCPUTime, EndOutputLimit, EndMemoryLimit, EndProcessLimit, EndScratchLimit, EndStartFailed:
 	case EndSkipped:
 		ok = o.ExitCode == nil && o.Signal == nil && o.Started == nil && o.ElapsedNS == nil && o.Stdout == "" && o.Stderr == ""
 	default:

@@ -49,6 +49,8 @@ type Runtime struct {
 	Limits Limits                   `json:"limits"`
 	// Require names the guards without which nothing may run.
 	Require []string `json:"require,omitzero"`
+	// GPUs is how many each running unit has to itself.
+	GPUs int64 `json:"gpus,omitzero" since:"2"`
 }
 
 // Input is a file or folder that units see at /inputs/<name>.
@@ -60,6 +62,8 @@ type Input struct {
 	License  string        `json:"license,omitzero"`
 	// Source says where the input is published.
 	Source string `json:"source,omitzero"`
+	// Mount is another path at which units see it: the one that it had on the host.
+	Mount string `json:"mount,omitzero" since:"2"`
 }
 
 // Intervention is a way in which the harness departs from running the subject as it came.
@@ -80,6 +84,16 @@ func (p *Plan) InputsDigest() digest.Digest {
 	}
 	slices.Sort(manifests)
 	return digest.FromBytes(fmt.Append(nil, manifests))
+}
+
+// Timed reports whether the plan's results are times, which depend on the machine.
+func (p *Plan) Timed() bool {
+	timed := p.Serial
+	for _, name := range slices.Sorted(maps.Keys(p.Runtimes)) {
+		limits := p.Runtimes[name].Limits
+		timed = timed || limits.CPUTimeNS > 0 || limits.Exclusive
+	}
+	return timed
 }
 
 // RequireJudges refuses a plan that names a judge outside known.

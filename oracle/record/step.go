@@ -12,7 +12,9 @@ type Limits struct {
 	CPUs           int64 `json:"cpus"`
 	// CPUTimeNS, if set, bounds the processor time of all of a case's processes together.
 	CPUTimeNS int64 `json:"cpu_time_ns,omitzero" since:"2"`
-	// ExecScratch lets programs run from /scratch; only recipes that build ask for it.
+	// Exclusive gives each running unit CPUs physical cores to itself.
+	Exclusive bool `json:"exclusive,omitzero" since:"2"`
+	// ExecScratch lets programs run from /scratch and /tmp.
 	ExecScratch bool `json:"exec_scratch"`
 	// Isolation is "unit", or "case" for new namespaces around every case.
 	Isolation string `json:"isolation"`

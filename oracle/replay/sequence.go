@@ -15,6 +15,7 @@ const maxStreamBytes = 32 << 20
 type Sequence struct {
 	work        *Work
 	outputLimit int64
+	version     record.Version
 	next        int
 	// succeeded holds the outcome of each fact and build so far.
 	succeeded map[string]bool
@@ -22,7 +23,7 @@ type Sequence struct {
 
 // NewSequence starts before the work's first step.
 func NewSequence(plan *record.Plan, work *Work) *Sequence {
-	return &Sequence{work: work, outputLimit: plan.Runtimes[work.Runtime].Limits.OutputBytes, succeeded: map[string]bool{}}
+	return &Sequence{work: work, version: plan.Version(), outputLimit: plan.Runtimes[work.Runtime].Limits.OutputBytes, succeeded: map[string]bool{}}
 }
 
 // Next is the step whose record is due.
@@ -42,6 +43,9 @@ func (s *Sequence) Admit(o *record.Observation) error {
 	}
 	if o.Kind != step.Kind || o.Role != step.Role || o.Name != name {
 		return fmt.Errorf("is not the observation of %s %q", step.Kind, name)
+	}
+	if o.End == record.EndCPUTime && (s.version == record.V1 || step.Kind != record.KindCase) {
+		return fmt.Errorf("%s %q ended as %q, which only a case of version 2 can", step.Kind, name, o.End)
 	}
 	skipped := step.Unless != "" && s.succeeded[step.Unless]
 	for _, need := range step.Needs {

@@ -18,6 +18,8 @@ const (
 	CPU    = "cpu"
 	Memory = "memory"
 	Pids   = "pids"
+	// Accounting counts processor time in version 1. In version 2 every cgroup does.
+	Accounting = "cpuacct"
 )
 
 // Mount is where Linux distributions and engines put the hierarchies.
@@ -29,7 +31,7 @@ const (
 	producerLeaf = "custody-producer"
 )
 
-var controllers = []string{CPU, Memory, Pids}
+var controllers = []string{CPU, Memory, Pids, Accounting}
 
 // Set maps each controller to its cgroup's folder. In version 2 all have the same.
 type Set map[string]string
@@ -78,7 +80,7 @@ func delegate(folder string, pid int) []string {
 		leaf := filepath.Join(folder, producerLeaf)
 		_ = os.Mkdir(leaf, 0o755)
 		if write(leaf, "cgroup.procs", self) == nil {
-			for _, name := range controllers {
+			for _, name := range []string{CPU, Memory, Pids} {
 				_ = write(folder, "cgroup.subtree_control", "+"+name)
 			}
 		}
@@ -107,6 +109,8 @@ func (s Set) Create(controller string, limits Limits) error {
 func limit(folder, controller string, limits Limits) error {
 	quota, bytes := strconv.FormatInt(limits.CPUs*period, 10), strconv.FormatInt(limits.MemoryBytes, 10)
 	switch v2 := isVersion2(folder); {
+	case controller == Accounting:
+		return nil
 	case controller == Pids:
 		return write(folder, "pids.max", strconv.FormatInt(limits.Tasks, 10))
 	case controller == CPU && v2:

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 // fake stands plain files in for a version 2 cgroup. The conformance suite uses the machine's real ones.
@@ -29,7 +30,7 @@ func TestOwn(t *testing.T) {
 	shared := fake(t, mount+"/shared", map[string]string{"cgroup.procs": "7\n8\n", "cgroup.subtree_control": ""})
 	moved := fake(t, mount+"/moved", map[string]string{"cgroup.procs": "", "cgroup.subtree_control": "io memory pids\n"})
 	for membership, want := range map[string]Set{
-		"4:memory:/a:b\n3:cpu,cpuacct:/\n1:name=systemd:/x\n0::/x\n": {Memory: mount + "/memory/a:b", CPU: mount + "/cpu,cpuacct"},
+		"4:memory:/a:b\n3:cpu,cpuacct:/\n1:name=systemd:/x\n0::/x\n": {Memory: mount + "/memory/a:b", CPU: mount + "/cpu,cpuacct", Accounting: mount + "/cpu,cpuacct"},
 		"0::/shared\n":                     {},
 		"0::/moved/" + producerLeaf + "\n": {Memory: moved, Pids: moved},
 		"8:pids:/../outside\n":             {},
@@ -45,7 +46,8 @@ func TestOwn(t *testing.T) {
 
 func TestVersion2(t *testing.T) {
 	folder := fake(t, t.TempDir(), map[string]string{
-		"cpu.max": "", "memory.max": "", "pids.max": "", "pids.events": "max 3\n", "memory.events": "max 9\noom 5\noom_kill 2\noom_group_kill 0\n",
+		"cpu.stat": "usage_usec 1500\nuser_usec 1000\n",
+		"cpu.max":  "", "memory.max": "", "pids.max": "", "pids.events": "max 3\n", "memory.events": "max 9\noom 5\noom_kill 2\noom_group_kill 0\n",
 	})
 	set, limits := Set{CPU: folder, Memory: folder, Pids: folder}, Limits{CPUs: 2, MemoryBytes: 1 << 30, Tasks: 65}
 	for controller := range set {
@@ -55,6 +57,9 @@ func TestVersion2(t *testing.T) {
 	}
 	if m := set.Meter(); m.Limits != limits || m.Events() != (Events{OOMKills: 2, RefusedForks: 3}) {
 		t.Errorf("read back %+v and %+v", m.Limits, m.Events())
+	}
+	if used, counted := (Set{Pids: folder}).Meter().CPUTime(); !counted || used != 1500*time.Microsecond {
+		t.Errorf("without the cpu controller, the processor time is %s", used)
 	}
 	fake(t, folder, map[string]string{"cpu.max": "max 100000\n", "memory.max": "max\n", "pids.max": "max\n"})
 	if got := set.Meter().Limits; got != (Limits{}) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Meter watches a Set through open files, so it outlasts the view of the host's file system.
@@ -15,6 +16,8 @@ type Meter struct {
 	Limits Limits
 
 	oomKills, refusedForks *os.File
+	// One of these counts processor time: the first in version 1, the second in version 2.
+	cpuUsage, cpuStat *os.File
 }
 
 // Container returns the cgroups as an engine shows them to a container.
@@ -50,7 +53,23 @@ func (s Set) Meter() *Meter {
 			m.Limits.CPUs = (quota + every - 1) / every
 		}
 	}
+	for controller, folder := range s {
+		switch {
+		case m.cpuStat == nil && isVersion2(folder):
+			m.cpuStat, _ = os.Open(filepath.Join(folder, "cpu.stat"))
+		case controller == Accounting:
+			m.cpuUsage, _ = os.Open(filepath.Join(folder, "cpuacct.usage"))
+		}
+	}
 	return m
+}
+
+// CPUTime is the processor time of all that have ever been in the cgroup, if the kernel counts it.
+func (m *Meter) CPUTime() (time.Duration, bool) {
+	if m.cpuStat != nil {
+		return time.Duration(counter(m.cpuStat, "usage_usec")) * time.Microsecond, true
+	}
+	return time.Duration(number(reread(m.cpuUsage), 0)), m.cpuUsage != nil
 }
 
 // Entrances opens the files through which a single-threaded process joins the cgroups.
@@ -80,13 +99,18 @@ func (m *Meter) Events() Events {
 	return Events{counter(m.oomKills, "oom_kill"), counter(m.refusedForks, "max")}
 }
 
-func counter(file *os.File, key string) int64 {
+// reread returns the first words of an open file as it is now.
+func reread(file *os.File) []string {
 	if file == nil {
-		return 0
+		return nil
 	}
 	var buffer [256]byte
 	n, _ := file.ReadAt(buffer[:], 0)
-	fields := strings.Fields(string(buffer[:n]))
+	return strings.Fields(string(buffer[:n]))
+}
+
+func counter(file *os.File, key string) int64 {
+	fields := reread(file)
 	if i := slices.Index(fields, key); i >= 0 {
 		return number(fields, i+1)
 	}

@@ -58,5 +58,11 @@ func requested(limits *record.Limits) []ledger.Guard {
 	if limits.Isolation == "case" {
 		guards = append(guards, ledger.Guard{Name: "case_isolation", Requested: "yes"})
 	}
+	if limits.CPUTimeNS > 0 {
+		guards = append(guards, ledger.Guard{Name: "cpu_time", Requested: "yes"})
+	}
+	if limits.Exclusive {
+		guards = append(guards, ledger.Guard{Name: "exclusive", Requested: "yes"})
+	}
 	return guards
 }

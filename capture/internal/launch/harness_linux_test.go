@@ -192,6 +192,11 @@ func (g target) open(tb testing.TB, adjust ...func(*record.Limits)) *rig {
 	for _, change := range adjust {
 		change(&cfg.Limits)
 	}
+	return g.openWith(tb, cfg)
+}
+
+func (g target) openWith(tb testing.TB, cfg Config) *rig {
+	tb.Helper()
 	l, err := Open(tb.Context(), cfg)
 	if err != nil && strings.Contains(err.Error(), "the sandbox cannot start") && exec.Command("unshare", "-Urmpf", "--mount-proc", "true").Run() != nil {
 		need(tb, "user namespaces", err)

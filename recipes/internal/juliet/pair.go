@@ -38,7 +38,7 @@ func (r *recipe) planPair(ctx context.Context, p *planner.Planner) error {
 	if len(subjects) != 1 {
 		return p.File.Errorf("suite.files", "a pair needs exactly one pinned file under testcases/")
 	}
-	if err := p.AddRuntime(&r.Common, planner.Load{Programs: []string{"gcc", "getconf"}, Builds: 6, Cases: len(r.Pair.Pool)}); err != nil {
+	if err := p.AddRuntime(&r.Common, planner.Load{Programs: []string{"gcc", "getconf"}, Builds: 6, Cases: len(r.Pair.Pool), Small: true}); err != nil {
 		return err
 	}
 	if err := r.Suite.addPinned(ctx, p); err != nil {

@@ -70,7 +70,7 @@ func (r *recipe) planSuite(ctx context.Context, p *planner.Planner) error {
 		return err
 	}
 	needs, headers := r.supportFor(cases), map[string][]byte{}
-	var load planner.Load
+	load := planner.Load{Small: true}
 	for i := range r.Tools {
 		planned, err := r.planTool(p, i, cases, needs, headers, &load)
 		if err != nil {

@@ -29,6 +29,7 @@ type Runtime struct {
 // Limits is the [limits] table.
 type Limits struct {
 	Timeout      Duration `toml:"timeout"`
+	CPUTime      Duration `toml:"cpu_time"`
 	BuildTimeout Duration `toml:"build_timeout"`
 	UnitTimeout  Duration `toml:"unit_timeout"`
 	Output       Size     `toml:"output"`
@@ -47,6 +48,8 @@ type Load struct {
 	Builds, Cases int
 	// Facts are steps that have a build's deadline and build nothing.
 	Facts int
+	// Small says that the programs need little, and that some of them never end.
+	Small bool
 }
 
 const (
@@ -101,16 +104,25 @@ func (p *Planner) AddRuntime(c *Common, load Load) error {
 
 func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 	l, usual := c.Limits, capture.DefaultLimits()
+	if !load.Small {
+		// Enough for a test suite, a JVM with a thread for each core, or a training script.
+		usual.TimeoutNS, usual.BuildTimeoutNS = int64(time.Hour), int64(time.Hour)
+		usual.MemoryBytes, usual.Processes = 8<<30, 4096
+	}
 	limits := record.Limits{
 		TimeoutNS:      cmp.Or(l.Timeout.Nanoseconds(), usual.TimeoutNS),
+		CPUTimeNS:      l.CPUTime.Nanoseconds(),
 		BuildTimeoutNS: cmp.Or(l.BuildTimeout.Nanoseconds(), usual.BuildTimeoutNS),
 		OutputBytes:    cmp.Or(l.Output.Bytes, usual.OutputBytes),
 		MemoryBytes:    cmp.Or(l.Memory.Bytes, usual.MemoryBytes),
 		ScratchBytes:   cmp.Or(l.Scratch.Bytes, usual.ScratchBytes),
 		Processes:      *cmp.Or(l.Processes, &usual.Processes),
 		CPUs:           *cmp.Or(l.CPUs, &usual.CPUs),
-		ExecScratch:    load.Builds > 0,
+		ExecScratch:    true,
 		Isolation:      cmp.Or(c.Runtime.Isolation, l.Isolation, usual.Isolation),
+	}
+	if l.Timeout.Duration == 0 && l.CPUTime.Duration > 0 {
+		limits.TimeoutNS = int64(capture.WallLimit(min(l.CPUTime.Duration, maxTime)))
 	}
 	// By default a unit may take as long as all its steps may, and a second more for each.
 	steps := float64(load.Builds+load.Facts)*float64(limits.BuildTimeoutNS+1e9) + float64(load.Cases)*float64(limits.TimeoutNS+1e9)
@@ -120,7 +132,7 @@ func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 		broken       bool
 		key, message string
 	}{
-		{max(l.Timeout.Duration, l.BuildTimeout.Duration, l.UnitTimeout.Duration) > maxTime, "limits", "a time limit may be at most a year"},
+		{max(l.Timeout.Duration, l.CPUTime.Duration, l.BuildTimeout.Duration, l.UnitTimeout.Duration) > maxTime, "limits", "a time limit may be at most a year"},
 		{limits.OutputBytes > maxOutputBytes, "limits.output", "output may be at most 15MiB"},
 		{limits.MemoryBytes < 4<<20, "limits.memory", `memory must be at least "4MiB"; a bare number counts bytes`},
 		{limits.ScratchBytes < 64<<10, "limits.scratch", `scratch must be at least "64KiB"; a bare number counts bytes`},
@@ -132,6 +144,9 @@ func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 		if rule.broken {
 			return limits, p.File.Errorf(rule.key, "%s", rule.message)
 		}
+	}
+	if l.Timeout.Duration > 0 && l.Timeout.Duration < l.CPUTime.Duration/time.Duration(limits.CPUs) {
+		p.Warnf("limits.timeout", "timeout ends a case before it can have used its cpu_time; leave it out, or raise it")
 	}
 	return limits, nil
 }

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/ptrace.h>
 #include <sys/shm.h>
@@ -94,6 +96,25 @@ int main(int argc, char **argv) {
         if (fork() != 0) return wait(NULL) < 0;
         while (clock() < n * (CLOCKS_PER_SEC / 1000)) {}
         return 0;
+    }
+    MODE("unwaited") { /* so many children in turn, whose times the kernel forgets */
+        signal(SIGCHLD, SIG_IGN);
+        for (long left = atol(argv[3]); left > 0; left--) {
+            if (fork() == 0) {
+                while (clock() < n * (CLOCKS_PER_SEC / 1000)) {}
+                return 0;
+            }
+            wait(NULL); /* fails once the child is gone */
+        }
+        return 0;
+    }
+    MODE("map") { /* holds a whole file resident for so many milliseconds */
+        int fd = open(argv[3], O_RDONLY);
+        off_t size = lseek(fd, 0, SEEK_END);
+        volatile char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+        if (pages == MAP_FAILED) return 1;
+        for (off_t at = 0; at < size; at += 4096) (void)pages[at];
+        return usleep(n * 1000);
     }
     MODE("daemon") { /* keeps stdout open and appends to a file, from a session of its own */
         FILE *log = fopen("log", "w");

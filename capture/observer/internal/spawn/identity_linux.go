@@ -2,6 +2,7 @@ package spawn
 
 import (
 	"errors"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,15 +16,20 @@ type Identity struct {
 	TasksLimited bool
 	// Isolated says that it is in another PID namespace than the observer.
 	Isolated bool
+	// CPUs counts the processors that it may run on.
+	CPUs int
 }
 
 // Identify starts a process like any other, which examines itself and ends.
 func (s *Starter) Identify(network int) (Identity, error) {
 	var uid, pid, privileges, fork *call
 	var capabilities *[2]unix.CapUserData
+	var cpus *unix.CPUSet
 	p, err := s.launch(network, func(m *shared) {
 		capabilities = place(m, [2]unix.CapUserData{})
 		m.become.add(unix.SYS_CAPGET, capabilityHeader(m), address(capabilities))
+		cpus = place(m, unix.CPUSet{})
+		m.become.try(unix.SYS_SCHED_GETAFFINITY, 0, unsafe.Sizeof(*cpus), address(cpus))
 		uid = m.become.add(unix.SYS_GETEUID)
 		pid = m.become.add(unix.SYS_GETPID)
 		privileges = m.become.add(unix.SYS_PRCTL, unix.PR_GET_NO_NEW_PRIVS)
@@ -47,5 +53,6 @@ func (s *Starter) Identify(network int) (Identity, error) {
 		NoNewPrivileges: privileges.result == 1,
 		TasksLimited:    fork.errno == unix.EAGAIN,
 		Isolated:        int(pid.result) != p.pid,
+		CPUs:            cpus.Count(),
 	}, nil
 }

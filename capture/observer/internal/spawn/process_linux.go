@@ -48,6 +48,7 @@ type Process struct {
 	reaped      bool
 	ended       unix.Timespec
 	result      Result
+	tally       cpuTally
 }
 
 // Result is how a command ended.

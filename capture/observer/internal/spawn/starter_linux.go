@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,6 +17,8 @@ type Options struct {
 	Isolate bool
 	// MaxTasks is RLIMIT_NPROC, unless it is 0.
 	MaxTasks uint64
+	// CPUs, if any, are the only processors to run on.
+	CPUs []int
 }
 
 // Starter starts processes. A subject may kill it; it is then forked again.
@@ -104,6 +107,13 @@ func (s *Starter) ready() error {
 	}
 	for _, file := range s.options.Cgroups {
 		m.setup.add(unix.SYS_WRITE, file.Fd(), m.text("0"), 1)
+	}
+	if len(s.options.CPUs) > 0 {
+		var set unix.CPUSet
+		for _, cpu := range s.options.CPUs {
+			set.Set(cpu)
+		}
+		m.setup.add(unix.SYS_SCHED_SETAFFINITY, 0, unsafe.Sizeof(set), address(place(m, set)))
 	}
 	return s.fork()
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Task is one process, as /proc showed it.
@@ -13,6 +14,8 @@ type Task struct {
 	ResidentBytes int64
 
 	pid, parent, group int
+	// childrenCPU is the time of the children that it has waited for.
+	childrenCPU time.Duration
 }
 
 // Tasks lists the command and its descendants, whatever session they have moved to.
@@ -63,7 +66,7 @@ func readTask(pid int) (Task, bool) {
 
 // parseStat reads /proc/PID/stat from the last parenthesis on: the subject chooses the name before it.
 func parseStat(stat []byte) (Task, bool) {
-	const parent, group, threads, resident = 1, 2, 17, 21
+	const parent, group, childrenUser, childrenSystem, threads, resident = 1, 2, 13, 14, 17, 21
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if len(fields) <= resident {
 		return Task{}, false
@@ -75,20 +78,32 @@ func parseStat(stat []byte) (Task, bool) {
 	task := Task{
 		parent: int(number(parent)), group: int(number(group)),
 		Threads: number(threads), ResidentBytes: number(resident) * int64(os.Getpagesize()),
+		childrenCPU: time.Duration(number(childrenUser)+number(childrenSystem)) * tick,
 	}
 
 	return task, true
 }
 
-// ProportionalBytes is the resident set with shared pages divided among their
-// users. It costs far more to read than ResidentBytes, which it falls back to.
-func (t Task) ProportionalBytes() int64 {
-	rollup, err := os.ReadFile("/proc/" + strconv.Itoa(t.pid) + "/smaps_rollup")
+// Memory is a resident set by the kind of its pages, each divided among the processes that share it.
+type Memory struct {
+	// Shared is shared memory, and Mapped the pages of files on a disk.
+	Anonymous, Shared, Mapped int64
+}
+
+// Memory costs far more to read than ResidentBytes. A process that hides its mappings counts its shared pages whole.
+func (t Task) Memory() Memory {
+	folder := "/proc/" + strconv.Itoa(t.pid)
+	names := []string{"Pss_Anon", "Pss_Shmem", "Pss_File"}
+	table, err := os.ReadFile(folder + "/smaps_rollup")
 	if os.IsPermission(err) {
-		return t.ResidentBytes
+		names = []string{"RssAnon", "RssShmem", "RssFile"}
+		table, _ = os.ReadFile(folder + "/status")
 	}
-	_, rest, _ := strings.Cut(string(rollup), "\nPss:")
-	text, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-	kibibytes, _ := strconv.ParseInt(text, 10, 64)
-	return kibibytes << 10
+	size := func(name string) int64 {
+		_, rest, _ := strings.Cut(string(table), "\n"+name+":")
+		text, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+		kibibytes, _ := strconv.ParseInt(text, 10, 64)
+		return kibibytes << 10
+	}
+	return Memory{Anonymous: size(names[0]), Shared: size(names[1]), Mapped: size(names[2])}
 }
