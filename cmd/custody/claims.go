@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +13,7 @@ import (
 type claimsFlags struct {
 	outs, embeds []string
 	format       string
+	assets       string
 	pin, check   bool
 	signer       verifier
 }
@@ -21,22 +22,29 @@ func (a *app) claimsCommand() *cobra.Command {
 	var f claimsFlags
 	cmd := &cobra.Command{
 		Use:   "claims FILE",
-		Short: "Check a paper's claims against their evidence, and write the claim ledger",
-		Long: `Verify the evidence that a claims file names, evaluate each claim's check on the
-recomputed metrics, and find circular support, all offline.
+		Short: "Check a paper's claims against their evidence, and write its numbers, tables and figures",
+		Long: `Verify the evidence that a claims file names, work out its values, tables and
+figures, evaluate each claim's check, and find circular support, all offline.
+FILE may also be a paper's bundle, from "custody export claims.toml".
 
+--assets writes NAME.tex and NAME.csv for each table, and NAME.pdf, NAME.svg and
+NAME.csv for each figure.
 --out writes the claim ledger as Markdown (.md), JSON, HTML or LaTeX macros (.tex).
 --embed renews the claims between these two lines of a hand-written Markdown file:
 
   <!-- custody claims: begin -->
   <!-- custody claims: end -->
 
-It exits 3 unless every claim is supported and, with --check, every output is current.`,
+It exits 3 unless all is supported and, with --check, every output is current.`,
 		Example: `  custody claims claims.toml
-  custody claims claims.toml --pin --out CLAIMS.md --out paper/numbers.tex --embed README.md
-  custody claims claims.toml --check --out CLAIMS.md --embed README.md`,
+  custody claims claims.toml --pin --out CLAIMS.md --out paper/numbers.tex --assets paper/assets
+  custody claims claims.toml --check --out CLAIMS.md --assets paper/assets --embed README.md
+  custody claims paper.custody --assets figures`,
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseEmpty(cmd.Flags(), "assets"); err != nil {
+				return err
+			}
 			if err := f.validate(a.json); err != nil {
 				return usageError(cmd, err)
 			}
@@ -50,7 +58,8 @@ It exits 3 unless every claim is supported and, with --check, every output is cu
 	flags.StringArrayVar(&f.outs, "out", nil, "write the claim ledger to `FILE`, in the format of its extension; may be repeated")
 	flags.StringArrayVar(&f.embeds, "embed", nil, "renew the marked blocks of claims in the Markdown `FILE`; may be repeated")
 	flags.StringVar(&f.format, "format", "", "the `FORMAT` of --out, or else of standard output: markdown, json, html or latex")
-	flags.BoolVar(&f.check, "check", false, "write nothing, and fail if a file of --out or --embed is stale")
+	flags.StringVar(&f.assets, "assets", "", "write the tables and figures into the folder `DIR`")
+	flags.BoolVar(&f.check, "check", false, "write nothing, and fail if a file of --out, --embed or --assets is stale")
 	flags.BoolVar(&f.pin, "pin", false, "write each piece of evidence's present receipt into the claims file")
 	f.signer.addTrust(flags)
 	return cmd
@@ -84,6 +93,7 @@ func (a *app) claims(path string, f *claimsFlags) error {
 	if err != nil {
 		return err
 	}
+	stale = append(stale, ledger.Stale...)
 	if err := a.printLedger(ledger, f, stale); err != nil {
 		return err
 	}
@@ -104,25 +114,50 @@ func (a *app) pin(file *claims.File) error {
 	return err
 }
 
-// updateOutputs writes nothing until every output is known to be sound. With --check it returns the stale ones.
-func (a *app) updateOutputs(ledger *claims.Ledger, f *claimsFlags) (stale []string, err error) {
-	outputs := make([]*claims.Output, len(f.outs)+len(f.embeds))
-	for i, path := range append(f.outs, f.embeds...) {
+func (f *claimsFlags) outputs(ledger *claims.Ledger) (outputs []*claims.Output, err error) {
+	if f.assets != "" {
+		if outputs, err = ledger.Assets(f.assets); err != nil {
+			return nil, err
+		}
+	}
+	for i, path := range slices.Concat(f.outs, f.embeds) {
+		var output *claims.Output
 		if i < len(f.outs) {
-			outputs[i], err = ledger.Output(path, f.format)
+			output, err = ledger.Output(path, f.format)
 		} else {
-			outputs[i], err = ledger.Embed(path)
+			output, err = ledger.Embed(path)
 		}
 		if err != nil {
 			return nil, err
 		}
+		if slices.ContainsFunc(outputs, output.Clashes) {
+			return nil, fmt.Errorf("%s would be written twice, with different contents; name another file", path)
+		}
+		outputs = append(outputs, output)
 	}
-	if f.check && len(outputs) == 0 {
-		a.warn("--check compared no file; name the committed ones with --out and --embed")
+	for _, output := range outputs {
+		if output.Refusal != nil && !f.check {
+			return nil, output.Refusal
+		}
+	}
+	return outputs, nil
+}
+
+// updateOutputs writes nothing until every output is known to be sound. With --check it returns the stale ones.
+func (a *app) updateOutputs(ledger *claims.Ledger, f *claimsFlags) (stale []string, err error) {
+	outputs, err := f.outputs(ledger)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case f.assets != "" && len(ledger.Exhibits()) == 0:
+		a.warn("--assets has nothing to write: the claims have no [table] and no [figure]")
+	case f.check && len(outputs) == 0:
+		a.warn("--check compared no file; name the committed ones with --out, --embed and --assets")
 	}
 	for _, output := range outputs {
 		switch {
-		case !output.Stale:
+		case !output.Stale && (f.check || !output.Redrawn):
 			a.say("%s is current", output.Path)
 		case f.check:
 			stale = append(stale, output.Path)
@@ -135,59 +170,4 @@ func (a *app) updateOutputs(ledger *claims.Ledger, f *claimsFlags) (stale []stri
 		}
 	}
 	return stale, nil
-}
-
-func (a *app) printLedger(ledger *claims.Ledger, f *claimsFlags, stale []string) error {
-	for _, c := range ledger.Claims {
-		for _, warning := range c.Warnings {
-			a.warn("claim " + c.ID + ": " + warning)
-		}
-	}
-	switch {
-	case a.json:
-		return a.printJSON(struct {
-			Ledger *claims.Ledger `json:",embed"`
-			Stale  []string       `json:"stale"`
-		}{ledger, stale})
-	case f.printsLedger():
-		rendered, err := ledger.Render(f.format)
-		if err == nil {
-			_, err = a.stdout.Write(rendered)
-		}
-		return err
-	}
-	for _, c := range ledger.Claims {
-		a.printClaim(c)
-	}
-	for _, advisory := range ledger.Advisories {
-		a.printf("advisory: %s\n", advisory.Message)
-	}
-	a.printf("%s\n", ledger.Tally())
-	return nil
-}
-
-func (a *app) printClaim(c *claims.Claim) {
-	a.printf("%s  %s\n  %s\n", c.ID, c.Status, c.Text)
-	var rows [][]string
-	add := func(name, text string) {
-		if text != "" {
-			rows = append(rows, []string{"  " + name, text})
-		}
-	}
-	for _, reason := range c.Reasons {
-		add("because", reason)
-	}
-	add("limits", c.Limits)
-	add("check", strings.Join(strings.Fields(c.Check), " "))
-	add("depends on", strings.Join(c.DependsOn, ", "))
-	for _, e := range c.Evidence {
-		if e.Receipt == "" {
-			add("evidence", e.Name+": "+e.Status)
-			continue
-		}
-		add("evidence", fmt.Sprintf("%s: %s, receipt %s", e.Name, e.Status, e.Receipt))
-		add("", "labels: "+e.LabelList()+"; excluded: "+e.Exclusions())
-		add("", "other trials on the same inputs: "+e.Attempts())
-	}
-	a.table(append(rows, nil))
 }

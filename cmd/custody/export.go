@@ -28,12 +28,14 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write a trial, its signatures and the journal as one file to publish",
 		Long: `Verify a sealed trial and write it as a bundle, with its signatures and the
 ledger's whole journal. The same three always give the same bytes. Every command
-that reads a trial takes the bundle as it is.
+that reads a trial takes the bundle as it is. If TARGET is a claims file, the bundle
+is a paper's: the claims, their values, and all their evidence.
 
 With --with-inputs and --with-image, reproduce needs nothing else. --format
 ro-crate writes a Process Run Crate: a zip file if --out ends in .zip, else a folder.`,
 		Example: `  custody export t1 --out t1.custody
   custody export t1 --out t1.custody --with-inputs --with-image
+  custody export claims.toml --out paper.custody
   custody export t1 --out t1.zip --format ro-crate --license CC-BY-4.0`,
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -81,10 +83,7 @@ func (f *exportFlags) check() error {
 }
 
 func (a *app) export(target string, f *exportFlags) (*evidence.Exported, error) {
-	verified, err := a.verified(target)
-	if err != nil {
-		return nil, err
-	}
+	var err error
 	if f.options.Sources, err = f.sources.namedSources(); err != nil {
 		return nil, err
 	}
@@ -92,6 +91,13 @@ func (a *app) export(target string, f *exportFlags) (*evidence.Exported, error) 
 		if f.options.Cache, err = a.cache(); err != nil {
 			return nil, err
 		}
+	}
+	if holdsClaims(target) {
+		return a.exportPaper(target, f)
+	}
+	verified, err := a.verified(target)
+	if err != nil {
+		return nil, err
 	}
 	if f.format == "ro-crate" {
 		return verified.ExportCrate(f.out, f.options, f.about)

@@ -1,24 +1,42 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/claims"
 	"github.com/custody/custody/recipes"
 )
 
 func (a *app) initCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
-		Use:     "init [KIND]",
-		Short:   "Write a commented recipe that runs",
-		Long:    "Write a commented recipe of a kind: command (the default) or juliet.",
-		Example: "  custody init\n  custody run recipe.toml",
-		Args:    takes(0, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			text, err := recipes.Template(append(args, "command")[0])
+		Use:     "init [KIND | claims TARGET]",
+		Short:   "Write a commented recipe that runs, or a claims file for a trial",
+		Long:    "Write a commented recipe of a kind: command (the default) or juliet.\n\"init claims TARGET\" writes a claims file about that trial or bundle, with a table and a figure.",
+		Example: "  custody init\n  custody run recipe.toml\n  custody init claims t1",
+		Args:    takes(0, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var text []byte
+			var err error
+			kind, next := append(args, "command")[0], "To run it: custody run"
+			switch {
+			case kind == "claims" && len(args) == 2:
+				if !cmd.Flags().Changed("out") {
+					out = "claims.toml"
+				}
+				next = "To check it: custody claims"
+				text, err = a.draftClaims(args[1], filepath.Dir(out))
+			case kind == "claims" || len(args) == 2:
+				err = usageError(cmd, errors.New("init claims takes one trial or bundle, which `custody log` lists, and a recipe's kind takes none"))
+			default:
+				text, err = recipes.Template(kind)
+			}
 			if err != nil {
 				return err
 			}
@@ -36,10 +54,18 @@ func (a *app) initCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(map[string]string{"path": out})
 			}
-			a.say("Wrote %s. To run it: custody run %[1]s", out)
+			a.say("Wrote %s. %s %[1]s", out, next)
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&out, "out", "recipe.toml", "the `FILE` to write, or - for standard output")
+	cmd.Flags().StringVar(&out, "out", "recipe.toml", "the `FILE` to write, or - for standard output; claims.toml for claims")
 	return cmd
+}
+
+func (a *app) draftClaims(target, dir string) ([]byte, error) {
+	source, err := evidence.Open(target, a.ledgerDir)
+	if err != nil {
+		return nil, err
+	}
+	return claims.Draft(source, dir)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/claims"
 	"github.com/custody/custody/ledger"
 )
 
@@ -27,6 +28,8 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use:   "verify [TARGET]",
 		Short: "Recompute a trial's verdicts and receipt from its raw records, offline",
 		Long: `Verify a trial, by its folder or ID, a bundle, or a whole ledger (the default).
+For a paper's bundle, also work out every value, table and figure again, and exit 3
+if a claim is unsupported or anything that it stores is stale.
 
 With --key, or with --trusted-root, --identity and --issuer, the receipt must be
 signed by that signer. Without them no signer is checked.
@@ -42,6 +45,9 @@ for complete evidence, 2 for what is intact but incomplete, and 1 otherwise.`,
 			target := append(args, a.ledgerDir)[0]
 			if evidence.IsLedger(target) {
 				return a.verifyLedger(target, &f)
+			}
+			if claims.IsPaper(target) {
+				return a.verifyPaper(target, &f)
 			}
 			source, err := evidence.Open(target, a.ledgerDir)
 			if err != nil {

@@ -2,16 +2,19 @@ package claims
 
 import (
 	"cmp"
+	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/query"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -31,9 +34,16 @@ type Citation struct {
 	Pinned   bool           `json:"pinned"`
 	Labels   []string       `json:"labels"`
 	Excluded record.Metrics `json:"excluded"`
-	// OtherTrials counts the journal's other trials on the same inputs, or is nil
-	// with no journal. It is the author's own lower bound.
+	// Superseded counts the attempts that a later one replaced.
+	Superseded int `json:"superseded"`
+	// Unreadable counts, by ROLE.METRIC, the values that a run printed and that are no number.
+	Unreadable record.Metrics `json:"unreadable"`
+	// OtherTrials counts the journal's other trials on the same inputs or of the same
+	// recipe name, or is nil with no journal. It is the author's own lower bound.
 	OtherTrials *int `json:"other_trials_at_least"`
+
+	// byNameOnly counts those of the other trials that had other inputs.
+	byNameOnly int
 }
 
 // Evidence is a line of [evidence], verified.
@@ -49,20 +59,68 @@ type Evidence struct {
 	verified *evidence.Verified
 }
 
-func (f *File) examine(name string, line evidenceLine, signer *sign.Policy) *Evidence {
-	e := &Evidence{Citation: Citation{Name: name, Path: line.Path, Status: "invalid"}}
-	path := f.toml.Beside(filepath.FromSlash(line.Path))
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		e.Status, e.Problem = "missing", line.Path+" does not exist; paths are relative to the claims file"
-		return e
+// trials is a file's evidence, verified, with the rows that its queries read.
+type trials struct {
+	db *query.DB
+	// unopened holds why a path is no trial at all.
+	unopened map[string]error
+}
+
+func (f *File) verifyAll() *trials {
+	if f.trials != nil {
+		return f.trials
 	}
-	v, err := verify(path, signer)
-	switch {
-	case err != nil:
-		e.Problem = err.Error()
-		if absolute, err := filepath.Abs(path); err == nil { // the ledger must read the same from any folder
-			e.Problem = strings.ReplaceAll(e.Problem, absolute, line.Path)
+	f.trials = &trials{unopened: map[string]error{}}
+	var all []query.Evidence
+	for _, name := range slices.Sorted(maps.Keys(f.doc.Evidence)) {
+		path := f.doc.Evidence[name].Path
+		source, err := f.open(path)
+		if err != nil {
+			// It takes part as an empty trial, which fails every query that might have read it.
+			f.trials.unopened[name], source = err, evidence.FromFS(path, embed.FS{})
 		}
+		all = append(all, query.Evidence{Name: name, Source: source})
+	}
+	f.trials.db = query.Load(all, f.queries...)
+	return f.trials
+}
+
+// open takes the path as absolute, so that it is never read as a trial's ID, and
+// asks no ledger but the trial's own for signatures.
+func (f *File) open(path string) (*evidence.Source, error) {
+	if f.paper != nil {
+		return evidence.FromCollection(f.paper.Collection, path), nil
+	}
+	path = f.absolute(path)
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	return evidence.Open(path, filepath.Dir(path))
+}
+
+func (f *File) absolute(path string) string {
+	path = f.toml.Beside(filepath.FromSlash(path))
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+func (f *File) examine(name string, line evidenceLine, signer *sign.Policy) *Evidence {
+	e := &Evidence{Citation: Citation{Name: name, Path: line.Path, Status: statusInvalid}}
+	v, err := f.verifyAll().db.Verified(name)
+	unopened := f.trials.unopened[name]
+	if unopened != nil {
+		err = unopened
+	}
+	if err == nil && signer != nil {
+		err = v.RequireSigner(signer)
+	}
+	switch {
+	case errors.Is(unopened, fs.ErrNotExist):
+		e.Status, e.Problem = "missing", line.Path+" does not exist; paths are relative to the claims file"
+	case err != nil: // the ledger must read the same from any folder
+		e.Problem = strings.ReplaceAll(err.Error(), f.absolute(line.Path), line.Path)
 	case line.Receipt != "" && ledger.Digest(line.Receipt) != v.Trial.ReceiptDigest:
 		e.Problem = fmt.Sprintf("%s does not have the pinned receipt %s; if it was captured again on purpose, --pin renews the pin", line.Path, line.Receipt)
 	default:
@@ -72,23 +130,10 @@ func (f *File) examine(name string, line evidenceLine, signer *sign.Policy) *Evi
 	return e
 }
 
-// verify takes the path as absolute, so that it is never read as a trial's ID, and
-// asks no ledger but the trial's own for signatures.
-func verify(path string, signer *sign.Policy) (*evidence.Verified, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	source, err := evidence.Open(path, filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
-	v, err := source.Verify()
-	if err == nil && signer != nil {
-		err = v.RequireSigner(signer)
-	}
-	return v, err
-}
+const statusInvalid = "invalid"
+
+// Invalid reports whether the evidence is there and does not verify, or is not what the file pins.
+func (c *Citation) Invalid() bool { return c.Status == statusInvalid }
 
 func (e *Evidence) describe(v *evidence.Verified) {
 	header := v.Trial.Header
@@ -98,29 +143,76 @@ func (e *Evidence) describe(v *evidence.Verified) {
 	if others, known := v.OtherTrials(); known {
 		e.Others, e.OtherTrials = others, new(len(others))
 	}
+	for _, other := range e.Others {
+		if !other.SameInputs {
+			e.byNameOnly++
+		}
+	}
+	e.countLeftOut()
+	for _, level := range v.Levels() {
+		if level.Name == "lineage" && level.State == "partial" {
+			e.Problem = "its lineage is partial: " + level.Detail
+		}
+	}
 	if gaps := evidence.Gaps(v.Result); len(gaps) > 0 {
 		e.Problem = fmt.Sprintf("the trial is %s (%.300s)", e.Status, gaps[0])
 	}
 }
 
-// Exclusions says in words what the plan left out.
-func (c *Citation) Exclusions() string {
-	var parts []string
-	for _, reason := range slices.Sorted(maps.Keys(c.Excluded)) {
-		parts = append(parts, fmt.Sprintf("%s %s", c.Excluded[reason], reason))
+var unreadableMetric = regexp.MustCompile(`^role\.(.+)\.unreadable$`)
+
+func (e *Evidence) countLeftOut() {
+	e.Superseded, e.Unreadable = e.count("superseded"), record.Metrics{}
+	for name, count := range e.Metrics {
+		match := unreadableMetric.FindStringSubmatch(name)
+		if match != nil && count != "0" && !strings.Contains(name, ".case.") {
+			e.Unreadable[match[1]] = count
+		}
 	}
-	if len(parts) == 0 {
-		return "none"
+}
+
+// evidenceNotes say what no number from this evidence shows.
+func evidenceNotes(cited []*Citation) (notes []string) {
+	for _, c := range cited {
+		var parts []string
+		if slices.Contains(c.Labels, "retried") {
+			parts = append(parts, "retried")
+		}
+		if c.Superseded > 0 {
+			parts = append(parts, fmt.Sprintf("superseded attempts: %d", c.Superseded))
+		}
+		if len(c.Unreadable) > 0 {
+			parts = append(parts, "unreadable values: "+inWords(c.Unreadable, "%s of %s"))
+		}
+		if len(parts) > 0 {
+			notes = append(notes, c.Name+": "+strings.Join(parts, "; "))
+		}
+	}
+	return notes
+}
+
+// inWords lists counts, each in a format that takes the count and then its name.
+func inWords(counts record.Metrics, format string) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf(format, counts[name], name))
 	}
 	return strings.Join(parts, ", ")
 }
+
+// Exclusions says in words what the plan left out.
+func (c *Citation) Exclusions() string { return cmp.Or(inWords(c.Excluded, "%s %s"), "none") }
 
 // Attempts says in words how many other trials used the same inputs.
 func (c *Citation) Attempts() string {
 	if c.OtherTrials == nil {
 		return "unknown, since no journal came with the trial"
 	}
-	return fmt.Sprintf("%d in the author's own journal, which is a lower bound", *c.OtherTrials)
+	text := fmt.Sprintf("%d in the author's own journal, which is a lower bound", *c.OtherTrials)
+	if c.byNameOnly > 0 {
+		text += fmt.Sprintf("; that includes %d of the same recipe name whose inputs differ", c.byNameOnly)
+	}
+	return text
 }
 
 // otherNames lists the first few of the other trials.

@@ -10,8 +10,6 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
 )
 
@@ -32,6 +30,9 @@ type calculator struct {
 	compiled map[string]*expression
 	// truncated is the last division of the present evaluation that dropped a remainder.
 	truncated string
+	// failure and partial are what else the present evaluation met: an error, and statistics of only some runs.
+	failure error
+	partial []string
 }
 
 // expression is CEL in which each reference has become one variable. A metric's
@@ -40,30 +41,14 @@ type expression struct {
 	tree *cel.Ast
 	// uses must all resolve. For tests, the arguments of has(), the evidence must be usable.
 	uses, tests []reference
+	// fault is a call that can never succeed.
+	fault error
 }
-
-// watchedDivision stands in for "/", to notice that 1 / 6 < 0.01 holds for the wrong reason.
-const watchedDivision = "@divide"
 
 func newCalculator(f *File) (c *calculator, err error) {
 	c = &calculator{file: f, compiled: map[string]*expression{}}
-	c.env, err = cel.NewEnv(
-		cel.EnableIdentifierEscapeSyntax(), cel.ParserExpressionSizeLimit(maxExpressionBytes),
-		cel.Function(watchedDivision, cel.Overload("watched_division", []*cel.Type{cel.DynType, cel.DynType}, cel.DynType, cel.BinaryBinding(c.divide))),
-	)
+	c.env, err = cel.NewEnv(append(c.functions(), cel.EnableIdentifierEscapeSyntax(), cel.ParserExpressionSizeLimit(maxExpressionBytes))...)
 	return c, err
-}
-
-func (c *calculator) divide(dividend, divisor ref.Val) ref.Val {
-	a, wholeA := dividend.(types.Int)
-	b, wholeB := divisor.(types.Int)
-	if wholeA && wholeB && b != 0 && a%b != 0 {
-		c.truncated = fmt.Sprintf("%d / %d is %d in whole numbers; use double() for a fraction", a, b, a/b)
-	}
-	if divider, ok := dividend.(traits.Divider); ok {
-		return divider.Divide(divisor)
-	}
-	return types.MaybeNoSuchOverloadErr(dividend)
 }
 
 func (c *calculator) compile(source string) (*expression, error) {
@@ -77,6 +62,11 @@ func (c *calculator) compile(source string) (*expression, error) {
 	}
 	e := &expression{tree: tree}
 	e.rewrite(ast.NavigateAST(tree.NativeRep()), nil)
+	for _, call := range ast.MatchDescendants(ast.NavigateAST(tree.NativeRep()), ast.KindMatcher(ast.CallKind)) {
+		if e.fault == nil {
+			e.fault = c.checkCall(call.AsCall().FunctionName(), len(call.AsCall().Args()))
+		}
+	}
 	for _, r := range e.references() {
 		if err := c.file.checkReference(r); err != nil {
 			return nil, err
@@ -113,14 +103,18 @@ func (e *expression) rewrite(node ast.NavigableExpr, bound []string) {
 		}
 		e.rewrite(child, bound)
 	}
-	if node.Kind() == ast.CallKind && node.AsCall().FunctionName() == operators.Divide {
-		node.SetKindCase(factory.NewCall(0, watchedDivision, node.AsCall().Args()...))
+	if watched := watchedOperators[node.AsCall().FunctionName()]; watched != "" {
+		node.SetKindCase(factory.NewCall(0, watched, node.AsCall().Args()...))
 	}
 }
 
 // No CEL text can spell these names.
 func (r reference) variable() string     { return "@metric " + r.String() }
 func (r reference) testVariable() string { return "@has " + r.String() }
+
+func isReference(variable string) bool {
+	return strings.HasPrefix(variable, "@metric ") || strings.HasPrefix(variable, "@has ")
+}
 
 // pathOf returns the parts of a.b["c-d"].e, or nil for any other expression.
 func pathOf(node ast.Expr) []string {
@@ -154,6 +148,8 @@ func pathOf(node ast.Expr) []string {
 type result struct {
 	value   any // int64, uint64, float64, bool or string
 	warning string
+	// partial says, of each statistic behind it that some runs gave no value to, how many did.
+	partial []string
 	err     error
 }
 
@@ -163,7 +159,7 @@ func (c *calculator) evaluate(e *expression, variables map[string]any) (result, 
 	if err != nil {
 		return result{err: err}, 0
 	}
-	c.truncated = ""
+	c.truncated, c.failure, c.partial = "", nil, nil
 	out, details, err := program.Eval(variables)
 	if _, stopped := errors.AsType[interpreter.EvalCancelledError](err); stopped {
 		return result{err: fmt.Errorf("it needs more than the limit of %d operations or %d elements", maxExpressionCost, maxElements)}, maxExpressionCost
@@ -173,6 +169,8 @@ func (c *calculator) evaluate(e *expression, variables map[string]any) (result, 
 		cost = *spent
 	}
 	switch {
+	case c.failure != nil:
+		return result{err: c.failure}, cost
 	case err != nil && strings.Contains(err.Error(), "no such overload"):
 		return result{err: fmt.Errorf("%w: CEL does not mix types, so write double(x) where a whole number meets a fraction", err)}, cost
 	case err != nil:
@@ -180,7 +178,7 @@ func (c *calculator) evaluate(e *expression, variables map[string]any) (result, 
 	}
 	switch out.(type) {
 	case types.Int, types.Uint, types.Double, types.Bool, types.String:
-		return result{value: out.Value(), warning: c.truncated}, cost
+		return result{value: out.Value(), warning: c.truncated, partial: c.partial}, cost
 	}
 	return result{err: fmt.Errorf("it gives a %s, not a number, a text or a truth value", out.Type().TypeName())}, cost
 }

@@ -1,19 +1,22 @@
 // Package claims checks what a paper says against its evidence, and writes the
-// result as a claim ledger.
+// result as a claim ledger, as tables and figures, and as one bundle of it all.
 //
-// A claims file may be a stranger's: it names evidence to read and expressions
-// of bounded cost, and can make nothing run, connect or be written. The ledger
-// depends on the file and its evidence alone, never on the time or the machine.
+// A claims file may be a stranger's: it names evidence to read, and expressions and
+// queries of bounded cost, and can make nothing run, connect or be written. The
+// ledger depends on the file and its evidence alone, never on the time or the machine.
 package claims
 
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/custody/custody/evidence/query"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/transports/userfile"
 )
@@ -29,8 +32,15 @@ const (
 
 // File is a claims file that is well formed. Its evidence is not yet read.
 type File struct {
-	toml userfile.TOML
-	doc  document
+	// path is that of the claims file, or of the paper's bundle that holds it.
+	path  string
+	paper *paper
+	toml  userfile.TOML
+	doc   document
+	// queries are those of all its values, tables and figures.
+	queries []query.Query
+	// trials is nil until the evidence is verified, which happens once.
+	trials *trials
 	// values is in an order in which each follows those that it uses.
 	values []*value
 	// graph has the claims by ascending ID, so nothing depends on the file's order.
@@ -44,6 +54,8 @@ type document struct {
 	Title    string                  `toml:"title"`
 	Evidence map[string]evidenceLine `toml:"evidence"`
 	Values   map[string]*value       `toml:"values"`
+	Tables   map[string]tableLine    `toml:"table"`
+	Figures  map[string]figureLine   `toml:"figure"`
 	Claims   []*claim                `toml:"claim"`
 }
 
@@ -65,8 +77,16 @@ type claim struct {
 	text, limits template
 }
 
-// Load reads a claims file. Its errors name the line at fault.
+// Load reads a claims file, or the one in a paper's bundle. Its errors name the line at fault.
 func Load(path string) (*File, error) {
+	if IsPaper(path) {
+		return loadPaper(path)
+	}
+	if strings.EqualFold(filepath.Ext(path), ".custody") {
+		if _, err := os.Stat(path); err == nil {
+			return nil, fmt.Errorf("%s is no claims file and no paper's bundle; for a trial, `custody init claims %[1]s` writes a claims file", path)
+		}
+	}
 	text, err := userfile.Read(path, maxFileBytes)
 	if err != nil {
 		return nil, err
@@ -75,7 +95,7 @@ func Load(path string) (*File, error) {
 }
 
 func parse(toml userfile.TOML) (f *File, err error) {
-	f = &File{toml: toml}
+	f = &File{path: toml.Name, toml: toml}
 	decodeErr := toml.Decode(&f.doc)
 	// A file of another schema is told so, and not that its keys are unknown.
 	if f.doc.Schema != fileSchema && (decodeErr == nil || f.doc.Schema != "") {
@@ -87,7 +107,7 @@ func parse(toml userfile.TOML) (f *File, err error) {
 	if f.cel, err = newCalculator(f); err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{f.readEvidence, f.readValues, f.readClaims, f.link} {
+	for _, step := range []func() error{f.readEvidence, f.readValues, f.readExhibits, f.readClaims, f.link} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -128,8 +148,8 @@ func (f *File) readEvidence() error {
 }
 
 func (f *File) readClaims() error {
-	if len(f.doc.Claims) == 0 {
-		return f.toml.Errorf("claim", "the file has no [[claim]]")
+	if len(f.doc.Claims)+len(f.queries) == 0 {
+		return f.toml.Errorf("claim", "the file has no [[claim]], and no query")
 	}
 	for i, c := range f.doc.Claims {
 		c.key = "claim." + strconv.Itoa(i)

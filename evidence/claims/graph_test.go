@@ -139,7 +139,7 @@ func TestLongChain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l, err := f.judge(standIns(f))
+	l, err := f.judge(standIns(f), noRows)
 	if err != nil || l.Status != Supported || len(l.Claims) != long || len(l.Advisories) > 0 {
 		t.Fatalf("the chain: %v, %s", err, l.Tally())
 	}

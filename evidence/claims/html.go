@@ -4,8 +4,10 @@ import (
 	"bytes"
 	_ "embed"
 	html "html/template"
+	"strings"
 
 	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/evidence/internal/tabular"
 )
 
 var (
@@ -19,7 +21,7 @@ var tones = map[string]string{Supported: "good", "complete": "good", Contradicte
 
 func (l *Ledger) html() ([]byte, error) {
 	layout, err := html.New("ledger").Funcs(html.FuncMap{
-		"shown": Value.shown, "pinning": (*Evidence).pinning, "otherNames": (*Evidence).otherNames,
+		"table": func(x *Exhibit) *tabular.Table { return x.table }, "join": strings.Join, "pinning": (*Evidence).pinning, "otherNames": (*Evidence).otherNames,
 		"text": func(text string) string { return page.Visible(text, "\n") },
 		"tone": func(status string) string {
 			if tone, known := tones[status]; known {

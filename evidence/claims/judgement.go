@@ -21,17 +21,25 @@ func (f *File) Evaluate(signer *sign.Policy) (*Ledger, error) {
 	for name, line := range f.doc.Evidence {
 		found[name] = f.examine(name, line, signer)
 	}
-	return f.judge(found)
+	l, err := f.judge(found, f.verifyAll().db.Run)
+	if err == nil && f.paper != nil {
+		l.Stale = f.paper.differences(f.toml.Text, l)
+	}
+	return l, err
 }
 
 // judgement is the state of one evaluation.
 type judgement struct {
 	*File
 	evidence map[string]*Evidence
+	run      runner
 	// facts and results hold what is worked out so far.
 	facts   map[reference]*fact
 	results map[*expression]result
+	vacuous map[*expression]bool
 	claims  []*Claim // by node
+	// numbers holds the text of each value, and of each metric that a claim quotes.
+	numbers map[string]string
 	cost    uint64
 }
 
@@ -40,11 +48,29 @@ type fact struct {
 	result
 	text  string
 	cites []*Citation
+	// typed says that it does not follow from the evidence. It may still be a check's threshold,
+	// but unless it is marked or holds no number, unquotable says why no text may quote it.
+	typed      bool
+	unquotable error
+	marked     []string
 }
 
-func (f *File) judge(evidence map[string]*Evidence) (*Ledger, error) {
-	j := &judgement{File: f, evidence: evidence, facts: map[reference]*fact{}, results: map[*expression]result{}, claims: make([]*Claim, len(f.sorted))}
-	l := &Ledger{Schema: ledgerSchema, Title: cmp.Or(f.doc.Title, "Claim ledger"), Source: filepath.Base(f.toml.Name), Status: Supported, path: f.toml.Name}
+// note stands beside the fact's text wherever that is shown.
+func (f *fact) note() string { return strings.Join(f.partial, "; ") }
+
+func withNote(text, note string) string {
+	if note == "" {
+		return text
+	}
+	return text + " (" + note + ")"
+}
+
+func (f *File) judge(evidence map[string]*Evidence, run runner) (*Ledger, error) {
+	j := &judgement{
+		File: f, evidence: evidence, run: run, claims: make([]*Claim, len(f.sorted)),
+		facts: map[reference]*fact{}, results: map[*expression]result{}, vacuous: map[*expression]bool{}, numbers: map[string]string{},
+	}
+	l := &Ledger{Schema: ledgerSchema, Title: cmp.Or(f.doc.Title, "Claim ledger"), Source: filepath.Base(f.path), file: f, numbers: j.numbers}
 	for _, v := range f.values {
 		l.Values = append(l.Values, j.workOut(v))
 	}
@@ -59,28 +85,19 @@ func (f *File) judge(evidence map[string]*Evidence) (*Ledger, error) {
 		return nil, fmt.Errorf("%s: %w", f.toml.Name, errFileCost)
 	}
 	for _, c := range f.doc.Claims {
-		if l.Claims = append(l.Claims, j.claims[c.node]); j.claims[c.node].Status != Supported {
-			l.Status = Unsupported
-		}
+		l.Claims = append(l.Claims, j.claims[c.node])
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.doc.Tables)) {
+		l.Tables = append(l.Tables, j.table(name, f.doc.Tables[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.doc.Figures)) {
+		l.Figures = append(l.Figures, j.figure(name, f.doc.Figures[name]))
 	}
 	for _, name := range slices.Sorted(maps.Keys(evidence)) {
 		l.Evidence = append(l.Evidence, evidence[name])
 	}
-	l.Advisories = f.advisories(components)
+	l.Advisories, l.Status = f.advisories(components), l.status()
 	return l, nil
-}
-
-func (j *judgement) workOut(v *value) Value {
-	worked := &fact{result: j.evaluate(v.expression), cites: j.cites(v.expression.references())}
-	if worked.err == nil {
-		worked.text, worked.err = v.text(worked.value)
-	}
-	shown := Value{Name: v.name, Expr: strings.TrimSpace(v.Expr), Text: worked.text}
-	if worked.err != nil {
-		shown.Problem = worked.err.Error()
-	}
-	j.facts[reference{name: v.name}] = worked
-	return shown
 }
 
 // lookUp resolves a metric, or a value that is already worked out.
@@ -94,13 +111,10 @@ func (j *judgement) lookUp(r reference) *fact {
 	case e.Problem != "":
 		found.err = fmt.Errorf("evidence %s: %s", e.Name, e.Problem)
 	case r.metric == "":
-		all := make(map[string]any, len(e.Metrics))
-		for name, number := range e.Metrics {
-			all[name] = celNumber(number)
-		}
-		found.value = all
+		found.value = j.metricMap(e)
 	case has:
 		found.value, found.text = celNumber(number), string(number)
+		found.partial = addRemarks(nil, e.coverage(r.metric))
 	default:
 		j.cost += uint64(len(e.Metrics)) // the search for a suggestion is work too
 		if found.err = errFileCost; j.cost <= maxFileCost {
@@ -133,23 +147,49 @@ func (j *judgement) evaluateOnce(e *expression) result {
 	if j.cost > maxFileCost {
 		return result{err: errFileCost}
 	}
-	variables, inherited := map[string]any{}, ""
+	if e.fault != nil {
+		return result{err: e.fault}
+	}
+	variables := map[string]any{}
+	var inherited result
 	for _, r := range e.uses {
 		found := j.lookUp(r)
 		if found.err != nil {
 			return result{err: found.err}
 		}
-		variables[r.variable()], inherited = found.value, cmp.Or(inherited, found.warning)
+		variables[r.variable()] = found.value
+		inherited.warning = cmp.Or(inherited.warning, found.warning)
+		inherited.partial = addRemarks(inherited.partial, found.partial...)
 	}
 	for _, r := range e.tests {
-		if err := j.lookUp(reference{name: r.name}).err; err != nil {
+		has, err := j.has(r)
+		if err != nil {
 			return result{err: err}
 		}
-		_, variables[r.testVariable()] = j.evidence[r.name].Metrics[r.metric]
+		variables[r.testVariable()] = has
 	}
 	got, cost := j.cel.evaluate(e, variables)
-	got.warning, j.cost = cmp.Or(got.warning, inherited), j.cost+cost
+	j.cost += cost
+	got.warning, got.partial = cmp.Or(got.warning, inherited.warning), addRemarks(inherited.partial, got.partial...)
 	return got
+}
+
+// holdsRegardless reports whether a check comes out true with all the evidence withheld.
+func (j *judgement) holdsRegardless(e *expression) bool {
+	holds, known := j.vacuous[e]
+	if known {
+		return holds
+	}
+	constants := map[string]any{}
+	for _, r := range e.uses {
+		if found := j.lookUp(r); len(found.cites) == 0 {
+			constants[r.variable()] = found.value
+		}
+	}
+	got, cost := j.cel.evaluate(e, constants)
+	j.cost += cost
+	j.vacuous[e] = got.value == true
+	return j.vacuous[e]
 }
 
 // cites returns the evidence behind the references.
@@ -169,94 +209,3 @@ func union(a, b []*Citation) []*Citation {
 	slices.SortFunc(merged, func(x, y *Citation) int { return strings.Compare(x.Name, y.Name) })
 	return slices.Compact(merged)
 }
-
-// judgeClaim needs the claims that c depends on to be judged, unless it is circular.
-func (j *judgement) judgeClaim(c *claim, circular bool) *Claim {
-	judged := &Claim{ID: c.ID, Status: Supported, Check: c.Check, DependsOn: c.DependsOn}
-	j.fillIn(c, judged)
-	refuted, grounded := j.runCheck(c, judged)
-	if circular {
-		judged.Status, judged.Reasons = Circular, append(judged.Reasons, "it rests on itself, through the claims that it depends on")
-		return judged
-	}
-	if !grounded && len(c.DependsOn) == 0 {
-		judged.addReason("it rests on no evidence: it has no check that reads any, and depends on no claim")
-	}
-	for _, node := range j.graph[c.node] {
-		dependency := j.claims[node]
-		if judged.Evidence = union(judged.Evidence, dependency.Evidence); dependency.Status != Supported {
-			judged.Reasons = append(judged.Reasons, fmt.Sprintf("it depends on %s, which is %s", dependency.ID, dependency.Status))
-		}
-	}
-	switch {
-	case refuted:
-		judged.Status = Contradicted
-	case len(judged.Reasons) > 0:
-		judged.Status = Unsupported
-	}
-	return judged
-}
-
-func (j *judgement) fillIn(c *claim, judged *Claim) {
-	lookUp := func(r reference) string {
-		found := j.lookUp(r)
-		if judged.addWarning(found.warning); found.err != nil {
-			judged.addReason(found.err.Error())
-			return unknown
-		}
-		return found.text
-	}
-	judged.Text, judged.Limits = c.text.fill(lookUp), c.limits.fill(lookUp)
-	judged.Evidence = j.cites(append(c.text.references(), c.limits.references()...))
-	if typed := c.text.typedNumbers(); len(typed) > 0 {
-		judged.addWarning(fmt.Sprintf("its text has a typed number (%s) that no value supplies; use {evidence.metric} or a value, or write {=%s} if it is no result",
-			abridge(typed, ", "), typed[0]))
-	}
-}
-
-// runCheck reports whether the claim's check is false, and whether it reads any evidence.
-func (j *judgement) runCheck(c *claim, judged *Claim) (refuted, grounded bool) {
-	if c.check == nil {
-		return false, false
-	}
-	cites, got := j.cites(c.check.references()), j.evaluate(c.check)
-	judged.Evidence = union(judged.Evidence, cites)
-	judged.addWarning(got.warning)
-	holds, isTruth := got.value.(bool)
-	switch {
-	case got.err != nil:
-		judged.addReason(got.err.Error())
-	case !isTruth:
-		judged.addReason(fmt.Sprintf("its check gives %.40q, not true or false", fmt.Sprint(got.value)))
-	case !holds:
-		judged.addReason("its check is false" + j.readings(c.check))
-	}
-	return isTruth && !holds, len(cites) > 0
-}
-
-// readings says what a check saw.
-func (j *judgement) readings(e *expression) string {
-	var seen []string
-	for _, r := range e.uses {
-		if text := j.lookUp(r).text; text != "" {
-			seen = append(seen, r.String()+" is "+text)
-		}
-	}
-	if slices.Sort(seen); len(seen) == 0 {
-		return ""
-	}
-	return ": " + abridge(slices.Compact(seen), ", ")
-}
-
-// maxRemarks bounds what is said of one claim's text and check.
-const maxRemarks = 10
-
-func addRemark(remarks []string, remark string) []string {
-	if remark == "" || len(remarks) >= maxRemarks || slices.Contains(remarks, remark) {
-		return remarks
-	}
-	return append(remarks, remark)
-}
-
-func (c *Claim) addReason(reason string)   { c.Reasons = addRemark(c.Reasons, reason) }
-func (c *Claim) addWarning(warning string) { c.Warnings = addRemark(c.Warnings, warning) }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/evidence/internal/escape"
 )
 
 // Names are looked up rather than made commands, since a command's name may hold letters only.
@@ -16,6 +16,8 @@ import (
 const latexPreamble = `% Written by "custody claims": edit the claims file, not this one.
 % \custodyvalue{NAME} is a value or an evidence.metric. \custodyclaim{ID},
 % \custodylimits{ID} and \custodystatus{ID} are a claim's text, limits and status.
+% \custodynote{TEXT} follows what leaves something out; define it first to set it otherwise.
+\providecommand{\custodynote}[1]{\ifmmode\mbox{ (#1)}\else\ (#1)\fi}
 \providecommand{\custodyset}[3]{\expandafter\long\expandafter\def\csname custody:#1:\detokenize{#2}\endcsname{#3}}
 \providecommand{\custodyget}[2]{\ifcsname custody:#1:\detokenize{#2}\endcsname\csname custody:#1:\detokenize{#2}\expandafter\endcsname
   \else\PackageError{custody}{The claim ledger has no #1 "\detokenize{#2}"}{Run "custody claims" to see why.}\fi}
@@ -25,25 +27,22 @@ const latexPreamble = `% Written by "custody claims": edit the claims file, not 
 \providecommand{\custodystatus}[1]{\custodyget{status}{#1}}
 `
 
-var (
-	latexName    = regexp.MustCompile(`^[A-Za-z0-9_.+/-]+$`)
-	latexEscapes = strings.NewReplacer(
-		`\`, `\textbackslash{}`, `{`, `\{`, `}`, `\}`, `$`, `\$`, `&`, `\&`, `#`, `\#`, `%`, `\%`, `_`, `\_`,
-		`^`, `\textasciicircum{}`, `~`, `\textasciitilde{}`, `<`, `\textless{}`, `>`, `\textgreater{}`, `|`, `\textbar{}`,
-		"`", `\textasciigrave{}`, `--`, `-{}-{}`,
-	)
-)
+var latexName = regexp.MustCompile(`^[A-Za-z0-9_.+/-]+$`)
 
 func (l *Ledger) latex() []byte {
 	out := bytes.NewBufferString(latexPreamble)
-	set := func(kind, name, text string) {
+	set := func(kind, name, text string, notes ...string) {
+		text = escape.LaTeX(text)
+		if note := strings.Join(notes, "; "); note != "" {
+			text += `\custodynote{` + escape.LaTeX(note) + `}`
+		}
 		if latexName.MatchString(name) {
-			fmt.Fprintf(out, "\\custodyset{%s}{%s}{%s}\n", kind, name, latexEscapes.Replace(page.Visible(text, "")))
+			fmt.Fprintf(out, "\\custodyset{%s}{%s}{%s}\n", kind, name, text)
 		}
 	}
 	for _, v := range l.Values {
-		if v.Problem == "" {
-			set("value", v.Name, v.Text)
+		if v.Problem == "" && !v.Constant {
+			set("value", v.Name, v.Text, v.Note)
 		}
 	}
 	for _, c := range l.Claims {
@@ -51,7 +50,7 @@ func (l *Ledger) latex() []byte {
 		if c.Status != Supported {
 			text = "(" + strings.ToUpper(c.Status) + ") " + text
 		}
-		set("claim", c.ID, text)
+		set("claim", c.ID, text, c.Notes...)
 		set("limits", c.ID, c.Limits)
 		set("status", c.ID, c.Status)
 	}
@@ -60,7 +59,7 @@ func (l *Ledger) latex() []byte {
 			continue
 		}
 		for _, metric := range slices.Sorted(maps.Keys(e.Metrics)) {
-			set("value", e.Name+"."+metric, string(e.Metrics[metric]))
+			set("value", e.Name+"."+metric, string(e.Metrics[metric]), e.coverage(metric))
 		}
 	}
 	return out.Bytes()

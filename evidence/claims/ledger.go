@@ -2,6 +2,7 @@ package claims
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -19,15 +20,21 @@ type Ledger struct {
 	Title  string `json:"title"`
 	// Source is the name of the claims file.
 	Source string `json:"source"`
-	// Status is Supported if every claim is, and otherwise Unsupported.
+	// Status is Supported if every claim, table and figure is and every value has its text, and otherwise Unsupported.
 	Status string `json:"status"`
 	// Claims are in the file's order; the rest is sorted.
 	Claims     []*Claim    `json:"claims"`
 	Advisories []Advisory  `json:"advisories"`
 	Values     []Value     `json:"values"`
+	Tables     []*Exhibit  `json:"tables"`
+	Figures    []*Exhibit  `json:"figures"`
 	Evidence   []*Evidence `json:"evidence"`
 
-	path string // of the claims file
+	// Stale says where a paper's bundle stores something else than what was worked out.
+	Stale []string `json:"-"`
+
+	file    *File
+	numbers map[string]string
 }
 
 // Claim is one claim, with its numbers filled in.
@@ -38,8 +45,12 @@ type Claim struct {
 	Check  string `json:"check"`
 	Limits string `json:"limits"`
 	// Reasons say why the claim is not supported.
-	Reasons   []string `json:"reasons"`
-	Warnings  []string `json:"warnings"`
+	Reasons  []string `json:"reasons"`
+	Warnings []string `json:"warnings"`
+	// Notes say what its numbers leave out, and follow it wherever it is shown.
+	Notes []string `json:"notes"`
+	// Typed lists what its text marks as no result.
+	Typed     []string `json:"typed"`
 	DependsOn []string `json:"depends_on"`
 	// Evidence includes that of the claims it depends on, whose labels qualify it too.
 	Evidence []*Citation `json:"evidence"`
@@ -47,9 +58,17 @@ type Claim struct {
 
 // Value is a line of [values], worked out.
 type Value struct {
-	Name string `json:"name"`
-	Expr string `json:"expr"`
-	Text string `json:"text"`
+	Name   string `json:"name"`
+	Expr   string `json:"expr"`
+	Origin `json:",embed"`
+	Text   string `json:"text"`
+	// Note says how many runs it comes from, unless from all.
+	Note string `json:"note,omitzero"`
+	// Constant marks a typed number, and Typed lists those that are marked as no result.
+	Constant bool     `json:"constant,omitzero"`
+	Typed    []string `json:"typed,omitzero"`
+	// Evidence names all that it reads.
+	Evidence []string `json:"evidence"`
 	// Problem says why there is no text.
 	Problem string `json:"problem,omitzero"`
 }
@@ -66,5 +85,36 @@ func (l *Ledger) Tally() string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
 		}
 	}
+	if len(l.Claims) == 0 {
+		parts = nil
+	}
+	for _, group := range []struct {
+		what string
+		all  []*Exhibit
+	}{{"tables", l.Tables}, {"figures", l.Figures}} {
+		if len(group.all) > 0 {
+			parts = append(parts, fmt.Sprintf("%d of %d %s supported", len(group.all)-countProblems(group.all), len(group.all), group.what))
+		}
+	}
+	if broken := len(l.BrokenValues()); broken > 0 || len(parts) == 0 {
+		parts = append(parts, fmt.Sprintf("%d of %d values worked out", len(l.Values)-broken, len(l.Values)))
+	}
 	return strings.Join(parts, ", ")
+}
+
+func countProblems(exhibits []*Exhibit) int {
+	return len(slices.DeleteFunc(slices.Clone(exhibits), func(x *Exhibit) bool { return x.Problem == "" }))
+}
+
+// BrokenValues are those that have no text.
+func (l *Ledger) BrokenValues() []Value {
+	return slices.DeleteFunc(slices.Clone(l.Values), func(v Value) bool { return v.Problem == "" })
+}
+
+func (l *Ledger) status() string {
+	failed := slices.ContainsFunc(l.Claims, func(c *Claim) bool { return c.Status != Supported })
+	if failed || countProblems(l.Exhibits()) > 0 || len(l.BrokenValues()) > 0 {
+		return Unsupported
+	}
+	return Supported
 }

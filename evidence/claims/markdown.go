@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/evidence/internal/escape"
 	"github.com/custody/custody/evidence/internal/page"
 )
 
@@ -18,40 +19,11 @@ type markdown struct{ bytes.Buffer }
 func (m *markdown) printf(format string, args ...any) {
 	for i, arg := range args {
 		if text, isText := arg.(string); isText {
-			args[i] = escapeMarkdown(text)
+			args[i] = escape.Markdown(text)
 		}
 	}
 	fmt.Fprintf(m, format, args...)
 }
-
-// escapeMarkdown stops whatever could become markup, a link, an emoji or mathematics in a line that custody begins.
-func escapeMarkdown(text string) string {
-	text = page.Visible(text, "")
-	isWord := func(i int) bool { return i >= 0 && i < len(text) && strings.IndexByte(wordBytes, text[i]) >= 0 }
-	var out strings.Builder
-	for i, c := range []byte(text) {
-		var active bool
-		switch c {
-		case '_':
-			active = !isWord(i-1) || !isWord(i+1)
-		case ':':
-			active = i+1 < len(text) && text[i+1] != ' '
-		case '.':
-			active = i >= 3 && strings.EqualFold(text[i-3:i], "www")
-		default:
-			active = strings.IndexByte("\\`*[]<>|&#~$", c) >= 0
-		}
-		if active {
-			out.WriteByte('\\')
-		}
-		if out.WriteByte(c); c == '@' {
-			out.WriteString("&#8203;") // a backslash stops neither a mention nor a mail link
-		}
-	}
-	return out.String()
-}
-
-const wordBytes = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 // code is text as a code span, which must not stand in a table.
 func code(text string) markup {
@@ -76,7 +48,9 @@ func (l *Ledger) markdown() []byte {
 	for _, advisory := range l.Advisories {
 		m.printf("- Advisory %s: %s.\n", code(string(advisory.Digest)), advisory.Message)
 	}
-	m.printf("\n## Claims\n")
+	if len(l.Claims) > 0 {
+		m.printf("\n## Claims\n")
+	}
 	for _, c := range l.Claims {
 		m.claim(c)
 	}
@@ -84,7 +58,15 @@ func (l *Ledger) markdown() []byte {
 		m.printf("\n## Values\n\n")
 	}
 	for _, v := range l.Values {
-		m.printf("- %s is %s, from %s\n", code(v.Name), v.shown(), code(v.Expr))
+		m.printf("- %s is %s, from %s\n", code(v.Name), v.Shown(), code(v.Expr+v.SQL))
+		m.origin("  ", v.Origin)
+		m.typed("  ", v.Typed)
+	}
+	if len(l.Exhibits()) > 0 {
+		m.printf("\n## Tables and figures\n")
+	}
+	for _, x := range l.Exhibits() {
+		m.exhibit(x)
 	}
 	if len(l.Evidence) > 0 {
 		m.printf("\n## Evidence\n")
@@ -103,14 +85,60 @@ func (m *markdown) claim(c *Claim) {
 	for _, warning := range c.Warnings {
 		m.printf("- **Warning:** %s\n", warning)
 	}
+	m.notes(c.Notes)
+	m.typed("", c.Typed)
 	if c.Check != "" {
 		m.printf("- Check: %s\n", code(c.Check))
 	}
 	if len(c.DependsOn) > 0 {
 		m.printf("- Depends on: %s\n", strings.Join(c.DependsOn, ", "))
 	}
-	for _, e := range c.Evidence {
-		if m.printf("- Evidence %s: %s", code(e.Name), e.Status); e.Receipt != "" {
+	m.citations(c.Evidence)
+}
+
+func (m *markdown) exhibit(x *Exhibit) {
+	m.printf("\n### %s: %s\n\n", x.Title(), x.Status())
+	if x.Problem != "" {
+		m.printf("- **Not supported:** %s\n", x.Problem)
+	} else if x.table != nil {
+		_ = x.table.Markdown(m) // a buffer takes all
+		m.printf("\n")
+	}
+	m.notes(x.Notes)
+	m.typed("", x.Typed)
+	m.printf("- Query: %s\n", code(x.SQL))
+	m.origin("", x.Origin)
+	if x.Data != "" {
+		m.printf("- Data: %s\n", code(string(x.Data)))
+	}
+	m.citations(x.Evidence)
+}
+
+func (m *markdown) notes(notes []string) {
+	for _, note := range notes {
+		m.printf("- **Note:** %s\n", note)
+	}
+}
+
+func (m *markdown) typed(indent markup, numbers []string) {
+	if len(numbers) > 0 {
+		m.printf("%s- Typed, and marked as no result: %s\n", indent, strings.Join(numbers, ", "))
+	}
+}
+
+func (m *markdown) origin(indent markup, o Origin) {
+	if o.Where != "" {
+		m.printf("%s- Where: %s\n", indent, code(o.Where))
+	}
+	if o.Rows != nil {
+		m.printf("%s- Rows: %s\n", indent, o.Rows.String())
+	}
+}
+
+func (m *markdown) citations(cited []*Citation) {
+	for _, e := range cited {
+		m.printf("- Evidence %s: %s", code(e.Name), e.Status)
+		if e.Receipt != "" {
 			m.printf(", receipt %s\n  - Labels: %s\n  - Excluded: %s\n  - Other trials on the same inputs: %s",
 				code(string(e.Receipt)), e.LabelList(), e.Exclusions(), e.Attempts())
 		}
@@ -146,7 +174,7 @@ func markdownBlock(claims []*Claim) []byte {
 		for _, e := range c.Evidence {
 			labels = append(labels, e.Labels...)
 		}
-		m.printf("| %s, **%s** | %s | %s", c.ID, c.Status, c.Text, c.Limits)
+		m.printf("| %s, **%s** | %s | %s", c.ID, c.Status, withNote(c.Text, strings.Join(c.Notes, "; ")), c.Limits)
 		if slices.Sort(labels); len(labels) > 0 {
 			m.printf(" *(Evidence: %s.)*", strings.Join(slices.Compact(labels), ", "))
 		}

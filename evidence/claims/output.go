@@ -44,6 +44,10 @@ type Output struct {
 	Path string
 	// Stale says that the file is missing or holds something else. Line ends do not count.
 	Stale bool
+	// Refusal says why Save would not replace the file that is there.
+	Refusal error
+	// Redrawn says that a drawing shows what it should, and yet has other bytes than it would get now.
+	Redrawn bool
 
 	content []byte
 }
@@ -68,22 +72,30 @@ func (l *Ledger) Output(path, format string) (*Output, error) {
 }
 
 func (l *Ledger) readOutput(path string) ([]byte, error) {
-	for _, e := range l.Evidence {
-		if e.verified == nil {
-			continue
-		}
-		if err := evidence.CheckOutside(path, e.verified.Source.Path); err != nil {
-			return nil, err
-		}
+	if err := evidence.CheckOutside(path, l.sources()...); err != nil {
+		return nil, err
 	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	if source, err := os.Stat(l.path); !info.Mode().IsRegular() || (err == nil && os.SameFile(info, source)) {
+	if source, err := os.Stat(l.file.path); !info.Mode().IsRegular() || (err == nil && os.SameFile(info, source)) {
 		return nil, fmt.Errorf("%s is a folder, a device or the claims file itself; name another file", path)
 	}
 	return os.ReadFile(path)
+}
+
+// sources are the files and folders that hold the evidence.
+func (l *Ledger) sources() (paths []string) {
+	if l.file.paper != nil {
+		return []string{l.file.path}
+	}
+	for _, e := range l.Evidence {
+		if e.verified != nil {
+			paths = append(paths, e.verified.Source.Path)
+		}
+	}
+	return paths
 }
 
 func newOutput(path string, saved, content []byte) *Output {
@@ -91,10 +103,15 @@ func newOutput(path string, saved, content []byte) *Output {
 	return &Output{Path: path, Stale: !bytes.Equal(plain(saved), plain(content)), content: content}
 }
 
+// Clashes reports whether two outputs would put different things in one file.
+func (o *Output) Clashes(other *Output) bool {
+	return filepath.Clean(o.Path) == filepath.Clean(other.Path) && !bytes.Equal(o.content, other.content)
+}
+
 // Save brings a stale file up to date, whole or not at all.
 func (o *Output) Save() error {
-	if !o.Stale {
-		return nil
+	if o.Refusal != nil || (!o.Stale && !o.Redrawn) {
+		return o.Refusal
 	}
 	return userfile.Write(o.Path, o.content)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/evidence/internal/tabular"
 	"github.com/custody/custody/evidence/internal/trialtest"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -28,8 +29,12 @@ func ledgerOf(text string) *Ledger {
 		Metrics: record.Metrics{text + "?": "1"},
 	}
 	c := &Claim{ID: "A", Status: Supported, Text: text, Check: text, Limits: text, Reasons: []string{text}, Warnings: []string{text}, Evidence: []*Citation{&e.Citation}}
+	c.Typed = []string{text}
+	origin := Origin{SQL: text, Where: text}
+	cells := &tabular.Table{Headings: []string{text}, Rows: [][]tabular.Cell{{{Text: text}}}}
 	return &Ledger{
-		Title: text, Source: text, Claims: []*Claim{c}, Values: []Value{{Name: "v", Expr: text, Text: text}},
+		Title: text, Source: text, Claims: []*Claim{c}, Values: []Value{{Name: "v", Origin: origin, Text: text, Typed: []string{text}}},
+		Tables: []*Exhibit{{Name: "t", Kind: kindTable, Origin: origin, Notes: []string{text}, Typed: []string{text}, table: cells}}, Figures: []*Exhibit{{Name: "f", Problem: text}},
 		Evidence: []*Evidence{e, {Citation: Citation{Name: "f", Path: text}, Problem: text}},
 	}
 }
@@ -89,6 +94,7 @@ func TestTextStaysTextInLaTeX(t *testing.T) {
 }
 
 func TestPinKeepsTheLayout(t *testing.T) {
+	pin := []setting{{"a", "receipt", string(someReceipt)}}
 	for _, want := range []string{
 		"# a\n[evidence] # b\na = { path = 'x'«, receipt = R» } # c\nb = { path = 'y' }\n",
 		"[evidence.a]\n  path = \"x#\" # c«\n  receipt = R»\n\n[evidence.b]\npath = 'y'",
@@ -98,9 +104,9 @@ func TestPinKeepsTheLayout(t *testing.T) {
 	} {
 		before := regexp.MustCompile(`«[^»]*»`).ReplaceAllString(want, "")
 		want = strings.NewReplacer("«", "", "»", "", "R", `"`+string(someReceipt)+`"`).Replace(want)
-		equal(t, want, string(withPins([]byte(before), []Pinned{{Name: "a", New: someReceipt}})))
+		equal(t, want, string(withSettings([]byte(before), pin)))
 		stale := strings.ReplaceAll(want, string(someReceipt), "sha256:00")
-		equal(t, want, string(withPins([]byte(stale), []Pinned{{Name: "a", New: someReceipt}})))
+		equal(t, want, string(withSettings([]byte(stale), pin)))
 	}
 }
 

@@ -25,7 +25,11 @@ type Pinned struct {
 // Pin writes each piece of evidence's receipt into the file, and leaves its
 // comments and layout as they are. Unless all are sealed and verify, it writes nothing.
 func (f *File) Pin() ([]Pinned, error) {
+	if f.paper != nil {
+		return nil, fmt.Errorf("%s is a paper's bundle, whose evidence is pinned already", f.path)
+	}
 	var pins []Pinned
+	var settings []setting
 	for _, name := range slices.Sorted(maps.Keys(f.doc.Evidence)) {
 		line := f.doc.Evidence[name]
 		found := f.examine(name, evidenceLine{Path: line.Path}, nil)
@@ -34,12 +38,13 @@ func (f *File) Pin() ([]Pinned, error) {
 		}
 		if old := ledger.Digest(line.Receipt); old != found.Receipt {
 			pins = append(pins, Pinned{name, old, found.Receipt})
+			settings = append(settings, setting{name, "receipt", string(found.Receipt)})
 		}
 	}
 	if len(pins) == 0 {
 		return nil, nil
 	}
-	text := withPins(f.toml.Text, pins)
+	text := withSettings(f.toml.Text, settings)
 	pinned, err := parse(userfile.TOML{Name: f.toml.Name, Text: text})
 	if err != nil {
 		return nil, fmt.Errorf("nothing was pinned, since the result would not be valid: %w", err)
@@ -69,21 +74,24 @@ type place struct {
 	inline                  bool
 }
 
-func withPins(text []byte, pins []Pinned) []byte {
+// setting is a key of a line of [evidence], and the text that it is to have.
+type setting struct{ evidence, key, text string }
+
+func withSettings(text []byte, settings []setting) []byte {
 	type edit struct {
 		from, to int
 		text     string
 	}
 	places := evidencePlaces(text)
 	var edits []edit
-	for _, pin := range pins {
-		quoted := strconv.Quote(string(pin.New))
-		if old, has := places["evidence."+pin.Name+".receipt"]; has {
+	for _, s := range settings {
+		quoted := strconv.Quote(s.text)
+		if old, has := places["evidence."+s.evidence+"."+s.key]; has {
 			edits = append(edits, edit{old.value, old.end, quoted})
 			continue
 		}
-		path := places["evidence."+pin.Name+".path"]
-		pair := string(text[path.start:path.last]) + "receipt = " + quoted
+		path := places["evidence."+s.evidence+".path"]
+		pair := string(text[path.start:path.last]) + s.key + " = " + quoted
 		if path.inline {
 			edits = append(edits, edit{path.end, path.end, ", " + pair})
 			continue

@@ -73,20 +73,14 @@ func (t template) fill(lookUp func(reference) string) string {
 	return text.String()
 }
 
-// numberOrName matches a number, or a whole name, so that the digits of CWE-190 and uint32 are passed over.
-var numberOrName = regexp.MustCompile(`\pL[\pL\d_-]*(?:\.\d+)*|(\d+(?:[.,]\d+)*)`)
-
-// typedNumbers returns the numbers that the author typed, which no evidence keeps true.
-func (t template) typedNumbers() (numbers []string) {
+// numbers returns those that the author typed: unmarked, and marked as no result.
+func (t template) numbers() (typed, marked []string) {
 	for _, p := range t {
-		if p.meant || !strings.ContainsAny(p.text, "0123456789") {
-			continue
-		}
-		for _, match := range numberOrName.FindAllStringSubmatch(p.text, -1) {
-			if match[1] != "" {
-				numbers = append(numbers, match[1])
-			}
+		if p.meant {
+			marked = append(marked, p.text)
+		} else {
+			typed = append(typed, typedNumbers(p.text)...)
 		}
 	}
-	return numbers
+	return typed, marked
 }

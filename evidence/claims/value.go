@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"cel.dev/cel-go/common/ast"
 )
 
 // maxValueBytes keeps values that double each other, or are often quoted, from growing without bound.
@@ -16,15 +17,14 @@ const maxValueBytes = 200
 
 // value is a line of [values].
 type value struct {
-	Expr   string `toml:"expr"`
+	Expr string `toml:"expr"`
+	selection
 	Format string `toml:"format"`
 
-	name       string
+	name string
+	// expression is nil for a value that a query gives.
 	expression *expression
 }
-
-// formatPattern is one verb amid text: before, comma, precision, verb, after.
-var formatPattern = regexp.MustCompile(`^((?:[^%]|%%)*)%(,?)(\+?\d{0,2}(?:\.\d{1,2})?)([dfegs])((?:[^%]|%%)*)$`)
 
 func (f *File) readValues() error {
 	if len(f.doc.Values) > maxValues {
@@ -37,6 +37,9 @@ func (f *File) readValues() error {
 		v.name = name
 		if err := f.readValue(v); err != nil {
 			return f.toml.Errorf("values."+name, "value %.100s: %w", name, err)
+		}
+		if v.expression == nil {
+			continue
 		}
 		for _, r := range v.expression.references() {
 			if used, isValue := slices.BinarySearch(names, r.name); isValue {
@@ -56,20 +59,96 @@ func (f *File) readValues() error {
 }
 
 func (f *File) readValue(v *value) (err error) {
+	v.Expr = strings.TrimSpace(v.Expr)
 	_, taken := f.doc.Evidence[v.name]
+	queried := v.selection != selection{}
 	switch {
 	case taken:
 		return errors.New("[evidence] has that name too; rename one")
-	case strings.TrimSpace(v.Expr) == "":
-		return errors.New("it has no expr")
-	case v.Format != "" && !formatPattern.MatchString(v.Format):
-		return fmt.Errorf(`the format %.80q needs exactly one of %%d, %%f, %%e, %%g and %%s, as in "%%.1f%%%%" or "%%,d"`, v.Format)
+	case v.Expr == "" && !queried:
+		return errors.New("it has no expr and no sql")
+	case v.Expr != "" && queried:
+		return errors.New("it has an expr, so it takes no sql or where")
+	}
+	if err := checkFormat(v.Format); err != nil {
+		return err
 	}
 	if err := checkIdentifier(v.name); err != nil {
 		return err
 	}
-	v.expression, err = f.cel.compile(strings.TrimSpace(v.Expr))
+	if queried {
+		return f.readSelection(v.selection)
+	}
+	v.expression, err = f.cel.compile(unmark(v.Expr))
 	return err
+}
+
+// workOut needs the values that v uses to be worked out.
+func (j *judgement) workOut(v *value) Value {
+	shown := Value{Name: v.name, Expr: v.Expr}
+	var worked *fact
+	if v.expression == nil {
+		a := j.ask(v.selection)
+		worked = &fact{cites: a.cites, marked: a.marked, result: result{partial: a.partial}}
+		worked.value, worked.err = a.cell()
+		shown.Origin = a.Origin
+	} else {
+		worked = j.calculate(v)
+	}
+	if worked.err == nil {
+		worked.text, worked.err = v.text(worked.value)
+	}
+	worked.typed = worked.typed || echoes(v.Expr+v.SQL, worked.value)
+	if numbers := typedNumbers(worked.text); worked.typed && len(worked.marked) == 0 && len(numbers) > 0 {
+		worked.unquotable = typedError("value "+v.name, numbers, `expr = "{=%s}"`)
+	}
+	if worked.err == nil && v.SQL != "" {
+		worked.err = worked.unquotable
+	}
+	if worked.err == nil && len(typedInFormat(v.Format)) > 0 {
+		worked.err = typedError("its format", typedInFormat(v.Format), "{=%s}")
+	}
+	worked.marked = addRemarks(worked.marked, markedNumbers(v.Format)...)
+	j.facts[reference{name: v.name}] = worked
+
+	for _, cited := range worked.cites {
+		shown.Evidence = append(shown.Evidence, cited.Name)
+	}
+	if worked.err != nil {
+		shown.Problem = worked.err.Error()
+		worked.err = &valueError{v.name, worked.err}
+		return shown
+	}
+	shown.Text, shown.Note, shown.Typed, shown.Constant = worked.text, worked.note(), worked.marked, worked.unquotable != nil
+	j.numbers[v.name] = worked.text
+	return shown
+}
+
+func (j *judgement) calculate(v *value) *fact {
+	worked := &fact{result: j.evaluate(v.expression), cites: j.cites(v.expression.references()), marked: markedNumbers(v.Expr)}
+	constants := map[string]bool{}
+	for _, r := range v.expression.uses {
+		used := j.lookUp(r)
+		constants[r.variable()] = used.typed
+		worked.marked = addRemarks(worked.marked, used.marked...)
+	}
+	worked.typed = !follows(ast.NavigateAST(v.expression.tree.NativeRep()), func(variable string) bool {
+		return isReference(variable) && !constants[variable]
+	})
+	return worked
+}
+
+// valueError names the value in which a claim's trouble began.
+type valueError struct {
+	name string
+	err  error
+}
+
+func (e *valueError) Error() string {
+	if inner, nested := errors.AsType[*valueError](e.err); nested {
+		return inner.Error()
+	}
+	return "value " + e.name + ": " + e.err.Error()
 }
 
 // text writes what the value's expression gave.
@@ -79,7 +158,7 @@ func (v *value) text(got any) (text string, err error) {
 	case isFraction && (math.IsNaN(number) || math.IsInf(number, 0)):
 		return "", fmt.Errorf("it gives %v, as a division by zero does", number)
 	case v.Format != "":
-		text, err = format(formatPattern.FindStringSubmatch(v.Format), got)
+		text, err = format(v.Format, got)
 	case isFraction:
 		text = strconv.FormatFloat(number, 'f', -1, 64)
 	default:
@@ -91,49 +170,13 @@ func (v *value) text(got any) (text string, err error) {
 	return text, err
 }
 
-func format(parts []string, got any) (string, error) {
-	before, comma, precision, verb, after := parts[1], parts[2], parts[3], parts[4], parts[5]
-	number, isNumber := got.(float64)
-	switch whole := got.(type) {
-	case int64:
-		number, isNumber = float64(whole), true
-	case uint64:
-		number, isNumber = float64(whole), true
-	}
-	switch _, isFraction := got.(float64); {
-	case verb == "s":
-		got = fmt.Sprint(got)
-	case !isNumber:
-		return "", fmt.Errorf("%%%s needs a number, and it gives %.40q", verb, fmt.Sprint(got))
-	case verb != "d":
-		got = number
-	case number != math.Trunc(number):
-		return "", fmt.Errorf("%%d needs a whole number, and it gives %v; %%.0f rounds", number)
-	case isFraction:
-		precision, verb = strings.Split(precision, ".")[0]+".0", "f"
-	}
-	text := fmt.Sprintf("%"+precision+verb, got)
-	if comma != "" {
-		text = groupThousands(text)
-	}
-	return strings.ReplaceAll(before, "%%", "%") + text + strings.ReplaceAll(after, "%%", "%"), nil
-}
-
-var leadingDigits = regexp.MustCompile(`\d+`)
-
-func groupThousands(text string) string {
-	if digits := leadingDigits.FindStringIndex(text); digits != nil {
-		for at := digits[1] - 3; at > digits[0]; at -= 3 {
-			text = text[:at] + "," + text[at:]
-		}
-	}
-	return text
-}
-
-// shown is the value's text, or why it has none.
-func (v Value) shown() string {
+// Shown is the value's text, or why it has none.
+func (v Value) Shown() string {
 	if v.Problem != "" {
 		return "unknown (" + v.Problem + ")"
 	}
-	return v.Text
+	if v.Constant {
+		return v.Text + " (typed, so no claim may quote it)"
+	}
+	return withNote(v.Text, v.Note)
 }
