@@ -24,10 +24,7 @@ import (
 )
 
 // File is a file of the snapshot, or a rule file.
-type File struct {
-	Path string
-	Data []byte
-}
+type File = rules.File
 
 // Options are the operator's choices.
 type Options struct {
@@ -60,11 +57,7 @@ func Analyze(ctx context.Context, files []File, opts Options) (*candidate.Propos
 	if err := syntax.Available(); err != nil {
 		return nil, err
 	}
-	extra := make([]rules.File, len(opts.Rules))
-	for i, file := range opts.Rules {
-		extra[i] = rules.File(file)
-	}
-	set, err := rules.Load(extra)
+	set, err := rules.Load(opts.Rules)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/custody/custody/recipes/python/internal/syntax"
@@ -63,6 +64,14 @@ func (s *Scope) IsClosure() bool {
 // Params returns a function's parameters or a class's bases.
 func (s *Scope) Params() []*syntax.Node { return s.Node.Kids[0].Kids }
 
+// AfterSelf returns the position of a function's first parameter after self.
+func (s *Scope) AfterSelf() int {
+	if s.IsMethod() {
+		return min(1, len(s.Params()))
+	}
+	return 0
+}
+
 // Body returns the statements of the scope.
 func (s *Scope) Body() *syntax.Node {
 	if s.Parent == nil {
@@ -76,12 +85,7 @@ func (s *Scope) Decorators() []*syntax.Node { return s.Node.Kids[2:] }
 
 // Decorated reports whether a decorator's last name is name.
 func (s *Scope) Decorated(name string) bool {
-	for _, decorator := range s.Decorators() {
-		if decorator.Last() == name {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.Decorators(), func(decorator *syntax.Node) bool { return decorator.Last() == name })
 }
 
 // Name returns the dotted name within the module.
@@ -123,7 +127,6 @@ func (s *Scope) Assigned(name string) *syntax.Node {
 				return binding.Kids[0]
 			}
 		}
-	default:
 	}
 	return nil
 }
@@ -138,7 +141,6 @@ func (s *Scope) declare(name string, binding *syntax.Node) {
 		if owner = s.Parent.Owner(name); owner == nil {
 			owner = s
 		}
-	default:
 	}
 	v := owner.Variables[name]
 	if v == nil {
@@ -233,7 +235,6 @@ func (s *Scope) note(n *syntax.Node) {
 		} else if n.Last() == "setattr" && n.Kid(2).Is(syntax.Str) {
 			s.Module.stored = append(s.Module.stored, n.Kids[2].Text)
 		}
-	default:
 	}
 }
 

@@ -40,7 +40,7 @@ func (f *finder) usesCaller(handler *program.Scope) bool {
 		}
 	}
 	mentions := func(n *syntax.Node) bool {
-		return f.words.Identity.In(string(handler.Module.File.Source(n))) || holds(n, func(n *syntax.Node) bool {
+		return f.words.Identity.In(string(handler.Module.File.Source(n))) || n.Holds(func(n *syntax.Node) bool {
 			return n.Kind == syntax.Name && slices.Contains(aliases, n.Text) || n.Kind == syntax.Call && (f.words.Authority.In(n.Last()) || handsOverRequest(n))
 		})
 	}
@@ -51,7 +51,7 @@ func (f *finder) usesCaller(handler *program.Scope) bool {
 			aliases = append(aliases, statement.Kids[1].Text)
 		case statement.Kind == syntax.If && statement.Kids[2] == nil && isPresenceTest(statement.Kids[0]) && exit(statement.Kids[1]) != nil && !f.words.Authority.In(at(site, statement.Kids[0]).Text()):
 		case statement.Kind == syntax.Call && f.words.Guard.In(statement.Last()) && len(statement.Kids) == 1:
-		case mentions(statement), holds(statement, func(n *syntax.Node) bool { return n.Kind != syntax.Str && forbidden().MatchString(n.Text) }):
+		case mentions(statement), statement.Holds(func(n *syntax.Node) bool { return n.Kind != syntax.Str && forbidden().MatchString(n.Text) }):
 			return true
 		}
 	}

@@ -46,10 +46,7 @@ func (f *finder) application(site program.Site, n *syntax.Node) (*router, string
 func (f *finder) decorated(scope *program.Scope) {
 	decorators := scope.Decorators()
 	for i, decorator := range decorators {
-		site, callee := program.Site{Scope: scope.Parent, Node: decorator}, decorator
-		if decorator.Kind == syntax.Call {
-			callee = decorator.Kids[0]
-		}
+		site, callee := program.Site{Scope: scope.Parent, Node: decorator}, decorator.Callee()
 		if callee.Kind != syntax.Attr {
 			continue
 		}
@@ -122,11 +119,7 @@ func (f *finder) hook(site program.Site, callee *syntax.Node, function *program.
 		return
 	}
 	r, _ := f.application(site, callee.Kids[0])
-	guards := slices.Concat(f.wrappers(definition(function), function.Decorators()), f.checksIn(function, 0))
-	only, except := conditionalPaths(function)
-	for i := range guards {
-		guards[i].only, guards[i].except = only, except
-	}
+	guards := limitedBy(function, f.wrappers(definition(function), function.Decorators()), f.checksIn(function, 0))
 	if callee.Text == "before_app_request" {
 		f.everywhere[flask] = append(f.everywhere[flask], guards...)
 	} else {
@@ -166,7 +159,7 @@ func (f *finder) registration(site program.Site) {
 		// Starlette's own only identifies the caller.
 		if class := f.Resolve(at(site, call.Kids[1])).Def; class.IsClass() {
 			r, _ := f.application(site, callee.Kids[0])
-			r.guards = append(r.guards, f.middleware(class)...)
+			r.guards = append(r.guards, limitedBy(class, f.checksIn(class, 0))...)
 		}
 	case "run":
 		f.debugger(site)

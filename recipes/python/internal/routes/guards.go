@@ -70,13 +70,14 @@ func (f *finder) wrappers(site program.Site, decorators []*syntax.Node) []guard 
 	return guards
 }
 
-// middleware returns the checks of a class that sees every request.
-func (f *finder) middleware(class *program.Scope) []guard {
-	guards := slices.Clone(f.checksIn(class, 0))
-	for i := range guards {
-		guards[i].only, guards[i].except = conditionalPaths(class)
+// limitedBy returns copies of guards that cover only the paths to which their hook or middleware limits itself.
+func limitedBy(hook *program.Scope, guards ...[]guard) []guard {
+	limited := slices.Concat(guards...)
+	only, except := conditionalPaths(hook)
+	for i := range limited {
+		limited[i].only, limited[i].except = only, except
 	}
-	return guards
+	return limited
 }
 
 // checksIn returns the places where a function, or a helper that it calls first, turns a caller away.
@@ -139,24 +140,15 @@ func (f *finder) helperCheck(statement program.Site, outermost bool, depth int) 
 var changesRights = lazy.Regexp(`^(set|add|remove|delete|update|save|create|grant|revoke|get|load)_`)
 
 func raises(n *syntax.Node) bool {
-	return holds(n, func(n *syntax.Node) bool {
+	return n.Holds(func(n *syntax.Node) bool {
 		return n.Kind == syntax.Raise || n.Kind == syntax.Call && n.Last() == "abort"
 	})
 }
 
 func refuses(n *syntax.Node) bool {
-	return holds(n, func(n *syntax.Node) bool {
+	return n.Holds(func(n *syntax.Node) bool {
 		return n.Kind != syntax.Str && len(n.Text) > 2 && refusal().MatchString(n.Text)
 	})
-}
-
-func holds(n *syntax.Node, test func(*syntax.Node) bool) bool {
-	for kid := range n.All() {
-		if test(kid) {
-			return true
-		}
-	}
-	return false
 }
 
 // exit returns the statement with which a block ends the request, or nil.
@@ -185,7 +177,7 @@ func (f *finder) turnsAway(site program.Site) bool {
 		return then != nil
 	}
 	// "if signed in: return the page" guards it; "if signed in: redirect" is a login page's shortcut.
-	return otherwise != nil || !holds(then, func(n *syntax.Node) bool { return strings.Contains(strings.ToLower(n.Text), "redirect") })
+	return otherwise != nil || !then.Holds(func(n *syntax.Node) bool { return strings.Contains(strings.ToLower(n.Text), "redirect") })
 }
 
 // aboutCaller reports whether an expression, or a variable in it, stands for the caller or their rights.
@@ -194,7 +186,7 @@ func (f *finder) aboutCaller(site program.Site) bool {
 		text := at(site, n).Text()
 		return f.words.Identity.In(text) || f.words.Guard.In(n.Last())
 	}
-	return says(site.Node) || holds(site.Node, func(n *syntax.Node) bool {
+	return says(site.Node) || site.Node.Holds(func(n *syntax.Node) bool {
 		if n.Kind == syntax.Name && site.Scope.IsFunction() && site.Scope.Assigned(n.Text) != nil {
 			return says(site.Scope.Assigned(n.Text))
 		}

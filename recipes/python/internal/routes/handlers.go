@@ -79,10 +79,7 @@ func (f *finder) classInputs(class *program.Scope, path string) {
 
 // djangoInputs takes the parameters from the route; where that has unnamed groups, all are input.
 func (f *finder) djangoInputs(view *program.Scope, path string) {
-	h, params := f.handlerOf(view), view.Params()
-	if view.IsMethod() && len(params) > 0 {
-		params = params[1:]
-	}
+	h, params := f.handlerOf(view), view.Params()[view.AfterSelf():]
 	if len(params) == 0 {
 		return
 	}
@@ -98,11 +95,9 @@ func (f *finder) djangoInputs(view *program.Scope, path string) {
 
 func (f *finder) fastAPIInputs(function *program.Scope) {
 	h := f.handlerOf(function)
-	for i, param := range function.Params() {
+	for _, param := range function.Params()[function.AfterSelf():] {
 		input := program.Input{Kind: program.Raw}
 		switch marker, annotation := f.marker(function, param), param.Kids[0].Last(); {
-		case i == 0 && function.IsMethod():
-			continue
 		case marker.Node != nil:
 			input = f.dependencyInput(marker, at(definition(function), param.Kids[0]))
 		case annotation == "Request", annotation == "HttpRequest", annotation == "WebSocket", (param.Text == "request" || param.Text == "req") && annotation == "":

@@ -91,11 +91,8 @@ func (f *finder) serveUnlisted() {
 }
 
 func (f *finder) follow(c convention, function *program.Scope) {
-	h, params := f.handlerOf(function), function.Params()
+	h, params := f.handlerOf(function), function.Params()[function.AfterSelf():]
 	h.FixedPath, h.HTML = false, c.html
-	if function.IsMethod() && len(params) > 0 {
-		params = params[1:]
-	}
 	for i, param := range params {
 		kind := program.Raw
 		switch {

@@ -60,7 +60,6 @@ func needed(re *syntax.Regexp) []string {
 				best = texts
 			}
 		}
-	default:
 	}
 	return best
 }

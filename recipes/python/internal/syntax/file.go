@@ -86,11 +86,8 @@ func parseable(data []byte) []byte {
 
 // Line returns the line of a byte offset. Lines count from 1 and end at LF.
 func (f *File) Line(offset int32) int {
-	i, found := slices.BinarySearch(f.lineStarts, offset)
-	if found {
-		return i + 1
-	}
-	return i
+	line, _ := slices.BinarySearch(f.lineStarts, offset+1)
+	return line
 }
 
 // Source returns the bytes of n as they stand in the file.

@@ -104,6 +104,24 @@ func (n *Node) All() iter.Seq[*Node] {
 	}
 }
 
+// Holds reports whether n or any of its descendants passes the test.
+func (n *Node) Holds(test func(*Node) bool) bool {
+	for kid := range n.All() {
+		if test(kid) {
+			return true
+		}
+	}
+	return false
+}
+
+// Callee returns what a decorator names: the function that it calls, or itself.
+func (n *Node) Callee() *Node {
+	if n.Kind == Call {
+		return n.Kids[0]
+	}
+	return n
+}
+
 // Last returns the final identifier of a name, an attribute or a call of either.
 func (n *Node) Last() string {
 	switch {

@@ -323,9 +323,7 @@ func (a *Analysis) typical(scope *program.Scope) *value {
 			}
 		}
 	}
-	fresh := *c.typical
-	fresh.datum = &datum{}
-	return &fresh
+	return c.typical.copied()
 }
 
 // prepare runs a method, if the class has it, on its typical instance.

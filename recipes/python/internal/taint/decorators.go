@@ -23,7 +23,7 @@ type interception struct {
 
 // bindDecorated gives the parameters what the handler's own decorators pass, which may be more input, or input that they checked.
 func (f *frame) bindDecorated() {
-	params, first := f.scope.Params(), f.firstParameter()
+	params, first := f.scope.Params(), f.scope.AfterSelf()
 	if !slices.ContainsFunc(params[first:], f.unfilled) && !slices.ContainsFunc(f.state.vars, func(v *value) bool { return v != nil && f.hostile(v) }) {
 		return
 	}
@@ -44,14 +44,6 @@ func (f *frame) decoratedResult(v *value) *value {
 	return v
 }
 
-// firstParameter returns the position of the first parameter after self.
-func (f *frame) firstParameter() int {
-	if f.scope.IsMethod() {
-		return min(1, len(f.scope.Params()))
-	}
-	return 0
-}
-
 func (f *frame) unfilled(param *syntax.Node) bool {
 	_, filled := f.handler.Inputs[param.Text]
 	return !filled
@@ -61,7 +53,7 @@ func (f *frame) unfilled(param *syntax.Node) bool {
 func (f *frame) intercept(result *value) (*interception, *value) {
 	request := &call{node: f.scope.Node}
 	for i, param := range f.scope.Params() {
-		if v := f.state.vars[f.scope.Variables[param.Text].Slot]; i < f.firstParameter() || f.handler.Inputs[param.Text].Kind == program.Request {
+		if v := f.state.vars[f.scope.Variables[param.Text].Slot]; i < f.scope.AfterSelf() || f.handler.Inputs[param.Text].Kind == program.Request {
 			request.args = append(request.args, argument{value: v})
 		} else if !f.unfilled(param) {
 			request.args = append(request.args, argument{keyword: param.Text, value: v})
@@ -83,11 +75,7 @@ func (f *frame) intercept(result *value) (*interception, *value) {
 func (f *frame) wrapped(function *program.Scope) *value {
 	v := referring(reference{callables: []callable{{def: function, env: f, bare: true}}})
 	for _, decorator := range slices.Backward(function.Decorators()) {
-		head := decorator
-		if head.Kind == syntax.Call {
-			head = head.Kids[0]
-		}
-		if !f.eval(head).def().IsFunction() {
+		if !f.eval(decorator.Callee()).def().IsFunction() {
 			if path := decorator.Arg(0, "path"); path.Is(syntax.Str) && strings.HasPrefix(path.Text, "/") {
 				break // the route holds the function as it is here
 			}
@@ -131,10 +119,7 @@ func (f *frame) throughWrapper(callee callable, c *call) *value {
 
 // interferes reports whether a decorator's wrapper calls the function, and does more than hand on its arguments and its result.
 func (f *frame) interferes(decorator *syntax.Node) bool {
-	if decorator.Kind == syntax.Call {
-		decorator = decorator.Kids[0]
-	}
-	def := f.eval(decorator).def()
+	def := f.eval(decorator.Callee()).def()
 	if !def.IsFunction() {
 		return false
 	}

@@ -151,8 +151,11 @@ func (a *Analysis) validated() safety {
 }
 
 // settled returns the facts that hold when v is one of a known set of values.
-func (a *Analysis) settled(v *value) []fact {
-	facts := about(v, a.validated())
+func (a *Analysis) settled(v *value) []fact { return a.passed(v, a.validated()) }
+
+// passed returns the facts that hold when v passes a check that gives it this safety.
+func (a *Analysis) passed(v *value, s safety) []fact {
+	facts := about(v, s)
 	if v.datum.isHost() {
 		facts = both(facts, a.hostChecked(v))
 	}
@@ -235,13 +238,4 @@ func concerns(facts []fact, v *value) bool {
 	}
 	_, ok := known(facts, v.datum)
 	return ok || v.box != nil && v.box.has(func(part *value) bool { return concerns(facts, part) })
-}
-
-// examined returns the facts that hold when v passes a check that cannot be read.
-func (a *Analysis) examined(v *value) []fact {
-	facts := about(v, unexamined)
-	if v.datum.isHost() {
-		facts = both(facts, a.hostChecked(v))
-	}
-	return facts
 }

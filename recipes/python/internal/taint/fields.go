@@ -104,7 +104,6 @@ func (a *Analysis) fieldSafety(scope *program.Scope) map[string]safety {
 				c.fields[n.Kids[1].Text] = a.declared(ancestor, nil, n.Kids[0])
 			case syntax.Func:
 				methods = append(methods, ancestor.Module.ScopeOf(n))
-			default:
 			}
 		}
 	}

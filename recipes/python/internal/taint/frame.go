@@ -157,8 +157,7 @@ func (f *frame) load(n *syntax.Node) *value {
 
 func (f *frame) bind(name string, v *value) {
 	if len(v.flows) > 0 && v.datum == nil { // a check needs an identity to attach to
-		named := *v
-		v, named.datum = &named, &datum{}
+		v = v.copied()
 	}
 	if variable := f.scope.Variables[name]; variable != nil {
 		f.state.vars[variable.Slot] = v
@@ -186,7 +185,6 @@ func (f *frame) assign(target *syntax.Node, v *value) {
 		f.unpack(target.Kids, v)
 	case syntax.Star:
 		f.assign(target.Kids[0], v)
-	default:
 	}
 }
 

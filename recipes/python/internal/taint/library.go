@@ -60,7 +60,7 @@ func (f *frame) validator(name *symbol, c *call, result *value) {
 	if !named && (subject.allFlows()[0].source != &f.probe || name.Lookup || name.Transparent) {
 		return
 	}
-	if result.test = (&test{ifTrue: f.examined(subject)}); named && f.statement == c.node {
+	if result.test = (&test{ifTrue: f.passed(subject, unexamined)}); named && f.statement == c.node {
 		f.assume(result.test.ifTrue) // its result is not used, so it raises
 	}
 }

@@ -302,9 +302,7 @@ func (f *frame) mappingMethod(self *value, c *call) *value {
 		}
 		return manyOf(sequenceOf(self.element(), values()))
 	case "copy":
-		copied := *self
-		copied.datum = &datum{}
-		return &copied
+		return self.copied()
 	}
 	return nil
 }

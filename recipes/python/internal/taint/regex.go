@@ -114,7 +114,6 @@ func caught(re *syntax.Regexp) rules.Tokens {
 		for _, sub := range re.Sub {
 			tokens |= caught(sub)
 		}
-	default:
 	}
 	return tokens
 }
@@ -219,7 +218,7 @@ func (f *frame) regexCall(function, pattern string, c *call, first int) *value {
 		match.test.ifTrue = both(match.test.ifTrue, about(subject, safety{safe: f.rules.AfterHost}))
 	}
 	if starts && (!r.read || subject.datum.isHost()) {
-		match.test.ifTrue = both(match.test.ifTrue, f.examined(subject))
+		match.test.ifTrue = both(match.test.ifTrue, f.passed(subject, unexamined))
 	}
 	if function == "search" {
 		match.test.ifFalse = about(subject, f.lacking(r.catches))

@@ -13,10 +13,7 @@ func (f *frame) register(def *program.Scope) {
 		return
 	}
 	for _, decorator := range def.Decorators() {
-		named := decorator
-		if named.Kind == syntax.Call {
-			named = named.Kids[0]
-		}
+		named := decorator.Callee()
 		if !isPlace(named) || !f.isRegistrar(f.eval(named).def()) {
 			continue
 		}

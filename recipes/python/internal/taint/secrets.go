@@ -112,7 +112,7 @@ func (f *frame) keptUnder(name string, v *value) {
 
 // sensitive reports whether a call stands among input or secrets.
 func (f *frame) sensitive(c *call) bool {
-	remote := func(fl flow) bool { return fl.source.Origin == rules.Remote && !fl.guessed }
+	remote := func(fl flow) bool { return isRemote(fl) && !fl.guessed }
 	switch {
 	case f.handler != nil, f.serving.near, slices.ContainsFunc(c.flows(), remote):
 		return true
@@ -121,11 +121,6 @@ func (f *frame) sensitive(c *call) bool {
 	}
 	return slices.ContainsFunc(f.state.vars, func(v *value) bool { return v != nil && slices.ContainsFunc(v.flows, remote) }) ||
 		f.remembered(f.secretive, func() bool {
-			for n := range f.scope.Node.All() {
-				if n.Kind != syntax.Str && f.rules.Words.Secret.In(n.Text) {
-					return true
-				}
-			}
-			return false
+			return f.scope.Node.Holds(func(n *syntax.Node) bool { return n.Kind != syntax.Str && f.rules.Words.Secret.In(n.Text) })
 		})
 }

@@ -222,7 +222,7 @@ func (f *frame) standard(name *symbol, c *call) *value {
 	case "hmac.compare_digest", "secrets.compare_digest", "django.utils.crypto.constant_time_compare":
 		return f.signatureCheck(c)
 	case "fnmatch.fnmatch", "fnmatch.fnmatchcase":
-		return implying(f.examined(first), nil)
+		return implying(f.passed(first, unexamined), nil)
 	case "os.path.isabs":
 		return implying(nil, about(first, safety{without: rules.LeadingSlash}))
 	case "os.path.commonpath", "os.path.commonprefix":
@@ -244,16 +244,12 @@ func (f *frame) standard(name *symbol, c *call) *value {
 		return f.words(first)
 	case "copy.copy", "copy.deepcopy":
 		if first.box != nil {
-			copied := *first
-			copied.datum = &datum{}
-			return &copied
+			return first.copied()
 		}
 		return first
 	case "dataclasses.replace":
 		if first.is(object) {
-			copied := first.holding(first.box.updatedBy(&call{args: c.args[1:]}))
-			copied.datum = &datum{}
-			return copied
+			return first.holding(first.box.updatedBy(&call{args: c.args[1:]})).copied()
 		}
 	case "urllib.parse.urlunparse", "urllib.parse.urlunsplit":
 		if parts, _ := first.exact(); len(parts) > 2 {

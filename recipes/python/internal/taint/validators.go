@@ -31,7 +31,7 @@ func (a *Analysis) addValidator(fields map[string]safety, method *program.Scope)
 			single, several = nil, mentions(method.Node)
 		}
 	}
-	if len(several) > 0 && !rejects(method.Node) {
+	if len(several) > 0 && !method.Node.Holds(rejects) {
 		return
 	}
 	for _, name := range slices.Concat(single, several) {
@@ -55,13 +55,8 @@ func mentions(within *syntax.Node) []string {
 	return names
 }
 
-func rejects(method *syntax.Node) bool {
-	for n := range method.All() {
-		if n.Kind == syntax.Raise || n.Kind == syntax.Assert || n.Last() == "add_error" {
-			return true
-		}
-	}
-	return false
+func rejects(n *syntax.Node) bool {
+	return n.Kind == syntax.Raise || n.Kind == syntax.Assert || n.Last() == "add_error"
 }
 
 // vetted returns the safety of a field's text once a validator has accepted it.

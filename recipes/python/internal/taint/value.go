@@ -141,6 +141,13 @@ func (v *value) strings() []string {
 	return v.options
 }
 
+// copied returns another object with v's content.
+func (v *value) copied() *value {
+	out := *v
+	out.datum = &datum{}
+	return &out
+}
+
 // flat forgets v's structure.
 func (v *value) flat() *value {
 	if v.box == nil {
