@@ -55,17 +55,15 @@ func (c *checkedBlob) Read(p []byte) (int, error) {
 
 func (c *checkedBlob) Close() error { return c.file.Close() }
 
-func (b blobDir) document(hash v1.Hash) ([]byte, error) {
-	blob, err := b.open(hash)
+func (b blobDir) document(hash v1.Hash) ([]byte, error) { return readDocument(b.open(hash)) }
+
+// readDocument takes the results of a call that opens one.
+func readDocument(file io.ReadCloser, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer blob.Close()
-	return readDocument(blob)
-}
-
-func readDocument(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxDocument+1))
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxDocument+1))
 	if len(data) > maxDocument {
 		return nil, fmt.Errorf("an index, manifest or configuration is over the limit of %d MiB", maxDocument>>20)
 	}

@@ -33,7 +33,7 @@ func (s *Store) Import(path, name string) (Info, error) {
 			return from, nameRecord{name, top}, err
 		})
 	} else {
-		info, err = s.importArchive(file, name)
+		info, err = s.ImportStream(file, name)
 	}
 	if err != nil {
 		return Info{}, fmt.Errorf("import %s: %w", path, err)
@@ -53,26 +53,6 @@ func (s *Store) ImportStream(r io.Reader, name string) (Info, error) {
 	if err := checkName(name); err != nil {
 		return Info{}, err
 	}
-	return s.importArchive(r, name)
-}
-
-// Restore adds the image with the given manifest digest from an OCI layout,
-// such as the files of Export. It gives the image no name.
-func (s *Store) Restore(layout fs.FS, digest string) error {
-	hash, err := parseDigest(digest)
-	if err != nil {
-		return err
-	}
-	_, err = s.admit(func(*stage) (origin, nameRecord, error) {
-		return folderOrigin(layout), nameRecord{Digest: hash}, nil
-	})
-	if err != nil {
-		return fmt.Errorf("restore image %s: %w", digest, err)
-	}
-	return nil
-}
-
-func (s *Store) importArchive(r io.Reader, name string) (Info, error) {
 	return s.admit(func(st *stage) (origin, nameRecord, error) {
 		archive, err := st.spool(r)
 		if err != nil {
@@ -92,6 +72,22 @@ func (s *Store) importArchive(r io.Reader, name string) (Info, error) {
 	})
 }
 
+// Restore adds the image with the given manifest digest from an OCI layout,
+// such as the files of Export. It gives the image no name.
+func (s *Store) Restore(layout fs.FS, digest string) error {
+	hash, err := parseDigest(digest)
+	if err != nil {
+		return err
+	}
+	_, err = s.admit(func(*stage) (origin, nameRecord, error) {
+		return folderOrigin(layout), nameRecord{Digest: hash}, nil
+	})
+	if err != nil {
+		return fmt.Errorf("restore image %s: %w", digest, err)
+	}
+	return nil
+}
+
 // files opens the members of a layout or an archive by name.
 type files func(name string) (io.ReadCloser, error)
 
@@ -103,19 +99,10 @@ func blobName(hash v1.Hash) string { return "blobs/sha256/" + hash.Hex }
 
 func (f files) open(hash v1.Hash) (io.ReadCloser, error) { return f(blobName(hash)) }
 
-func (f files) document(name string) ([]byte, error) {
-	file, err := f(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return readDocument(file)
-}
-
 // top returns what an OCI layout's index.json lists. That file is the layout's
 // table of contents and no part of the image.
 func (f files) top() (v1.Hash, error) {
-	data, err := f.document("index.json")
+	data, err := readDocument(f("index.json"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return v1.Hash{}, errors.New("the folder has no index.json, so it is not an OCI layout; pack a root file system with `tar -C FOLDER -cf FILE .` first")
 	}
@@ -147,7 +134,7 @@ type dockerEntry struct {
 
 // convertDockerSave stages an archive from before Docker 25, which holds no manifest, and makes one.
 func (st *stage) convertDockerSave(from files) (v1.Hash, error) {
-	data, err := from.document("manifest.json")
+	data, err := readDocument(from("manifest.json"))
 	if err != nil {
 		return v1.Hash{}, err
 	}
@@ -161,7 +148,7 @@ func (st *stage) convertDockerSave(from files) (v1.Hash, error) {
 	if len(entries[0].Layers) > maxLayers {
 		return v1.Hash{}, fmt.Errorf("it has %d layers, over the limit of %d", len(entries[0].Layers), maxLayers)
 	}
-	config, err := from.document(entries[0].Config)
+	config, err := readDocument(from(entries[0].Config))
 	if err != nil {
 		return v1.Hash{}, err
 	}

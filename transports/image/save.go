@@ -108,7 +108,7 @@ func CheckLayout(layout fs.FS, manifest string) error {
 		return err
 	}
 	img, err := readImage(func(hash v1.Hash) ([]byte, error) {
-		data, err := folderOrigin(layout).document(blobName(hash))
+		data, err := readDocument(layout.Open(blobName(hash)))
 		if err == nil && digest.FromBytes(data).String() != hash.String() {
 			err = fmt.Errorf("%s does not match its digest", blobName(hash))
 		}

@@ -73,7 +73,7 @@ func (r *Recorder) Session() *Session {
 			client = r.anthropic
 		}
 		if modelCalls.MatchString(call.Method + " " + call.Path) {
-			(&relay{client, s, w, request}).pass(call)
+			s.relay(client, w, request, call)
 		} else {
 			call.Reply = refuse(http.StatusForbidden, Forbidden, "only model calls are passed on: completions, responses, messages, embeddings and the list of models")
 			write(w, call.Reply)
@@ -84,40 +84,33 @@ func (r *Recorder) Session() *Session {
 	return s
 }
 
-// relay is one call on its way through. It never repeats a call: the program's SDK does that.
-type relay struct {
-	client  *Client
-	session *Session
-	w       http.ResponseWriter
-	request *http.Request
-}
-
-func (r *relay) pass(call *Call) {
+// relay passes one call through. It never repeats a call: the program's SDK does that.
+func (s *Session) relay(client *Client, w http.ResponseWriter, asked *http.Request, call *Call) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	defer context.AfterFunc(r.request.Context(), func() { time.AfterFunc(hangUpGrace, cancel) })()
+	defer context.AfterFunc(asked.Context(), func() { time.AfterFunc(hangUpGrace, cancel) })()
 
-	call.Reply = r.client.try(ctx, func(ctx context.Context) Reply { return r.stream(ctx, call) })
-	r.client.learn(&call.Reply)
+	call.Reply = client.try(ctx, func(ctx context.Context) Reply { return s.stream(ctx, client, w, asked.Header, call) })
+	client.learn(&call.Reply)
 	// The key is the operator's, so its refusal says nothing about the program. A 403 or 404 may be about the model that the program chose.
 	if call.Status == http.StatusUnauthorized && call.Problem == "" {
-		r.client.advise(&call.Reply)
+		client.advise(&call.Reply)
 		call.Problem, call.Detail = GivenUp, "status 401; "+call.Detail
 	}
 	if call.Status == 0 && !call.broken() {
 		call.Reply = refuse(http.StatusBadGateway, call.Problem, call.Detail)
-		write(r.w, call.Reply)
+		write(w, call.Reply)
 	}
 }
 
-func (r *relay) stream(ctx context.Context, call *Call) Reply {
-	server, secrets := r.client.server, r.client.secrets
+func (s *Session) stream(ctx context.Context, client *Client, w http.ResponseWriter, header http.Header, call *Call) Reply {
+	server, secrets := client.server, client.secrets
 	request, err := server.request(ctx, call.Method, strings.TrimPrefix(call.Path, "/v1"), call.Request)
 	if err != nil {
 		return Reply{Problem: Unreachable, Detail: cause(err)}
 	}
 	for _, name := range forwardedHeaders {
-		if values := r.request.Header.Values(name); len(values) > 0 {
+		if values := header.Values(name); len(values) > 0 {
 			request.Header[http.CanonicalHeaderKey(name)] = values
 		}
 	}
@@ -130,12 +123,12 @@ func (r *relay) stream(ctx context.Context, call *Call) Reply {
 		return Reply{Problem: Redirect, Detail: fmt.Sprintf("the server sent status %d, which is never followed; declare the final URL", reply.Status)}
 	}
 	secrets.reply(&reply)
-	write(r.w, reply)
+	write(w, reply)
 
-	err = eachPiece(metered{response.Body, &r.session.spent}, func(piece []byte) {
+	err = eachPiece(metered{response.Body, &s.spent}, func(piece []byte) {
 		piece = secrets.body(piece, reply.Status, &reply.Masked)
 		reply.Body = append(reply.Body, piece...)
-		flush(r.w, piece)
+		flush(w, piece)
 	})
 	switch {
 	case errors.Is(err, errSpent):

@@ -13,7 +13,7 @@ const (
 )
 
 // scrubber removes keys from what a server or a command sends back. The zero value knows none.
-type scrubber struct{ patterns []*regexp.Regexp }
+type scrubber []*regexp.Regexp
 
 // newScrubber also finds a key whose punctuation was escaped for JSON or a URL.
 func newScrubber(keys ...string) scrubber {
@@ -30,14 +30,14 @@ func newScrubber(keys ...string) scrubber {
 				fmt.Fprintf(&pattern, `(?:\\*%s|(?i:\\+u%04x|%%%02x))`, regexp.QuoteMeta(string(c)), c, c)
 			}
 		}
-		s.patterns = append(s.patterns, regexp.MustCompile(pattern.String()))
+		s = append(s, regexp.MustCompile(pattern.String()))
 	}
 	return s
 }
 
 // bytes sets *masked when it finds a key.
 func (s scrubber) bytes(data []byte, masked *bool) []byte {
-	for _, pattern := range s.patterns {
+	for _, pattern := range s {
 		if pattern.Match(data) {
 			data, *masked = pattern.ReplaceAllLiteral(data, []byte(mask)), true
 		}
@@ -50,7 +50,7 @@ func (s scrubber) text(text string, masked *bool) string {
 }
 
 // Refusals quote keys, whole or with stars in the middle, and a gateway may quote its own.
-var keyShaped = scrubber{[]*regexp.Regexp{regexp.MustCompile(`\bsk-[A-Za-z0-9_*.+/=-]{12,}`)}}
+var keyShaped = scrubber{regexp.MustCompile(`\bsk-[A-Za-z0-9_*.+/=-]{12,}`)}
 
 // body leaves key-shaped text alone in an answer, where it may be a quote that has to match its source.
 func (s scrubber) body(data []byte, status int, masked *bool) []byte {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -149,11 +150,7 @@ func (s *Session) receive(r *http.Request) (*Call, error) {
 
 func keptPath(target *url.URL) string {
 	query := target.Query()
-	for name := range query {
-		if !slices.Contains(keptQuery, name) {
-			delete(query, name)
-		}
-	}
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return !slices.Contains(keptQuery, name) })
 	return (&url.URL{Path: target.Path, RawQuery: query.Encode()}).RequestURI()
 }
 

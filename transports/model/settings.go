@@ -30,6 +30,13 @@ type Settings struct {
 	Cache string
 }
 
+// Budget bounds the calls of one run. Zero is no limit.
+type Budget struct {
+	MaxCalls  int64
+	MaxTokens int64
+	MaxTime   time.Duration
+}
+
 // Choice is what a plan records of a model. It holds no URL, path or key.
 // Answers are interchangeable only between equal choices.
 type Choice struct {

@@ -95,7 +95,7 @@ func describeType(name string) string {
 		return `a list of strings, like ["a", "b"]`
 	case strings.HasPrefix(name, "[]"), name == "slice":
 		return "a list in brackets, or a table in double brackets"
-	case name == "string", name == "oracle.Bytes":
+	case name == "string":
 		return "a string in quotes"
 	case name == "command.literal":
 		return "a number or a string"
