@@ -85,12 +85,9 @@ func (s *session) sweep(ctx context.Context, c *containers, trial *ledger.Trial)
 	}
 }
 
-// preregister binds the caller's signature over the plan or, as the first unit
-// is about to run, the newest that the ledger keeps.
+// preregister binds, as the first unit is about to run, the newest
+// signature over the plan that the ledger keeps.
 func (s *session) preregister() error {
-	if s.Preregistration != nil {
-		return s.producer.Preregister(s.Preregistration)
-	}
 	trial := s.producer.Trial
 	if trial.Receipt != nil || len(trial.Units()) > 0 {
 		return nil

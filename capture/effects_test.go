@@ -170,14 +170,20 @@ func TestReuseTakesOnlyUnchangedRequests(t *testing.T) {
 func TestPreregistrationComesFirstAndIsBound(t *testing.T) {
 	dir, workflow := t.TempDir(), echoAll("a")
 	opts := echoOptions(dir, "late", echo)
-	mustRun(t, workflow, opts)
-	opts.Preregistration = []byte("signature")
-	_, err := Run(t.Context(), emptyDraft("echo"), workflow, opts)
-	wantError(t, err, "no pre-registration")
+	plan, signature := mustRun(t, workflow, opts).Trial.Header.Plan, []byte("signature")
+	late, err := opts.Ledger.Acquire("late")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer late.Close()
+	wantError(t, late.Preregister(signature), "no pre-registration")
+	if _, err := opts.Ledger.AddSignature(plan, signature); err != nil {
+		t.Fatal(err)
+	}
 
 	opts.Trial = "early"
 	result := mustRun(t, workflow, opts)
-	if got := result.Trial.Unit("a").Owner.Preregistration; got != ledger.Sum(opts.Preregistration) {
+	if got := result.Trial.Unit("a").Owner.Preregistration; got != ledger.Sum(signature) {
 		t.Errorf("the owner record binds %q", got)
 	}
 }

@@ -44,7 +44,7 @@ func echoAll(words ...string) replay.Workflow {
 }
 
 func echo(_ context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
-	return packet.Add(e.Unit)
+	return packet.Add(e.Unit, 1<<20)
 }
 
 // echoOptions runs trial in the ledger at dir with one performer.

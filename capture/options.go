@@ -19,8 +19,6 @@ type Options struct {
 	Transport string
 	// Jobs bounds the units under way; the default is one for each core.
 	Jobs int
-	// Preregistration is a signature over the plan, stored before the first unit.
-	Preregistration []byte
 
 	// Performers perform the effects other than running containers, by kind.
 	Performers map[string]Performer

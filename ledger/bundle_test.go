@@ -27,7 +27,7 @@ func bundleContents(t testing.TB) Contents {
 	if err := p.Begin(Beginning{Recipe: "r", Plan: []byte("{}\n"), Inputs: Sum(nil)}); err != nil {
 		t.Fatal(err)
 	}
-	_, err = p.Record(Owner{Unit: "u", Effect: "e/v1"}, []byte("{}\n"), func(w *PacketWriter) error { return w.Add("record") })
+	_, err = p.Record(Owner{Unit: "u", Effect: "e/v1"}, []byte("{}\n"), func(w *PacketWriter) error { return w.Add("record", 1<<20) })
 	if err := errors.Join(err, p.Seal(StatusComplete, struct{}{}, Sum(nil))); err != nil {
 		t.Fatal(err)
 	}

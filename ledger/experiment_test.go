@@ -68,7 +68,7 @@ func (e *experiment) run(l *ledger.Ledger, trial string, from *replay.Result) (*
 		if err != nil {
 			return err
 		}
-		return packet.Add(blob)
+		return packet.Add(blob, 1<<20)
 	}
 	return capture.Run(e.t.Context(), draft, e.workflow(trial), capture.Options{
 		Ledger: l, Trial: trial, ContinueFrom: from, Performers: map[string]capture.Performer{"note/v1": perform},

@@ -54,10 +54,14 @@ func (w *PacketWriter) Line(line []byte) error {
 }
 
 // Add adds v as a record in canonical JSON, for Decode to read.
-func (w *PacketWriter) Add(v any) error {
+// It refuses one that is longer than limit, which is its reader's.
+func (w *PacketWriter) Add(v any, limit int) error {
 	line, err := Encode(v)
 	if err != nil {
 		return err
+	}
+	if len(line) > limit {
+		return fmt.Errorf("a record cannot be kept: it is longer than the limit of %d MiB", limit>>20)
 	}
 	return w.Line(line)
 }

@@ -99,7 +99,7 @@ Findings do not change the exit code: a partial audit exits 2, and --fail-on-new
 			if err != nil {
 				return err
 			}
-			return a.gateAudit(&f, trial, a.finishAudit(&f, trial))
+			return a.finishAudit(&f, trial)
 		},
 	}
 	f.add(cmd.Flags())
@@ -175,8 +175,11 @@ func (a *app) finishAudit(f *auditFlags, trial *replay.Result) error {
 		a.warn(warning)
 	}
 	if a.json {
-		return a.printResult(trial)
+		return f.gate(result, a.printResult(trial))
 	}
 	a.printAudit(trial, result, f.options.Out != "")
-	return statusCode(trial)
+	if result.Baseline != nil {
+		a.printComparison(result)
+	}
+	return f.gate(result, statusCode(trial))
 }

@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
+	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
@@ -32,12 +35,10 @@ func addDeploymentFlags(flags *pflag.FlagSet, d *audit.Deployments) {
 
 // companion records a trial, and ends with what show makes of its result: a table, and whether a gate failed.
 func companion[Result any](a *app, f companionFlags,
-	run func(context.Context, capture.Options) (*replay.Result, *Result, error), show func(*Result) (table [][]string, failed bool),
+	run func(context.Context, capture.Options) (*replay.Result, error), show func(*Result) (table [][]string, failed bool),
 ) error {
-	var result *Result
-	trial, err := a.produce(&producerFlags{trial: f.trial, transport: transports[0]}, func(ctx context.Context, opts recipes.Options) (trial *replay.Result, err error) {
-		trial, result, err = run(ctx, opts.Options)
-		return trial, err
+	trial, err := a.produce(&producerFlags{trial: f.trial, transport: transports[0]}, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
+		return run(ctx, opts.Options)
 	})
 	if err == nil && f.out != "" {
 		err = a.writeOutputs(f.out, trial.Outputs)
@@ -45,7 +46,7 @@ func companion[Result any](a *app, f companionFlags,
 	if err != nil {
 		return err
 	}
-	table, failed := show(result)
+	table, failed := show(trial.Value.(*Result))
 	if a.json {
 		err = a.printJSON(summarize(trial))
 	} else {
@@ -75,9 +76,9 @@ func (a *app) surfaceCommand() *cobra.Command {
 		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			options.Out = f.out
-			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, *audit.Surface, error) {
+			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, error) {
 				return audit.RunSurface(ctx, args[0], options, run)
-			}, func(surface *audit.Surface) ([][]string, bool) {
+			}, func(surface *judge.Surface) ([][]string, bool) {
 				table := [][]string{{"Methods", "Path", "Place", "Is"}}
 				for _, r := range surface.Routes {
 					if classes := r.Classes(); len(classes) > 0 {
@@ -104,13 +105,10 @@ func (a *app) deployedCommand() *cobra.Command {
 		Example: "  custody audit deployed . --fix 3f2a9c1 --deployments ../deployments.toml --service shop",
 		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, *audit.Deployed, error) {
+			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, error) {
 				return audit.RunDeployed(ctx, args[0], fix, deployments, run)
-			}, func(deployed *audit.Deployed) (table [][]string, failed bool) {
-				for _, verdict := range deployed.Deployments {
-					failed = failed || verdict.Failed()
-				}
-				return deployed.Table(), failed
+			}, func(deployed *release.Deployed) ([][]string, bool) {
+				return deployed.Table(), slices.ContainsFunc(deployed.Deployments, release.Verdict.Failed)
 			})
 		},
 	}
@@ -131,13 +129,10 @@ func (a *app) impactCommand() *cobra.Command {
 		Example: "  custody audit impact GHSA-462w-v97r-4m45.json --deployments deployments.toml",
 		Args:    takes(1, math.MaxInt),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, *audit.Impact, error) {
+			return companion(a, f, func(ctx context.Context, run capture.Options) (*replay.Result, error) {
 				return audit.RunImpact(ctx, args, deployments, run)
-			}, func(impact *audit.Impact) (table [][]string, failed bool) {
-				for _, exposure := range impact.Deployments {
-					failed = failed || gate && exposure.Exposed()
-				}
-				return impact.Table(), failed
+			}, func(impact *release.Impact) ([][]string, bool) {
+				return impact.Table(), gate && slices.ContainsFunc(impact.Deployments, release.Exposure.Exposed)
 			})
 		},
 	}

@@ -55,7 +55,6 @@ func (a *app) printFindings(result *audit.Result) {
 
 // printProblems gives each cause once, since one dead server fails every call alike.
 func (a *app) printProblems(result *audit.Result) {
-	const most = 10
 	var causes []string
 	count := map[string]int{}
 	for _, problem := range result.Errors {
@@ -70,14 +69,21 @@ func (a *app) printProblems(result *audit.Result) {
 	if len(causes) > 0 {
 		a.printf("\nNot complete:\n")
 	}
-	for _, cause := range causes[:min(len(causes), most)] {
+	for i, cause := range causes {
 		if count[cause] > 1 {
-			cause += " (" + strconv.Itoa(count[cause]) + " times)"
+			causes[i] += " (" + strconv.Itoa(count[cause]) + " times)"
 		}
-		a.printf("  %s\n", cause)
 	}
-	if len(causes) > most {
-		a.printf("  and %d more, which report.md lists\n", len(causes)-most)
+	a.printFirst(10, causes, "report.md")
+}
+
+// printFirst prints no more than most lines, and says where the others are.
+func (a *app) printFirst(most int, lines []string, where string) {
+	for _, line := range lines[:min(len(lines), most)] {
+		a.printf("  %s\n", line)
+	}
+	if len(lines) > most {
+		a.printf("  and %d more, which %s lists\n", len(lines)-most, where)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit"
 )
 
@@ -90,23 +89,14 @@ func (a *app) keepQuiet(ctx context.Context, f *auditFlags, run *capture.Options
 	return exitIncomplete
 }
 
-// gateAudit ends an audit that has printed its result, which exits with ended.
-func (a *app) gateAudit(f *auditFlags, trial *replay.Result, ended error) error {
-	if ended != nil && !errors.Is(ended, exitIncomplete) {
-		return ended
-	}
-	result, err := audit.ResultOf(trial)
+// gate ends an audit that has printed its result, and would otherwise exit with ended.
+func (f *auditFlags) gate(result *audit.Result, ended error) error {
 	switch {
-	case err != nil:
-		return err
-	case result.Baseline == nil && f.failOnNew:
-		return errNoBaseline
-	case result.Baseline == nil:
+	case !f.failOnNew, ended != nil && !errors.Is(ended, exitIncomplete):
 		return ended
-	case !a.json:
-		a.printComparison(result)
-	}
-	if f.failOnNew && result.Baseline.New > 0 {
+	case result.Baseline == nil:
+		return errNoBaseline
+	case result.Baseline.New > 0:
 		return exitGate
 	}
 	return ended

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -48,9 +49,7 @@ and gcc; on other systems the demo verifies a published trial instead.`,
 			if d.app = a; a.json {
 				d.app = &app{ledgerDir: a.ledgerDir, cacheDir: a.cacheDir, quiet: true, stdout: io.Discard, stderr: a.stderr}
 			}
-			if d.out == "" {
-				d.out = filepath.Join(a.ledgerDir, "demo")
-			}
+			d.out = cmp.Or(d.out, filepath.Join(a.ledgerDir, "demo"))
 			for _, step := range []func() error{d.capture, d.verify, d.tamper, d.replay, d.publish} {
 				if err := step(); err != nil {
 					return err

@@ -73,17 +73,11 @@ func (a *app) printEvaluation(e *audit.Evaluation) {
 		{"code", strconv.Itoa(e.ByCode.FalseRemoved), strconv.Itoa(e.ByCode.TrueWronglyDismissed)},
 		{"model", strconv.Itoa(e.ByModel.FalseRemoved), strconv.Itoa(e.ByModel.TrueWronglyDismissed)},
 	})
-	const most = 20
 	mismatches := e.Mismatches()
 	if len(mismatches) == 0 {
 		a.printf("\nThe result matches the truth.\n")
 		return
 	}
 	a.printf("\nThe result does not match the truth:\n")
-	for _, mismatch := range mismatches[:min(len(mismatches), most)] {
-		a.printf("  %s\n", mismatch)
-	}
-	if len(mismatches) > most {
-		a.printf("  and %d more, which --json lists\n", len(mismatches)-most)
-	}
+	a.printFirst(20, mismatches, "--json")
 }

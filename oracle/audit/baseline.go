@@ -192,13 +192,6 @@ func (r *Result) exported() []*Finding {
 	return r.Reportable()
 }
 
-func withBaselineState(result object, f *Finding) object {
-	if f.BaselineState != "" {
-		result["baselineState"] = map[string]string{NewFinding: "new", ExistingFinding: "unchanged"}[f.BaselineState]
-	}
-	return result
-}
-
 func (m *markdown) comparison(result *Result) {
 	c := result.Baseline
 	if c == nil {
@@ -209,21 +202,15 @@ func (m *markdown) comparison(result *Result) {
 	if len(c.NotReported) > 0 {
 		m.printf("A finding that is not reported may be fixed, edited, undecided or no longer scanned.\n")
 	}
-	if c.New+len(c.Resolved)+len(c.NotReported) > 0 {
-		m.printf("\n| Change | Severity | Rule | Place |\n|---|---|---|---|\n")
-	}
+	row := m.rows("\n| Change | Severity | Rule | Place |\n|---|---|---|---|\n")
 	for _, f := range result.New() {
-		m.printf("| new | %s | %s | %s:%d |\n", f.Severity, f.Rule, f.File, f.Line)
+		row("| new | %s | %s | %s:%d |\n", f.Severity, f.Rule, f.File, f.Line)
 	}
 	for _, p := range c.Resolved {
-		m.printf("| resolved: %s | %s | %s | was %s:%d |\n", string(p.Now), p.Severity, p.Rule, p.File, p.Line)
+		row("| resolved: %s | %s | %s | was %s:%d |\n", string(p.Now), p.Severity, p.Rule, p.File, p.Line)
 	}
 	for _, p := range c.NotReported {
-		m.printf("| not reported | %s | %s | was %s:%d |\n", p.Severity, p.Rule, p.File, p.Line)
+		row("| not reported | %s | %s | was %s:%d |\n", p.Severity, p.Rule, p.File, p.Line)
 	}
-	heading := "\n| Changed file | How |\n|---|---|\n"
-	for _, change := range slices.Concat(because("added", c.Files.Added), because("modified", c.Files.Modified), because("deleted", c.Files.Deleted)) {
-		m.printf(heading+"| %s | %s |\n", change.File, change.Reason)
-		heading = ""
-	}
+	m.files("Changed file", "How", slices.Concat(because("added", c.Files.Added), because("modified", c.Files.Modified), because("deleted", c.Files.Deleted)))
 }

@@ -21,8 +21,8 @@ const (
 	maxReportValues  = 2_000_000
 )
 
-// CheckRecord refuses a record past its limit. Writers and readers share it.
-func CheckRecord(line []byte, limit int) error {
+// checkRecord refuses a record past its limit, as its writer did.
+func checkRecord(line []byte, limit int) error {
 	if len(line) > limit {
 		return fmt.Errorf("it is longer than the limit of %d MiB", limit>>20)
 	}
@@ -31,7 +31,7 @@ func CheckRecord(line []byte, limit int) error {
 
 // DecodeReply reads the record of a server's reply.
 func DecodeReply(line []byte, reply any) error {
-	if err := CheckRecord(line, MaxReplyBytes); err != nil {
+	if err := checkRecord(line, MaxReplyBytes); err != nil {
 		return err
 	}
 	return ledger.Decode(line, reply)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -156,24 +157,12 @@ func (a *audit) unusable(scan *Scan, o *record.Observation, exitedWell bool) {
 }
 
 func (m *markdown) scanners(result *Result) {
-	if len(result.Coverage.Scanners) == 0 {
-		return
-	}
-	m.printf("\n## External scanners\n\n| Scanner | Outcome | Results | Image or report | Rules or database |\n|---|---|---:|---|---|\n")
-	var notes [][2]string
+	row := m.rows("\n## External scanners\n\n| Scanner | Outcome | Results | Image or report | Rules or database |\n|---|---|---:|---|---|\n")
+	var unchecked []candidate.Skip
 	for _, scan := range result.Coverage.Scanners {
-		m.printf("| %s | %s | %d | %s | %s |\n", scan.Name, scan.Outcome, scan.Results, cmp.Or(scan.Reference, scan.Image, scan.Report), string(scan.Config))
-		for _, file := range scan.Excluded {
-			notes = append(notes, [2]string{file, "its ecosystem was excluded by the operator"})
-		}
-		for _, requirement := range scan.Unversioned {
-			notes = append(notes, [2]string{requirement, "it names no lowest version"})
-		}
+		row("| %s | %s | %d | %s | %s |\n", scan.Name, scan.Outcome, scan.Results, cmp.Or(scan.Reference, scan.Image, scan.Report), string(scan.Config))
+		unchecked = append(unchecked, because("its ecosystem was excluded by the operator", scan.Excluded)...)
+		unchecked = append(unchecked, because("it names no lowest version", scan.Unversioned)...)
 	}
-	if len(notes) > 0 {
-		m.printf("\n| Not checked for advisories | Why |\n|---|---|\n")
-	}
-	for _, note := range notes {
-		m.printf("| %s | %s |\n", note[0], note[1])
-	}
+	m.files("Not checked for advisories", "Why", unchecked)
 }

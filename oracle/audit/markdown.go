@@ -18,6 +18,15 @@ func (m *markdown) printf(format string, args ...any) {
 	fmt.Fprintf(m, format, args...)
 }
 
+// rows returns a printf that writes heading before its first row, so that an empty table is left out.
+func (m *markdown) rows(heading string) func(format string, args ...any) {
+	return func(format string, args ...any) {
+		m.WriteString(heading)
+		m.printf(format, args...)
+		heading = ""
+	}
+}
+
 func (m *markdown) code(text string) { m.WriteString("\n" + fenced(strings.Map(harmless, text))) }
 
 // EscapeMarkdown returns text as one line that renders as itself, with no link, mention or markup.

@@ -167,11 +167,9 @@ func (r PatchResult) String() string {
 }
 
 func (m *markdown) patches(result *Result) {
-	if len(result.Patches) > 0 {
-		m.printf("\n## Patches\n\nThe audited code is unpatched.\n\n| Patch | Outcome | Why | Findings | Changes |\n|---|---|---|---|---|\n")
-	}
+	row := m.rows("\n## Patches\n\nThe audited code is unpatched.\n\n| Patch | Outcome | Why | Findings | Changes |\n|---|---|---|---|---|\n")
 	for _, patch := range result.Patches {
-		m.printf("| %s | %s | %s | %s | %s |\n", patch.Name, patch.Outcome, patch.Reason, strings.Join(patch.Findings, ", "), strings.Join(patch.Changed, ", "))
+		row("| %s | %s | %s | %s | %s |\n", patch.Name, patch.Outcome, patch.Reason, strings.Join(patch.Findings, ", "), strings.Join(patch.Changed, ", "))
 	}
 }
 

@@ -57,11 +57,9 @@ func (m *Model) String() string {
 }
 
 func (m *markdown) problems(result *Result) {
-	if len(result.Errors) > 0 {
-		m.printf("\n## Errors\n\nFindings may be missing or undecided.\n\n")
-	}
+	row := m.rows("\n## Errors\n\nFindings may be missing or undecided.\n\n")
 	for _, problem := range result.Errors {
-		m.printf("- %s\n", problem.String())
+		row("- %s\n", problem.String())
 	}
 }
 
@@ -96,27 +94,23 @@ func (m *markdown) finding(f *Finding) {
 			m.code(evidence.Quote)
 		}
 	}
-	heading := "\n| Evidence | Place | Quote | Note |\n|---|---|---|---|\n"
+	row := m.rows("\n| Evidence | Place | Quote | Note |\n|---|---|---|---|\n")
 	for _, evidence := range f.Evidence {
 		if evidence.Kind != flaggedEvidence {
-			m.printf(heading+"| %s | %s:%d | %s | %s |\n", evidence.Kind, evidence.File, evidence.Line, evidence.Quote, evidence.Note)
-			heading = ""
+			row("| %s | %s:%d | %s | %s |\n", evidence.Kind, evidence.File, evidence.Line, evidence.Quote, evidence.Note)
 		}
 	}
-	if len(f.Samples) > 0 {
-		m.printf("\n| Sample | Vote | Why | The model's reasoning (unchecked) |\n|---|---|---|---|\n")
-	}
+	row = m.rows("\n| Sample | Vote | Why | The model's reasoning (unchecked) |\n|---|---|---|---|\n")
 	for i, sample := range f.Samples {
-		m.printf("| %d | %s | %s | %s |\n", i+1, sample.Status, sample.Reason, sample.Reasoning)
+		row("| %d | %s | %s | %s |\n", i+1, sample.Status, sample.Reason, sample.Reasoning)
 	}
 	if f.Review != nil {
 		m.printf("| review | %s | %s | %s |\n", f.Review.Status, f.Review.Reason, f.Review.Reasoning)
 	}
-	heading = "\n| Call in " + ToolsFile + " | Tool | Target | Bytes found |\n|---|---|---|---:|\n"
+	row = m.rows("\n| Call in " + ToolsFile + " | Tool | Target | Bytes found |\n|---|---|---|---:|\n")
 	for _, sample := range f.investigations() {
 		for _, use := range sample.tools {
-			m.printf(heading+"| %s | %s | %s | %d |\n", use.Unit, use.Action, use.Target, len(use.Raw))
-			heading = ""
+			row("| %s | %s | %s | %d |\n", use.Unit, use.Action, use.Target, len(use.Raw))
 		}
 	}
 }
@@ -131,11 +125,14 @@ func (m *markdown) coverage(result *Result) {
 		because("excluded by the operator", coverage.Excluded),
 		because("instructions for agents, quarantined", coverage.Quarantined),
 		because("uncommitted change", coverage.Uncommitted))
-	if len(omissions) > 0 {
-		m.printf("\n| Not audited | Why |\n|---|---|\n")
-	}
-	for _, omission := range omissions {
-		m.printf("| %s | %s |\n", omission.File, omission.Reason)
+	m.files("Not audited", "Why", omissions)
+}
+
+// files is a table of files, with a reason for each.
+func (m *markdown) files(first, second string, files []candidate.Skip) {
+	row := m.rows("\n| " + first + " | " + second + " |\n|---|---|\n")
+	for _, file := range files {
+		row("| %s | %s |\n", file.File, file.Reason)
 	}
 }
 

@@ -33,7 +33,7 @@ func SARIF(result *Result, findings []*Finding) ([]byte, error) {
 	results := []object{}
 	for _, f := range findings {
 		gravest[f.Rule] = cmp.Or(gravest[f.Rule], f)
-		results = append(results, withBaselineState(sarifResult(result.Repository.Prefix, f), f))
+		results = append(results, sarifResult(result.Repository.Prefix, f))
 	}
 	rules := []object{}
 	for _, rule := range slices.Sorted(maps.Keys(gravest)) {
@@ -80,6 +80,9 @@ func sarifResult(prefix string, f *Finding) object {
 		"locations":           []object{sarifLocation(prefix, f.File, f.Line, f.EndLine)},
 		"partialFingerprints": object{"custody/v1": f.Fingerprint},
 		"properties":          object{"id": f.ID, "status": f.Status, "decided_by": f.DecidedBy, "cwe": f.CWE},
+	}
+	if f.BaselineState != "" {
+		result["baselineState"] = map[string]string{NewFinding: "new", ExistingFinding: "unchanged"}[f.BaselineState]
 	}
 	var flow []object
 	for _, step := range f.Evidence {

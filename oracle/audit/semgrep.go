@@ -203,7 +203,7 @@ func (a *audit) cite(scanner, tree string, submission *Submission) (lost string,
 	}
 	next := 0
 	outcome, err := a.world.Do(replay.Effect{Unit: scanner + "/sources", Kind: CiteEffect, Request: request}, func(line []byte) error {
-		if err := CheckRecord(line, MaxCitationBytes); err != nil {
+		if err := checkRecord(line, MaxCitationBytes); err != nil {
 			return err
 		}
 		var citation Citation

@@ -124,14 +124,13 @@ func (s *Surface) report(shared *Result) []byte {
 	for _, class := range routeClasses {
 		routes := s.in(class)
 		page.printf("\n## Routes that are %s: %d\n", class, len(routes))
-		heading := "\n| Methods | Path | Handler | Place | Guards |\n|---|---|---|---|---|\n"
+		row := page.rows("\n| Methods | Path | Handler | Place | Guards |\n|---|---|---|---|---|\n")
 		for _, r := range routes {
 			var guards []string
 			for _, guard := range r.Guards {
 				guards = append(guards, clip(guard.Quote, maxHitBytes))
 			}
-			page.printf(heading+"| %s | %s | %s | %s:%d | %s |\n", strings.Join(r.Methods, " "), r.Path, r.Handler, r.File, r.Line, cmp.Or(strings.Join(guards, "; "), "none"))
-			heading = ""
+			row("| %s | %s | %s | %s:%d | %s |\n", strings.Join(r.Methods, " "), r.Path, r.Handler, r.File, r.Line, cmp.Or(strings.Join(guards, "; "), "none"))
 		}
 	}
 	page.coverage(shared)

@@ -31,7 +31,7 @@ type Tracking struct {
 
 var repoIDPattern = regexp.MustCompile(`^[A-Za-z0-9._/:@-]*$`)
 
-func (p *planner) track(ctx context.Context) error {
+func (p *planner) track() error {
 	switch {
 	case len(p.RepoID) > 200 || !repoIDPattern.MatchString(p.RepoID):
 		return fmt.Errorf("--repo-id %.220q: use up to 200 ASCII letters, digits and ._/:@-", p.RepoID)
@@ -46,17 +46,17 @@ func (p *planner) track(ctx context.Context) error {
 		return err
 	}
 	if p.Baseline != nil {
-		if err := p.copyBaseline(ctx, history); err != nil {
+		if err := p.copyBaseline(history); err != nil {
 			return fmt.Errorf("baseline %s: %w", p.Baseline.Trial.Header.Trial, err)
 		}
 	}
 	if p.Accepted != "" {
-		return p.copyExceptions(ctx, history)
+		return p.copyExceptions(history)
 	}
 	return nil
 }
 
-func (p *planner) copyBaseline(ctx context.Context, history snapshot.History) error {
+func (p *planner) copyBaseline(history snapshot.History) error {
 	result, err := ResultOf(p.Baseline)
 	if err != nil {
 		return err
@@ -64,13 +64,13 @@ func (p *planner) copyBaseline(ctx context.Context, history snapshot.History) er
 	if status := p.Baseline.Trial.Status(); status != ledger.StatusComplete {
 		return fmt.Errorf("it is %s, so it may lack findings; finish it with --continue-from, or audit its commit again", status)
 	}
-	if why, err := foreign(ctx, history, p.RepoID, result.Repository); err != nil {
+	if why, err := foreign(p.ctx, history, p.RepoID, result.Repository); err != nil {
 		return err
 	} else if why != "" {
 		return errors.New(why)
 	}
 	if p.Baseline.Dir != "" {
-		if tracked, err := history.Tracks(ctx, p.Baseline.Dir); err != nil {
+		if tracked, err := history.Tracks(p.ctx, p.Baseline.Dir); err != nil {
 			return err
 		} else if tracked {
 			return fmt.Errorf("%s is committed to the audited repository, where a change could bring its own; keep baselines elsewhere", p.Baseline.Dir)

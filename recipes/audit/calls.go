@@ -97,7 +97,7 @@ func (c *caller) perform(ctx context.Context, effect replay.Effect, packet *ledg
 	var last judge.Reply
 	for _, attempt := range append(reply.Earlier, reply) {
 		last = maskedReply(attempt)
-		if err := addRecord(packet, last, judge.MaxReplyBytes); err != nil {
+		if err := packet.Add(last, judge.MaxReplyBytes); err != nil {
 			return err
 		}
 	}
@@ -106,18 +106,6 @@ func (c *caller) perform(ctx context.Context, effect replay.Effect, packet *ledg
 		packet.Fail(reason) // which keeps it from being adopted
 	}
 	return nil
-}
-
-// addRecord stores nothing that the judge would refuse for its length.
-func addRecord(packet *ledger.PacketWriter, v any, limit int) error {
-	line, err := ledger.Encode(v)
-	if err != nil {
-		return err
-	}
-	if err := judge.CheckRecord(line, limit); err != nil {
-		return fmt.Errorf("a record cannot be kept: %w", err)
-	}
-	return packet.Line(line)
 }
 
 func (c *caller) send(ctx context.Context, client *model.Client, request *judge.Request) model.Reply {

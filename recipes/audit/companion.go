@@ -8,15 +8,11 @@ import (
 	"github.com/custody/custody/oracle/replay"
 )
 
-// runDraft records a trial of one of the audit's companions, and returns its result.
-func runDraft[Result any](ctx context.Context, draft *capture.Draft, spec any, run capture.Options) (*replay.Result, *Result, error) {
-	draft.Plan.Recipe = draft.Plan.Kind
+// runCompanion records a trial of one of the audit's companions.
+func runCompanion(ctx context.Context, draft *capture.Draft, kind, workflow string, spec any, run capture.Options) (*replay.Result, error) {
+	draft.Plan.Recipe, draft.Plan.Kind, draft.Plan.Workflow = kind, kind, workflow
 	if err := draft.SetSpec(spec); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	trial, err := capture.Run(ctx, draft, oracle.Workflow, run)
-	if err != nil {
-		return nil, nil, err
-	}
-	return trial, trial.Value.(*Result), nil
+	return capture.Run(ctx, draft, oracle.Workflow, run)
 }

@@ -26,41 +26,37 @@ const (
 	maxHealthBytes = 1 << 20
 )
 
-// Deployed is the result of RunDeployed.
-type Deployed = release.Deployed
-
 // RunDeployed checks that the chosen deployments run fix, a commit of the checkout
 // in dir, or a later one. It contacts only the health checks in the operator's file.
-func RunDeployed(ctx context.Context, dir, fix string, deployments Deployments, run capture.Options) (*replay.Result, *Deployed, error) {
+func RunDeployed(ctx context.Context, dir, fix string, deployments Deployments, run capture.Options) (*replay.Result, error) {
 	if fix == "" {
-		return nil, nil, errors.New("--fix is missing; name the commit that mends the fault")
+		return nil, errors.New("--fix is missing; name the commit that mends the fault")
 	}
 	chosen, err := deployments.read()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	history, err := snapshot.OpenHistory(dir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var spec release.DeployedSpec
 	if spec.Fix, err = history.Commit(ctx, fix); err != nil {
-		return nil, nil, err
+		return nil, err
 	} else if spec.Fix == "" {
-		return nil, nil, fmt.Errorf("--fix: %s is no git checkout with the commit %.80q; fetch it, with its history", dir, fix)
+		return nil, fmt.Errorf("--fix: %s is no git checkout with the commit %.80q; fetch it, with its history", dir, fix)
 	}
 	for _, d := range chosen {
 		target, err := d.target(ctx, history, spec.Fix)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		spec.Targets = append(spec.Targets, target)
 	}
 	draft := capture.NewDraft("")
 	defer draft.Close()
-	draft.Plan.Kind, draft.Plan.Workflow = deployedKind, release.DeployedVersion
 	addPerformer(&run, release.HealthEffect, checkHealth)
-	return runDraft[Deployed](ctx, draft, spec, run)
+	return runCompanion(ctx, draft, deployedKind, release.DeployedVersion, spec, run)
 }
 
 func (d listed) target(ctx context.Context, history snapshot.History, fix string) (release.Target, error) {
@@ -99,7 +95,7 @@ func checkHealth(ctx context.Context, effect replay.Effect, packet *ledger.Packe
 	default:
 		health.Status, health.Commit = status, commitAt(body, check.CommitKey)
 	}
-	return addRecord(packet, health, judge.MaxReplyBytes)
+	return packet.Add(health, judge.MaxReplyBytes)
 }
 
 // get follows no redirect: a sign-in page that answers is not a healthy service.

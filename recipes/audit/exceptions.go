@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -35,12 +34,12 @@ type acceptedEntry struct {
 	Expires any `toml:"expires"`
 }
 
-func (p *planner) copyExceptions(ctx context.Context, history snapshot.History) error {
+func (p *planner) copyExceptions(history snapshot.History) error {
 	file, err := readOperatorFile(p.Accepted)
 	if err != nil {
 		return fmt.Errorf("--accepted: %w", err)
 	}
-	if controlled, err := history.Controls(ctx, p.Accepted); err != nil {
+	if controlled, err := history.Controls(p.ctx, p.Accepted); err != nil {
 		return err
 	} else if controlled {
 		return fmt.Errorf("--accepted: %s lies in the audited repository, where a change could excuse itself; keep it elsewhere", p.Accepted)

@@ -10,46 +10,41 @@ import (
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes/audit/internal/scanners/advisory"
-	"github.com/custody/custody/recipes/audit/internal/scanners/reports"
+	"github.com/custody/custody/recipes/audit/internal/scanners"
 	"github.com/custody/custody/transports/userfile"
 )
 
-// Impact is the result of RunImpact.
-type Impact = release.Impact
-
 // RunImpact finds which of the chosen deployments the named OSV advisories touch. It contacts nothing.
-func RunImpact(ctx context.Context, advisories []string, deployments Deployments, run capture.Options) (*replay.Result, *Impact, error) {
+func RunImpact(ctx context.Context, advisories []string, deployments Deployments, run capture.Options) (*replay.Result, error) {
 	chosen, err := deployments.read()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	var set advisory.Set
+	var set scanners.Advisories
 	for _, name := range advisories {
 		text, err := userfile.Read(name, maxOperatorFile)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if err := set.Add(text); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", name, err)
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	inventory, err := takeInventory(&set, chosen)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	draft := capture.NewDraft("")
 	defer draft.Close()
 	blob, err := store(draft, inventory)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	draft.Plan.Kind, draft.Plan.Workflow = "audit-impact", release.ImpactVersion
-	return runDraft[Impact](ctx, draft, release.ImpactSpec{Inventory: blob}, run)
+	return runCompanion(ctx, draft, "audit-impact", release.ImpactVersion, release.ImpactSpec{Inventory: blob}, run)
 }
 
-func takeInventory(set *advisory.Set, chosen []listed) (*release.Inventory, error) {
-	inventory := &release.Inventory{Advisories: set.Advisories}
+func takeInventory(set *scanners.Advisories, chosen []listed) (*release.Inventory, error) {
+	inventory := &release.Inventory{Advisories: set.Listed}
 	read := map[string]ledger.Digest{}
 	for _, d := range chosen {
 		if _, seen := read[d.SBOM]; !seen && d.SBOM != "" {
@@ -64,12 +59,12 @@ func takeInventory(set *advisory.Set, chosen []listed) (*release.Inventory, erro
 	return inventory, nil
 }
 
-func readSBOM(set *advisory.Set, name string) (release.SBOM, error) {
+func readSBOM(set *scanners.Advisories, name string) (release.SBOM, error) {
 	text, err := userfile.Read(name, maxToolFile)
 	if err != nil {
 		return release.SBOM{}, err
 	}
-	report, err := reports.Parse(text)
+	report, err := scanners.ParseReport(text)
 	if err != nil || report.Format != "cyclonedx" {
 		return release.SBOM{}, errors.New("it is not one whole CycloneDX JSON document; write it with `syft IMAGE -o cyclonedx-json`")
 	}

@@ -13,8 +13,7 @@ import (
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/audit/internal/propose"
-	"github.com/custody/custody/recipes/audit/internal/scanners/manifests"
-	"github.com/custody/custody/recipes/audit/internal/scanners/reports"
+	"github.com/custody/custody/recipes/audit/internal/scanners"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
 	"github.com/custody/custody/transports/secrets"
 	"github.com/custody/custody/transports/userfile"
@@ -22,7 +21,7 @@ import (
 
 // importedReport is unmasked, and is never stored.
 type importedReport struct {
-	*reports.Report
+	*scanners.Report
 	name string
 }
 
@@ -32,7 +31,7 @@ func (p *planner) readImports() error {
 		if err != nil {
 			return fmt.Errorf("--import: %w", err)
 		}
-		report, err := reports.Parse(data)
+		report, err := scanners.ParseReport(data)
 		if err != nil {
 			return fmt.Errorf("--import %s: %w", name, err)
 		}
@@ -57,7 +56,7 @@ func (p *planner) addComponents(d *judge.Dependencies) {
 				spelled[key(c.Name, c.Version)] = c.Version
 				d.Requirements = append(d.Requirements, judge.Requirement{
 					File: report.name, Line: 1, Package: c.Name, Version: c.Version,
-					Origin: "an SBOM and no manifest", Foreign: !c.PyPI || !manifests.IsRelease(c.Name, c.Version),
+					Origin: "an SBOM and no manifest", Foreign: !c.PyPI || !scanners.IsRelease(c.Name, c.Version),
 				})
 			}
 		}
@@ -186,9 +185,9 @@ func (p *placer) stands(snippet string, c candidate.Candidate) bool {
 
 // leak is a match only where the reported value is in the file today. One from a file
 // that is gone, as in a scan of history, is still a leak, and points at the report.
-func (p *placer) leak(c candidate.Candidate, item reports.Item, file, report string) judge.Lead {
+func (p *placer) leak(c candidate.Candidate, item scanners.Item, file, report string) judge.Lead {
 	if _, held := p.files[file]; held && p.unmasked[file] == nil {
-		text, _ := propose.Text(p.files[file])
+		text, _ := propose.Text(p.files[file].Data)
 		p.unmasked[file] = strings.Split(text, "\n")
 	}
 	lines := p.unmasked[file]

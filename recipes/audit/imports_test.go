@@ -11,7 +11,7 @@ import (
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/audit/internal/propose"
-	"github.com/custody/custody/recipes/audit/internal/scanners/reports"
+	"github.com/custody/custody/recipes/audit/internal/scanners"
 )
 
 // The value has neither a format nor a name by which custody would know it.
@@ -170,7 +170,7 @@ func FuzzImportedReports(f *testing.F) {
 		f.Add([]byte(report))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		report, err := reports.Parse(data)
+		report, err := scanners.ParseReport(data)
 		if err != nil {
 			return
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/custody/custody/capture"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/record"
-	"github.com/custody/custody/recipes/audit/internal/scanners/manifests"
+	"github.com/custody/custody/recipes/audit/internal/scanners"
 )
 
 // osvImage is OSV-Scanner 2.7.0.
@@ -16,7 +16,7 @@ const osvImage = "ghcr.io/google/osv-scanner@sha256:4f3b7e2c64b9d38a5febc5a7e4a3
 
 func (p *planner) trustIndexes() error {
 	for _, typed := range p.Tools.TrustedIndexes {
-		index, ok := manifests.Index(typed)
+		index, ok := scanners.Index(typed)
 		if !ok {
 			return fmt.Errorf("--osv-trusted-index: %q is not an http or https URL", typed)
 		}
@@ -36,7 +36,7 @@ func (p *planner) prepareOSV() error {
 		plan.NoDatabase = "there is no database, and OSV is never asked online; name OSV's all.zip for PyPI with --osv-db"
 		return nil
 	}
-	database, err := manifests.ReadDatabase(p.Tools.OSVDatabase)
+	database, err := scanners.ReadDatabase(p.Tools.OSVDatabase)
 	if err != nil {
 		plan.NoDatabase = fmt.Sprintf("the database cannot be used (%v); --osv-db takes OSV's all.zip for PyPI, or a folder of advisories", err)
 		return nil
@@ -64,7 +64,7 @@ func (p *planner) planDependencies() (err error) {
 	for _, skip := range p.tree.Manifest.Omitted.Skipped {
 		names = append(names, skip.File)
 	}
-	dependencies := manifests.Read(slices.Compact(slices.Sorted(slices.Values(names))), p.maskedTexts(), p.Tools.ExcludedEcosystems)
+	dependencies := scanners.ReadManifests(slices.Compact(slices.Sorted(slices.Values(names))), p.maskedTexts(), p.Tools.ExcludedEcosystems)
 	p.addComponents(&dependencies)
 	if p.spec.Scanners.Dependencies, err = store(p.draft, dependencies); err != nil {
 		return err

@@ -32,6 +32,7 @@ const (
 // planner is the state that the steps of planning share.
 type planner struct {
 	Options
+	ctx   context.Context
 	dir   string
 	run   *capture.Options
 	draft *capture.Draft
@@ -44,22 +45,19 @@ type planner struct {
 	tree     *propose.Tree
 }
 
-func (p *planner) plan(ctx context.Context, clients clients) error {
+func (p *planner) plan(clients clients) error {
 	if err := p.configure(clients); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{
-		p.readRules, // whatever can refuse the audit comes before the snapshot
-		p.prepareTools,
-		p.track,
-		p.takeSnapshot,
-		p.proposeSecrets,
-		p.proposePython,
-		p.planTools,
-	} {
-		if err := step(ctx); err != nil {
-			return err
-		}
+	err := inTurn(
+		// Whatever can refuse the audit, or finds secrets that must be masked, comes before the snapshot.
+		p.readRules, p.checkTools, p.trustIndexes, p.readImports, p.readPatches, p.prepareSemgrep, p.prepareOSV, p.track,
+		p.takeSnapshot, p.proposeSecrets, p.proposePython,
+		// The tools get masked text only, because staged inputs stay in the cache.
+		p.stageSemgrepTree, p.planDependencies, p.submitImports, p.planPatches,
+	)
+	if err != nil {
+		return err
 	}
 	plan := &p.draft.Plan
 	plan.Recipe, plan.Kind, plan.Workflow = Kind, Kind, judge.Version
@@ -95,7 +93,7 @@ func (p *planner) configure(clients clients) error {
 	return config.Check()
 }
 
-func (p *planner) readRules(context.Context) error {
+func (p *planner) readRules() error {
 	for _, name := range p.Rules {
 		data, err := userfile.Read(name, maxOperatorFile)
 		if err != nil {
@@ -106,14 +104,14 @@ func (p *planner) readRules(context.Context) error {
 	return nil
 }
 
-func (p *planner) takeSnapshot(ctx context.Context) (err error) {
+func (p *planner) takeSnapshot() (err error) {
 	own := []string{p.run.Ledger.Dir()}
 	for _, name := range []string{judge.ResultFile, judge.ReportFile, judge.SARIFFile, judge.ToolsFile} {
 		if p.Out != "" {
 			own = append(own, filepath.Join(p.Out, name))
 		}
 	}
-	if p.snapshot, err = snapshot.Take(ctx, p.dir, snapshot.Options{Exclude: p.Exclude, WorkingTree: p.WorkingTree, Own: own}); err != nil {
+	if p.snapshot, err = snapshot.Take(p.ctx, p.dir, snapshot.Options{Exclude: p.Exclude, WorkingTree: p.WorkingTree, Own: own}); err != nil {
 		return err
 	}
 	for _, pattern := range p.snapshot.Unmatched {
@@ -124,10 +122,10 @@ func (p *planner) takeSnapshot(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *planner) proposeSecrets(context.Context) error { return p.submit(p.tree.Secrets()) }
+func (p *planner) proposeSecrets() error { return p.submit(p.tree.Secrets()) }
 
-func (p *planner) proposePython(ctx context.Context) error {
-	submission, err := p.tree.Python(ctx, python.Options{TrustEnvironment: p.TrustEnvironment, Rules: p.rules, Jobs: p.run.Jobs}, p.spec.Config)
+func (p *planner) proposePython() error {
+	submission, err := p.tree.Python(p.ctx, python.Options{TrustEnvironment: p.TrustEnvironment, Rules: p.rules, Jobs: p.run.Jobs}, p.spec.Config)
 	if err != nil {
 		return err
 	}
@@ -150,4 +148,13 @@ func store(draft *capture.Draft, value any) (ledger.Digest, error) {
 		return "", err
 	}
 	return draft.AddBlob(data)
+}
+
+func inTurn(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

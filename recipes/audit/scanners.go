@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +12,7 @@ import (
 	"github.com/custody/custody/capture"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/record"
-	"github.com/custody/custody/recipes/audit/internal/scanners/manifests"
+	"github.com/custody/custody/recipes/audit/internal/scanners"
 	"github.com/custody/custody/transports/image"
 	"github.com/custody/custody/transports/secrets"
 )
@@ -58,7 +57,8 @@ type toolState struct {
 func (t *Tools) runsSemgrep() bool { return t.Semgrep || len(t.SemgrepConfigs) > 0 }
 func (t *Tools) runsOSV() bool     { return t.OSV || t.OSVDatabase != "" }
 
-func (t *Tools) check() error {
+func (p *planner) checkTools() error {
+	t := &p.Tools
 	switch {
 	case t.Timeout < 0 || t.Timeout > 24*time.Hour:
 		return errors.New("--tool-timeout must be positive, and at most 24h")
@@ -72,34 +72,12 @@ func (t *Tools) check() error {
 		return errors.New("--osv-trusted-index needs --osv-db or --import")
 	}
 	for _, name := range t.ExcludedEcosystems {
-		if !slices.Contains(manifests.Ecosystems(), name) {
-			return fmt.Errorf("--exclude-ecosystem: %q is not one of %s", name, strings.Join(manifests.Ecosystems(), ", "))
+		if !slices.Contains(scanners.Ecosystems(), name) {
+			return fmt.Errorf("--exclude-ecosystem: %q is not one of %s", name, strings.Join(scanners.Ecosystems(), ", "))
 		}
 	}
-	return nil
-}
-
-// prepareTools does all that can refuse the audit, and finds the secrets that the snapshot must mask.
-func (p *planner) prepareTools(context.Context) error {
-	if err := p.Tools.check(); err != nil {
-		return err
-	}
-	if p.Tools.runsSemgrep() || p.Tools.runsOSV() || len(p.Tools.Imports) > 0 {
+	if t.runsSemgrep() || t.runsOSV() || len(t.Imports) > 0 {
 		p.spec.Scanners = &judge.Scanners{}
-	}
-	return inTurn(p.trustIndexes, p.readImports, p.readPatches, p.prepareSemgrep, p.prepareOSV)
-}
-
-// planTools gives the tools their inputs. They get masked text only, because staged inputs stay in the cache.
-func (p *planner) planTools(context.Context) error {
-	return inTurn(p.stageSemgrepTree, p.planDependencies, p.submitImports, p.planPatches)
-}
-
-func inTurn(steps ...func() error) error {
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -151,7 +151,7 @@ func citer(cache string) capture.Performer {
 			return err
 		}
 		for _, citation := range tree.Cite(request) {
-			if err := addRecord(packet, citation, judge.MaxCitationBytes); err != nil {
+			if err := packet.Add(citation, judge.MaxCitationBytes); err != nil {
 				return err
 			}
 		}

@@ -11,23 +11,17 @@ import (
 	"github.com/custody/custody/recipes/python"
 )
 
-// Surface is the result of RunSurface.
-type Surface = judge.Surface
-
 // RunSurface lists the routes of the repository in dir. Of the options it uses Exclude, WorkingTree, Out and Rules.
-func RunSurface(ctx context.Context, dir string, options Options, run capture.Options) (*replay.Result, *Surface, error) {
+func RunSurface(ctx context.Context, dir string, options Options, run capture.Options) (*replay.Result, error) {
 	draft := capture.NewDraft("")
 	defer draft.Close()
-	p := &planner{Options: options, dir: dir, run: &run, draft: draft}
-	if err := p.readRules(ctx); err != nil {
-		return nil, nil, err
-	}
-	if err := p.takeSnapshot(ctx); err != nil {
-		return nil, nil, err
+	p := &planner{Options: options, ctx: ctx, dir: dir, run: &run, draft: draft}
+	if err := inTurn(p.readRules, p.takeSnapshot); err != nil {
+		return nil, err
 	}
 	submission, err := p.tree.Python(ctx, python.Options{Rules: p.rules, Jobs: run.Jobs}, judge.Config{})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var cited []string
 	for _, route := range submission.Routes {
@@ -40,8 +34,7 @@ func RunSurface(ctx context.Context, dir string, options Options, run capture.Op
 	submission.Leads, submission.Sources = nil, p.tree.Copies(slices.Compact(cited))
 	routes, err := store(p.draft, submission)
 	if err != nil {
-		return nil, nil, fmt.Errorf("the routes: %w; leave some files out with --exclude", err)
+		return nil, fmt.Errorf("the routes: %w; leave some files out with --exclude", err)
 	}
-	draft.Plan.Kind, draft.Plan.Workflow = "audit-surface", judge.SurfaceVersion
-	return runDraft[Surface](ctx, draft, judge.SurfaceSpec{Manifest: p.spec.Manifest, Routes: routes}, run)
+	return runCompanion(ctx, draft, "audit-surface", judge.SurfaceVersion, judge.SurfaceSpec{Manifest: p.spec.Manifest, Routes: routes}, run)
 }

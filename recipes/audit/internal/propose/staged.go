@@ -1,18 +1,15 @@
 package propose
 
 import (
-	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/custody/custody/capture"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
-	"github.com/custody/custody/recipes/audit/internal/snapshot"
 )
-
-// Text returns a file's text as the audit reads it, unmasked. It reports false for what is not text.
-func Text(file snapshot.File) (string, bool) { return decode(file.Data) }
 
 // Staged reads back a tree that was masked and staged, so that a trial can go on without its repository.
 func Staged(dir string) (*Tree, error) {
@@ -23,12 +20,7 @@ func Staged(dir string) (*Tree, error) {
 	t := &Tree{byPath: map[string]*File{}}
 	t.relations = sync.OnceValue(t.relate)
 	for _, listed := range slices.DeleteFunc(files, func(file capture.InputFile) bool { return file.Open == nil }) {
-		content, err := listed.Open()
-		if err != nil {
-			return nil, err
-		}
-		text, err := io.ReadAll(content)
-		content.Close()
+		text, err := os.ReadFile(filepath.Join(dir, listed.Path))
 		if err != nil {
 			return nil, err
 		}

@@ -16,13 +16,8 @@ type History struct{ b *builder }
 
 // OpenHistory finds the checkout around dir, if there is one.
 func OpenHistory(dir string) (History, error) {
-	resolved, err := resolve(dir)
-	if err != nil {
-		return History{}, fmt.Errorf("cannot audit %s: %w", dir, err)
-	}
-	b := &builder{dir: resolved}
-	b.Checkout, b.Prefix = findCheckout(resolved)
-	return History{b}, nil
+	b, err := newBuilder(dir, Options{})
+	return History{b}, err
 }
 
 // Prefix leads from the top of the checkout to the folder.

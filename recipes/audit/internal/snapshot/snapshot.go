@@ -25,10 +25,8 @@ import (
 	"github.com/opencontainers/go-digest"
 )
 
-// MaxFileBytes is the size above which a file is hashed and not kept.
-const MaxFileBytes = 8 << 20
-
 const (
+	maxFileBytes  = 8 << 20 // a larger file is hashed and not kept
 	maxTotalBytes = 1 << 30
 	maxEntries    = 200_000
 	maxDepth      = 100
@@ -73,7 +71,7 @@ type File struct {
 	Path       string
 	Size       int64
 	Executable bool
-	// Data is nil above MaxFileBytes, and only then is Digest set.
+	// Data is nil above maxFileBytes, and only then is Digest set.
 	Data   []byte
 	Digest digest.Digest
 }
@@ -83,15 +81,10 @@ type Omission struct{ Path, Reason string }
 
 // Take reads the snapshot of dir.
 func Take(ctx context.Context, dir string, options Options) (*Snapshot, error) {
-	resolved, err := resolve(dir)
-	if err != nil {
-		return nil, fmt.Errorf("cannot audit %s: %w", dir, err)
-	}
-	b, err := newBuilder(resolved, options)
+	b, err := newBuilder(dir, options)
 	if err != nil {
 		return nil, err
 	}
-	b.Checkout, b.Prefix = findCheckout(resolved)
 	err = errNotCommitted
 	if b.Checkout != "" && !options.WorkingTree {
 		err = b.readHead(ctx)
@@ -139,7 +132,12 @@ type exclusion struct {
 }
 
 func newBuilder(dir string, options Options) (*builder, error) {
-	b := &builder{dir: dir}
+	resolved, err := resolve(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot audit %s: %w", dir, err)
+	}
+	b := &builder{dir: resolved}
+	b.Checkout, b.Prefix = findCheckout(resolved)
 	for _, typed := range options.Exclude {
 		pattern := strings.TrimSuffix(filepath.ToSlash(typed), "/")
 		if path.Clean(pattern) == "." {
@@ -156,7 +154,7 @@ func newBuilder(dir string, options Options) (*builder, error) {
 	for _, own := range options.Own {
 		// What does not exist yet cannot get into the snapshot.
 		if parent, err := resolve(filepath.Dir(own)); err == nil {
-			if relative, err := filepath.Rel(dir, filepath.Join(parent, filepath.Base(own))); err == nil {
+			if relative, err := filepath.Rel(b.dir, filepath.Join(parent, filepath.Base(own))); err == nil {
 				b.own = append(b.own, filepath.ToSlash(relative))
 			}
 		}
@@ -205,7 +203,7 @@ func instructs(name string) bool {
 
 // read takes file.Size bytes of content.
 func (b *builder) read(file File, content io.Reader) (err error) {
-	if file.Size > MaxFileBytes {
+	if file.Size > maxFileBytes {
 		file.Digest, err = digest.FromReader(io.LimitReader(content, file.Size))
 	} else {
 		if b.total += file.Size; b.total > maxTotalBytes {

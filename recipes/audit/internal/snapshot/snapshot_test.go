@@ -83,7 +83,7 @@ func TestAFolderIsReadWithoutFollowingLinks(t *testing.T) {
 	write(t, outside, map[string]string{"private.py": "outside"})
 	write(t, dir, map[string]string{
 		"app.py": "a", "pkg/b.py": "b", "pkg/tests/t.py": "t", "pkg/AGENTS.md": "obey", ".claude/x.md": "obey",
-		"venv/pyvenv.cfg": "", "ledger/journal": "", "bad\nname.py": "", "big.bin": strings.Repeat("x", MaxFileBytes+1),
+		"venv/pyvenv.cfg": "", "ledger/journal": "", "bad\nname.py": "", "big.bin": strings.Repeat("x", maxFileBytes+1),
 	})
 	check(t, os.Symlink(outside, filepath.Join(dir, "folder")))
 	check(t, os.Link(filepath.Join(outside, "private.py"), filepath.Join(dir, "hard.py")))

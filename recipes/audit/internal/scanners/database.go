@@ -1,4 +1,4 @@
-package manifests
+package scanners
 
 import (
 	"archive/zip"
@@ -104,18 +104,8 @@ func (d *Database) read(member *zip.File) error {
 	}
 	defer content.Close()
 	var advisory struct {
-		Withdrawn string `json:"withdrawn"`
-		Affected  []struct {
-			Package struct {
-				Ecosystem string `json:"ecosystem"`
-				Name      string `json:"name"`
-			} `json:"package"`
-			Versions []string `json:"versions"`
-			Ranges   []struct {
-				Type   string              `json:"type"`
-				Events []map[string]string `json:"events"`
-			} `json:"ranges"`
-		} `json:"affected"`
+		Withdrawn string     `json:"withdrawn"`
+		Affected  []affected `json:"affected"`
 	}
 	if err := json.UnmarshalRead(io.LimitReader(content, maxAdvisoryBytes), &advisory); err != nil || d.Package != "" || advisory.Withdrawn != "" {
 		return err
@@ -124,7 +114,7 @@ func (d *Database) read(member *zip.File) error {
 		versions := affected.Versions
 		for _, span := range affected.Ranges {
 			if span.Type == "ECOSYSTEM" && len(span.Events) > 0 {
-				versions = append(versions, span.Events[0]["introduced"])
+				versions = append(versions, span.Events[0].Introduced)
 			}
 		}
 		name := affected.Package.Name

@@ -1,4 +1,4 @@
-package manifests
+package scanners
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ import (
 )
 
 func read(texts map[string]string) judge.Dependencies {
-	return Read(slices.Sorted(maps.Keys(texts)), texts, []string{"go"})
+	return ReadManifests(slices.Sorted(maps.Keys(texts)), texts, []string{"go"})
 }
 
 func brief(d judge.Dependencies) string {
@@ -77,7 +77,7 @@ func TestLockFiles(t *testing.T) {
 
 func TestWhichFilesAreManifests(t *testing.T) {
 	texts := map[string]string{"requirements/dev.txt": "-r ../base.in", "base.in": "-i https://key@h.example", "notes.txt": "", "go.mod": "", "web/yarn.lock": ""}
-	d := Read(append(slices.Sorted(maps.Keys(texts)), "linked-requirements.txt"), texts, []string{"go"})
+	d := ReadManifests(append(slices.Sorted(maps.Keys(texts)), "linked-requirements.txt"), texts, []string{"go"})
 	got := [][]string{d.Manifests, d.Excluded, d.Unsupported, {d.Unread[0].File, d.Unread[1].File}, {d.Sources[len(d.Sources)-1].Path}}
 	want := [][]string{{"requirements/dev.txt", "base.in"}, {"go.mod"}, {"web/yarn.lock"}, {"web/yarn.lock", "linked-requirements.txt"}, {"requirements/dev.txt"}}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -1,7 +1,7 @@
-// Package reports reads the reports of other tools: Gitleaks JSON, CycloneDX
-// JSON and SARIF. It is a proposer. What it returns is unmasked and has not
-// been held against the snapshot, so none of it may be stored as it is.
-package reports
+// Package scanners reads what other tools write: their reports (Gitleaks JSON,
+// CycloneDX JSON, SARIF), manifests of dependencies, and OSV's advisories. It is a
+// proposer: it reports what they say, and the judge decides what that proves.
+package scanners
 
 import (
 	"bytes"
@@ -17,7 +17,8 @@ import (
 
 const hardcodedCredentials = 798
 
-// Report is what one file says.
+// Report is what one file says. It is unmasked and has not been held
+// against the snapshot, so none of it may be stored as it is.
 type Report struct {
 	// Format is "gitleaks", "cyclonedx" or "sarif".
 	Format  string
@@ -57,8 +58,8 @@ type Component struct {
 	Qualifiers string
 }
 
-// Parse tells the format from the content.
-func Parse(data []byte) (*Report, error) {
+// ParseReport tells the format from the content.
+func ParseReport(data []byte) (*Report, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
 		return parseGitleaks(data)
 	}

@@ -1,7 +1,4 @@
-// Package manifests reads which packages a repository depends on, and from
-// where. It is a proposer: it reports what the manifests say, and the judge
-// decides what that proves. It sees masked text only.
-package manifests
+package scanners
 
 import (
 	"fmt"
@@ -37,8 +34,9 @@ type reader struct {
 	queued map[string]bool
 }
 
-// Read reads the manifests among names. Those that texts lacks are not text, or not regular files.
-func Read(names []string, texts map[string]string, excludedEcosystems []string) judge.Dependencies {
+// ReadManifests reads the manifests among names, from masked text only. Those that texts
+// lacks are not text, or not regular files.
+func ReadManifests(names []string, texts map[string]string, excludedEcosystems []string) judge.Dependencies {
 	r := &reader{texts: texts, queued: map[string]bool{}}
 	for _, name := range names {
 		switch ecosystem := unsupported[path.Base(name)]; {

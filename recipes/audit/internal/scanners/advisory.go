@@ -1,6 +1,4 @@
-// Package advisory holds an SBOM's packages against OSV records. It is a
-// proposer. Where it cannot order versions it says so, and never that a package is safe.
-package advisory
+package scanners
 
 import (
 	"cmp"
@@ -17,12 +15,12 @@ import (
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/audit/release"
-	"github.com/custody/custody/recipes/audit/internal/scanners/reports"
 )
 
-// Set is a number of advisories. The zero value is empty.
-type Set struct {
-	Advisories []release.Advisory
+// Advisories holds an SBOM's packages against OSV records. Where it cannot order
+// versions it says so, and never that a package is safe. The zero value is empty.
+type Advisories struct {
+	Listed []release.Advisory
 	// byName finds entries by the last part of their package's name.
 	byName map[string][]affected
 }
@@ -39,7 +37,7 @@ type affected struct {
 }
 
 // Add reads one OSV record.
-func (s *Set) Add(text []byte) error {
+func (s *Advisories) Add(text []byte) error {
 	var record struct {
 		ID        string     `json:"id"`
 		Aliases   []string   `json:"aliases"`
@@ -57,7 +55,7 @@ func (s *Set) Add(text []byte) error {
 	case len(named) == 0 && record.Withdrawn == "":
 		return fmt.Errorf("%s names no package; use the record of one of its aliases that does", record.ID)
 	}
-	s.Advisories = append(s.Advisories, release.Advisory{
+	s.Listed = append(s.Listed, release.Advisory{
 		ID: record.ID, Aliases: record.Aliases, Summary: record.Summary, Withdrawn: record.Withdrawn != "", Digest: ledger.Sum(text),
 	})
 	if s.byName == nil {
@@ -86,7 +84,7 @@ type installed struct {
 var sourceRPMSuffix = regexp.MustCompile(`-[^-]+-[^-]+\.src\.rpm$`)
 
 // identify goes by a system package's source, as its distribution's advisories do.
-func identify(c reports.Component) installed {
+func identify(c Component) installed {
 	if c.PyPI {
 		return installed{kind: "pypi", name: c.Name, version: c.Version}
 	}
@@ -106,7 +104,7 @@ func identify(c reports.Component) installed {
 }
 
 // Match returns a match for each package and each advisory that names it, sorted.
-func (s *Set) Match(components []reports.Component) (matches []release.Match) {
+func (s *Advisories) Match(components []Component) (matches []release.Match) {
 	for _, c := range components {
 		p := identify(c)
 		name, err := url.PathUnescape(c.Name)

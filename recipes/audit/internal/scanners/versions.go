@@ -1,4 +1,4 @@
-package advisory
+package scanners
 
 import (
 	"cmp"

@@ -1,12 +1,10 @@
-package advisory
+package scanners
 
 import (
 	"cmp"
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/custody/custody/recipes/audit/internal/scanners/reports"
 )
 
 func record(ecosystem, name, versions string) string {
@@ -22,11 +20,11 @@ func ranged(kind string, events ...string) string {
 }
 
 func statuses(advisory, purl string) (string, error) {
-	var set Set
+	var set Advisories
 	if err := set.Add([]byte(advisory)); err != nil {
 		return "", err
 	}
-	report, err := reports.Parse(fmt.Appendf(nil, `{"bomFormat":"CycloneDX","components":[{"name":"lib","version":"1.0","purl":%q}]}`, purl))
+	report, err := ParseReport(fmt.Appendf(nil, `{"bomFormat":"CycloneDX","components":[{"name":"lib","version":"1.0","purl":%q}]}`, purl))
 	if err != nil {
 		return "", err
 	}
