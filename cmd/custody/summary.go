@@ -57,6 +57,7 @@ func (a *app) printResult(r *replay.Result) error {
 	}
 	a.printIdentity(r)
 	a.printMetrics(r.Summary.Metrics, false)
+	a.printTimesOf(r)
 	a.printGaps(r)
 	switch id := r.Trial.Header.Trial; {
 	case r.Trial.Status() == ledger.StatusOpen:

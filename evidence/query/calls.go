@@ -59,7 +59,14 @@ func (l *loader) addTranscript(run int32, detail any) error {
 		return err
 	}
 	for i, c := range asked.Transcript {
-		l.calls.addOf(run, &call{number: i + 1, model: c.Model, problem: c.Failure, input: c.InputTokens, output: c.OutputTokens, response: c.Answer})
+		messages, err := json.Marshal(c.Messages, lenient)
+		if err != nil {
+			return err
+		}
+		l.calls.addOf(run, &call{
+			number: i + 1, model: c.Model, problem: c.Failure,
+			input: c.InputTokens, output: c.OutputTokens, request: string(messages), response: c.Answer,
+		})
 	}
 	return l.calls.check()
 }

@@ -66,14 +66,40 @@ func appendCell(line []byte, cell any) []byte {
 	return append(line, Text(cell)...)
 }
 
-// Named is a result with the name of its table in a database.
-type Named struct {
+// named is a result with the name of its table in a database.
+type named struct {
 	Name string
 	*Result
 }
 
-// WriteSQLite writes a database with a table for each result.
-func WriteSQLite(w io.Writer, results ...Named) error {
+// WriteSQLite writes a database with the one table result.
+func (r *Result) WriteSQLite(w io.Writer) error { return writeDatabase(w, named{"result", r}) }
+
+var tableNames = []string{"runs", "attempts", "records", "samples", "calls", "findings"}
+
+// Everything is the queries to load for WriteEverything.
+func Everything() []Query {
+	var queries []Query
+	for _, name := range tableNames {
+		queries = append(queries, Query{SQL: "select * from " + name})
+	}
+	return queries
+}
+
+// WriteEverything writes a SQLite database with all the tables.
+func (db *DB) WriteEverything(w io.Writer) error {
+	var results []named
+	for i, q := range Everything() {
+		result, err := db.Run(q)
+		if err != nil {
+			return fmt.Errorf("the table %s: %w", tableNames[i], err)
+		}
+		results = append(results, named{tableNames[i], result})
+	}
+	return writeDatabase(w, results...)
+}
+
+func writeDatabase(w io.Writer, results ...named) error {
 	var file []byte
 	err := engine.Scratch(func(conn *sqlite3.Conn) (err error) {
 		for _, result := range results {
@@ -91,7 +117,7 @@ func WriteSQLite(w io.Writer, results ...Named) error {
 	return err
 }
 
-func (r Named) insertInto(conn *sqlite3.Conn) (err error) {
+func (r named) insertInto(conn *sqlite3.Conn) (err error) {
 	types := make([]string, len(r.Columns))
 	declarations := uniqueNames(r.Columns, engine.Fold)
 	for i, name := range declarations {

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -164,20 +165,27 @@ func (l *loader) addFile(run int32, file output, siblings []output) error {
 	return nil
 }
 
-// nameTrials gives a trial with no name its ID or, where that would not tell it from another, its path.
+// nameTrials gives a trial with no name the first that tells it from the others: its ID, its file's name, or its path.
 func (l *loader) nameTrials(trials []Evidence) {
-	ids := make([]string, len(trials))
-	count := map[string]int{}
-	for i, t := range l.db.trials {
-		if t.verified != nil {
-			ids[i] = t.verified.Trial.Header.Trial
+	id := func(i int) string {
+		if verified := l.db.trials[i].verified; verified != nil {
+			return verified.Trial.Header.Trial
 		}
-		count[cmp.Or(t.name, ids[i])]++
+		return ""
+	}
+	file := func(i int) string { return strings.TrimSuffix(filepath.Base(trials[i].Source.Path), ".custody") }
+	for _, candidate := range []func(int) string{id, file} {
+		count := map[string]int{}
+		for i, t := range l.db.trials {
+			count[cmp.Or(t.name, candidate(i))]++
+		}
+		for i, t := range l.db.trials {
+			if t.name == "" && count[candidate(i)] == 1 {
+				t.name = candidate(i)
+			}
+		}
 	}
 	for i, t := range l.db.trials {
-		if count[ids[i]] > 1 {
-			ids[i] = ""
-		}
-		t.name = cmp.Or(t.name, ids[i], trials[i].Source.Path)
+		t.name = cmp.Or(t.name, trials[i].Source.Path)
 	}
 }

@@ -85,6 +85,25 @@ func (db *DB) Verified(name string) (*evidence.Verified, error) {
 	return nil, fmt.Errorf("no evidence is named %q", name)
 }
 
+// Check fails if a trial does not verify, or would be counted twice.
+func (db *DB) Check() error {
+	for i, t := range db.trials {
+		if t.err != nil {
+			return &EvidenceError{t.name, t.err}
+		}
+		for _, earlier := range db.trials[:i] {
+			receipt := t.verified.Trial.ReceiptDigest
+			if t.verified.Source.Path == earlier.verified.Source.Path || (receipt != "" && receipt == earlier.verified.Trial.ReceiptDigest) {
+				return fmt.Errorf("%s and %s are the same trial, whose rows would count twice", earlier.verified.Source.Path, t.verified.Source.Path)
+			}
+			if t.name == earlier.name {
+				return fmt.Errorf("two trials are named %s", t.name)
+			}
+		}
+	}
+	return nil
+}
+
 // Run runs a query that was given to Load, or another that names no more columns.
 func (db *DB) Run(q Query) (*Result, error) {
 	limits := engine.LimitsFor(db.rowsWithin(q))

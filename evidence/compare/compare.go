@@ -1,0 +1,232 @@
+// Package compare answers the usual questions about roles, or about trials role
+// by role: which is faster, which solves more, which scores higher, which detects more.
+//
+// Every number comes from a query, which the Comparison holds, so a claim can state it.
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/evidence/query"
+)
+
+// Options choose what to compare. With none, the evidence decides.
+type Options struct {
+	// Metric is the one column to compare.
+	Metric string
+	// By is a tag, or another column, for each of whose values there is a separate comparison.
+	By string
+	// Baseline is the role, or the evidence, that the others are compared with. By default it is the first.
+	Baseline string
+	// TimesOnly leaves out metrics and evaluation logs.
+	TimesOnly bool
+}
+
+// Comparison is the answer. A side is a role or, among several trials, a trial.
+// A part is what the sides are compared within, such as one value of Options.By.
+type Comparison struct {
+	Evidence []Trial      `json:"evidence"`
+	Tasks    []Tasks      `json:"tasks"`
+	Timings  []Timings    `json:"timings"`
+	Scores   []Scores     `json:"scores"`
+	Juliet   []Detections `json:"juliet"`
+	// Notes say what qualifies all of it.
+	Notes   []string    `json:"notes"`
+	Queries []Statement `json:"queries"`
+}
+
+// Trial is one piece of evidence.
+type Trial struct {
+	Name   string   `json:"name"`
+	Status string   `json:"status"`
+	Labels []string `json:"labels"`
+	// Superseded counts the earlier attempts, which no number includes.
+	Superseded int `json:"superseded"`
+}
+
+// Statement is a query that gave some of the numbers.
+type Statement struct {
+	Gives string `json:"gives"`
+	SQL   string `json:"sql"`
+}
+
+// Estimate is a value with its 95% interval, which is nil where there are too few values for one.
+type Estimate struct {
+	Value float64  `json:"value"`
+	Low   *float64 `json:"low"`
+	High  *float64 `json:"high"`
+}
+
+// Verdict says how a side stands against the baseline.
+type Verdict string
+
+// The verdicts. The baseline's own is "".
+const (
+	Faster      Verdict = "faster"
+	Slower      Verdict = "slower"
+	Higher      Verdict = "higher"
+	Lower       Verdict = "lower"
+	WithinNoise Verdict = "within_noise"
+	TooFew      Verdict = "too_few_runs"
+	// FailedMore withholds a verdict that would flatter the side, or the baseline, which failed where the other passed.
+	FailedMore         Verdict = "failed_more"
+	BaselineFailedMore Verdict = "baseline_failed_more"
+)
+
+const (
+	// fewestToTell is how many pairs an interval needs before it decides anything.
+	fewestToTell = 3
+	// fewestToDismiss is how many it needs before finding nothing is worth saying.
+	fewestToDismiss = 5
+)
+
+type span struct{ low, high float64 }
+
+// judge places an interval of so many pairs against the values that mean no difference.
+func judge(e *Estimate, none span, pairs int, above, below Verdict) Verdict {
+	switch {
+	case e == nil || e.Low == nil || e.High == nil || pairs < fewestToTell:
+		return TooFew
+	case *e.Low > none.high:
+		return above
+	case *e.High < none.low:
+		return below
+	case pairs < fewestToDismiss:
+		return TooFew
+	}
+	return WithinNoise
+}
+
+// comparer holds what all the sections share.
+type comparer struct {
+	*Comparison
+	db   *query.DB
+	opts Options
+	layout
+	survey
+}
+
+// Compare verifies each trial once, and compares.
+func Compare(trials []query.Evidence, opts Options) (*Comparison, error) {
+	c := &comparer{Comparison: new(Comparison), db: query.Load(trials, needs(opts)...), opts: opts}
+	for _, step := range []func() error{c.surveyTrials, c.surveyRuns, c.layOut, c.addSections} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return c.Comparison, nil
+}
+
+// needs tells Load which columns any section may read.
+func needs(opts Options) []query.Query {
+	needs := []query.Query{{SQL: "runs attempts superseded status reason passed broken wall_s cpu_s limit_s cwe tool testcase"}}
+	for _, name := range []string{opts.Metric, opts.By} {
+		needs = append(needs, query.Query{SQL: query.Spell(name)})
+	}
+	if opts.Metric == "" && !opts.TimesOnly {
+		needs = append(needs, query.EveryMetric)
+	}
+	if (opts.Metric == "" && !opts.TimesOnly) || opts.Metric == sampleScore {
+		needs = append(needs, query.Query{SQL: "samples task model sample scorer score"})
+	}
+	return needs
+}
+
+func (c *comparer) addSections() error {
+	if c.opts.Metric != "" {
+		return c.addMetric(c.opts.Metric)
+	}
+	if c.juliet {
+		return c.addDetections()
+	}
+	if c.limited || c.failures {
+		if err := c.addTimes(c.limitedColumn()); err != nil {
+			return err
+		}
+		return c.addOthersThanTimes()
+	}
+	if err := c.addOthersThanTimes(); err != nil || len(c.Scores) > 0 {
+		return err
+	}
+	return c.addTimes(c.limitedColumn())
+}
+
+func (c *comparer) addOthersThanTimes() error {
+	if c.opts.TimesOnly {
+		return nil
+	}
+	if err := c.addSamples(); err != nil {
+		c.note("Evaluation logs are left out: %v.", err)
+	}
+	for _, column := range c.columns {
+		if strings.HasPrefix(column.Name, "metric.") {
+			if err := c.addColumn(column.Name); err != nil {
+				return err
+			}
+		}
+	}
+	if c.failures && !c.limited {
+		return c.addScores(c.ofRuns("passed"))
+	}
+	return nil
+}
+
+// addTimes says who solved what, before any time, so that a failure is seen first.
+func (c *comparer) addTimes(column string) error {
+	if c.failures || !c.timed {
+		if err := c.addTasks(column); err != nil {
+			return err
+		}
+	}
+	return c.addTimings(column)
+}
+
+func (c *comparer) addMetric(name string) error {
+	column, err := c.resolve(name)
+	switch {
+	case err != nil && name == sampleScore:
+		if err := c.addSamples(); err != nil || len(c.Scores) > 0 {
+			return err
+		}
+		return errors.New("--metric score: no output is an evaluation's log, and no metric has that name")
+	case err != nil:
+		return fmt.Errorf("--metric: %w", err)
+	case isTime(column):
+		return c.addTimes(column)
+	}
+	return c.addColumn(column)
+}
+
+// addColumn compares a cost by ratios, which weigh small and large cases alike, and a score by differences.
+func (c *comparer) addColumn(column string) error {
+	least, err := c.ask("select min(" + query.Spell(column) + ") > 0 as positive from runs")
+	if err != nil {
+		return err
+	}
+	isCost := column == "peak_bytes" || (c.timed && column != "passed")
+	if isCost && least[0].count("positive") == 1 {
+		return c.addTimings(column)
+	}
+	return c.addScores(c.ofRuns(column))
+}
+
+// resolve gives a column's full name.
+func (c *comparer) resolve(name string) (string, error) {
+	result, err := c.db.Run(query.Query{SQL: "select " + query.Spell(name) + " from runs limit 0"})
+	if err != nil {
+		return "", err
+	}
+	if len(result.Read) == 0 || len(result.Read[0].Columns) == 0 {
+		return "", fmt.Errorf("%s is no column of runs", name)
+	}
+	return result.Read[0].Columns[0], nil
+}
+
+func (c *comparer) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(c.Notes, text) {
+		c.Notes = append(c.Notes, text)
+	}
+}

@@ -1,0 +1,152 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Scores compares a number over the runs, or samples, in which every side has one.
+type Scores struct {
+	Part     string `json:"part"`
+	Column   string `json:"column"`
+	Baseline string `json:"baseline"`
+	// Over names what is taken as independent: cases, samples or repetitions. Pairs counts those.
+	Over  string  `json:"over"`
+	Pairs int     `json:"pairs"`
+	Sides []Score `json:"sides"`
+}
+
+// Score is one side's mean, and its paired difference from the baseline's.
+type Score struct {
+	Name       string    `json:"name"`
+	Mean       *float64  `json:"mean"`
+	StdErr     *float64  `json:"stderr"`
+	Difference *Estimate `json:"difference"`
+	Verdict    Verdict   `json:"verdict"`
+	// Runs counts all the side's runs, Missing those with no value, and LeftOut those and the ones that another side lacks.
+	Runs    int `json:"runs"`
+	Missing int `json:"missing"`
+	LeftOut int `json:"left_out"`
+	// Failed counts the runs that are in the mean although they did not pass.
+	Failed int `json:"failed"`
+	// PassAt is set where each value is 0 or 1, and cases are repeated.
+	PassAt []PassAt `json:"pass_at"`
+}
+
+// PassAt is the chance that one of K tries passes, as a mean over the cases.
+type PassAt struct {
+	K     int     `json:"k"`
+	Value float64 `json:"value"`
+}
+
+const scoredSQL = `, marked as (
+  select *, count(x) over of_run = sides as shared, max(iif(side = baseline, x, null)) over of_run as base
+  from points join sides using (part, side)
+  window of_run as (partition by part, case_name, repetition)
+)`
+
+const meansSQL = `, means as (
+  select part, side, count(*) as pairs, avg(x) as mean, stderr(x) as stderr, avg(d) as difference, ci_low(d) as low, ci_high(d) as high
+  from (select part, side, avg(x) as x, avg(x - base) as d from marked where shared group by part, side, {unit}) group by part, side
+), counts as (
+  select part, side, count(*) as runs, count(*) - count(x) as missing, sum(not shared) as left_out, sum(shared and not passed) as failed,
+    min(x in (0, 1)) as binary, max(repetition) as repetitions
+  from marked group by part, side
+)
+select part, side, baseline, pairs, mean, stderr, difference, low, high, runs, missing, left_out, failed, binary, repetitions
+from sides join counts using (part, side) left join means using (part, side) order by place`
+
+const passAtSQL = `
+select part, side, value as k, avg(pass_at(value, n, c)) as pass_at
+from (select part, side, count(*) as n, sum(x = 1) as c from marked where shared group by part, side, case_name), json_each('[1, 2, 5, 10, 20, 50, 100]')
+group by part, side, k having k <= min(n)`
+
+// fewestBinary is how many cases must all go one way before that is beyond chance. Their interval has no width.
+const fewestBinary = 6
+
+func (c *comparer) addScores(from source) error {
+	const admitted = "count(x) > 0"
+	over, unit := from.noun, "case_name"
+	if from.byRepetition {
+		over, unit = "repetitions", "repetition"
+	}
+	scored := c.prelude(from, admitted) + scoredSQL
+	rows, err := c.state(from.column, scored+fill(meansSQL, "{unit}", unit))
+	if err != nil {
+		return err
+	}
+	passAt := map[[2]string][]PassAt{}
+	if slices.ContainsFunc(rows, func(r row) bool { return r.count("binary") == 1 && r.count("repetitions") > 1 }) {
+		estimates, err := c.state("pass@k of "+from.column, scored+passAtSQL)
+		if err != nil {
+			return err
+		}
+		for _, r := range estimates {
+			key := [2]string{r.text("part"), r.text("side")}
+			passAt[key] = append(passAt[key], PassAt{r.count("k"), *r.number("pass_at")})
+		}
+	}
+	for _, part := range byPart(rows) {
+		first := part[0]
+		scores := Scores{Part: first.text("part"), Column: from.column, Baseline: first.text("baseline"), Over: over, Pairs: first.count("pairs")}
+		binary := !slices.ContainsFunc(part, func(r row) bool { return r.count("binary") == 0 })
+		for _, r := range part {
+			side := scores.side(r, binary)
+			if binary {
+				side.PassAt = passAt[[2]string{scores.Part, side.Name}]
+			}
+			scores.Sides = append(scores.Sides, side)
+		}
+		c.Scores = append(c.Scores, scores)
+	}
+	return c.noteRefused(from, admitted, "no run has a value")
+}
+
+func (s *Scores) side(r row, binary bool) Score {
+	side := Score{
+		Name: r.text("side"), Mean: r.number("mean"), StdErr: r.number("stderr"),
+		Runs: r.count("runs"), Missing: r.count("missing"), LeftOut: r.count("left_out"),
+	}
+	if s.Column != "passed" {
+		side.Failed = r.count("failed")
+	}
+	if side.Name == s.Baseline {
+		return side
+	}
+	side.Difference = r.estimate("difference")
+	side.Verdict = judge(side.Difference, span{}, s.Pairs, Higher, Lower)
+	if binary && s.Pairs < fewestBinary {
+		side.Verdict = TooFew
+	}
+	return side
+}
+
+// sampleScore is the column of the table samples.
+const sampleScore = "score"
+
+const samplesSQL = `select part, side, case_name, row_number() over (partition by part, side, case_name order by position) as repetition, x, passed, position
+  from (select %s as part, %s as side, s.sample as case_name, s.score as x, passed, s._rowid_ as position
+    from samples s join runs using (evidence, role, case_name, repetition) where s.scorer is not null)`
+
+const logsSQL = `select count(score) as scored, sum(scorer is null) as unscored,
+  count(distinct json_array(evidence, role, model)) > count(distinct json_array(evidence, role)) as several_models from samples`
+
+// addSamples compares the logs of Inspect and lm-evaluation-harness, by task and scorer. An epoch is a repetition.
+func (c *comparer) addSamples() error {
+	logs, err := c.ask(logsSQL)
+	if err != nil {
+		return err
+	}
+	if unscored := logs[0].count("unscored"); unscored > 0 {
+		c.note("%d samples were never scored, and are left out.", unscored)
+	}
+	if logs[0].count("scored") == 0 {
+		return nil
+	}
+	side := c.side
+	if logs[0].count("several_models") == 1 {
+		side += " || ' ' || coalesce(s.model, '')"
+	}
+	parts := append(slices.Clone(c.parts), "coalesce(s.task, '')", "s.scorer")
+	return c.addScores(source{column: sampleScore, points: fmt.Sprintf(samplesSQL, joined(parts), side), noun: "samples"})
+}
