@@ -58,7 +58,7 @@ func Redraft(from *replay.Result, cache string, sources map[string]string) (*Dra
 		if err == nil {
 			err = Stage(manifest, cache, locator(from.Trial, sources[name]))
 		}
-		if errors.Is(err, errNotCached) {
+		if errors.Is(err, ErrNotCached) {
 			return nil, &MissingInputError{Name: name}
 		}
 		if err != nil {

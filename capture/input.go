@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -24,7 +25,14 @@ type InputFile struct {
 	// link to Link or, with neither, an empty folder.
 	Open func() (io.ReadCloser, error)
 	Link string
+
+	// info is set for what is on the host. A file whose Open is replaced must lose it.
+	info fs.FileInfo
+	// parent is the folder that it was listed in, or nil at the top.
+	parent *InputFile
 }
+
+func (f *InputFile) isFolder() bool { return f.Open == nil && f.Link == "" }
 
 // DataFile is an input's file with the given content.
 func DataFile(path string, data []byte) InputFile {
@@ -33,108 +41,100 @@ func DataFile(path string, data []byte) InputFile {
 
 // HostFile is an input's file whose content is at hostPath.
 func HostFile(path, hostPath string) InputFile {
-	return InputFile{Path: path, Open: func() (io.ReadCloser, error) { return os.Open(hostPath) }}
-}
-
-// ListFiles lists the file or folder at root. Links inside it are kept as
-// links. It leaves out .git and the folders in skip.
-func ListFiles(root string, skip ...string) ([]InputFile, error) {
-	root, err := filepath.EvalSymlinks(root)
+	info, err := os.Stat(hostPath)
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", hostPath) // opening a pipe would wait for ever
+	}
 	if err != nil {
-		return nil, err
+		return InputFile{Path: path, Open: func() (io.ReadCloser, error) { return nil, err }}
 	}
-	var skipped []fs.FileInfo
-	for _, dir := range skip {
-		if info, err := os.Stat(dir); err == nil {
-			skipped = append(skipped, info)
-		}
-	}
-	var files []InputFile
-	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		if name != root && (entry.Name() == ".git" || slices.ContainsFunc(skipped, func(s fs.FileInfo) bool { return os.SameFile(s, info) })) {
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		}
-		if len(files) == maxInputFiles {
-			return errTooManyFiles
-		}
-		file, err := describe(root, name, info.Mode())
-		// A folder is listed only while nothing in it is.
-		if last := len(files) - 1; last >= 0 && files[last].Open == nil && files[last].Link == "" &&
-			(files[last].Path == "." || strings.HasPrefix(file.Path, files[last].Path+"/")) {
-			files = files[:last]
-		}
-		files = append(files, file)
-		return err
-	})
-	return files, err
+	return InputFile{Path: path, Open: opener(hostPath), info: info}
 }
 
-func describe(root, name string, mode fs.FileMode) (file InputFile, err error) {
-	relative, err := filepath.Rel(root, name)
-	file.Path = filepath.ToSlash(relative)
-	switch {
-	case err != nil, mode.IsDir():
-	case mode.IsRegular():
-		file = HostFile(file.Path, name)
-		file.Executable = mode&0o100 != 0
-	case mode&fs.ModeSymlink != 0:
-		file.Link, err = os.Readlink(name)
-	default:
-		err = fmt.Errorf("%q is a socket, pipe or device, which cannot be pinned; move it out of the input", name)
-	}
-	return file, err
+func opener(hostPath string) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) { return os.Open(hostPath) }
 }
 
 // AddInput hashes the files, stages them in the cache and adds them to the plan
 // with the License and Source of about. From then on units see those bytes only.
 func (d *Draft) AddInput(name string, files []InputFile, about record.Input) (record.Manifest, error) {
-	if err := ledger.CheckName("input name", name); err != nil {
-		return nil, err
+	return d.addInput(name, files, about, false)
+}
+
+// AddOrderedInput is AddInput that also pins which of the files from ListFiles is newer than which.
+func (d *Draft) AddOrderedInput(name string, files []InputFile, about record.Input) (record.Manifest, error) {
+	return d.addInput(name, files, about, true)
+}
+
+func (d *Draft) addInput(name string, files []InputFile, about record.Input, ordered bool) (record.Manifest, error) {
+	about.Files = len(files)
+	files = sortedByPath(files)
+	var ranks []int
+	if ordered {
+		files, ranks = rankByTime(files)
 	}
-	manifest, err := d.addInput(name, files, about)
+	manifest, err := hashAll(files, d.cache)
 	if err != nil {
 		return nil, fmt.Errorf("input %s: %w", name, err)
 	}
-	return manifest, nil
+	for i, rank := range ranks {
+		manifest[i].Order = rank
+	}
+	from := origin{
+		open:     func(i int, _ record.Entry) (io.ReadCloser, error) { return files[i].Open() },
+		modified: func(i int) time.Time { return files[i].modified() },
+	}
+	return manifest, d.pin(name, manifest, about, from)
 }
 
-func (d *Draft) addInput(name string, files []InputFile, about record.Input) (record.Manifest, error) {
-	if len(files) > maxInputFiles {
+// AddStaged adds an input whose manifest is known. Open gives what the cache lacks, as for Stage.
+func (d *Draft) AddStaged(name string, manifest record.Manifest, about record.Input, open func(int, record.Entry) (io.ReadCloser, error)) error {
+	about.Files = len(manifest)
+	return d.pin(name, manifest, about, origin{open: open})
+}
+
+func (d *Draft) pin(name string, manifest record.Manifest, about record.Input, from origin) error {
+	if err := ledger.CheckName("input name", name); err != nil {
+		return err
+	}
+	encoded, err := stage(manifest, d.cache, from)
+	if err == nil {
+		about.Bytes = totalSize(manifest)
+		about.Manifest, err = d.AddBlob(encoded)
+	}
+	if err != nil {
+		return fmt.Errorf("input %s: %w", name, err)
+	}
+	d.Plan.Inputs[name] = about
+	return nil
+}
+
+func sortedByPath(files []InputFile) []InputFile {
+	files = slices.Clone(files)
+	slices.SortFunc(files, func(a, b InputFile) int { return strings.Compare(a.Path, b.Path) })
+	return files
+}
+
+// Hash returns the files' manifest. It reads only those that the cache does not recognise.
+func Hash(files []InputFile, cache string) (record.Manifest, error) {
+	return hashAll(sortedByPath(files), cache)
+}
+
+func hashAll(files []InputFile, cache string) (record.Manifest, error) {
+	if len(files) > MaxInputFiles {
 		return nil, errTooManyFiles
 	}
-	files = slices.SortedFunc(slices.Values(files), func(a, b InputFile) int { return strings.Compare(a.Path, b.Path) })
+	known := openDigests(cache)
+	defer known.save()
 	manifest := make(record.Manifest, len(files))
 	err := inParallel(len(files), func(i int) (err error) {
-		file := files[i]
+		file := &files[i]
 		manifest[i] = record.Entry{Path: record.Bytes(file.Path), Executable: file.Executable, Link: record.Bytes(file.Link)}
 		if file.Open != nil {
-			manifest[i].Digest, manifest[i].Size, err = copyHashed(io.Discard, file.Open)
+			manifest[i].Digest, manifest[i].Size, err = known.hash(file.info, file.Open)
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	if err := Stage(manifest, d.cache, func(i int, _ record.Entry) (io.ReadCloser, error) { return files[i].Open() }); err != nil {
-		return nil, err
-	}
-	encoded, err := ledger.Encode(manifest)
-	if err != nil {
-		return nil, err
-	}
-	about.Files, about.Bytes = len(manifest), totalSize(manifest)
-	about.Manifest, err = d.AddBlob(encoded)
-	d.Plan.Inputs[name] = about
 	return manifest, err
 }
 
@@ -152,7 +152,8 @@ func (d *Draft) EmbedInput(name string, files map[string][]byte, about record.In
 	return err
 }
 
-var errNotCached = errors.New("not in the cache")
+// ErrNotCached says that a file to be staged is not to be had.
+var ErrNotCached = errors.New("not in the cache")
 
 // locator finds an input's files under hostPath, if given, or among the trial's blobs.
 func locator(trial *ledger.Trial, hostPath string) func(int, record.Entry) (io.ReadCloser, error) {
@@ -162,7 +163,7 @@ func locator(trial *ledger.Trial, hostPath string) func(int, record.Entry) (io.R
 		}
 		data, err := trial.Blob(entry.Digest)
 		if err != nil {
-			return nil, errNotCached
+			return nil, ErrNotCached
 		}
 		return io.NopCloser(bytes.NewReader(data)), nil
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/custody/custody/oracle/record"
 )
 
-func stage(t *testing.T, cache, root string) (record.Input, record.Manifest) {
+func stageFolder(t *testing.T, cache, root string) (record.Input, record.Manifest) {
 	t.Helper()
 	files, err := ListFiles(root)
 	must(t, err)
@@ -37,7 +37,7 @@ func TestStagingRemovesAbandonedCopies(t *testing.T) {
 		must(t, os.MkdirAll(filepath.Join(inputs, name, "root"), 0o755))
 		must(t, os.Chtimes(filepath.Join(inputs, name), time.Time{}, time.Now().Add(-age)))
 	}
-	input, _ := stage(t, cache, t.TempDir())
+	input, _ := stageFolder(t, cache, t.TempDir())
 	left, err := fs.Glob(os.DirFS(inputs), "*")
 	must(t, err)
 	if diff := cmp.Diff([]string{".staging-busy", input.Manifest.Encoded(), "whole"}, left); diff != "" {
@@ -51,7 +51,7 @@ func TestStagingKeepsAnyNameAndRepairsTheCache(t *testing.T) {
 		os.MkdirAll(root+"/empty", 0o700), os.MkdirAll(root+"/.git", 0o700), os.MkdirAll(root+"/sub dir", 0o700),
 		os.WriteFile(root+"/sub dir/é\xff\n", []byte("a\r\n"), 0o600), os.WriteFile(root+"/tool", nil, 0o700), os.Symlink("/usr", root+"/link"),
 	))
-	input, manifest := stage(t, cache, root)
+	input, manifest := stageFolder(t, cache, root)
 	want := record.Manifest{
 		{Path: "empty"}, {Path: "link", Link: "/usr"},
 		{Path: "sub dir/é\xff\n", Digest: ledger.Sum([]byte("a\r\n")), Size: 3}, {Path: "tool", Digest: ledger.Sum(nil), Executable: true},
@@ -68,8 +68,8 @@ func TestStagingKeepsAnyNameAndRepairsTheCache(t *testing.T) {
 		"removed": func() error { return os.Remove(staged + "/link") },
 	} {
 		must(t, damage())
-		stage(t, cache, root)
-		if again, _ := stage(t, t.TempDir(), staged); again != input {
+		stageFolder(t, cache, root)
+		if again, _ := stageFolder(t, t.TempDir(), staged); again != input {
 			t.Errorf("a file %s in the cache was left so", name)
 		}
 	}

@@ -93,6 +93,9 @@ func (v *Verified) protocol() Level {
 func (v *Verified) pinning() Level {
 	level := Level{Name: "pinning", State: "ok"}
 	parts := []string{fmt.Sprintf("inputs by digest: %d", len(v.Plan.Inputs))}
+	if links := v.Plan.OutsideLinks; len(links) > 0 {
+		parts = append(parts, fmt.Sprintf("links that leave them: %.200q", links))
+	}
 	for _, name := range slices.Sorted(maps.Keys(v.Plan.Runtimes)) {
 		if runtime := v.Plan.Runtimes[name]; runtime.Image == record.Host {
 			level.State = "partial"

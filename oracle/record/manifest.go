@@ -12,4 +12,10 @@ type Entry struct {
 	Size       int64         `json:"size,omitzero"`
 	Executable bool          `json:"executable,omitzero"`
 	Link       Bytes         `json:"link,omitzero"`
+	// Order ranks the entry's time of modification, from 1 for the oldest, in an input where
+	// tools such as make may compare them. Such a manifest may list folders that are not empty.
+	Order int `json:"order,omitzero" since:"2"`
 }
+
+// IsFolder reports whether the entry is neither a file nor a link.
+func (e Entry) IsFolder() bool { return e.Digest == "" && e.Link == "" }

@@ -26,6 +26,8 @@ type Plan struct {
 	Runtimes map[string]Runtime `json:"runtimes"`
 	Inputs   map[string]Input   `json:"inputs"`
 	Blobs    []digest.Digest    `json:"blobs"`
+	// OutsideLinks names, as INPUT/PATH, the first links that lead to something which no input pins.
+	OutsideLinks []Bytes `json:"outside_links,omitempty" since:"2"`
 	// Serial runs one unit at a time, whatever the job count.
 	Serial bool `json:"serial,omitzero"`
 	// CallsModels says that some step is given a model; see WithModel.

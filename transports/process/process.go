@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Prepare makes inputs, scratch and tmp in root. The inputs are copies,
@@ -34,7 +36,10 @@ func copyInput(source, target string) error {
 		return err
 	}
 	if info.IsDir() {
-		return os.CopyFS(target, os.DirFS(source))
+		if err := os.CopyFS(target, os.DirFS(source)); err != nil {
+			return err
+		}
+		return copyTimes(source, target)
 	}
 	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 		return err
@@ -50,6 +55,20 @@ func copyInput(source, target string) error {
 	}
 	_, err = io.Copy(to, from)
 	return errors.Join(err, to.Close())
+}
+
+// copyTimes keeps which file is newer than which, for tools such as make.
+func copyTimes(source, target string) error {
+	return fs.WalkDir(os.DirFS(source), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() == fs.ModeSymlink {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		return os.Chtimes(filepath.Join(target, name), time.Time{}, info.ModTime())
+	})
 }
 
 var (

@@ -57,7 +57,7 @@ func (d downloader) get(ctx context.Context, cacheDir string, pin Pin, fetch boo
 	if err := pin.validate(); err != nil {
 		return "", err
 	}
-	path := cachePath(cacheDir, pin)
+	path := CachePath(cacheDir, pin)
 	err := Check(path, pin)
 	switch {
 	case err == nil:
@@ -76,7 +76,8 @@ func (d downloader) get(ctx context.Context, cacheDir string, pin Pin, fetch boo
 	}
 }
 
-func cachePath(cacheDir string, pin Pin) string {
+// CachePath is where Get keeps the pinned file. Nothing says that it is there, or intact.
+func CachePath(cacheDir string, pin Pin) string {
 	return filepath.Join(cacheDir, "sources", "sha256", pin.SHA256)
 }
 

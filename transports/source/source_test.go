@@ -57,7 +57,7 @@ func TestGetDownloadsOnlyWhenAllowedAndChecksEveryUse(t *testing.T) {
 	step(true, nil, 1)
 	step(false, nil, 1)
 	step(true, nil, 1)
-	if err := os.WriteFile(cachePath(cache, pin), []byte(strings.ToUpper(content)), 0o644); err != nil {
+	if err := os.WriteFile(CachePath(cache, pin), []byte(strings.ToUpper(content)), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	step(false, errMismatch, 1)

@@ -58,6 +58,7 @@ func Plan(ctx context.Context, base *planner.Planner) (err error) {
 	if err := p.Describe(common, judge.Name, check.ExactOutput, check.PairClasses, check.OutputChecks, check.Statistics); err != nil {
 		return err
 	}
+	p.Worked = p.workedInputs()
 	if p.manifests, err = p.AddInputs(ctx, common); err != nil {
 		return err
 	}

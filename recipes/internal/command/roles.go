@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/recipes/internal/planner"
@@ -94,7 +95,7 @@ func (p *drafter) removeStale(outputs []string) {
 	for i, copied := range p.copies {
 		role, remove := &p.spec.Roles[i], []string{"rm", "-f", "--"}
 		for _, output := range outputs {
-			if _, stale := findEntry(p.manifests[copied], output); stale {
+			if _, stale := capture.FindEntry(p.manifests[copied], output); stale {
 				remove = append(remove, role.Dir+"/"+output)
 			}
 		}

@@ -28,11 +28,14 @@ type Input struct {
 	License string `toml:"license"`
 	// Exclude holds globs of the files and folders to leave out.
 	Exclude []string `toml:"exclude"`
+	// FollowLinks pins what its links to elsewhere lead to. By default only the transport process does so.
+	FollowLinks *bool `toml:"follow_links"`
 }
 
 // AddInputs hashes and stages the recipe's inputs, and returns their manifests.
 func (p *Planner) AddInputs(ctx context.Context, c *Common) (map[string]record.Manifest, error) {
 	manifests := map[string]record.Manifest{}
+	p.inputs = c.Inputs
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
 		var err error
 		if manifests[name], err = p.addInput(ctx, name, c.Inputs[name]); err != nil {
@@ -54,6 +57,9 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.M
 		return nil, errors.New("an input with a url or a size needs its sha256")
 	case path != "":
 	case in.URL != "":
+		if path = source.CachePath(p.Cache, pin); p.fits(capture.HostFile(".", path), pin) {
+			break
+		}
 		if path, err = source.Get(ctx, p.Cache, pin, p.Fetch); err != nil {
 			return nil, err
 		}
@@ -68,15 +74,24 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.M
 	if in.SHA256 != "" {
 		return p.AddPinned(name, map[string]Pinned{".": {path, pin}}, about)
 	}
-	files, err := p.listFiles(name, path, in.Exclude)
+	files, err := p.listFiles(name, path, in)
 	if err != nil {
 		return nil, err
+	}
+	if p.Worked[name] || slices.ContainsFunc(files, isMakefile) {
+		return p.Draft.AddOrderedInput(name, files, about)
 	}
 	return p.Draft.AddInput(name, files, about)
 }
 
+// isMakefile marks an input whose times matter though no role says so: a script may copy it, or run make -C in it.
+func isMakefile(file capture.InputFile) bool {
+	return slices.Contains([]string{"GNUmakefile", "Makefile", "makefile", "build.ninja"}, file.Path)
+}
+
 // listFiles lists the files under root that no glob excludes.
-func (p *Planner) listFiles(name, root string, exclude []string) ([]capture.InputFile, error) {
+func (p *Planner) listFiles(name, root string, in Input) ([]capture.InputFile, error) {
+	exclude := in.Exclude
 	globs, unread := make([]string, len(exclude)), []string{p.Ledger, p.Cache}
 	for i, glob := range exclude {
 		if globs[i] = path.Clean("/" + glob)[1:]; !doublestar.ValidatePattern(globs[i]) || slices.Contains(strings.Split(glob, "/"), "..") {
@@ -88,17 +103,20 @@ func (p *Planner) listFiles(name, root string, exclude []string) ([]capture.Inpu
 			unread = append(unread, named)
 		}
 	}
-	files, err := capture.ListFiles(root, unread...)
-	if err != nil {
-		return nil, err
-	}
 	under := func(glob string) func(capture.InputFile) bool {
 		return func(f capture.InputFile) bool {
 			return doublestar.MatchUnvalidated(glob, f.Path) || doublestar.MatchUnvalidated(glob+"/**", f.Path)
 		}
 	}
-	for _, glob := range globs {
-		files = slices.DeleteFunc(files, under(glob))
+	files, err := p.listLinked(name, root, in.FollowLinks, func(at, hostPath string) ([]capture.InputFile, error) {
+		files, err := capture.ListFilesAs(at, hostPath, unread...)
+		for _, glob := range globs {
+			files = slices.DeleteFunc(files, under(glob))
+		}
+		return files, err
+	})
+	if err != nil {
+		return nil, err
 	}
 	for _, glob := range exclude {
 		if glob = strings.TrimSuffix(glob, "/"); strings.Contains(glob, "/") {
@@ -130,10 +148,13 @@ type Pinned struct {
 func (p *Planner) AddPinned(name string, pinned map[string]Pinned, about record.Input) (record.Manifest, error) {
 	var files []capture.InputFile
 	for _, path := range slices.Sorted(maps.Keys(pinned)) {
-		if err := source.Check(pinned[path].HostPath, pinned[path].Pin); err != nil {
-			return nil, err
+		file := capture.HostFile(path, pinned[path].HostPath)
+		if !p.fits(file, pinned[path].Pin) {
+			if err := source.Check(pinned[path].HostPath, pinned[path].Pin); err != nil {
+				return nil, err
+			}
 		}
-		files = append(files, capture.HostFile(path, pinned[path].HostPath))
+		files = append(files, file)
 	}
 	manifest, err := p.Draft.AddInput(name, files, about)
 	for _, entry := range manifest {
@@ -142,6 +163,12 @@ func (p *Planner) AddPinned(name string, pinned map[string]Pinned, about record.
 		}
 	}
 	return manifest, err
+}
+
+// fits reads the file only if the cache does not recognise it.
+func (p *Planner) fits(file capture.InputFile, pin source.Pin) bool {
+	manifest, err := capture.Hash([]capture.InputFile{file}, p.Cache)
+	return err == nil && manifest[0].Digest.Encoded() == pin.SHA256 && (pin.Size == 0 || pin.Size == manifest[0].Size)
 }
 
 // Embed adds a folder of custody's own files as an input that the trial keeps.

@@ -54,6 +54,12 @@ type Planner struct {
 	// Warnings are for the operator, and no part of the plan.
 	Warnings []string
 
+	// Worked names the inputs that a role copies or starts in. AddInputs pins the order of their files' times.
+	Worked map[string]bool
+	// Links holds the links of the inputs that AddInputs listed.
+	Links Links
+
+	inputs      map[string]Input
 	usedSources []string
 }
 

@@ -1,0 +1,99 @@
+package capture
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ListFiles lists the file or folder at root. Links inside it are kept as links, and a
+// folder is listed only if nothing in it is. It leaves out .git and the folders in skip.
+func ListFiles(root string, skip ...string) ([]InputFile, error) {
+	return ListFilesAs(".", root, skip...)
+}
+
+// ListFilesAs is ListFiles for what is to be at the path name inside an input.
+func ListFilesAs(name, root string, skip ...string) ([]InputFile, error) {
+	root, err := filepath.EvalSymlinks(root)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, err
+	}
+	var l lister
+	for _, dir := range skip {
+		if info, err := os.Stat(dir); err == nil {
+			l.skipped = append(l.skipped, info)
+		}
+	}
+	err = l.add(InputFile{Path: name, info: info}, root)
+	return l.files, err
+}
+
+type lister struct {
+	skipped []fs.FileInfo
+	files   []InputFile
+}
+
+func (l *lister) add(file InputFile, hostPath string) (err error) {
+	if len(l.files) == MaxInputFiles {
+		return errTooManyFiles
+	}
+	switch mode := file.info.Mode(); {
+	case mode.IsDir():
+		return l.addFolder(file, hostPath)
+	case mode.IsRegular():
+		file.Open, file.Executable = opener(hostPath), mode&0o100 != 0
+	case mode&fs.ModeSymlink != 0:
+		file.Link, err = os.Readlink(hostPath)
+	default:
+		err = fmt.Errorf("%q is a socket, pipe or device, which cannot be pinned; move it out of the input", hostPath)
+	}
+	l.files = append(l.files, file)
+	return err
+}
+
+func (l *lister) addFolder(folder InputFile, hostPath string) error {
+	infos, err := readFolder(hostPath)
+	if err != nil {
+		return err
+	}
+	prefix, parent := folder.Path+"/", &folder
+	if folder.Path == "." {
+		prefix, parent = "", nil
+	}
+	before := len(l.files)
+	for _, info := range infos {
+		if l.skips(info) {
+			continue
+		}
+		if err := l.add(InputFile{Path: prefix + info.Name(), info: info, parent: parent}, hostPath+string(filepath.Separator)+info.Name()); err != nil {
+			return err
+		}
+	}
+	if len(l.files) == before {
+		l.files = append(l.files, folder)
+	}
+	return nil
+}
+
+func (l *lister) skips(info fs.FileInfo) bool {
+	return info.Name() == ".git" || slices.ContainsFunc(l.skipped, func(skipped fs.FileInfo) bool { return os.SameFile(skipped, info) })
+}
+
+// readFolder describes a folder's entries by name.
+func readFolder(hostPath string) ([]fs.FileInfo, error) {
+	folder, err := os.Open(hostPath)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	infos, err := folder.Readdir(0)
+	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
+	return infos, err
+}
