@@ -145,15 +145,18 @@ func settingWarnings(baseline *Baseline, result *Result) (warnings []string, err
 	if err != nil {
 		return nil, err
 	}
-	either := maps.Clone(before)
-	maps.Copy(either, now)
-	for _, name := range slices.Sorted(maps.Keys(either)) {
-		if before[name] != now[name] {
-			warnings = append(warnings, fmt.Sprintf("%s differs from the baseline's: it was %s, and is %s",
-				name, clip(cmp.Or(before[name], "unset"), 300), clip(cmp.Or(now[name], "unset"), 300)))
-		}
+	for _, name := range differing(before, now) {
+		warnings = append(warnings, fmt.Sprintf("%s differs from the baseline's: it was %s, and is %s",
+			name, clip(cmp.Or(before[name], "unset"), 300), clip(cmp.Or(now[name], "unset"), 300)))
 	}
 	return warnings, nil
+}
+
+// differing lists, in order, the keys under which two maps hold different values.
+func differing[V comparable](before, after map[string]V) []string {
+	either := maps.Clone(before)
+	maps.Copy(either, after)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(either)), func(key string) bool { return before[key] == after[key] })
 }
 
 // flatSettings goes by result.json's names, so that no setting can be left out of the comparison.

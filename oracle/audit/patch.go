@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -129,17 +128,10 @@ func (a *audit) verifyPatch(patch Patch) (result PatchResult, err error) {
 }
 
 // changedFiles compares the very trees on which the tests run, so no reading of the diff is trusted.
-func (a *audit) changedFiles(patched string) (changed []string, err error) {
+func (a *audit) changedFiles(patched string) ([]string, error) {
 	before, errBefore := a.inputFiles(Unpatched)
 	after, errAfter := a.inputFiles(patched)
-	either := maps.Clone(before)
-	maps.Copy(either, after)
-	for _, file := range slices.Sorted(maps.Keys(either)) {
-		if before[file] != after[file] {
-			changed = append(changed, file)
-		}
-	}
-	return changed, cmp.Or(errBefore, errAfter)
+	return differing(before, after), cmp.Or(errBefore, errAfter)
 }
 
 // testPart matches the name of a file or folder that holds tests, configures their runner, or would be loaded in its place.

@@ -38,6 +38,7 @@ const (
 	ByCode     = "code"
 	ByModel    = "model"
 	ByReviewer = "reviewer"
+	byOperator = "operator" // accepted its risk
 )
 
 // Result is result.json.

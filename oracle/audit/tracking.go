@@ -9,9 +9,6 @@ import (
 	"github.com/custody/custody/ledger"
 )
 
-// ByOperator decided a finding whose risk is accepted.
-const ByOperator = "operator"
-
 // Tracking is the part of a plan that ties an audit to earlier ones.
 type Tracking struct {
 	RepoID string `json:"repo_id,omitzero"`
@@ -94,7 +91,7 @@ func (a *audit) acceptRisks() error {
 			state = ExceptionUnmatched
 		default:
 			for _, f := range covered {
-				f.decide(AcceptedRisk, ByOperator, "accepted until "+e.Expires+": "+e.Reason)
+				f.decide(AcceptedRisk, byOperator, "accepted until "+e.Expires+": "+e.Reason)
 			}
 		}
 		a.Accepted.Exceptions = append(a.Accepted.Exceptions, JudgedException{e, state})

@@ -28,8 +28,6 @@ type Answer struct {
 
 	// Text is the model's text less an outer reasoning block and code fence.
 	Text string
-	// Finish is the server's own word for why the model stopped, if it gave one.
-	Finish string
 
 	// The token counts are nil when the server gave none. Failures have them too.
 	PromptTokens     *int64

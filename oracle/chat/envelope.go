@@ -71,10 +71,7 @@ func readOpenAI(body []byte) Answer {
 		return malformed()
 	}
 	finish, message := reply.Choices[0].Finish, reply.Choices[0].Message
-	answer := Answer{
-		Text: message.Content, Finish: brief(finish),
-		PromptTokens: count(reply.Usage.Prompt), CompletionTokens: count(reply.Usage.Completion),
-	}
+	answer := Answer{Text: message.Content, PromptTokens: count(reply.Usage.Prompt), CompletionTokens: count(reply.Usage.Completion)}
 	switch {
 	case finish == "length":
 		answer.Failure = Truncated
@@ -95,10 +92,7 @@ type anthropicUsage struct {
 }
 
 func (u anthropicUsage) answer(text, stop string) Answer {
-	answer := Answer{
-		Text: text, Finish: brief(stop),
-		PromptTokens: count(u.Input, u.CacheWritten, u.CacheRead), CompletionTokens: count(u.Output),
-	}
+	answer := Answer{Text: text, PromptTokens: count(u.Input, u.CacheWritten, u.CacheRead), CompletionTokens: count(u.Output)}
 	switch stop {
 	case "max_tokens", "model_context_window_exceeded":
 		answer.Failure = Truncated

@@ -62,7 +62,7 @@ func Run(ctx context.Context, dir string, options Options, calls Calls, run capt
 	}
 	draft := capture.NewDraft(calls.Models.Cache)
 	defer draft.Close()
-	p := &planner{Options: options, ctx: ctx, dir: dir, run: &run, draft: draft, tools: toolState{cache: calls.Models.Cache}}
+	p := &planner{Options: options, ctx: ctx, dir: dir, run: &run, draft: draft, cache: calls.Models.Cache}
 	if err := p.plan(clients); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/release"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
 )
@@ -138,18 +140,15 @@ func FindBaseline(ctx context.Context, dir, repoID, commit string, run capture.O
 	if err != nil {
 		return "", err
 	}
-	trials, err := run.Ledger.Trials()
+	trials, err := capture.History{Ledger: run.Ledger}.Newest(Kind, func(*record.Plan) bool { return true })
 	if err != nil {
 		return "", err
 	}
-	var newest, begun, refusal string
+	var newest, refusal string
 	var commits []string
 	for _, trial := range trials {
-		if filepath.Base(filepath.Dir(trial)) != Kind || filepath.Base(trial) == run.Trial {
-			continue
-		}
 		earlier := peekRepository(trial)
-		if !strings.HasPrefix(earlier.Commit, commit) {
+		if filepath.Base(trial) == run.Trial || !strings.HasPrefix(earlier.Commit, commit) {
 			continue
 		}
 		why, err := foreign(ctx, history, repoID, earlier)
@@ -160,13 +159,11 @@ func FindBaseline(ctx context.Context, dir, repoID, commit string, run capture.O
 			why = "it is not complete"
 		}
 		if why != "" {
-			refusal = fmt.Sprintf(" (trial %s is at that commit, but %s)", filepath.Base(trial), why)
+			refusal = cmp.Or(refusal, fmt.Sprintf(" (trial %s is at that commit, but %s)", filepath.Base(trial), why))
 			continue
 		}
 		commits = append(commits, earlier.Commit)
-		if at := capture.Peek[ledger.Header](trial, "trial.json").Begun; at >= begun {
-			newest, begun = trial, at
-		}
+		newest = cmp.Or(newest, trial)
 	}
 	switch {
 	case newest == "":

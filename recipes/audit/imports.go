@@ -36,9 +36,9 @@ func (p *planner) readImports() error {
 			return fmt.Errorf("--import %s: %w", name, err)
 		}
 		for _, item := range report.Items {
-			p.tools.secrets = append(p.tools.secrets, secrets.Reported(item.Secret)...)
+			p.reported = append(p.reported, secrets.Reported(item.Secret)...)
 		}
-		p.tools.imports = append(p.tools.imports, importedReport{report, filepath.Base(name)})
+		p.imports = append(p.imports, importedReport{report, filepath.Base(name)})
 	}
 	return nil
 }
@@ -50,7 +50,7 @@ func (p *planner) addComponents(d *judge.Dependencies) {
 	for _, r := range d.Requirements {
 		spelled[key(r.Package, r.Version)] = r.Version
 	}
-	for _, report := range p.tools.imports {
+	for _, report := range p.imports {
 		for _, c := range report.Components {
 			if _, known := spelled[key(c.Name, c.Version)]; !known {
 				spelled[key(c.Name, c.Version)] = c.Version
@@ -67,11 +67,11 @@ func (p *planner) addComponents(d *judge.Dependencies) {
 }
 
 func (p *planner) submitImports() error {
-	if len(p.tools.imports) == 0 {
+	if len(p.imports) == 0 {
 		return nil
 	}
 	placer := newPlacer(p)
-	for _, report := range p.tools.imports {
+	for _, report := range p.imports {
 		imported := placer.place(report)
 		if report.Inventory && !p.Tools.runsOSV() {
 			imported.Submission.Problems = append(imported.Submission.Problems, judge.Problem{Source: report.Format, Stage: "nothing_scanned",

@@ -54,7 +54,7 @@ func (p *planner) prepareOSV() error {
 
 // planDependencies reads the manifests, for OSV and for imported advisories.
 func (p *planner) planDependencies() (err error) {
-	if !p.Tools.runsOSV() && !slices.ContainsFunc(p.tools.imports, func(r importedReport) bool { return len(r.Advisories) > 0 }) {
+	if !p.Tools.runsOSV() && !slices.ContainsFunc(p.imports, func(r importedReport) bool { return len(r.Advisories) > 0 }) {
 		return nil
 	}
 	var names []string

@@ -49,13 +49,13 @@ func (p *planner) readPatchList() error {
 		return err
 	}
 	p.spec.Patches = &judge.Patches{Command: list.Command, Protect: slices.Concat(list.Protect, slices.Sorted(maps.Keys(list.Files)))}
-	p.tools.patches = &patchList{tests: changes{}}
+	p.patches = &patchList{tests: changes{}}
 	for name, test := range list.Files {
 		data, err := userfile.Read(file.Beside(test), maxOperatorFile)
 		if err != nil {
 			return file.Errorf("files", "%w", err)
 		}
-		p.tools.patches.tests[name] = new(string(data))
+		p.patches.tests[name] = new(string(data))
 	}
 	for i, entry := range list.Patches {
 		if err := p.addPatch(entry, file.Beside(entry.Diff)); err != nil {
@@ -95,13 +95,13 @@ func (p *planner) addPatch(entry patch.Entry, file string) error {
 	for n := 2; slices.ContainsFunc(p.spec.Patches.Patches, func(other judge.Patch) bool { return other.Name == planned.Name }); n++ {
 		planned.Name = filepath.Base(file) + "#" + strconv.Itoa(n)
 	}
-	p.spec.Patches.Patches, p.tools.patches.diffs = append(p.spec.Patches.Patches, planned), append(p.tools.patches.diffs, diff)
+	p.spec.Patches.Patches, p.patches.diffs = append(p.spec.Patches.Patches, planned), append(p.patches.diffs, diff)
 	return nil
 }
 
 // planPatches applies each diff before masking, since it may touch a line with a secret, and stages the trees after it.
 func (p *planner) planPatches() error {
-	list := p.tools.patches
+	list := p.patches
 	if list == nil {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (p *planner) maskChanges(sets []changes) []changes {
 			}
 		}
 	}
-	tree := propose.Mask(&snapshot.Snapshot{Files: all}, p.tools.secrets...)
+	tree := propose.Mask(&snapshot.Snapshot{Files: all}, p.reported...)
 	masked := make([]changes, len(sets))
 	for i, set := range sets {
 		masked[i] = changes{}

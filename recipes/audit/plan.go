@@ -16,6 +16,7 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
 	"github.com/custody/custody/recipes/python"
 	"github.com/custody/custody/transports/model"
+	"github.com/custody/custody/transports/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -39,7 +40,12 @@ type planner struct {
 	spec  judge.Spec
 
 	rules []python.File
-	tools toolState
+	cache string
+
+	imports []importedReport
+	// reported are the secrets that imported reports hold. They are masked like any other.
+	reported []secrets.Secret
+	patches  *patchList
 	// snapshot is unmasked and must never be stored; tree is its masked form.
 	snapshot *snapshot.Snapshot
 	tree     *propose.Tree
@@ -117,7 +123,7 @@ func (p *planner) takeSnapshot() (err error) {
 	for _, pattern := range p.snapshot.Unmatched {
 		warn(p.run, "--exclude %q matches nothing in the snapshot; a pattern with a slash starts at the audited folder", pattern)
 	}
-	p.tree = propose.Mask(p.snapshot, p.tools.secrets...)
+	p.tree = propose.Mask(p.snapshot, p.reported...)
 	p.spec.Manifest, err = store(p.draft, p.tree.Manifest)
 	return err
 }

@@ -45,15 +45,6 @@ type Tools struct {
 	MemoryMiB int64
 }
 
-// toolState is what planning learns about the tools before the snapshot, and needs after it.
-type toolState struct {
-	cache   string
-	imports []importedReport
-	// secrets are those that imported reports hold. They are masked like any other.
-	secrets []secrets.Secret
-	patches *patchList
-}
-
 func (t *Tools) runsSemgrep() bool { return t.Semgrep || len(t.SemgrepConfigs) > 0 }
 func (t *Tools) runsOSV() bool     { return t.OSV || t.OSVDatabase != "" }
 
@@ -91,7 +82,7 @@ func (p *planner) addRuntime(name, ref string, steps int64, programs ...string) 
 	limits.OutputBytes, limits.ScratchBytes, limits.Processes = 32<<20, limits.MemoryBytes/2, 512
 	limits.ExecScratch = name == judge.PatchRuntime // tests run in a copy of the tree, and may start its scripts
 	runtime := record.Runtime{Limits: limits, Require: []string{"non_root"}}
-	if err := capture.Pin(&runtime, p.tools.cache, ref, p.run.Transport, programs); err != nil {
+	if err := capture.Pin(&runtime, p.cache, ref, p.run.Transport, programs); err != nil {
 		return err
 	}
 	p.draft.Plan.Runtimes[name] = runtime

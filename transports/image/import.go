@@ -30,7 +30,7 @@ func (s *Store) Import(path, name string) (Info, error) {
 		info, err = s.admit(func(*stage) (origin, nameRecord, error) {
 			from := folderOrigin(folder.FS())
 			top, err := from.top()
-			return from, nameRecord{name, top}, err
+			return from.blob, nameRecord{name, top}, err
 		})
 	} else {
 		info, err = s.ImportStream(file, name)
@@ -68,7 +68,7 @@ func (s *Store) ImportStream(r io.Reader, name string) (Info, error) {
 		default:
 			top, err = st.wrapRootFS(archive)
 		}
-		return from, nameRecord{name, top}, err
+		return from.blob, nameRecord{name, top}, err
 	})
 }
 
@@ -80,7 +80,7 @@ func (s *Store) Restore(layout fs.FS, digest string) error {
 		return err
 	}
 	_, err = s.admit(func(*stage) (origin, nameRecord, error) {
-		return folderOrigin(layout), nameRecord{Digest: hash}, nil
+		return folderOrigin(layout).blob, nameRecord{Digest: hash}, nil
 	})
 	if err != nil {
 		return fmt.Errorf("restore image %s: %w", digest, err)
@@ -97,7 +97,7 @@ func folderOrigin(folder fs.FS) files {
 
 func blobName(hash v1.Hash) string { return "blobs/sha256/" + hash.Hex }
 
-func (f files) open(hash v1.Hash) (io.ReadCloser, error) { return f(blobName(hash)) }
+func (f files) blob(hash v1.Hash) (io.ReadCloser, error) { return f(blobName(hash)) }
 
 // top returns what an OCI layout's index.json lists. That file is the layout's
 // table of contents and no part of the image.

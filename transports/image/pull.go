@@ -35,7 +35,7 @@ func (s *Store) Pull(ctx context.Context, ref string) (Info, error) {
 		stored, err := st.putDocument(top.Manifest)
 		from := &registry{ctx: ctx, puller: puller, repository: parsed.Context(), manifests: map[v1.Hash]bool{}}
 		from.noteManifests(top.Manifest)
-		return from, nameRecord{pinnedReference(parsed, stored.Digest.String()), stored.Digest}, err
+		return from.open, nameRecord{pinnedReference(parsed, stored.Digest.String()), stored.Digest}, err
 	})
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
 		switch refusal.StatusCode {

@@ -16,9 +16,7 @@ import (
 const parallelLayers = 4
 
 // origin is where an image comes from. Nothing that it returns is trusted.
-type origin interface {
-	open(v1.Hash) (io.ReadCloser, error)
-}
+type origin func(v1.Hash) (io.ReadCloser, error)
 
 // stage gathers an image beside the store, so that one which is refused leaves nothing in it.
 type stage struct {
@@ -102,7 +100,7 @@ func (st *stage) copyBlob(from origin, hash v1.Hash, limit int64) error {
 	if stored := st.store.blobs; stored.check(hash) == nil && os.Link(stored.path(hash), st.blobs.path(hash)) == nil {
 		return nil
 	}
-	content, err := from.open(hash)
+	content, err := from(hash)
 	if err != nil {
 		return err
 	}

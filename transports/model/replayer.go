@@ -19,11 +19,11 @@ func (c *Call) key() callKey { return callKey{c.Method, c.Path, c.Digest} }
 // has no endpoint and no key, and never waits. The nth of several identical
 // requests gets the nth recorded reply; any other request is a Miss.
 func Replay(recorded []Call) *Session {
-	replies, asked, misses := map[callKey][]Reply{}, map[callKey]int{}, 0
+	replies, asked, misses := map[callKey][]Call{}, map[callKey]int{}, 0
 	for _, call := range recorded {
 		// A miss on record was never a server's answer.
 		if call.Problem != Miss {
-			replies[call.key()] = append(replies[call.key()], call.Reply)
+			replies[call.key()] = append(replies[call.key()], call)
 		}
 	}
 	s := &Session{}
@@ -32,7 +32,7 @@ func Replay(recorded []Call) *Session {
 		known := replies[key]
 		switch asked[key]++; {
 		case asked[key] <= len(known):
-			call.Reply = known[asked[key]-1]
+			call.Reply = known[asked[key]-1].Reply
 			s.spent.Add(int64(len(call.Body)))
 		case len(known) > 0:
 			call.Reply = refuse(missStatus, Miss, fmt.Sprintf("%s %s is asked for time %d with this body, and is on record %d time(s)", call.Method, call.Path, asked[key], len(known)))
@@ -44,20 +44,11 @@ func Replay(recorded []Call) *Session {
 		}
 		// What held a key when it was recorded holds it again, and the key is not known here.
 		if call.Masked {
-			call.Request = maskedRequest(key, recorded)
+			call.Request = known[0].Request
 		}
 	}
 	s.answer = func(w http.ResponseWriter, _ *http.Request, call *Call) { write(w, call.Reply) }
 	return s
-}
-
-func maskedRequest(key callKey, recorded []Call) []byte {
-	for i := range recorded {
-		if recorded[i].key() == key {
-			return recorded[i].Request
-		}
-	}
-	return nil
 }
 
 // explainMiss shows where call departs from the recorded request that shares most with it.

@@ -180,12 +180,12 @@ func (a *Analysis) budgeted(f *frame) { a.within(f.scope.Module, f.run) }
 
 func (a *Analysis) bit(id string) rules.Mask { return a.rules.Rule(id).Bit }
 
-// remembered computes a property of the frame's scope once.
-func (f *frame) remembered(known map[*program.Scope]bool, compute func() bool) bool {
-	answer, seen := known[f.scope]
+// remembered computes a property of a scope once.
+func remembered(known map[*program.Scope]bool, scope *program.Scope, compute func() bool) bool {
+	answer, seen := known[scope]
 	if !seen {
 		answer = compute()
-		known[f.scope] = answer
+		known[scope] = answer
 	}
 	return answer
 }

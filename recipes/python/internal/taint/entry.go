@@ -129,15 +129,14 @@ func (f *frame) provided(provider *program.Scope, otherwise *value) *value {
 
 // survey notes the names that the snapshot uses, and the command-line options that argparse or click converts.
 func (a *Analysis) survey(m *program.Module) {
-	m.Scope.Node.Walk(func(n *syntax.Node) bool {
+	for n := range m.Scope.Node.All() {
 		switch {
 		case n.Kind == syntax.Name || n.Kind == syntax.Attr:
 			a.mentioned[n.Text] = true
 		case n.Kind == syntax.Call && (n.Last() == "add_argument" || m.Imports["click"] && (n.Last() == "option" || n.Last() == "argument")):
 			a.surveyOption(n)
 		}
-		return true
-	})
+	}
 	for _, scope := range m.Scopes {
 		for _, n := range scope.Stores {
 			a.surveyService(program.Site{Scope: scope, Node: n})

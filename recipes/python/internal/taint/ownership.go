@@ -20,7 +20,7 @@ func isCode(v *value) bool { return v.def() != nil }
 
 // asksWhoCalls reports whether a function below the handler mentions the caller's identity.
 func (f *frame) asksWhoCalls() bool {
-	return f.handler == nil && f.remembered(f.identityAware, func() bool {
+	return f.handler == nil && remembered(f.identityAware, f.scope, func() bool {
 		return f.rules.Words.Identity.In(string(f.scope.Module.File.Source(f.scope.Node)))
 	})
 }

@@ -40,16 +40,9 @@ func (f *frame) register(def *program.Scope) {
 
 // isRegistrar reports whether a function puts a parameter or an inner function in a container.
 func (a *Analysis) isRegistrar(def *program.Scope) bool {
-	if !def.IsFunction() {
-		return false
-	}
-	answer, seen := a.registrars[def]
-	if seen {
-		return answer
-	}
 	own := map[string]bool{}
 	isOwn := func(n *syntax.Node) bool { return n.Is(syntax.Name) && own[n.Text] }
-	for n := range def.Node.All() {
+	files := func(n *syntax.Node) bool {
 		switch {
 		case n.Kind == syntax.Func:
 			own[n.Text] = true
@@ -57,11 +50,11 @@ func (a *Analysis) isRegistrar(def *program.Scope) bool {
 				own[param.Text] = true
 			}
 		case n.Kind == syntax.Assign && n.Kids[1].Kind == syntax.Index:
-			answer = answer || isOwn(n.Kids[0])
+			return isOwn(n.Kids[0])
 		case n.Kind == syntax.Call && slices.Contains([]string{"append", "add", "setdefault"}, n.Last()):
-			answer = answer || isOwn(n.Kids[len(n.Kids)-1])
+			return isOwn(n.Kids[len(n.Kids)-1])
 		}
+		return false
 	}
-	a.registrars[def] = answer
-	return answer
+	return def.IsFunction() && remembered(a.registrars, def, func() bool { return def.Node.Holds(files) })
 }

@@ -60,7 +60,7 @@ func declaresOtherType(headers *value) bool {
 
 // setsOtherType reports whether the function, or its class for all its methods, chooses a content type other than HTML.
 func (f *frame) setsOtherType() bool {
-	return f.scope.IsFunction() && f.remembered(f.typedResponses, func() bool {
+	return f.scope.IsFunction() && remembered(f.typedResponses, f.scope, func() bool {
 		return choosesOtherType(f.scope) || slices.ContainsFunc(finishers, func(name string) bool {
 			method := f.inherited(f.scope.Parent, name, nil)
 			return method != nil && method.def().IsFunction() && choosesOtherType(method.def())
@@ -69,7 +69,7 @@ func (f *frame) setsOtherType() bool {
 }
 
 func choosesOtherType(function *program.Scope) bool {
-	for n := range function.Body().All() {
+	return function.Body().Holds(func(n *syntax.Node) bool {
 		var header, chosen *syntax.Node
 		switch {
 		case n.Kind == syntax.Assign && n.Kids[1].Kind == syntax.Index:
@@ -79,13 +79,10 @@ func choosesOtherType(function *program.Scope) bool {
 		case n.Kind == syntax.Call && len(n.Kids) == 3 && strings.HasSuffix(n.Last(), "_header"):
 			header, chosen = n.Kids[1], n.Kids[2]
 		default:
-			continue
+			return false
 		}
-		if header.Kind != syntax.Name && contentType().MatchString(header.Text) && !bytes.Contains(function.Module.File.Source(chosen), []byte("html")) {
-			return true
-		}
-	}
-	return false
+		return header.Kind != syntax.Name && contentType().MatchString(header.Text) && !bytes.Contains(function.Module.File.Source(chosen), []byte("html"))
+	})
 }
 
 // checkHeader treats an assignment to a response's header as the call that would set it.

@@ -120,7 +120,7 @@ func (f *frame) sensitive(c *call) bool {
 		return f.rules.Words.Secret.In(f.at(c.node).Step("").Quote)
 	}
 	return slices.ContainsFunc(f.state.vars, func(v *value) bool { return v != nil && slices.ContainsFunc(v.flows, remote) }) ||
-		f.remembered(f.secretive, func() bool {
+		remembered(f.secretive, f.scope, func() bool {
 			return f.scope.Node.Holds(func(n *syntax.Node) bool { return n.Kind != syntax.Str && f.rules.Words.Secret.In(n.Text) })
 		})
 }
