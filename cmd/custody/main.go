@@ -39,12 +39,7 @@ type app struct {
 	stdout, stderr io.Writer
 }
 
-// ballast is never touched, so it takes no memory. It makes the collector wait
-// longer while the heap is small, as it stays when a long trial is streamed.
-var ballast []byte //nolint:unused // its size is its use
-
 func main() {
-	ballast = make([]byte, 12<<20)
 	stdout := &checkedWriter{Writer: os.Stdout}
 	a := &app{stdout: stdout, stderr: os.Stderr}
 	err := a.root().Execute()
