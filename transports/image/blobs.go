@@ -14,6 +14,9 @@ import (
 	"github.com/custody/custody/transports/userfile"
 )
 
+// sharedMode is that of the files in the store whatever the umask, since several users may read one cache.
+const sharedMode = 0o644
+
 // blobDir is a folder of files that are named by their SHA-256.
 type blobDir string
 
@@ -94,7 +97,7 @@ func (b blobDir) put(content io.Reader, limit int64) (v1.Descriptor, error) {
 	var blob v1.Descriptor
 	err := userfile.Place(string(b), func(w *os.File) (path string, err error) {
 		blob.Digest, blob.Size, err = v1.SHA256(io.TeeReader(io.LimitReader(content, limit+1), w))
-		return b.path(blob.Digest), err
+		return b.path(blob.Digest), errors.Join(err, w.Chmod(sharedMode))
 	})
 	return blob, err
 }

@@ -58,7 +58,7 @@ func readName(path string) (nameRecord, error) {
 
 func (s *Store) writeName(record nameRecord) error {
 	return userfile.Place(s.path("tmp"), func(w *os.File) (string, error) {
-		return s.namePath(record.Name), json.MarshalWrite(w, record)
+		return s.namePath(record.Name), errors.Join(json.MarshalWrite(w, record), w.Chmod(sharedMode))
 	})
 }
 

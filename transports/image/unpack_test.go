@@ -103,3 +103,14 @@ func FuzzLayerStaysInside(f *testing.F) {
 		}
 	})
 }
+
+func TestTheUmaskHidesNoBlobAndNoName(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	s := newStore(t)
+	manifest := must(parseDigest(importTar(s, "a", "f=1")))
+	for _, path := range []string{s.blobs.path(manifest), s.namePath("a")} {
+		if mode := must(os.Stat(path)).Mode(); mode != 0o644 {
+			t.Errorf("%s has mode %v", path, mode)
+		}
+	}
+}

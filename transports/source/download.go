@@ -88,7 +88,10 @@ func (d downloader) store(path string, pin Pin, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return userfile.Place(filepath.Dir(path), func(file *os.File) (string, error) { return path, d.copyPinned(file, pin, content) })
+	return userfile.Place(filepath.Dir(path), func(file *os.File) (string, error) {
+		// Several users may read one cache, whatever the umask.
+		return path, errors.Join(d.copyPinned(file, pin, content), file.Chmod(0o644))
+	})
 }
 
 func (d downloader) copyPinned(partial io.Writer, pin Pin, content io.Reader) error {
