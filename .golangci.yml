@@ -13,8 +13,10 @@ linters:
       forbid:
         - pattern: ^(float32|float64|strconv\.(Parse|Format)Float|big\.(New)?Float|fmt\.Print.*|print|println)$
           msg: a judge uses no floating point and prints nothing
-        - pattern: ^ledger\.(At|Open|OpenBundle|IsBundle|NewID|WriteBundle)$
-          msg: a judge opens no file and reads no clock
+        - pattern: ^ledger\.(At|Open.*|IsBundle|Write.*)$
+          msg: a judge opens no file
+        - pattern: ^ledger\.NewID$
+          msg: a judge reads no clock
     depguard:
       rules:
         # Each folder imports only from the rows below its own; see docs/architecture.md.

@@ -92,7 +92,9 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 	_, err := Run(ctx, emptyDraft("echo"), workflow, opts)
 	must(t, err)
 	old := mustRun(t, workflow, echoOptions(dir, "old", echo))
-	want := []replay.Gap{{"declined", "declined: budget"}, {"failed", "failed: server down"}, {"killed", "interrupted"}}
+	want := []replay.Gap{
+		{Subject: "declined", Reason: "declined: budget"}, {Subject: "failed", Reason: "failed: server down"}, {Subject: "killed", Reason: "interrupted"},
+	}
 	if diff := cmp.Diff(want, old.Summary.Unobserved); diff != "" || old.Executed != 0 || old.Trial.Status() != ledger.StatusIncomplete {
 		t.Fatalf("resumed as %s, executing %d: %s", old.Trial.Status(), old.Executed, diff)
 	}

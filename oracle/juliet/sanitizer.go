@@ -54,9 +54,9 @@ func (d *Detector) Judge(o *record.Observation) check.Verdict {
 	case kind != "":
 		return check.Verdict{Status: check.AssertionFailed, Reason: kind}
 	case o.End == record.EndSignal:
-		return check.Verdict{check.TestError, "signal", !d.exit}
+		return check.Verdict{Status: check.TestError, Reason: "signal", Broken: !d.exit}
 	case *o.ExitCode != 0:
-		return check.Verdict{check.TestError, "exit_code", !d.exit}
+		return check.Verdict{Status: check.TestError, Reason: "exit_code", Broken: !d.exit}
 	}
 	return check.Verdict{Status: check.Passed}
 }

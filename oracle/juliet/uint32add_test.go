@@ -21,10 +21,10 @@ func TestCheckedAdd(t *testing.T) {
 		{"0", recordtest.Exited(0, "1\n", "x"), check.Verdict{Status: check.AssertionFailed, Reason: "stderr"}},
 		{"0", recordtest.Exited(42, "1\n", ""), check.Verdict{Status: check.TestError, Reason: "exit_code"}},
 		{"0", &record.Observation{End: record.EndSignal}, check.Verdict{Status: check.TestError, Reason: "signal"}},
-		{"0", &record.Observation{End: record.EndMemoryLimit}, check.Verdict{check.TestError, record.EndMemoryLimit, true}},
-		{"0", &record.Observation{End: record.EndTimeout}, check.Verdict{check.Timeout, record.EndTimeout, true}},
-		{"0", &record.Observation{End: record.EndSkipped}, check.Verdict{check.BuildFailed, "not_started", true}},
-		{"0", nil, check.Verdict{check.Interrupted, "not_observed", true}},
+		{"0", &record.Observation{End: record.EndMemoryLimit}, check.Verdict{Status: check.TestError, Reason: record.EndMemoryLimit, Broken: true}},
+		{"0", &record.Observation{End: record.EndTimeout}, check.Verdict{Status: check.Timeout, Reason: record.EndTimeout, Broken: true}},
+		{"0", &record.Observation{End: record.EndSkipped}, check.Verdict{Status: check.BuildFailed, Reason: "not_started", Broken: true}},
+		{"0", nil, check.Verdict{Status: check.Interrupted, Reason: "not_observed", Broken: true}},
 	} {
 		expect, err := CheckedAdd(c.input, "no")
 		if got := check.Exact(&expect, c.o); err != nil || got != c.want {

@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// difference says where two JSON texts first part, for an error message.
+// Difference says where two JSON texts first part, for an error message.
 func Difference(a, b []byte, nameA, nameB string) string {
 	left, right := jsontext.NewDecoder(bytes.NewReader(a)), jsontext.NewDecoder(bytes.NewReader(b))
 	for {

@@ -164,10 +164,10 @@ func (p *Process) Finish() (Result, error) {
 		}
 		return Result{StartError: c.errno}, nil
 	}
-	return p.Conclude(run), nil
+	return p.conclude(run), nil
 }
 
-func (p *Process) Conclude(run *outcome) Result {
+func (p *Process) conclude(run *outcome) Result {
 	r := &p.result
 	if p.starter.options.Isolate {
 		r.CPU, r.PeakBytes = nil, nil // so far they describe the supervisor
