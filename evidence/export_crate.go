@@ -62,7 +62,8 @@ func writeZip(w io.Writer, members []ledger.Member) error {
 func (e *Exported) writeFolder(members []ledger.Member) error {
 	draft := temporaryName(e.Path)
 	defer os.RemoveAll(draft)
-	for _, member := range members {
+	// A folder may be committed, and must then be checked out with the line ends that it had.
+	for _, member := range append(members, ledger.DataMember(".gitattributes", []byte("* -text\n"))) {
 		path := filepath.Join(draft, filepath.FromSlash(member.Path))
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err

@@ -29,6 +29,7 @@ func (v *Verified) Levels() []Level {
 		v.preregistration(),
 		v.pinning(),
 		v.guards(),
+		v.attempts(),
 	}
 }
 

@@ -3,6 +3,7 @@ package evidence
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,29 +75,44 @@ func (v *Verified) Attach(signature []byte) (*Signed, error) {
 	return signed, err
 }
 
-// RequireSigner fails unless the signer whom the policy names has signed the
+// RequireSigner fails unless every signer whom the policy names has signed the
 // receipt, in one of the trial's signatures or in a detached one. Levels then
-// says so, and checks the pre-registration against the same signer.
+// says so, and checks the pre-registration against the same signers.
 func (v *Verified) RequireSigner(policy *sign.Policy, detached ...[]byte) error {
-	var reasons []string
 	if v.Trial.Receipt == nil {
 		return fmt.Errorf("%s is open, so it has no receipt that %s could have signed", v.Source.Path, policy.Signer())
 	}
-	for _, data := range append(detached, v.signatures...) {
-		seen, err := checkSignature(data, sign.Receipt(v.Trial.ReceiptDigest), policy)
-		if err == nil {
-			v.policy, v.signedAt = policy, seen
-			return nil
+	var times []time.Time
+	for _, signer := range policy.Each() {
+		seen, err := v.signedBy(signer, slices.Concat(detached, v.signatures))
+		if err != nil {
+			return err
+		}
+		times = append(times, seen)
+	}
+	// The receipt had all its signatures by the latest of their times, if each has one.
+	v.policy, v.signedAt = policy, time.Time{}
+	if !slices.ContainsFunc(times, time.Time.IsZero) {
+		v.signedAt = slices.MaxFunc(times, time.Time.Compare)
+	}
+	return nil
+}
+
+func (v *Verified) signedBy(signer *sign.Policy, signatures [][]byte) (seen time.Time, err error) {
+	var reasons []string
+	for _, data := range signatures {
+		if seen, err = checkSignature(data, sign.Receipt(v.Trial.ReceiptDigest), signer); err == nil {
+			return seen, nil
 		}
 		reasons = append(reasons, fmt.Sprintf("%.8s: %.300s", ledger.Sum(data).Encoded(), strings.ReplaceAll(err.Error(), "\n", "; ")))
 	}
 	if reasons == nil && v.Trial.Preregistration != nil {
-		return fmt.Errorf("%s has no signature on its receipt, only on its plan; its author signs it again once it has run", v.Source.Path)
+		return seen, fmt.Errorf("%s has no signature on its receipt, only on its plan; its author signs it again once it has run", v.Source.Path)
 	}
 	if reasons == nil {
-		return fmt.Errorf("%s has no signature, and one by %s is required; a detached one goes with --signature FILE", v.Source.Path, policy.Signer())
+		return seen, fmt.Errorf("%s has no signature, and one by %s is required; a detached one goes with --signature FILE", v.Source.Path, signer.Signer())
 	}
-	return fmt.Errorf("%s has no valid signature by %s (%s)", v.Source.Path, policy.Signer(), strings.Join(reasons, "; "))
+	return seen, fmt.Errorf("%s has no valid signature by %s (%s)", v.Source.Path, signer.Signer(), strings.Join(reasons, "; "))
 }
 
 func checkSignature(data []byte, subject sign.Subject, policy *sign.Policy) (seen time.Time, err error) {

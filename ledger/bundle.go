@@ -30,7 +30,7 @@ const (
 const (
 	maxBundleFiles    = 200_000
 	maxBundleIndex    = 4 << 20
-	maxBundleJournal  = 32 << 20
+	maxBundleJournal  = 512 << 20 // about 600,000 trials
 	maxSignatures     = 64
 	maxSignatureBytes = 1 << 20
 	maxMemberHeader   = 8 << 10

@@ -62,6 +62,9 @@ func (l *Ledger) Signatures(subject Digest) ([][]byte, error) {
 	var signatures [][]byte
 	for _, entry := range entries {
 		signature, err := readLimited(os.DirFS(dir), entry.Name(), maxSignatureBytes)
+		if signatureName(signature) != entry.Name() {
+			signature = withoutCarriageReturns(signature)
+		}
 		if err == nil && signatureName(signature) != entry.Name() {
 			err = fmt.Errorf("%s does not have the digest that names it; remove it, and add signatures with `custody sign`", entry.Name())
 		}

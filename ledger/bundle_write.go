@@ -119,7 +119,7 @@ func (c Contents) attachments() ([]Member, error) {
 	}
 	if c.Journal != nil {
 		if len(c.Journal.Whole) > maxBundleJournal {
-			return nil, fmt.Errorf("the journal is over a bundle's limit of %d MiB; export a copy of the trial's folder, which has none", maxBundleJournal>>20)
+			return nil, fmt.Errorf("the journal is over a bundle's limit of %d MiB; a copy of the trial's folder exports without one, and verify then says so", maxBundleJournal>>20)
 		}
 		members = append(members, DataMember(bundleJournal, c.Journal.Whole))
 	}

@@ -19,9 +19,13 @@ import (
 
 var dirPattern = regexp.MustCompile(`^(owners|(packets|blobs)(/sha256)?)$`)
 
-// leftByDesktop reports whether a file manager drops files of this name into folders it shows.
+// desktopFiles are what Finder, Explorer, Dolphin and Synology's drives drop into the folders they show, in lower case.
+var desktopFiles = []string{".ds_store", ".localized", "icon\r", "thumbs.db", "ehthumbs.db", "ehthumbs_vista.db", "desktop.ini", ".directory", "@eadir"}
+
+// leftByDesktop also knows the files in which macOS and Windows keep another file's attributes on a foreign file system.
 func leftByDesktop(name string) bool {
-	return name == ".DS_Store" || name == ".directory" || name == ".localized" || strings.HasPrefix(name, "._")
+	name = strings.ToLower(name)
+	return slices.Contains(desktopFiles, name) || strings.HasPrefix(name, "._") || strings.HasSuffix(name, "zone.identifier") || strings.HasPrefix(name, "thumbs.db:")
 }
 
 // inventory hashes every file of a trial, and refuses what does not belong there.

@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,36 +44,85 @@ type Journal struct {
 	Whole []byte
 	Torn  bool
 
-	head Digest
+	// latest is the index of each trial's last entry.
+	latest map[string]int
 }
 
-// parseJournal checks the chain of digests in a journal's text.
-func parseJournal(data []byte) (*Journal, error) {
-	whole := data[:bytes.LastIndexByte(data, '\n')+1]
-	journal := &Journal{Whole: whole, Torn: len(whole) < len(data), head: Sum(nil)}
-	for line := range bytes.Lines(whole) {
-		var entry Entry
-		number := len(journal.Entries) + 1
-		if len(line) > maxSmallFileBytes {
-			return nil, fmt.Errorf("journal line %d: longer than %d bytes", number, maxSmallFileBytes)
+// journalEnd is where the next line of a journal goes.
+type journalEnd struct {
+	// offset follows the last whole line, whose digest is head.
+	offset int64
+	head   Digest
+	torn   bool
+}
+
+// walkJournal checks the chain of digests, and visits each whole line. It decodes none, which takes twenty times as long.
+func walkJournal(text io.Reader, visit func(number int, line []byte) error) (journalEnd, error) {
+	end := journalEnd{head: Sum(nil)}
+	lines := bufio.NewReaderSize(text, maxSmallFileBytes)
+	for number := 1; ; number++ {
+		line, err := lines.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			return end, fmt.Errorf("journal line %d: longer than %d bytes", number, maxSmallFileBytes)
 		}
-		if err := DecodeDocument(line, journalSchema, &entry); err != nil {
-			return nil, fmt.Errorf("journal line %d: %w", number, err)
+		if errors.Is(err, io.EOF) {
+			end.torn = len(line) > 0
+			return end, nil
 		}
-		if entry.Previous != journal.head {
-			return nil, fmt.Errorf("journal line %d does not follow the line before it: a line was changed or removed", number)
+		if err != nil {
+			return end, err
 		}
-		journal.Entries, journal.head = append(journal.Entries, entry), Sum(line)
+		end.offset += int64(len(line))
+		line = withoutCarriageReturns(line)
+		if err := visit(number, line); err != nil {
+			return end, err
+		}
+		if !bytes.Contains(line, []byte(`"previous":"`+end.head+`"`)) {
+			return end, fmt.Errorf("journal line %d does not follow the line before it: a line was changed or removed", number)
+		}
+		end.head = Sum(line)
 	}
+}
+
+// withoutCarriageReturns undoes a checkout's conversion of line ends in a file that has a digest to
+// prove the result. A ledger that shares its folder has no .gitattributes to prevent it.
+func withoutCarriageReturns(text []byte) []byte {
+	if !bytes.Contains(text, []byte("\r\n")) {
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+}
+
+func decodeEntry(number int, line []byte) (*Entry, error) {
+	entry := new(Entry)
+	if err := DecodeDocument(line, journalSchema, entry); err != nil {
+		return nil, fmt.Errorf("journal line %d: %w", number, err)
+	}
+	return entry, nil
+}
+
+// parseJournal checks the chain of digests in a journal's text, and every line's form.
+func parseJournal(data []byte) (*Journal, error) {
+	journal := &Journal{Whole: withoutCarriageReturns(data[:bytes.LastIndexByte(data, '\n')+1]), latest: map[string]int{}}
+	end, err := walkJournal(bytes.NewReader(data), func(number int, line []byte) error {
+		entry, err := decodeEntry(number, line)
+		if err == nil {
+			journal.latest[entry.Trial] = len(journal.Entries)
+			journal.Entries = append(journal.Entries, *entry)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	journal.Torn = end.torn
 	return journal, nil
 }
 
 // Last returns the trial's latest entry, or nil.
 func (j *Journal) Last(trial string) *Entry {
-	for i := len(j.Entries) - 1; i >= 0; i-- {
-		if j.Entries[i].Trial == trial {
-			return &j.Entries[i]
-		}
+	if i, known := j.latest[trial]; known {
+		return &j.Entries[i]
 	}
 	return nil
 }
@@ -86,32 +137,64 @@ func (l *Ledger) Journal() (*Journal, error) {
 	}
 	journal, err := parseJournal(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; restore it, or use another --ledger", l.dir, err)
+		return nil, l.brokenJournal(err)
 	}
 	return journal, nil
 }
 
-// appendEntry holds the journal's lock while next makes an entry, or nil, from the journal as it stands.
-func (l *Ledger) appendEntry(next func(*Journal) (*Entry, error)) error {
+func (l *Ledger) brokenJournal(err error) error {
+	return fmt.Errorf("%s: %w; restore it, or use another --ledger", l.dir, err)
+}
+
+// lastEntry finds one trial's latest entry, or nil, and the journal's end. It decodes only that
+// trial's lines and the last one, which no later line vouches for.
+func (l *Ledger) lastEntry(trial string) (last *Entry, end journalEnd, err error) {
+	file, err := os.Open(l.journalPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, journalEnd{head: Sum(nil)}, nil
+	} else if err != nil {
+		return nil, end, err
+	}
+	defer file.Close()
+	var final []byte
+	mention, count := []byte(`"trial":"`+trial+`"`), 0
+	end, err = walkJournal(file, func(number int, line []byte) (err error) {
+		final, count = append(final[:0], line...), number
+		if bytes.Contains(line, mention) {
+			last, err = decodeEntry(number, line)
+		}
+		return err
+	})
+	if err == nil && count > 0 {
+		_, err = decodeEntry(count, final)
+	}
+	if err != nil {
+		return nil, end, l.brokenJournal(err)
+	}
+	return last, end, nil
+}
+
+// appendEntry holds the journal's lock while next makes an entry, or nil, from the trial's latest one.
+func (l *Ledger) appendEntry(trial string, next func(last *Entry, torn bool) (*Entry, error)) error {
 	lock := flock.New(filepath.Join(l.dir, "locks", ".journal"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o644))
 	if err := lock.Lock(); err != nil {
 		return cannotLock(lock.Path(), err)
 	}
 	defer lock.Close()
-	journal, err := l.Journal()
+	last, end, err := l.lastEntry(trial)
 	if err != nil {
 		return err
 	}
-	entry, err := next(journal)
+	entry, err := next(last, end.torn)
 	if entry == nil || err != nil {
 		return err
 	}
-	entry.Schema, entry.Previous, entry.Time = journalSchema, journal.head, now()
+	entry.Schema, entry.Previous, entry.Time = journalSchema, end.head, now()
 	line, err := Encode(entry)
 	if err != nil {
 		return err
 	}
-	return l.disk.appendAt(l.journalPath(), int64(len(journal.Whole)), line)
+	return l.disk.appendAt(l.journalPath(), end.offset, line)
 }
 
 // appendAt durably makes line the end of the file, in place of whatever follows offset.

@@ -94,7 +94,7 @@ func subfolders(dir string) ([]string, error) {
 	}
 	var dirs []string
 	for _, entry := range entries {
-		if entry.IsDir() {
+		if entry.IsDir() && !leftByDesktop(entry.Name()) {
 			dirs = append(dirs, filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -59,15 +59,7 @@ func (l *Ledger) create() error {
 	if err := l.disk.mkdirAll(filepath.Join(l.dir, "locks")); err != nil {
 		return fmt.Errorf("cannot keep a ledger in %s (%w); choose another folder with --ledger", l.dir, err)
 	}
-	// A folder that holds other things, such as a repository's root, is not ours to ignore.
-	if entries, _ := os.ReadDir(l.dir); len(entries) == 1 {
-		path := filepath.Join(l.dir, ".gitignore")
-		if err := os.WriteFile(path, []byte("*\n"), 0o644); err != nil {
-			os.Remove(path) // an empty one would never be written again
-			return err
-		}
-	}
-	return nil
+	return l.writeGitFiles()
 }
 
 // recover clears away what a dead producer left, and takes in its shards' records.
@@ -201,12 +193,12 @@ func (p *Producer) Preregister(signature []byte) error {
 
 // note appends the entry, if any, that next makes from the trial's latest one.
 func (p *Producer) note(next func(last *Entry) (*Entry, error)) error {
-	return p.ledger.appendEntry(func(journal *Journal) (*Entry, error) {
-		entry, err := next(journal.Last(p.id))
+	return p.ledger.appendEntry(p.id, func(last *Entry, torn bool) (*Entry, error) {
+		entry, err := next(last)
 		if entry == nil || err != nil {
 			return nil, err
 		}
-		p.DroppedTornLine = p.DroppedTornLine || journal.Torn
+		p.DroppedTornLine = p.DroppedTornLine || torn
 		entry.Trial, entry.Recipe, entry.Plan = p.id, p.Trial.Header.Recipe, p.Trial.Header.Plan
 		return entry, nil
 	})

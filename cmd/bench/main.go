@@ -31,6 +31,7 @@ var measurements = []struct {
 	{"juliet", (*bench).julietSample},
 	{"verify", (*bench).verify},
 	{"scaling", (*bench).scaling},
+	{"journal", (*bench).journal},
 }
 
 func main() {

@@ -35,7 +35,7 @@ func TestAFullDiskLosesNothingAndSaysWhatToDo(t *testing.T) {
 	rest := string(output)
 	for _, want := range []string{
 		".gitignore: no space", "exit 1", "set TMPDIR", "exit 1", "trial t: cannot write", "Make room", "exit 1",
-		"t of r: incomplete", "exit 2", `"status":"complete"`, `"executed_units":1`, "ignored: *",
+		"t of r: incomplete", "exit 2", `"status":"complete"`, `"executed_units":1`, "ignored: /locks/",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {

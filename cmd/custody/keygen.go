@@ -19,7 +19,8 @@ func (a *app) keygenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "keygen",
 		Short: "Make a key pair for signing: NAME.key to keep and NAME.pub to publish",
-		Long: `Make an ECDSA P-256 key pair. Existing files are never replaced.
+		Long: `Make an ECDSA P-256 key pair. Existing files are never replaced. The private
+key is added to the .gitignore in its folder.
 
 If ` + passwordVariable + ` is set, the private key is encrypted with it, in
 cosign's format. Otherwise only its file mode protects it.`,
@@ -38,8 +39,12 @@ cosign's format. Otherwise only its file mode protects it.`,
 			if err := createFile(name+".pub", 0o644, content(public)); err != nil {
 				return errors.Join(err, os.Remove(name+".key"))
 			}
+			if err := ignoreInGit(name + ".key"); err != nil {
+				return errors.Join(err, os.Remove(name+".key"), os.Remove(name+".pub"))
+			}
+			a.say("added %s.key to the .gitignore beside it", name)
 			if password == "" {
-				a.say("%s.key is not encrypted: keep it out of version control and out of any recipe's inputs", name)
+				a.say("%s.key is not encrypted, since %s is not set", name, passwordVariable)
 			}
 			return a.printEither(map[string]any{"private_key": name + ".key", "public_key": name + ".pub", "encrypted": password != ""},
 				"private key  %s.key\npublic key   %[1]s.pub\n", name)

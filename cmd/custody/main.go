@@ -60,6 +60,9 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := refuseRepeats(cmd, os.Args[1:]); err != nil {
+				return err
+			}
 			return refuseEmpty(cmd.Flags(), "ledger", "trial", "continue-from", "image")
 		},
 	}
@@ -81,6 +84,7 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		}
 	}
 	cobra.EnableCommandSorting = false
+	cobra.EnableTraverseRunHooks = true // a command's own checks come on top of the root's
 	group("Start",
 		a.demoCommand(),
 		a.doctorCommand(),
@@ -139,7 +143,14 @@ func usageError(cmd *cobra.Command, err error) error {
 // refuseEmpty keeps an unset variable, as in --key "$KEY", from passing for an absent flag.
 func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
 	for _, name := range names {
-		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+		if !flags.Changed(name) {
+			continue
+		}
+		values := []string{flags.Lookup(name).Value.String()}
+		if list, isList := flags.Lookup(name).Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
+		}
+		if slices.Contains(values, "") {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
 		}
 	}

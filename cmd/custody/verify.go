@@ -59,7 +59,7 @@ for complete evidence, 2 for what is intact but incomplete, and 1 otherwise.`,
 	}
 	flags := cmd.Flags()
 	f.addTrust(flags)
-	flags.StringVar(&f.signatureFile, "signature", "", "also consider the detached signature in `FILE`")
+	flags.StringArrayVar(&f.signatureFiles, "signature", nil, "also consider the detached signature in `FILE`; may be repeated")
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sigstore/sigstore-go/pkg/root"
@@ -30,6 +31,27 @@ type Policy struct {
 	root     *root.TrustedRoot
 	material root.TrustedMaterialCollection
 	who      verify.PolicyOption
+	// all is set, in place of the rest, for a policy that All made.
+	all []*Policy
+}
+
+// All is the policy that requires a signature from each of several signers.
+func All(first *Policy, more ...*Policy) *Policy {
+	all := new(Policy)
+	var signers []string
+	for _, policy := range append([]*Policy{first}, more...) {
+		all.all, signers = append(all.all, policy.Each()...), append(signers, policy.signer)
+	}
+	all.signer = strings.Join(signers, " and ")
+	return all
+}
+
+// Each gives a policy for each signer whom this one requires.
+func (p *Policy) Each() []*Policy {
+	if p.all != nil {
+		return p.all
+	}
+	return []*Policy{p}
 }
 
 // Load returns nil if the Trust is empty.
@@ -96,9 +118,18 @@ func (p *Policy) trustRoot(path string) error {
 // Signer describes whom the policy expects.
 func (p *Policy) Signer() string { return p.signer }
 
-// Check requires the signature to be the expected signer's. It returns the
+// Check requires the signature to be an expected signer's. It returns the
 // earliest time at which a trusted authority saw it, or the zero time.
 func (p *Policy) Check(s *Signature) (seen time.Time, err error) {
+	for _, one := range p.Each() {
+		if seen, err = one.check(s); err == nil {
+			break
+		}
+	}
+	return seen, err
+}
+
+func (p *Policy) check(s *Signature) (seen time.Time, err error) {
 	switch byKey := s.bundle.GetVerificationMaterial().GetPublicKey() != nil; {
 	case byKey && p.keyless:
 		return seen, errors.New("it was made with a key; check it with --key")

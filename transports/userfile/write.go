@@ -11,11 +11,14 @@ import (
 )
 
 // Write is Replace with the given content.
-func Write(path string, data []byte) error {
-	return Replace(path, func(w io.Writer) error {
+func Write(path string, data []byte) error { return Replace(path, Content(data)) }
+
+// Content fills a file with data.
+func Content(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
-	})
+	}
 }
 
 // Replace makes path hold what fill writes, whole or not at all. A file that is
