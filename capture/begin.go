@@ -20,6 +20,7 @@ func (s *session) beginTrial(ctx context.Context, draft *Draft) error {
 		}
 		beginning.ContinuedFrom = new(s.ContinueFrom.Trial.Reference())
 	}
+	s.noteImages()
 	return s.producer.Begin(beginning)
 }
 

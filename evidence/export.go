@@ -1,11 +1,13 @@
 package evidence
 
 import (
+	"archive/tar"
 	"bytes"
 	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -124,8 +126,8 @@ func (e *Exported) WriteBundle(members []ledger.Member) error {
 }
 
 func (e *Exported) writeFile(fill func(io.Writer) error) error {
-	if holdsOtherWork(e.Path) {
-		return fmt.Errorf("%s exists and is no earlier export; remove it or choose another --out", e.Path)
+	if err := userfile.CheckReplaceable(e.Path, func(file *io.SectionReader) bool { return isBundle(file) || isCrate(file) }); err != nil {
+		return err
 	}
 	digester := digest.SHA256.Digester()
 	if err := userfile.Replace(e.Path, func(w io.Writer) error { return fill(io.MultiWriter(w, digester.Hash())) }); err != nil {
@@ -138,14 +140,19 @@ func (e *Exported) writeFile(fill func(io.Writer) error) error {
 	return err
 }
 
-// holdsOtherWork keeps a slip of the shell's completion from costing a key or a recipe.
-func holdsOtherWork(path string) bool {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || hasExtension(path, bundleExtension) || hasExtension(path, ".zip") {
-		return false
+// isBundle knows an earlier export by its index, which comes first, so that one which was cut short is replaced too.
+func isBundle(file *io.SectionReader) bool {
+	archive := tar.NewReader(file)
+	for {
+		header, err := archive.Next()
+		if err != nil {
+			return false
+		}
+		if name := path.Clean(header.Name); name == ledger.BundleIndex || name == ledger.PaperIndex {
+			index, _ := io.ReadAll(io.LimitReader(archive, 8<<20)) // what cannot be read has no schema
+			return bytes.Contains(index, []byte(`"custody/`))
+		}
 	}
-	_, err = ledger.OpenBundle(path)
-	return err != nil
 }
 
 func hasExtension(path, extension string) bool {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/custody/custody/evidence/internal/crate"
@@ -42,11 +43,25 @@ func (v *Verified) ExportCrate(path string, opts ExportOptions, about Publicatio
 	return exported, exported.writeFolder(members)
 }
 
+// crateTime is that of every file in a zipped crate.
+var crateTime = time.Date(1980, time.January, 2, 0, 0, 0, 0, time.UTC)
+
+// isCrate reports whether writeZip wrote the file, and nobody has added to it.
+func isCrate(file *io.SectionReader) bool {
+	archive, err := zip.NewReader(file, file.Size())
+	if err != nil {
+		return false
+	}
+	isIndex := func(f *zip.File) bool { return f.Name == ledger.BundleIndex }
+	isAdded := func(f *zip.File) bool { return !f.Modified.Equal(crateTime) }
+	return slices.ContainsFunc(archive.File, isIndex) && !slices.ContainsFunc(archive.File, isAdded)
+}
+
 // writeZip does not compress: packets are compressed already, and a compressor's output may change.
 func writeZip(w io.Writer, members []ledger.Member) error {
 	archive := zip.NewWriter(w)
 	for _, member := range members {
-		header := &zip.FileHeader{Name: member.Path, Modified: time.Date(1980, time.January, 2, 0, 0, 0, 0, time.UTC)}
+		header := &zip.FileHeader{Name: member.Path, Modified: crateTime}
 		header.SetMode(0o644)
 		file, err := archive.CreateHeader(header)
 		if err == nil {

@@ -17,7 +17,7 @@ var gitFiles = [][2]string{
 // hideAll is the .gitignore that release 1 wrote.
 const hideAll = "*\n"
 
-var ledgerEntries = []string{".gitignore", attributesFile, "journal", "locks", "logs", "shards", signaturesDir, "trials"}
+var ledgerEntries = []string{".gitignore", attributesFile, "demo", "journal", "locks", "logs", "shards", signaturesDir, "trials"}
 
 // writeGitFiles leaves alone a folder that also holds other things, such as a repository's root.
 func (l *Ledger) writeGitFiles() error {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -140,6 +142,11 @@ func (f *auditFlags) check(cmd *cobra.Command, args []string) (err error) {
 }
 
 func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts recipes.Options) (*replay.Result, error) {
+	if f.options.Out != "" {
+		if err := checkMarked(f.options.Out, slices.Sorted(maps.Keys(outputMarks))...); err != nil {
+			return nil, err
+		}
+	}
 	if err := a.prepareTracking(ctx, f, args, &opts.Options); err != nil {
 		return nil, err
 	}

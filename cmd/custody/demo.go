@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -21,6 +22,7 @@ import (
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
+	"github.com/custody/custody/transports/userfile"
 )
 
 //go:embed demo.claims.toml
@@ -165,7 +167,10 @@ func (d *demo) publish() error {
 		}
 	}
 	claims := filepath.Join(d.out, "claims.toml")
-	if err := os.WriteFile(claims, demoClaims, 0o644); err != nil {
+	if old, err := os.ReadFile(claims); err == nil && len(old) > 0 && !bytes.Equal(old, demoClaims) {
+		return &userfile.ForeignError{Path: claims}
+	}
+	if err := userfile.Write(claims, demoClaims); err != nil {
 		return err
 	}
 	checker := d.silent()

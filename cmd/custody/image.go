@@ -4,9 +4,14 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/transports/image"
 )
 
@@ -152,18 +157,30 @@ func (a *app) imageRemoveCommand() *cobra.Command {
 }
 
 func (a *app) imagePruneCommand() *cobra.Command {
-	return &cobra.Command{
+	var alsoPinned bool
+	cmd := &cobra.Command{
 		Use:   "prune",
-		Short: "Delete the images that have no name",
+		Short: "Delete the images that have no name and that no trial pins",
 		Long: `Delete the images that have no name, unpacked copies that were changed, and
 what interrupted imports left. An image loses its name by image remove or by
 another import under it, and one from a bundle has none.
 
-An image that a running sandbox holds is spared. Trials and inputs are not touched.`,
+It spares an image that a running sandbox holds, and one that a trial pins, in
+this ledger or in any other that has used the cache. Trials and inputs are not touched.`,
 		Example: "  custody image prune",
 		Args:    takes(0, 0),
-		RunE: a.withImages(func(_ *cobra.Command, store *image.Store, _ []string) error {
-			pruned, err := store.Prune()
+		RunE: func(*cobra.Command, []string) error {
+			cache, err := a.cache()
+			if err != nil {
+				return err
+			}
+			var pinned map[string]string
+			if !alsoPinned {
+				if pinned, err = capture.PinnedImages(cache, ledger.At(a.ledgerDir)); err != nil {
+					return fmt.Errorf("cannot tell which images trials pin (--pinned prunes without asking): %w", err)
+				}
+			}
+			pruned, err := image.Open(cache).Prune(slices.Collect(maps.Keys(pinned))...)
 			if err != nil {
 				return err
 			}
@@ -173,7 +190,12 @@ An image that a running sandbox holds is spared. Trials and inputs are not touch
 			for _, digest := range pruned.InUse {
 				a.say("kept %s, which a running trial uses", digest)
 			}
+			for _, digest := range pruned.Pinned {
+				a.say("kept %s, which %s pins; --pinned deletes it too", digest, pinned[digest])
+			}
 			return a.printEither(pruned, "freed %s\n", byteSize(pruned.Freed))
-		}),
+		},
 	}
+	cmd.Flags().BoolVar(&alsoPinned, "pinned", false, "also delete those that trials pin, which then cannot be reproduced here")
+	return cmd
 }

@@ -3,10 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -50,26 +47,4 @@ each case's as ROLE/CASE/PATH, tools' versions, or an audit's reports. Nothing r
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `DIR` to write to")
 	return cmd
-}
-
-// writeOutputs writes a workflow's files. No link in dir can lead them out of it.
-func (a *app) writeOutputs(dir string, outputs map[string][]byte) error {
-	if err := evidence.CheckOutside(dir); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		if err := root.WriteFile(name, outputs[name], 0o644); err != nil {
-			return fmt.Errorf("%s: %w", dir, err)
-		}
-		a.say("wrote %s", filepath.Join(dir, name))
-	}
-	return nil
 }

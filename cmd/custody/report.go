@@ -55,5 +55,8 @@ func writeReport(verified *evidence.Verified, path string) error {
 	if err := evidence.CheckOutside(path, verified.Source.Path); err != nil {
 		return err
 	}
+	if err := userfile.CheckOwn(path, report.Mark); err != nil {
+		return err
+	}
 	return userfile.Replace(path, func(w io.Writer) error { return report.Write(w, verified) })
 }

@@ -33,6 +33,9 @@ var (
 	tableJS string
 )
 
+// Mark is near the start of every report, and tells one from a page of the user's.
+const Mark = " · custody</title>"
+
 // Write writes the report. The same evidence always gives the same bytes.
 func Write(w io.Writer, v *evidence.Verified) error {
 	if count := v.Summary.Verdicts.Count; count > maxRows {

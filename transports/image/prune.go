@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -13,18 +14,19 @@ import (
 
 // Pruned says what Prune did.
 type Pruned struct {
-	// Removed and InUse hold the digests of images without a name.
+	// Removed, InUse and Pinned hold the digests of images without a name.
 	Removed []string `json:"removed"`
 	InUse   []string `json:"in_use"`
+	Pinned  []string `json:"pinned"`
 	// Freed is in bytes.
 	Freed int64 `json:"freed"`
 }
 
 // Prune removes the images that have no name (their documents, the layers that
 // no other image shares and their unpacked roots), roots that were changed, and
-// whatever an interrupted import or pull left. It spares an image whose root any
-// process holds, and waits for imports and pulls that are under way.
-func (s *Store) Prune() (Pruned, error) {
+// whatever an interrupted import or pull left. It spares the pinned digests and an image
+// whose root any process holds, and waits for imports and pulls that are under way.
+func (s *Store) Prune(pinned ...string) (Pruned, error) {
 	var pruned Pruned
 	lock, err := s.lock((*flock.Flock).Lock)
 	if err != nil {
@@ -42,6 +44,12 @@ func (s *Store) Prune() (Pruned, error) {
 	keep := map[string]bool{}
 	for _, record := range records {
 		s.mark(keep, record.Digest)
+	}
+	for _, img := range images {
+		if !keep[img.digest.Hex] && slices.Contains(pinned, img.digest.String()) {
+			s.mark(keep, img.digest)
+			pruned.Pinned = append(pruned.Pinned, img.digest.String())
+		}
 	}
 	held, err := s.pruneRoots(keep)
 	if err != nil {
