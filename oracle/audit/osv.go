@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -71,7 +70,7 @@ type osvRecord struct {
 func osvWork() *replay.Work {
 	const packages = "/inputs/" + OSVPackages + "/"
 	env := map[string]string{
-		"PATH":                                 observer.HostPath + ":/", // its makers' image has it at the root
+		"PATH":                                 "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/", // its makers' image has it at the root
 		"OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": "/inputs/" + OSVDatabase,
 		"GOMAXPROCS":                           "2",
 	}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -87,11 +88,14 @@ func TestOnlyAnOpenAuditKeepsItsDay(t *testing.T) {
 	trial, first := l.audit()
 	l.options.Accepted = filepath.Join(t.TempDir(), "accepted.toml")
 	must(Accept(trial, Acceptance{first.Open()[0].ID, "fine", "2999-01-01"}, l.options.Accepted))
-	stopped := make(chan struct{})
-	close(stopped)
-	l.options.AsOf, l.run.Trial, l.run.Stop = "2001-02-03", "t", stopped
-	equal(t, ledger.StatusOpen, must(Run(t.Context(), l.repo, l.options, l.calls, l.run)).Trial.Status())
-	l.options.AsOf, l.run.Stop = "", nil
+	l.options.AsOf, l.run.Trial = "2001-02-03", "t"
+	dir := must(Run(t.Context(), l.repo, l.options, l.calls, l.run)).Dir
+	// As a kill just before the seal leaves it.
+	if err := errors.Join(os.Remove(filepath.Join(dir, "COMPLETE")), os.Remove(filepath.Join(dir, "receipt.json"))); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, ledger.StatusOpen, must(verify(dir)).Trial.Status())
+	l.options.AsOf = ""
 	_, result := l.audit()
 	equal(t, "2001-02-03", result.Accepted.AsOf)
 	_, err := Run(t.Context(), l.repo, l.options, l.calls, l.run)
