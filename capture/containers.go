@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"sync"
+	"time"
 
 	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/ledger"
@@ -21,7 +20,9 @@ import (
 // containers performs the run effect. A runtime is opened when first needed,
 // so a trial whose units are all on record needs no engine.
 type containers struct {
-	plan      *record.Plan
+	plan *record.Plan
+	// trial holds the plan's blobs. It is set before the first unit.
+	trial     *ledger.Trial
 	cache     string
 	transport string
 	scope     string
@@ -49,6 +50,7 @@ func scopeOf(l *ledger.Ledger, trial string) (string, error) {
 
 func (c *containers) config(r record.Runtime) launch.Config {
 	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Version: c.plan.Version(), Scope: c.scope}
+	config.Limits.UnitTimeoutNS = cmp.Or(r.Limits.UnitTimeoutNS, int64(time.Hour)) // of the probe; a unit brings its own
 	if r.Image != record.Host {
 		config.Image = r.Image
 	}
@@ -83,16 +85,6 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	return c.opened[name], nil
 }
 
-// openAll finds out before a trial begins whether this machine can run it.
-func (c *containers) openAll(ctx context.Context) error {
-	for _, name := range slices.Sorted(maps.Keys(c.plan.Runtimes)) {
-		if _, err := c.open(ctx, name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // sweep removes what dead producers of this trial left, on the transports that its interrupted units used.
 func (c *containers) sweep(ctx context.Context, trial *ledger.Trial) (err error) {
 	swept := map[string]bool{}
@@ -124,7 +116,12 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledge
 		if !planned {
 			return fmt.Errorf("the plan has no input %q", name)
 		}
-		unit.Inputs[name] = Staged(input, c.cache)
+		if unit.Inputs[name], err = c.stagePart(input, work.Scope.Parts[name]); err != nil {
+			return fmt.Errorf("input %s: %w", name, err)
+		}
+	}
+	if work.Sees != nil {
+		unit.Limits = &work.Sees.Runtime.Limits
 	}
 	for i := range work.Len() {
 		unit.Steps = append(unit.Steps, work.Step(i))

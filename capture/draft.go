@@ -22,8 +22,10 @@ type Draft struct {
 	spool *os.File
 	size  int64
 	blobs map[ledger.Digest]extent
-	// source is the trial whose plan this repeats, or nil.
+	// source is the trial whose plan this repeats or follows, or nil.
 	source *ledger.Trial
+	// earlier is the trial that Follow was given, or nil.
+	earlier *replay.Result
 }
 
 type extent struct{ offset, size int64 }

@@ -102,7 +102,7 @@ func (s *session) offered(e replay.Effect, request ledger.Digest) (*ledger.Trial
 		unit := from.Unit(e.Unit)
 		switch {
 		case unit == nil || !unit.Adoptable() || unit.Owner.Effect != e.Kind || unit.Owner.Request != request:
-		case replay.IsRun(e.Kind) && from.Header.Plan != s.recorder.Trial.Header.Plan: // its request names inputs, not their content
+		case e.Kind == record.V1.Of("run") && from.Header.Plan != s.recorder.Trial.Header.Plan: // its request names inputs, not their content
 		case offer.Accept == nil || offer.Accept(unit):
 			return from, unit
 		}

@@ -140,16 +140,15 @@ func hashAll(files []InputFile, cache string) (record.Manifest, error) {
 
 // EmbedInput is AddInput for small files of custody's own. The trial keeps
 // their content too, so anyone can read them and run the plan again.
-func (d *Draft) EmbedInput(name string, files map[string][]byte, about record.Input) error {
+func (d *Draft) EmbedInput(name string, files map[string][]byte, about record.Input) (record.Manifest, error) {
 	var listed []InputFile
 	for path, data := range files {
 		if _, err := d.AddBlob(data); err != nil {
-			return err
+			return nil, err
 		}
 		listed = append(listed, DataFile(path, data))
 	}
-	_, err := d.AddInput(name, listed, about)
-	return err
+	return d.AddInput(name, listed, about)
 }
 
 // ErrNotCached says that a file to be staged is not to be had.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/custody/custody/ledger"
@@ -69,6 +70,8 @@ func (m *modelSource) begin(unit string, steps []record.Step) (*unitCalls, error
 	units := m.replay.Trial.Units()
 	if same := m.replay.Trial.Unit(unit); same != nil {
 		units = []*ledger.Unit{same}
+	} else if alike := slices.DeleteFunc(slices.Clone(units), func(u *ledger.Unit) bool { return replay.BaseName(u.Owner.Unit) != replay.BaseName(unit) }); len(alike) == 1 {
+		units = alike // the same cases, with other tools or inputs
 	}
 	for _, old := range units {
 		if old.Packet != nil && replay.IsRun(old.Owner.Effect) {

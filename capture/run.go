@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/replay"
@@ -18,7 +20,7 @@ type Mode func(context.Context, *Draft, replay.Workflow, Options) (*replay.Resul
 func Run(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
 	return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
 		if s.producer.Trial == nil {
-			if err := s.containers.openAll(ctx); err != nil {
+			if err := s.checkMachine(ctx); err != nil {
 				return nil, err
 			}
 		}
@@ -26,11 +28,30 @@ func Run(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Optio
 	})
 }
 
-// Plan leaves the trial open, with nothing run.
+// checkMachine finds out before a trial begins whether this machine can run it.
+func (s *session) checkMachine(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(s.containers.plan.Runtimes)) {
+		opened, err := s.containers.open(ctx, name)
+		if err != nil {
+			return err
+		}
+		if err := s.checkInherited(opened.context); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Plan leaves the trial open, with nothing run. It takes over the units of the trial that the plan follows.
 func Plan(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
 	return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
 		if s.producer.Trial == nil {
 			if err := s.beginTrial(ctx, draft); err != nil {
+				return nil, err
+			}
+		}
+		if draft.Plan.Earlier != nil && s.producer.Trial.Receipt == nil {
+			if _, _, err := s.survey(ctx); err != nil {
 				return nil, err
 			}
 		}
@@ -67,6 +88,11 @@ func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*sessi
 	s.producer, s.plan = producer, plan
 	if err := s.checkResumable(); err != nil {
 		return nil, err
+	}
+	if producer.Trial == nil || producer.Trial.Receipt == nil {
+		if err := s.findEarlier(draft); err != nil {
+			return nil, err
+		}
 	}
 	result, err := work(s)
 	if producer.DroppedTornLine {

@@ -29,9 +29,11 @@ type session struct {
 	containers *containers
 	recorder   *ledger.Recorder
 	// shard is set when other processes may own units too.
-	shard   *ledger.Shard
-	slots   chan struct{}
-	version string
+	shard *ledger.Shard
+	// inherited holds the contexts of the trial that the plan follows.
+	inherited []ledger.Context
+	slots     chan struct{}
+	version   string
 
 	executed, unbegun atomic.Int64
 	mu                sync.Mutex
@@ -67,10 +69,12 @@ func newSession(plan *record.Plan, workflow replay.Workflow, cache, scope string
 // source serves a workflow's pass over the recorder's trial. With perform unset,
 // an effect that can be neither served nor adopted is left, and counted as not begun.
 func (s *session) source(ctx context.Context, recorder *ledger.Recorder, perform bool) replay.Source {
-	s.recorder = recorder
+	s.recorder, s.containers.trial = recorder, recorder.Trial
 	for _, unit := range recorder.Trial.Units() {
 		if unit.Owner.Origin == nil {
 			s.contexts[unit.Owner.Context.Name] = unit.Owner.Context
+		} else if s.shard != nil && s.containers.plan.Earlier != nil {
+			s.inherited = append(s.inherited, unit.Owner.Context)
 		}
 	}
 	source := replay.Source{Jobs: s.Jobs}
@@ -105,6 +109,9 @@ func (s *session) begin(ctx context.Context, e replay.Effect, request []byte, pe
 	}
 	if from, unit := s.offered(e, ledger.Sum(request)); unit != nil {
 		return s.recorder.Adopt(from, unit, s.version)
+	}
+	if e.Past {
+		return nil, nil
 	}
 	if !perform {
 		s.unbegun.Add(1)
@@ -142,6 +149,9 @@ func (s *session) prepare(ctx context.Context, e replay.Effect) (Performer, ledg
 			return nil, found, err
 		}
 		performer, found = s.containers.perform, opened.context
+		if err := s.checkInherited(found); err != nil {
+			return nil, found, err
+		}
 	}
 	if performer == nil {
 		return nil, found, fmt.Errorf("unit %q needs the effect %s, which this command does not perform", e.Unit, e.Kind)

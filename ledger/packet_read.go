@@ -21,6 +21,7 @@ type Unit struct {
 
 	ownerDigest  Digest
 	packetDigest Digest
+	firstPlan    Digest
 	fsys         fs.FS
 }
 

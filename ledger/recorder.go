@@ -65,7 +65,7 @@ func (r *Recorder) Adopt(from *Trial, source *Unit, version string) (*Unit, erro
 			}
 		}
 		packet, err := r.folder.copy(from.fsys, File{Path: source.Path(), Digest: source.packetDigest}, packetPath)
-		unit.Packet, unit.packetDigest = source.Packet, source.packetDigest
+		unit.Packet, unit.packetDigest, unit.firstPlan = source.Packet, source.packetDigest, source.FirstPlan()
 		return append(copies, packet), err
 	})
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -96,12 +97,16 @@ func (t *Trial) checkAdopted(unit *Unit) error {
 	if first.Origin != nil || first.Key() != unit.Owner.Key() || !reflect.DeepEqual(first.Context, unit.Owner.Context) {
 		return fmt.Errorf("its first owner record %s is for other work", blobPath(unit.performer()))
 	}
-	// What a container saw is fixed by its plan, since its request only names inputs and runtime.
-	if first.Context.Transport != "" && (first.Plan != t.Header.Plan || unit.Owner.Origin.From.Plan != t.Header.Plan) {
+	unit.firstPlan = first.Plan
+	// What a container of version 1 saw is fixed by its plan, since its request only names inputs and runtime.
+	if first.Context.Transport != "" && first.Effect != "run/v2" && (first.Plan != t.Header.Plan || unit.Owner.Origin.From.Plan != t.Header.Plan) {
 		return errors.New("was adopted from a container that ran under another plan")
 	}
 	return nil
 }
+
+// FirstPlan is the plan under which the unit really ran.
+func (u *Unit) FirstPlan() Digest { return cmp.Or(u.firstPlan, u.Owner.Plan) }
 
 // Adoptable reports whether the unit holds an observation that another trial may take over.
 func (u *Unit) Adoptable() bool {

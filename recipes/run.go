@@ -27,6 +27,8 @@ type Options struct {
 	Sources map[string]string
 	// Fetch allows pinned sources to be downloaded.
 	Fetch bool
+	// Earlier is a sealed trial to reuse. Only the work that differs from its units is run.
+	Earlier *replay.Result
 	// Mode says how far the trial is taken, and by whom; the default is capture.Run.
 	Mode capture.Mode
 }
@@ -75,10 +77,15 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*replay.Result, error) 
 	defer draft.Close()
 	p := &planner.Planner{
 		Draft: draft, File: r.file, Dir: r.dir, Builtin: r.builtin,
-		Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Image: opts.Image, Transport: opts.Transport, Sources: opts.Sources, Fetch: opts.Fetch,
+		Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Image: opts.Image, Transport: opts.Transport, Sources: opts.Sources, Fetch: opts.Fetch, Earlier: opts.Earlier,
 	}
 	if err := kinds[r.Kind].plan(ctx, p); err != nil {
 		return nil, err
+	}
+	if opts.Earlier != nil {
+		if err := reuse(draft, opts.Earlier); err != nil {
+			return nil, err
+		}
 	}
 	if unused, possible := p.UnusedSource(); unused != "" {
 		return nil, fmt.Errorf("--source %s: recipe %s has no such input; it has [%s]", unused, r.Name, strings.Join(possible, ", "))

@@ -62,6 +62,9 @@ func Steps(original *evidence.Verified, visit func(record.Step)) error {
 
 func walk(original *evidence.Verified, other func(replay.Effect), visit func(record.Step)) error {
 	_, err := oracle.Verify(original.Trial, replay.Reader{Effect: func(e replay.Effect) {
+		if e.Past {
+			return
+		}
 		work, isWork := e.Request.(*replay.Work)
 		if !isWork {
 			other(e)

@@ -72,6 +72,7 @@ func runContainers(ctx context.Context, original *evidence.Verified, opts Option
 		return nil, err
 	}
 	defer draft.Close()
+	draft.Plan.Earlier = nil // a reproduction takes nothing over
 	for _, name := range slices.Sorted(maps.Keys(draft.Plan.Runtimes)) {
 		if err := refit(&draft.Plan, name, original, opts); err != nil {
 			return nil, err

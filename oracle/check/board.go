@@ -11,6 +11,10 @@ type Judged struct {
 	Verdict Verdict
 	// Executed says that the subject's process ran.
 	Executed bool
+	// Unit holds the observation, if there is one.
+	Unit string
+	// Earlier is the attempt that this one superseded, or nil.
+	Earlier *Judged
 	// Shown is nil unless someone reads the rows.
 	Shown *replay.Run
 }
@@ -43,12 +47,11 @@ func (b *Board) Add(group string, verdicts []Judged) (class string, err error) {
 		b.all.Count(v.Verdict.Status)
 		b.byRole[i].Count(v.Verdict.Status)
 		b.executed[i] = b.executed[i] || v.Executed
-		row = replay.Row{Role: b.roles[i], Case: v.Case, Status: v.Verdict.Status, Reason: v.Verdict.Reason, Class: class, Group: group}
-		row.Broken = v.Verdict.Broken
+		row = replay.Row{Role: b.roles[i], Case: v.Case, Class: class, Group: group}
 		if v.Shown != nil {
 			row.Run = *v.Shown
 		}
-		if err := b.world.Emit(&row); err != nil {
+		if err := v.Emit(b.world, &row); err != nil {
 			return "", err
 		}
 	}

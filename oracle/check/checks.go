@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -23,8 +21,9 @@ func Pattern(text string) (*regexp.Regexp, error) {
 	return regexp.Compile("(?m)" + text)
 }
 
-// Examiner judges observations whose output files have their Data. It is not for concurrent use.
+// Examiner judges observations by the rules of a plan's version. It is not for concurrent use.
 type Examiner struct {
+	Version  record.Version
 	Measures []Measure
 
 	patterns map[string]*regexp.Regexp
@@ -36,6 +35,8 @@ type Findings struct {
 	// Values go with the Measures; one that was not printed is nil. There are
 	// none unless the process exited as expected, or wrote a report that says why not.
 	Values []*big.Rat
+	// Unreadable names the measures for which it printed something that is no number.
+	Unreadable []string
 	// Tests is the JUnit report, if one was expected and could be read.
 	Tests *Tests
 }
@@ -47,8 +48,9 @@ func (x *Examiner) Examine(expect *record.Expect, checks []record.Check, o *reco
 		return f, nil
 	}
 	if i := slices.IndexFunc(checks, func(c record.Check) bool { return c.JUnit }); i >= 0 {
-		report, _ := o.Text(checks[i].Of)
-		f.Tests = parseJUnit(report)
+		if f.Tests, err = x.readReports(o, checks[i].Of); err != nil {
+			return f, err
+		}
 		// Runners exit with a failure when a test fails, so the report explains the exit code.
 		if v := f.Tests.judge(); v.Status != Passed {
 			f.Verdict = v
@@ -57,7 +59,7 @@ func (x *Examiner) Examine(expect *record.Expect, checks []record.Check, o *reco
 	if f.Verdict.Status == TestError {
 		return f, nil
 	}
-	if f.Values, err = x.measure(o); err != nil || f.Verdict.Status != Passed {
+	if err = x.measure(o, &f); err != nil || f.Verdict.Status != Passed {
 		return f, err
 	}
 	f.Verdict = judgeFiles(o.Files)
@@ -93,36 +95,38 @@ func (x *Examiner) holds(c *record.Check, o *record.Observation, values []*big.R
 		value := values[i]
 		return value != nil && (least == nil || value.Cmp(least) >= 0) && (most == nil || value.Cmp(most) <= 0), nil
 	}
-	text, holds := o.Text(c.Of)
-	if c.Digest != "" {
-		holds = holds && slices.ContainsFunc(o.Files, func(f record.OutputFile) bool { return record.FilePrefix+f.Path == c.Of && f.Digest == c.Digest })
+	if c.JUnit && x.Version >= record.V2 {
+		return true, nil // its reports have been judged
+	}
+	if _, err := x.compiled(c.Matches); err != nil || !has(o, c) {
+		return false, err
 	}
 	if c.Equals != nil {
 		want := string(*c.Equals)
-		holds = holds && (text == want || c.Tolerance != record.Tolerance{} && near(c.Tolerance, text, want))
+		text, ok, err := x.whole(o, c.Of, min(windowBytes+32*int64(len(want)), maxWholeBytes))
+		if !ok || text != want && (c.Tolerance == record.Tolerance{} || !near(c.Tolerance, text, want)) {
+			return false, err
+		}
 	}
 	if c.Matches == "" {
-		return holds, nil
+		return true, nil
 	}
-	pattern, err := x.compiled(c.Matches)
-	return err == nil && holds && pattern.MatchString(text), err
+	pattern, found := x.patterns[c.Matches], false
+	err := x.eachWindow(o, c.Of, func(w window) { found = found || w.fits(c.Matches) && pattern.MatchString(w.text) })
+	return found, err
 }
 
-func (x *Examiner) measure(o *record.Observation) ([]*big.Rat, error) {
-	var values []*big.Rat
-	for _, m := range x.Measures {
-		text, _ := o.Text(m.From)
-		if m.Pattern == "" {
-			values = append(values, lastAt(jsontext.Pointer(m.Pointer), text))
-			continue
-		}
-		pattern, err := x.compiled(m.Pattern)
-		if err != nil {
-			return nil, err
-		}
-		values = append(values, lastMatch(pattern, text))
+// maxWholeBytes bounds the texts that cannot be judged in windows.
+const maxWholeBytes = 64 << 20
+
+// has reports whether the run left what the check is of, with the digest that it asks for.
+func has(o *record.Observation, c *record.Check) bool {
+	if c.Of == record.Stdout || c.Of == record.Stderr {
+		return c.Digest == ""
 	}
-	return values, nil
+	return slices.ContainsFunc(o.Files, func(f record.OutputFile) bool {
+		return record.FilePrefix+f.Path == c.Of && f.Problem == "" && (c.Digest == "" || f.Digest == c.Digest)
+	})
 }
 
 func (x *Examiner) compiled(text string) (pattern *regexp.Regexp, err error) {

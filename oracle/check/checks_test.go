@@ -92,7 +92,7 @@ func TestNumberInJSON(t *testing.T) {
 		`{"a":{"b":[0,"7"]}}`: "",
 	} {
 		var got record.Number
-		if value := lastAt("/a/b/1", text); value != nil {
+		if value := record.Number(lastAt("/a/b/1", text)).Rat(); value != nil {
 			got = record.Exact(value)
 		}
 		if got != want {
@@ -142,13 +142,13 @@ func FuzzSubjectOutput(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if tests := parseJUnit(text); tests != nil && tests.Passed+tests.Failed+tests.Errors+tests.Skipped > int64(strings.Count(text, "testcase")) {
+		if tests := parseJUnit(text, record.V1); tests != nil && tests.Passed+tests.Failed+tests.Errors+tests.Skipped > int64(strings.Count(text, "testcase")) {
 			t.Errorf("invented tests: %+v", tests)
 		}
 		if !near(record.Tolerance{Absolute: "0"}, text, text) {
 			t.Error("a text is not near itself")
 		}
-		for _, value := range []*big.Rat{lastAt("/a", text), record.Number(text).Rat()} {
+		for _, value := range []*big.Rat{record.Number(lastAt("/a", text)).Rat(), record.Number(text).Rat()} {
 			if value != nil {
 				if again, _ := new(big.Rat).SetString(string(record.Exact(value))); again.Cmp(value) != 0 {
 					t.Errorf("%v was written as %s", value, record.Exact(value))

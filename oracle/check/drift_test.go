@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/custody/custody/oracle/record"
 )
 
 // Released judges rest on Go's XML reader, its regular expressions and its Unicode
@@ -32,7 +34,7 @@ func TestXMLEdgeCasesDoNotDrift(t *testing.T) {
 		`<testsuite><testcase/></testsuite><?xml version="1.0"?>`:                       1,
 	} {
 		got := int64(unreadable)
-		if tests := parseJUnit(report); tests != nil {
+		if tests := parseJUnit(report, record.V1); tests != nil {
 			got = tests.Passed
 		}
 		if got != want {

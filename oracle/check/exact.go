@@ -1,6 +1,10 @@
 package check
 
-import "github.com/custody/custody/oracle/record"
+import (
+	"slices"
+
+	"github.com/custody/custody/oracle/record"
+)
 
 // ExactOutput names the judge Exact in plans.
 const ExactOutput = "exact-output/v1"
@@ -13,7 +17,7 @@ func Exact(e *record.Expect, o *record.Observation) Verdict {
 	switch {
 	case o.End == record.EndSignal:
 		return Verdict{Status: TestError, Reason: "signal"}
-	case *o.ExitCode != e.Exit:
+	case *o.ExitCode != e.Exit && !slices.Contains(e.OtherExits, *o.ExitCode):
 		return Verdict{Status: TestError, Reason: "exit_code"}
 	case e.Stdout != nil && *e.Stdout != o.Stdout:
 		return Verdict{Status: AssertionFailed, Reason: "stdout"}

@@ -4,7 +4,9 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/custody/custody/oracle/record"
@@ -36,14 +38,59 @@ func (t *Tests) Report(m record.Metrics, prefix string) {
 	m[prefix+"errors"], m[prefix+"skipped"] = record.Int(t.Errors), record.Int(t.Skipped)
 }
 
+// readReports sums up the reports in a source. From version 2 on that may be a glob, since some runners write one for each class.
+func (x *Examiner) readReports(o *record.Observation, source string) (*Tests, error) {
+	sources := []string{source}
+	if x.Version >= record.V2 && strings.Contains(source, "*") {
+		sources = nil
+		glob := regexp.MustCompile("^" + globParts.Replace(regexp.QuoteMeta(source)) + "$")
+		for _, file := range o.Files {
+			if name := record.FilePrefix + file.Path; glob.MatchString(name) {
+				sources = append(sources, name)
+			}
+		}
+	}
+	var all *Tests
+	for _, source := range sources {
+		report, _, err := x.whole(o, source, maxWholeBytes)
+		tests := parseJUnit(report, x.Version)
+		if err != nil || tests == nil {
+			return nil, err
+		}
+		if all != nil {
+			tests.Add(all)
+			tests.Failing = slices.Concat(all.Failing, tests.Failing)
+			tests.Failing = tests.Failing[:min(len(tests.Failing), maxNamedTests)]
+		}
+		all = tests
+	}
+	return all, nil
+}
+
+var (
+	globParts = strings.NewReplacer(`\*\*/`, `(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`)
+	// notXML is what runners copy from a test's output into a report, and XML 1.0 forbids: colour codes, mostly.
+	notXML = regexp.MustCompile(`(?i)<\?xml[^>]*\?>|[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]|&#(x0*(1?[0-9a-f]|fff[ef])|0*([12]?\d|3[01]|6553[45]));`)
+)
+
+// openElement is one whose end is still to come.
+type openElement struct {
+	xml.StartElement
+	// faultsBefore counts the tests that had failed or had an error when it began.
+	faultsBefore int64
+}
+
 // parseJUnit returns nil for anything but one whole report.
-func parseJUnit(report string) *Tests {
+func parseJUnit(report string, version record.Version) *Tests {
+	if version >= record.V2 {
+		report = notXML.ReplaceAllLiteralString(strings.ToValidUTF8(report, "?"), " ")
+	}
 	decoder := xml.NewDecoder(strings.NewReader(report))
 	// Element names are ASCII in every declared encoding; other bytes must still be UTF-8.
 	decoder.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil }
 	var (
 		tests    *Tests
-		open     []xml.StartElement
+		open     []openElement
 		children []string // of the test case that is open
 	)
 	for {
@@ -60,18 +107,54 @@ func parseJUnit(report string) *Tests {
 				if open[len(open)-1].Name.Local == "testcase" {
 					children = append(children, name)
 				}
-			case tests == nil && (name == "testsuites" || name == "testsuite"):
+			case tests == nil && isSuite(element):
 				tests = new(Tests)
 			default:
 				return nil
 			}
-			open = append(open, element)
+			open = append(open, openElement{element, tests.Failed + tests.Errors})
 		case xml.EndElement:
+			closed := open[len(open)-1]
+			open = open[:len(open)-1]
+			if version >= record.V2 {
+				tests.close(closed, open, children)
+			} else if element.Name.Local == "testcase" {
+				tests.count(closed.StartElement, children)
+			}
 			if element.Name.Local == "testcase" {
-				tests.count(open[len(open)-1], children)
 				children = nil
 			}
-			open = open[:len(open)-1]
+		}
+	}
+}
+
+func isSuite(element xml.StartElement) bool {
+	return element.Name.Local == "testsuites" || element.Name.Local == "testsuite"
+}
+
+// statusElements gives the child that a test case's status or result attribute stands for.
+var statusElements = map[string]string{
+	"notrun": "skipped", "disabled": "skipped", "suppressed": "skipped", "skipped": "skipped", "ignored": "skipped",
+	"fail": "failure", "failed": "failure", "error": "error",
+}
+
+// close counts an element as real runners mean it, which is by its attributes too.
+func (t *Tests) close(element openElement, outer []openElement, children []string) {
+	name := element.Name.Local
+	value := func(key string) string { return attribute(element.StartElement, key) }
+	switch {
+	case name == "testcase" && len(element.Attr) == 1 && value("time") != "" && children == nil:
+		// pytest leaves this of a test that was cut short.
+	case name == "testcase":
+		t.count(element.StartElement, append(children, statusElements[value("status")], statusElements[value("result")]))
+	case (name == "error" || name == "failure") && isSuite(outer[len(outer)-1].StartElement):
+		t.Errors++
+	case isSuite(element.StartElement):
+		// A suite that could not start has no test case to carry its error.
+		failures, _ := strconv.ParseUint(value("failures"), 10, 31)
+		errs, _ := strconv.ParseUint(value("errors"), 10, 31)
+		if t.Failed+t.Errors == element.faultsBefore {
+			t.Errors += int64(failures + errs)
 		}
 	}
 }

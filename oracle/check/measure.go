@@ -21,43 +21,115 @@ type Measure struct {
 	// Pointer, in place of Pattern, is a JSON Pointer into the whole text or
 	// else into the last line that has a number there.
 	Pointer string `json:"pointer,omitzero"`
+	// Thousands is what the subject prints between groups of three digits.
+	Thousands string `json:"thousands,omitzero" since:"2"`
+	// Raw gives Pattern the bytes as they were printed, and not the lines that a terminal showed.
+	Raw bool `json:"raw,omitzero" since:"2"`
+	// Measured says that the number varies from run to run, so that comparisons of outputs mask it.
+	Measured bool `json:"measured,omitzero" since:"2"`
 }
 
-// lastMatch marks each match's number in a copy of the text, since a list of the
-// matches takes a hundred bytes for each. To a pattern, all bytes outside UTF-8 are alike.
-func lastMatch(pattern *regexp.Regexp, text string) *big.Rat {
-	const mark = "\xff"
-	group := "${" + strconv.Itoa(min(1, pattern.NumSubexp())) + "}"
-	marked := pattern.ReplaceAllString(strings.ReplaceAll(text, mark, "\xfe"), mark+group+mark)
-	marked = marked[:max(0, strings.LastIndex(marked, mark))]
-	return record.Number(strings.TrimSpace(marked[strings.LastIndex(marked, mark)+1:])).Rat()
-}
-
-func lastAt(pointer jsontext.Pointer, text string) *big.Rat {
-	if jsontext.Value(text).IsValid() {
-		return numberAt(pointer, text)
-	}
-	for text != "" {
-		start := strings.LastIndexByte(text, '\n')
-		line := text[start+1:]
-		if text = text[:max(0, start)]; strings.ContainsAny(line, "0123456789") && jsontext.Value(line).IsValid() {
-			if value := numberAt(pointer, line); value != nil {
-				return value
+// measure reads every measure of a run.
+func (x *Examiner) measure(o *record.Observation, f *Findings) error {
+	for i := range x.Measures {
+		m := &x.Measures[i]
+		text, found, err := x.lastPrinted(m, o)
+		if err != nil {
+			return err
+		}
+		value := record.Number(text).Rat()
+		if x.Version >= record.V2 && found {
+			if value = m.number(text); value == nil {
+				f.Unreadable = append(f.Unreadable, m.Name)
 			}
 		}
+		f.Values = append(f.Values, value)
 	}
 	return nil
 }
 
-func numberAt(pointer jsontext.Pointer, document string) *big.Rat {
-	depth := strings.Count(string(pointer), "/")
-	for decoder := jsontext.NewDecoder(strings.NewReader(document)); ; {
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return nil
-		}
-		if token.Kind() == '0' && decoder.StackDepth() == depth && decoder.StackPointer() == pointer {
-			return record.Number(token.String()).Rat()
-		}
+// lastPrinted is the last text that stands where the measure's number should.
+func (x *Examiner) lastPrinted(m *Measure, o *record.Observation) (text string, found bool, err error) {
+	pattern, err := x.compiled(m.Pattern)
+	if err != nil {
+		return "", false, err
 	}
+	pointer, long := jsontext.Pointer(m.Pointer), false
+	err = x.eachWindow(o, m.From, func(w window) {
+		var printed string
+		var present bool
+		switch long = !w.first; {
+		case x.Version < record.V2 && m.Pattern == "":
+			printed, present = lastAt(pointer, w.text), true
+		case m.Pattern == "":
+			printed, present = lastValue(pointer, w.text)
+		case x.Version < record.V2 || m.Raw:
+			printed, present = lastMatch(pattern, w.text)
+		case w.fits(m.Pattern):
+			printed, present = lastMatch(pattern, asShown(w.text))
+		}
+		if present {
+			text, found = printed, true
+		}
+	})
+	if err != nil || found || !long || m.Pattern != "" {
+		return text, found, err
+	}
+	content, err := o.Open(m.From) // one document that no window holds
+	if err != nil {
+		return "", false, err
+	}
+	defer content.Close()
+	text, found, _ = valueAt(pointer, content)
+	return text, found, nil
+}
+
+var (
+	styling  = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x08+`)
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	grouped  = regexp.MustCompile(`^[-+]?\d{1,3}(_\d{2,3})*_\d{3}(\.\d*)?$`)
+)
+
+// asShown makes a line of each state that a terminal showed, without colours.
+func asShown(text string) string {
+	if strings.ContainsAny(text, "\x1b\x08") {
+		text = styling.ReplaceAllLiteralString(text, "")
+	}
+	if strings.Contains(text, "\r") {
+		text = lineEnds.Replace(text)
+	}
+	return strings.TrimPrefix(text, "\ufeff")
+}
+
+// number is nil for a text that is no number, such as NaN.
+func (m *Measure) number(text string) *big.Rat {
+	switch text {
+	case "true", "True", "TRUE":
+		text = "1"
+	case "false", "False", "FALSE":
+		text = "0"
+	}
+	if m.Thousands == "" {
+		return record.Number(text).Rat()
+	}
+	separated := strings.Contains(text, m.Thousands)
+	text = strings.ReplaceAll(text, m.Thousands, "_")
+	if m.Thousands == "." {
+		text = strings.Replace(text, ",", ".", 1)
+	}
+	if separated && !grouped.MatchString(text) {
+		return nil
+	}
+	return record.Number(strings.ReplaceAll(text, "_", "")).Rat()
+}
+
+// lastMatch marks each match's number in a copy of the text, since a list of the
+// matches takes a hundred bytes for each. To a pattern, all bytes outside UTF-8 are alike.
+func lastMatch(pattern *regexp.Regexp, text string) (number string, found bool) {
+	const mark = "\xff"
+	group := "${" + strconv.Itoa(min(1, pattern.NumSubexp())) + "}"
+	marked := pattern.ReplaceAllString(strings.ReplaceAll(text, mark, "\xfe"), mark+group+mark)
+	end := strings.LastIndex(marked, mark)
+	marked = marked[:max(0, end)]
+	return strings.TrimSpace(marked[strings.LastIndex(marked, mark)+1:]), end >= 0
 }

@@ -52,7 +52,8 @@ func TestLastMatchIsTheLastOfAllMatches(t *testing.T) {
 			for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 				want = record.Number(strings.TrimSpace(match[min(1, len(match)-1)])).Rat()
 			}
-			if got := lastMatch(pattern, text); (got == nil) != (want == nil) || got != nil && got.Cmp(want) != 0 {
+			number, _ := lastMatch(pattern, text)
+			if got := record.Number(number).Rat(); (got == nil) != (want == nil) || got != nil && got.Cmp(want) != 0 {
 				t.Fatalf("%s: got %v, want %v", source, got, want)
 			}
 		}

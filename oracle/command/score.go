@@ -1,7 +1,7 @@
 package command
 
 import (
-	"math/big"
+	"errors"
 	"slices"
 	"strconv"
 
@@ -9,76 +9,6 @@ import (
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
-
-// Times are the quantities that a plan with rounds reports beside its measures.
-var Times = []string{"elapsed_ns", "cpu_ns"}
-
-// run is one counted process.
-type run struct {
-	check.Judged
-	// values go with the spec's quantities; one that is unknown is nil.
-	values []*big.Rat
-	// tests is nil unless the case expects a JUnit report.
-	tests *check.Tests
-}
-
-// quantities names the numbers that each run may have.
-func (s *Spec) quantities() (names []string) {
-	for _, measure := range s.Measures {
-		names = append(names, measure.Name)
-	}
-	if len(s.Rounds) > 0 {
-		names = append(names, Times...)
-	}
-	return names
-}
-
-func (r *run) fill(spec *Spec, c *record.Case, o *record.Observation, f *check.Findings) {
-	r.Case, r.Verdict, r.Executed, r.values, r.tests = c.Name, f.Verdict, record.Executed(o), f.Values, f.Tests
-	if r.tests == nil && slices.ContainsFunc(c.Checks, func(check record.Check) bool { return check.JUnit }) {
-		r.tests = new(check.Tests)
-	}
-	// A wrong answer is not a fast one, so only runs that passed have times.
-	if len(spec.Rounds) > 0 && f.Verdict.Status == check.Passed {
-		r.values = append(r.values, rat(o.ElapsedNS), rat(o.CPUNS))
-	}
-}
-
-func rat(n *int64) *big.Rat {
-	if n == nil {
-		return nil
-	}
-	return big.NewRat(*n, 1)
-}
-
-// totals sums up runs of one role.
-type totals struct {
-	samples []check.Sample
-	tests   *check.Tests
-}
-
-func (t *totals) add(r *run) {
-	for i, value := range r.values {
-		if value != nil {
-			t.samples[i].Add(value)
-		}
-	}
-	if r.tests != nil {
-		if t.tests == nil {
-			t.tests = new(check.Tests)
-		}
-		t.tests.Add(r.tests)
-	}
-}
-
-func (t *totals) report(m record.Metrics, prefix string, quantities []string) {
-	for i, name := range quantities {
-		t.samples[i].Report(m, prefix+name+".")
-	}
-	if t.tests != nil {
-		t.tests.Report(m, prefix+"junit.")
-	}
-}
 
 // detail is what a row shows of a run that started.
 type detail struct {
@@ -109,12 +39,18 @@ func newScore(w *replay.World, spec *Spec) *score {
 		names = append(names, role.Name)
 		s.batch, s.byRole = append(s.batch, make([][]run, len(spec.rounds()))), append(s.byRole, s.newTotals())
 	}
-	w.Measure(s.quantities[:len(spec.Measures)])
+	w.Declare(s.quantities[:len(spec.Measures)], spec.Tags)
 	s.board = check.NewBoard(w, names)
 	return s
 }
 
-func (s *score) newTotals() totals { return totals{samples: make([]check.Sample, len(s.quantities))} }
+func (s *score) newTotals() totals {
+	t := totals{samples: make([]check.Sample, len(s.quantities))}
+	if s.world.Plan().Version() >= record.V2 {
+		t.lacking = make([]lacking, len(s.quantities))
+	}
+	return t
+}
 
 func (s *score) add(u unit, runs []run) error {
 	rounds := s.spec.rounds()
@@ -122,8 +58,14 @@ func (s *score) add(u unit, runs []run) error {
 	if s.units++; s.units%(len(s.batch)*len(rounds)) != 0 {
 		return nil
 	}
+	cases := len(runs) / rounds[u.round].Repetitions
+	for role := range s.batch {
+		if len(s.batch[role][0]) != cases*rounds[0].Repetitions {
+			return errors.New("plan.json: two roles have other cases in one batch")
+		}
+	}
 	byRole, verdicts := make([][]run, len(s.batch)), make([]check.Judged, len(s.batch))
-	for c := range len(runs) / rounds[u.round].Repetitions {
+	for c := range cases {
 		s.cases++
 		for role := range byRole {
 			byRole[role] = s.runsOf(role, c, rounds)
@@ -169,20 +111,22 @@ func (s *score) emit(byRole [][]run, verdicts []check.Judged) error {
 // sumUp counts one role's runs of one case.
 func (s *score) sumUp(role int, runs []run) {
 	for i := range runs {
-		s.byRole[role].add(&runs[i])
+		s.byRole[role].add(&runs[i], s.quantities)
 	}
 	if len(runs) > 1 && isUnstable(runs) {
 		s.unstable++
 	}
 	if s.world.ShowsRows() {
-		s.name(runs)
+		for n := range runs {
+			runs[n].Shown.Name, runs[n].Shown.Repetition = runs[n].Case, n+1
+		}
 	}
 	if !s.spec.PerCase && !s.world.ShowsDetail() {
 		return
 	}
 	own := s.newTotals()
 	for i := range runs {
-		own.add(&runs[i])
+		own.add(&runs[i], s.quantities)
 	}
 	if s.spec.PerCase {
 		own.report(s.world.Metrics(), "role."+s.spec.Roles[role].Name+".case."+runs[0].Case+".", s.quantities)
@@ -196,21 +140,6 @@ func (s *score) sumUp(role int, runs []run) {
 func isUnstable(runs []run) bool {
 	return slices.ContainsFunc(runs, func(r run) bool { return r.Verdict.Status == check.Passed }) &&
 		slices.ContainsFunc(runs, func(r run) bool { return r.Executed && r.Verdict.Status != check.Passed })
-}
-
-// name gives each run what even a brief row holds.
-func (s *score) name(runs []run) {
-	for n, r := range runs {
-		r.Shown.Name, r.Shown.Repetition = r.Case, n+1
-		if len(s.spec.Measures) > 0 {
-			r.Shown.Values = record.Metrics{}
-		}
-		for i, value := range r.values[:min(len(r.values), len(s.spec.Measures))] {
-			if value != nil {
-				r.Shown.Values[s.quantities[i]] = record.Exact(value)
-			}
-		}
-	}
 }
 
 func (s *score) describe(runs []run, own *totals) {
@@ -233,7 +162,7 @@ func (s *score) close() {
 	var all totals
 	for i, role := range s.spec.Roles {
 		s.byRole[i].report(metrics, "role."+role.Name+".", s.quantities)
-		all.add(&run{tests: s.byRole[i].tests})
+		all.add(&run{tests: s.byRole[i].tests}, nil)
 	}
 	all.report(metrics, "", nil)
 	if len(s.spec.Rounds) == 0 {

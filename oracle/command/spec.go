@@ -31,8 +31,12 @@ const (
 type Spec struct {
 	Runtime string `json:"runtime"`
 	Roles   []Role `json:"roles"`
-	// Batches are the case tables, which all roles share.
+	// Batches are version 1's case tables, which all roles share.
 	Batches []ledger.Digest `json:"batches"`
+	// Tables each hold all the cases, in the same batches. Roles that expect the same share one.
+	Tables [][]Batch `json:"tables,omitempty" since:"2"`
+	// Tags names those of all roles and cases.
+	Tags []string `json:"tags,omitempty" since:"2"`
 	// Rounds is empty where each case runs once.
 	Rounds   []Round         `json:"rounds,omitempty"`
 	Measures []check.Measure `json:"measures,omitempty"`
@@ -40,6 +44,8 @@ type Spec struct {
 	PerCase bool `json:"per_case,omitzero"`
 	// Records are what the trial keeps of the tools and packages around the subject.
 	Records []Record `json:"records,omitempty"`
+	// Recording is what the commands of the Records see.
+	Recording View `json:"recording,omitzero" since:"2"`
 }
 
 // Role is one way of building and running the subject.
@@ -54,6 +60,28 @@ type Role struct {
 	Setup [][]string `json:"setup,omitempty"`
 	// Dir is where builds and cases start, if not in their usual folders.
 	Dir string `json:"dir,omitzero"`
+	// Table is an index in the spec's Tables.
+	Table int               `json:"table,omitzero" since:"2"`
+	Sees  View              `json:"sees,omitzero" since:"2"`
+	Tags  map[string]string `json:"tags,omitempty" since:"2"`
+}
+
+// View names those of the plan's inputs and host tools that some units see.
+type View struct {
+	Inputs []string `json:"inputs,omitempty"`
+	Tools  []string `json:"tools,omitempty"`
+}
+
+// Batch is some cases, each a line in every one of its blobs. Only Cases and
+// Parts are in a unit's request, so the others can change without a new run.
+type Batch struct {
+	// Cases is what each process is given, and Expect, if any case expects more than exit code 0, what it must do.
+	Cases  ledger.Digest `json:"cases"`
+	Expect ledger.Digest `json:"expect,omitzero"`
+	// Tags, if any case has one, holds an object for each.
+	Tags ledger.Digest `json:"tags,omitzero"`
+	// Parts gives, for each per-case input, the manifest of the files that these cases name.
+	Parts map[string]ledger.Digest `json:"parts,omitempty"`
 }
 
 // Round is one turn of every role at a batch, each in a container of its own.
@@ -70,8 +98,19 @@ type Record struct {
 	Blob ledger.Digest `json:"blob,omitzero"`
 }
 
-// check refuses a spec that no planner writes, since a plan may be a stranger's.
+// check refuses a spec that no planner writes, since a plan may be a stranger's. It makes a table of version 1's batches.
 func (s *Spec) check() error {
+	if len(s.Tables) == 0 {
+		s.Tables = make([][]Batch, 1)
+		for _, batch := range s.Batches {
+			s.Tables[0] = append(s.Tables[0], Batch{Cases: batch})
+		}
+	}
+	for _, role := range s.Roles {
+		if role.Table < 0 || role.Table >= len(s.Tables) || len(s.Tables[role.Table]) != len(s.Tables[0]) {
+			return errors.New("plan.json: a role has no table, or one of other batches")
+		}
+	}
 	repetitions := 0
 	for _, round := range s.rounds() {
 		if round.Repetitions < 1 || round.Warmups < 0 || max(round.Repetitions, round.Warmups) > MaxRepetitions {
@@ -79,7 +118,7 @@ func (s *Spec) check() error {
 		}
 		repetitions += round.Repetitions
 	}
-	if len(s.Roles) == 0 || repetitions > MaxRepetitions || len(s.Roles)*len(s.Batches)*len(s.rounds()) > MaxUnits || len(s.Records) > MaxRecords {
+	if len(s.Roles) == 0 || repetitions > MaxRepetitions || len(s.Roles)*len(s.Tables[0])*len(s.rounds()) > MaxUnits || len(s.Records) > MaxRecords {
 		return errors.New("plan.json: it has no role, or too many repetitions, units or records")
 	}
 	return nil

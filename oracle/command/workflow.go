@@ -3,11 +3,9 @@ package command
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
-	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -17,7 +15,7 @@ import (
 type unit struct {
 	spec        *Spec
 	role, round int
-	batch       ledger.Digest
+	batch       *Batch
 }
 
 // Workflow runs or replays a plan of the command kind.
@@ -34,11 +32,12 @@ func Workflow(w *replay.World) error {
 		return err
 	}
 	var units []unit
-	for _, batch := range spec.Batches {
+	for batch := range spec.Tables[0] {
 		for round := range spec.rounds() {
 			for turn := range spec.Roles {
 				// Another role goes first in each round, so that drift favours none.
-				units = append(units, unit{spec, (turn + round) % len(spec.Roles), round, batch})
+				role := (turn + round) % len(spec.Roles)
+				units = append(units, unit{spec, role, round, &spec.Tables[spec.Roles[role].Table][batch]})
 			}
 		}
 	}
@@ -51,7 +50,7 @@ func Workflow(w *replay.World) error {
 }
 
 func (u unit) name() string {
-	name := u.spec.Roles[u.role].Name + "/" + u.batch.Encoded()[:16]
+	name := u.spec.Roles[u.role].Name + "/" + u.batch.Cases.Encoded()[:16]
 	if len(u.spec.Rounds) > 1 {
 		name += "/round-" + strconv.Itoa(u.round+1)
 	}
@@ -60,7 +59,9 @@ func (u unit) name() string {
 
 func (u unit) work(w *replay.World, table *replay.Table) *replay.Work {
 	role, round := &u.spec.Roles[u.role], u.spec.rounds()[u.round]
-	work := &replay.Work{Runtime: u.spec.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs)), Table: table, LoadFiles: true}
+	work := role.Sees.work(w, u.spec.Runtime)
+	work.Table, work.LoadFiles = table, true
+	work.Scope.Parts, work.Scope.Basis = u.batch.Parts, u.batch.basis(u.spec.Measures)
 	work.Transient = !w.ShowsDetail()
 	var needs []string
 	build := func(name string, argv []string, env map[string]string, dir string) {
@@ -83,7 +84,7 @@ func (u unit) work(w *replay.World, table *replay.Table) *replay.Work {
 
 // observe returns the counted runs: all the first case's, then the second's, and so on.
 func (u unit) observe(w *replay.World) ([]run, error) {
-	table, err := w.Table(u.batch)
+	table, err := u.batch.load(w)
 	if err != nil {
 		return nil, err
 	}
@@ -91,29 +92,47 @@ func (u unit) observe(w *replay.World) ([]run, error) {
 	if len(table.Cases)*len(work.Each) > MaxRuns {
 		return nil, fmt.Errorf("plan.json: a batch has more than %d runs", MaxRuns)
 	}
-	runs := make([]run, 0, len(table.Cases)*round.Repetitions)
-	examiner := check.Examiner{Measures: u.spec.Measures}
+	runs := make([]run, len(table.Cases)*round.Repetitions)
+	counted := func(step int) *run {
+		if step -= len(work.Steps); step < 0 || step%len(work.Each) < round.Warmups {
+			return nil
+		}
+		return &runs[step/len(work.Each)*round.Repetitions+step%len(work.Each)-round.Warmups]
+	}
+	slot := func(step int) *check.Judged {
+		if r := counted(step); r != nil {
+			return &r.Judged
+		}
+		return nil
+	}
+	examiner := check.Examiner{Version: w.Plan().Version(), Measures: u.spec.Measures}
 	var blocked any
-	_, err = w.Observe(u.name(), work, func(step int, o *record.Observation) error {
-		if step -= len(work.Steps); step < 0 {
-			if blocked == nil && o != nil && !o.Succeeded() {
-				blocked = replay.Blocked{Step: o} // read only where rows are shown
-			}
+	err = check.Observe(w, u.name(), work, slot, func(step int, o *record.Observation) error {
+		if step == 0 {
+			blocked = nil // a retry builds afresh
+		}
+		if step < len(work.Steps) && blocked == nil && o != nil && !o.Succeeded() {
+			blocked = replay.Blocked{Step: o} // read only where rows are shown
+		}
+		r := counted(step)
+		if r == nil {
 			return nil
 		}
-		if step%len(work.Each) < round.Warmups {
-			return nil
-		}
-		c := &table.Cases[step/len(work.Each)]
+		c := &table.Cases[(step-len(work.Steps))/len(work.Each)]
 		findings, err := examiner.Examine(&c.Expect, c.Checks, o)
-		runs = runs[:len(runs)+1]
-		r := &runs[len(runs)-1]
 		if r.fill(u.spec, c, o, &findings); w.ShowsRows() {
 			r.Shown = show(w, c, o, blocked)
-			r.Shown.LimitNS = w.Plan().Runtimes[work.Runtime].Limits.TimeoutNS
+			r.showValues(u.spec)
 		}
 		return err
 	})
+	if err != nil || !w.ShowsRows() {
+		return runs, err
+	}
+	tags, err := u.batch.tags(w, &u.spec.Roles[u.role], len(table.Cases))
+	for i := 0; i < len(runs) && err == nil; i++ {
+		runs[i].Shown.Tags = tags[i/round.Repetitions]
+	}
 	return runs, err
 }
 
@@ -135,41 +154,4 @@ func show(w *replay.World, c *record.Case, o *record.Observation, blocked any) *
 		o.Files[i].Data = "" // a row names its files by digest
 	}
 	return shown
-}
-
-// keepRecords has the recorded commands run, and makes each record an output.
-func keepRecords(w *replay.World, spec *Spec) error {
-	work := &replay.Work{Runtime: spec.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs))}
-	// Outputs stay in memory, and a stranger's plan could name one large blob again and again.
-	room := maxRecordedBytes
-	keep := func(name string, text []byte) error {
-		if room -= len(text); room < 0 {
-			w.Unobserved(name, fmt.Sprintf("versions and packages may take %d MiB in all", maxRecordedBytes>>20))
-			return nil
-		}
-		return w.Output(name+".txt", text)
-	}
-	for _, kept := range spec.Records {
-		if kept.Blob == "" {
-			work.Steps = append(work.Steps, record.Step{Kind: record.KindFact, Name: kept.Name, Argv: kept.Argv})
-			continue
-		}
-		text, err := w.Blob(kept.Blob)
-		if err := errors.Join(err, keep(kept.Name, text)); err != nil {
-			return err
-		}
-	}
-	if len(work.Steps) == 0 {
-		return nil
-	}
-	_, err := w.Observe("records", work, func(_ int, o *record.Observation) error {
-		if o == nil {
-			return nil
-		}
-		if !o.Succeeded() {
-			w.Unobserved(o.Name, fmt.Sprintf("its command failed (%s): %+.200q", o.End, o.Note+string(o.Stderr)))
-		}
-		return keep(o.Name, []byte(o.Stdout+o.Stderr)) // some tools print their version on stderr
-	})
-	return err
 }

@@ -85,6 +85,7 @@ func PoolExpectations(pool []string) ([]record.Expect, error) {
 
 func (s *PairSpec) observe(w *replay.World, role PairRole, expected []record.Expect) ([]check.Judged, error) {
 	work := &replay.Work{Runtime: s.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs)), Steps: slices.Clone(role.Steps)}
+	work.Scope.Tools = slices.Sorted(maps.Keys(w.Plan().Runtimes[s.Runtime].Tools))
 	var needs []string
 	for _, step := range role.Steps {
 		needs = append(needs, step.Name)
@@ -94,9 +95,15 @@ func (s *PairSpec) observe(w *replay.World, role PairRole, expected []record.Exp
 			Kind: record.KindCase, Role: role.Name, Name: input, Argv: role.Run, Stdin: record.Bytes(input + "\n"), Needs: needs,
 		})
 	}
-	var verdicts []check.Judged
+	verdicts := make([]check.Judged, len(s.Pool))
+	slot := func(i int) *check.Judged {
+		if i < len(role.Steps) {
+			return nil
+		}
+		return &verdicts[i-len(role.Steps)]
+	}
 	var blocked any
-	_, err := w.Observe(role.Name, work, func(i int, o *record.Observation) error {
+	err := check.Observe(w, role.Name, work, slot, func(i int, o *record.Observation) error {
 		step := &work.Steps[i]
 		if i < len(role.Steps) {
 			if blocked == nil && failed(step, o) {
@@ -105,12 +112,12 @@ func (s *PairSpec) observe(w *replay.World, role PairRole, expected []record.Exp
 			}
 			return nil
 		}
-		expect := expected[len(verdicts)]
+		expect := expected[i-len(role.Steps)]
 		judged := check.Judged{Case: step.Name, Verdict: check.Exact(&expect, o), Executed: record.Executed(o)}
 		if w.ShowsRows() {
-			judged.Shown = &replay.Run{Observation: w.Shown(o), Expected: expect, Detail: blocked, LimitNS: w.Plan().Runtimes[s.Runtime].Limits.TimeoutNS}
+			judged.Shown = &replay.Run{Observation: w.Shown(o), Expected: expect, Detail: blocked}
 		}
-		verdicts = append(verdicts, judged)
+		*slot(i) = judged
 		return nil
 	})
 	return verdicts, err

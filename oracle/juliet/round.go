@@ -2,7 +2,6 @@ package juliet
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -67,6 +66,8 @@ type round struct {
 	last     bool
 	steps    []record.Step
 	visitors []func(*record.Observation)
+	// runs gives, by step, where a case's verdict goes.
+	runs map[int]caseRun
 	// ready names the step that all builds need, and unready is the preparation that failed.
 	ready   string
 	unready *record.Observation
@@ -77,7 +78,7 @@ type round struct {
 
 // play asks for one unit, and leaves in ways what remains to do.
 func (a *attempt) play(unit string, last bool) error {
-	r := &round{attempt: a, unit: unit, last: last, next: slices.Repeat([]way{settled}, len(a.ways))}
+	r := &round{attempt: a, unit: unit, last: last, runs: map[int]caseRun{}, next: slices.Repeat([]way{settled}, len(a.ways))}
 	r.prepare()
 	for i := range a.batch.Dispatchers {
 		r.dispatch(&a.batch.Dispatchers[i])
@@ -88,13 +89,28 @@ func (a *attempt) play(unit string, last bool) error {
 			r.separate(i, Good)
 		}
 	}
-	work := &replay.Work{Runtime: a.bench.runtime, Inputs: slices.Sorted(maps.Keys(a.world.Plan().Inputs)), Steps: r.steps}
-	_, err := a.world.Observe(unit, work, func(i int, o *record.Observation) error {
+	work := &replay.Work{Runtime: a.bench.runtime, Inputs: a.bench.Inputs, Steps: r.steps}
+	work.Scope = replay.Scope{Tools: a.bench.Tools, Parts: a.batch.Parts, Basis: map[string]string{"detection": fmt.Sprint(a.bench.Detection)}}
+	err := check.Observe(a.world, unit, work, r.slot, func(i int, o *record.Observation) error {
 		r.visitors[i](o)
 		return nil
 	})
 	a.ways = r.next
 	return err
+}
+
+// caseRun is one role's run of a subject.
+type caseRun struct {
+	subject int
+	verdict *check.Judged
+}
+
+// slot is nil for the runs of a dispatcher that failed to build, since a later round replaces them.
+func (r *round) slot(step int) *check.Judged {
+	if run, isCase := r.runs[step]; isCase && r.next[run.subject] == settled {
+		return run.verdict
+	}
+	return nil
 }
 
 func (r *round) add(step record.Step, visit func(*record.Observation)) {
@@ -136,7 +152,7 @@ func (r *round) separate(i, role int) {
 		args = append(args, s.path(suffix))
 	}
 	build := record.Step{
-		Kind: record.KindBuild, Role: r.bench.roles[role], Name: s.Name + "." + roleNames[role],
+		Kind: record.KindBuild, Role: r.bench.stepRoles[role], Name: s.Name + "." + roleNames[role],
 		Argv: r.bench.Link[s.Language].On(args...), Env: r.bench.Env, Needs: []string{r.ready},
 	}
 	blocked := new(replay.Blocked)
@@ -150,8 +166,9 @@ func (r *round) run(i, role int, program, need string, blocked *replay.Blocked) 
 	argv := slices.Concat(r.bench.Wrapper, []string{program, fmt.Sprintf(slotFormat, slot(i, role))})
 	for j := range r.results[i].tries {
 		t := &r.results[i].tries[j]
+		r.runs[len(r.steps)] = caseRun{i, &t.verdicts[role]}
 		r.add(record.Step{
-			Kind: record.KindCase, Role: r.bench.roles[role], Name: t.name, Argv: argv, Env: env, Stdin: t.stdin,
+			Kind: record.KindCase, Role: r.bench.stepRoles[role], Name: t.name, Argv: argv, Env: env, Stdin: t.stdin,
 			FixedAddresses: r.bench.FixedAddresses, Needs: []string{need},
 		}, func(o *record.Observation) { t.verdicts[role] = r.judge(t, role, o, blocked) })
 	}
@@ -169,7 +186,7 @@ func (r *round) judge(t *try, role int, o *record.Observation, blocked *replay.B
 		r.world.Label("addresses-randomised")
 	}
 	if r.world.ShowsRows() {
-		judged.Shown = &replay.Run{Observation: r.world.Shown(o), Expected: expected, LimitNS: r.world.Plan().Runtimes[r.bench.runtime].Limits.TimeoutNS}
+		judged.Shown = &replay.Run{Observation: r.world.Shown(o), Expected: expected}
 		if r.unready != nil {
 			judged.Shown.Detail = replay.Blocked{Step: r.unready}
 		} else if blocked.Step != nil {

@@ -67,13 +67,11 @@ func (s *scoreboard) emit(b *bench, r *result, t *try) error {
 		name := b.roles[role]
 		s.byRole[name].Count(v.Verdict.Status)
 		s.executed[name] = s.executed[name] || v.Executed
-		row := replay.Row{Role: name, Case: t.name, Status: v.Verdict.Status, Reason: v.Verdict.Reason, Class: t.class(), Group: r.group}
-		row.Broken = v.Verdict.Broken
+		row := replay.Row{Role: name, Case: t.name, Class: t.class(), Group: r.group}
 		if v.Shown != nil {
-			row.Run = *v.Shown
 			row.Tags = map[string]string{"cwe": r.group, "tool": b.Name, "testcase": r.subject}
 		}
-		if err := s.world.Emit(&row); err != nil {
+		if err := v.Emit(s.world, &row); err != nil {
 			return err
 		}
 	}

@@ -57,6 +57,9 @@ type Tool struct {
 	FixedAddresses bool                         `json:"fixed_addresses"`
 	// Detection is nil under the arithmetic oracle.
 	Detection *Detection `json:"detection,omitzero"`
+	// Inputs and Tools are those of the plan's that its units see.
+	Inputs []string `json:"inputs,omitempty" since:"2"`
+	Tools  []string `json:"tools,omitempty" since:"2"`
 	// Batches are blobs, each a Batch.
 	Batches []ledger.Digest `json:"batches"`
 }
@@ -74,6 +77,8 @@ func (c Command) On(args ...string) []string { return slices.Concat(c.Before, ar
 type Batch struct {
 	Subjects    []Subject    `json:"subjects"`
 	Dispatchers []Dispatcher `json:"dispatchers,omitzero"`
+	// Parts gives, by input, the manifest of the only files of it that the batch needs.
+	Parts map[string]ledger.Digest `json:"parts,omitempty" since:"2"`
 }
 
 // Subject is one case of the suite.

@@ -17,9 +17,10 @@ import (
 // bench is a tool made ready to judge.
 type bench struct {
 	*Tool
-	runtime  string
-	roles    [2]string
-	detector *Detector
+	runtime string
+	// roles are the rows' names. Those of the steps must not change when another tool is added.
+	roles, stepRoles [2]string
+	detector         *Detector
 }
 
 // flags reports whether the tool has something to say of a run.
@@ -59,7 +60,7 @@ func Suite(w *replay.World) error {
 	var units []unit
 	var benches []*bench
 	for i := range spec.Tools {
-		b, err := spec.bench(&spec.Tools[i])
+		b, err := spec.bench(&spec.Tools[i], w.Plan())
 		if err != nil {
 			return fmt.Errorf("plan.json: tool %.100q: %w", spec.Tools[i].Name, err)
 		}
@@ -68,6 +69,7 @@ func Suite(w *replay.World) error {
 			units = append(units, unit{b, batch})
 		}
 	}
+	w.Declare(nil, []string{"cwe", "testcase", "tool"})
 	board := newScoreboard(w, benches)
 	err := replay.Map(w, units,
 		func(u unit) ([]result, error) { return u.observe(w) },
@@ -79,10 +81,13 @@ func Suite(w *replay.World) error {
 	return reportLeftOut(w, spec.LeftOut)
 }
 
-func (s *Spec) bench(t *Tool) (b *bench, err error) {
+func (s *Spec) bench(t *Tool, plan *record.Plan) (b *bench, err error) {
 	b = &bench{Tool: t, runtime: s.Runtime, roles: roleNames}
-	if len(s.Tools) > 1 {
-		b.roles = [2]string{t.Name + "." + roleNames[Bad], t.Name + "." + roleNames[Good]}
+	if b.stepRoles = [2]string{t.Name + "." + roleNames[Bad], t.Name + "." + roleNames[Good]}; len(s.Tools) > 1 {
+		b.roles = b.stepRoles
+	}
+	if plan.Version() < record.V2 {
+		b.stepRoles, b.Inputs = b.roles, slices.Sorted(maps.Keys(plan.Inputs))
 	}
 	if len(t.Prepare) == 0 {
 		return nil, errors.New("nothing prepares it")

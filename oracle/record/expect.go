@@ -50,9 +50,11 @@ func (o *Observation) Text(source string) (string, bool) {
 
 // Expect is what a case must do. A nil stream may hold anything.
 type Expect struct {
-	Exit   int64  `json:"exit,omitzero"`
-	Stdout *Bytes `json:"stdout,omitzero"`
-	Stderr *Bytes `json:"stderr,omitzero"`
+	Exit int64 `json:"exit,omitzero"`
+	// OtherExits are as good as Exit.
+	OtherExits []int64 `json:"other_exits,omitempty" since:"2"`
+	Stderr     *Bytes  `json:"stderr,omitzero"`
+	Stdout     *Bytes  `json:"stdout,omitzero"`
 }
 
 // Tolerance is how far a number may be from the expected one: by Absolute, or

@@ -36,6 +36,10 @@ type Plan struct {
 	// Labels qualify the evidence wherever it is shown: "constructed", "canned".
 	Labels        []string       `json:"labels"`
 	Interventions []Intervention `json:"interventions"`
+	// Earlier is the trial that this plan reuses or retries. Its units stay in the trial, whether or not they still count.
+	Earlier *Earlier `json:"earlier,omitzero" since:"2"`
+	// Retries are applied in order, to every role.
+	Retries []Retry `json:"retries,omitempty" since:"2"`
 	// Spec is the kind's own part.
 	Spec jsontext.Value `json:"spec"`
 }
@@ -106,4 +110,18 @@ func (p *Plan) RequireJudges(known ...string) error {
 		}
 	}
 	return nil
+}
+
+// Earlier names a sealed trial. Its plan.json and its receipt.json are among the later plan's blobs.
+type Earlier struct {
+	Trial   string        `json:"trial"`
+	Plan    digest.Digest `json:"plan"`
+	Receipt digest.Digest `json:"receipt"`
+}
+
+// Retry runs again every row that has one of the statuses, within these limits.
+type Retry struct {
+	Statuses  []string `json:"statuses"`
+	TimeoutNS int64    `json:"timeout_ns"`
+	CPUTimeNS int64    `json:"cpu_time_ns,omitzero"`
 }

@@ -4,7 +4,7 @@ package record
 type Limits struct {
 	TimeoutNS      int64 `json:"timeout_ns"`       // each case
 	BuildTimeoutNS int64 `json:"build_timeout_ns"` // each fact and build
-	UnitTimeoutNS  int64 `json:"unit_timeout_ns"`  // the whole container
+	UnitTimeoutNS  int64 `json:"unit_timeout_ns"`  // the whole container; in a plan of version 2, 0 leaves it to each unit's steps
 	OutputBytes    int64 `json:"output_bytes"`     // each stream and output file
 	MemoryBytes    int64 `json:"memory_bytes"`
 	ScratchBytes   int64 `json:"scratch_bytes"`

@@ -26,13 +26,9 @@ func ManifestOf(trial *ledger.Trial, input record.Input) (manifest record.Manife
 
 // PlanOf reads a trial's plan.
 func PlanOf(trial *ledger.Trial) (*record.Plan, error) {
-	plan := new(record.Plan)
-	_ = json.Unmarshal(trial.Plan, &struct {
-		Schema *string `json:"schema"`
-	}{&plan.Schema}) // what is wrong with it is found next
-	err := ledger.DecodeDocument(trial.Plan, plan.Version().Of("custody/plan"), plan)
-	if err == nil {
-		err = checkPlan(plan, trial.Header.Recipe)
+	plan, err := decodePlan(trial.Plan)
+	if err == nil && plan.Recipe != trial.Header.Recipe {
+		err = errors.New("names another recipe than trial.json")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("plan.json: %w", err)
@@ -40,11 +36,20 @@ func PlanOf(trial *ledger.Trial) (*record.Plan, error) {
 	return plan, nil
 }
 
-// checkPlan covers the fields that become paths, since a plan may be a stranger's.
-func checkPlan(p *record.Plan, recipe string) error {
-	if p.Recipe != recipe {
-		return errors.New("names another recipe than trial.json")
+func decodePlan(data []byte) (*record.Plan, error) {
+	var head struct {
+		Schema string `json:"schema"`
 	}
+	_ = json.Unmarshal(data, &head) // what is wrong with it is found next
+	plan := &record.Plan{Schema: head.Schema}
+	if err := ledger.DecodeDocument(data, plan.Version().Of("custody/plan"), plan); err != nil {
+		return nil, err
+	}
+	return plan, checkPlan(plan)
+}
+
+// checkPlan covers the fields that become paths, since a plan may be a stranger's.
+func checkPlan(p *record.Plan) error {
 	if protocol := p.Version().Of("observer"); p.Observer != protocol {
 		return fmt.Errorf("unknown observer protocol %q: this custody knows %q", p.Observer, protocol)
 	}

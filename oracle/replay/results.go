@@ -14,23 +14,26 @@ import (
 
 // results is what a workflow has said so far.
 type results struct {
-	verdicts   Verdicts
-	digester   digest.Digester
-	buffer     *bufio.Writer
-	metrics    record.Metrics
-	outputs    map[string][]byte
-	unobserved []Gap
-	labels     []string
-	models     *ModelUse
-	value      any
-	measures   []string
+	verdicts       Verdicts
+	digester       digest.Digester
+	buffer         *bufio.Writer
+	metrics        record.Metrics
+	outputs        map[string][]byte
+	unobserved     []Gap
+	labels         []string
+	models         *ModelUse
+	value          any
+	measures, tags []string
+	// superseded counts by role the rows that no longer count.
+	superseded  map[string]int
+	generations int
 }
 
 func newResults() results {
 	digester := digest.SHA256.Digester()
 	return results{
 		digester: digester, buffer: bufio.NewWriterSize(digester.Hash(), 32<<10),
-		metrics: record.Metrics{}, outputs: map[string][]byte{},
+		metrics: record.Metrics{}, outputs: map[string][]byte{}, superseded: map[string]int{},
 	}
 }
 
@@ -51,6 +54,12 @@ func (w *World) Shown(o *record.Observation) *record.Observation {
 
 // Emit adds the next verdict. It does not keep the row.
 func (w *World) Emit(row *Row) error {
+	if w.emit != nil {
+		return w.emit(row)
+	}
+	if row.Superseded {
+		return w.supersede(row)
+	}
 	line, separator := w.results.buffer.AvailableBuffer(), byte('[')
 	for _, field := range [...]string{row.Role, row.Case, row.Status, row.Reason, row.Class} {
 		var err error
@@ -69,6 +78,11 @@ func (w *World) Emit(row *Row) error {
 	if w.rows == nil {
 		return nil
 	}
+	return w.show(row)
+}
+
+func (w *World) show(row *Row) error {
+	row.Attempt = w.attempts[[2]string{row.Role, row.Case}] + 1
 	row.Name, row.Repetition = cmp.Or(row.Name, row.Case), max(row.Repetition, 1)
 	return w.rows(row)
 }
@@ -104,5 +118,5 @@ func (w *World) Label(label string) {
 // Return hands the caller the workflow's result as a value, beside its Output as a file.
 func (w *World) Return(value any) { w.results.value = value }
 
-// Measure names the metrics that rows may have among their Values.
-func (w *World) Measure(names []string) { w.results.measures = names }
+// Declare names the metrics and the tags that rows may have.
+func (w *World) Declare(measures, tags []string) { w.results.measures, w.results.tags = measures, tags }

@@ -16,6 +16,8 @@ type Row struct {
 	Broken bool
 	// Group is the part of the trial that the case belongs to, such as a CWE.
 	Group string
+	// Unit holds the row's observation. It is empty if there is none.
+	Unit string
 	Run
 }
 
@@ -25,7 +27,7 @@ type Run struct {
 	Name string
 	// Repetition counts from 1.
 	Repetition int
-	// Attempt counts from 1. Superseded marks an earlier attempt, whose verdict no longer counts.
+	// Attempt counts from 1, for a Reader that asks for Attempts. Superseded marks an earlier attempt, whose verdict no longer counts.
 	Attempt    int
 	Superseded bool
 	// Tags holds the tags and matrix values of the role and the case.

@@ -23,6 +23,10 @@ type Result struct {
 	Value any
 	// Measures names the metrics that rows may have among their Values, in the recipe's order.
 	Measures []string
+	// Tags names those that rows may have, sorted.
+	Tags []string
+	// Generations counts the trials that this one follows, by reuse or retry.
+	Generations int
 	// Dir is the trial's folder and Executed the units performed; Run sets them.
 	Dir      string
 	Executed int
@@ -80,6 +84,11 @@ func (w *World) Conclude(workflow Workflow) (*Result, error) {
 	if err := workflow(w); err != nil {
 		return nil, err
 	}
+	w.attempts = nil // a reader has had those of earlier plans already
+	if err := w.recall(workflow); err != nil {
+		return nil, err
+	}
+	w.countSuperseded()
 	if err := w.trial.CheckBlobs(w.plan.Blobs); err != nil {
 		return nil, err
 	}
@@ -101,7 +110,7 @@ func (w *World) Conclude(workflow Workflow) (*Result, error) {
 		return nil, err
 	}
 	s.addLabels(w.plan)
-	return &Result{Trial: w.trial, Plan: w.plan, Summary: s, Outputs: r.outputs, Value: r.value, Measures: r.measures}, nil
+	return &Result{Trial: w.trial, Plan: w.plan, Summary: s, Outputs: r.outputs, Value: r.value, Measures: r.measures, Tags: r.tags, Generations: r.generations}, nil
 }
 
 func (w *World) countUnits(s *Summary) error {

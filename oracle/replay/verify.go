@@ -14,6 +14,8 @@ type Reader struct {
 	// Brief says that Row needs no output, expectation or detail, and of an
 	// observation only its Measurements. Such rows are small, and are judged on all cores.
 	Brief bool
+	// Attempts also gives Row the superseded rows, each before those that took its place.
+	Attempts bool
 	// Effect gets each effect that the workflow asks for, in order.
 	Effect func(Effect)
 }
@@ -31,7 +33,7 @@ func Verify(trial *ledger.Trial, workflow Workflow, reader Reader) (*Result, err
 			reader.Effect(e)
 		}
 		unit := trial.Unit(e.Unit)
-		if unit == nil && trial.Receipt != nil {
+		if unit == nil && trial.Receipt != nil && !e.Past {
 			return nil, fmt.Errorf("owners/ has no record of unit %q, which the plan and the other records call for", e.Unit)
 		}
 		return unit, nil
@@ -44,6 +46,11 @@ func Verify(trial *ledger.Trial, workflow Workflow, reader Reader) (*Result, err
 		return nil, err
 	}
 	w.rows, w.brief = reader.Row, reader.Brief
+	if reader.Attempts && reader.Row != nil {
+		if w.attempts, err = earlierAttempts(w, workflow); err != nil {
+			return nil, err
+		}
+	}
 	result, err := w.Conclude(workflow)
 	if err != nil || trial.Receipt == nil {
 		return result, err
@@ -60,4 +67,19 @@ func Verify(trial *ledger.Trial, workflow Workflow, reader Reader) (*Result, err
 		return nil, fmt.Errorf("receipt.json disagrees with the raw records: %s", Difference(stored, rebuilt, "it says", "the records give"))
 	}
 	return result, nil
+}
+
+// earlierAttempts gives w's reader the superseded rows of earlier plans, and counts them.
+// Only a pass over the present plan can tell which those are.
+func earlierAttempts(w *World, workflow Workflow) (map[[2]string]int, error) {
+	attempts := map[[2]string]int{}
+	if w.plan.Earlier == nil {
+		return attempts, nil
+	}
+	first := newWorld(w.plan, w.trial, w.source)
+	if err := workflow(first); err != nil {
+		return nil, err
+	}
+	first.rows, first.brief, first.attempts = w.rows, w.brief, attempts
+	return attempts, first.recall(workflow)
 }

@@ -25,6 +25,13 @@ type Work struct {
 	// Each holds templates, which a case completes with its name, arguments, input and environment.
 	Each  []record.Step `json:"each,omitzero"`
 	Table *Table        `json:"table,omitzero"`
+	// Only, if set, lists the steps that run, in order. A retry leaves the others out.
+	Only []int `json:"only,omitempty" since:"2"`
+	// Sees is set by Observe, from the plan and the Scope.
+	Sees  *Sight `json:"sees,omitzero" since:"2"`
+	Scope Scope  `json:"-"`
+	// Unit is the unit's full name, which Observe sets.
+	Unit string `json:"-"`
 
 	// LoadFiles has Observe give each output file its Data.
 	LoadFiles bool `json:"-"`
@@ -54,6 +61,9 @@ func (w *World) Table(d ledger.Digest) (*Table, error) {
 
 // Len is the number of steps.
 func (k *Work) Len() int {
+	if k.Only != nil {
+		return len(k.Only)
+	}
 	if k.Table == nil {
 		return len(k.Steps)
 	}
@@ -62,11 +72,20 @@ func (k *Work) Len() int {
 
 // at returns the i-th step, or its template and case.
 func (k *Work) at(i int) (*record.Step, *record.Case) {
+	if k.Only != nil {
+		i = k.Only[i]
+	}
 	if i < len(k.Steps) {
 		return &k.Steps[i], nil
 	}
 	i -= len(k.Steps)
 	return &k.Each[i%len(k.Each)], &k.Table.Cases[i/len(k.Each)]
+}
+
+// IsCase reports whether the i-th step runs the subject.
+func (k *Work) IsCase(i int) bool {
+	step, _ := k.at(i)
+	return step.Kind == record.KindCase
 }
 
 // Step returns the i-th step as it runs.
@@ -90,6 +109,11 @@ func (k *Work) Step(i int) record.Step {
 // order. The observation is nil for a step that has no record, and then the
 // trial is incomplete. Output files are blobs of the outcome.
 func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.Observation) error) (Outcome, error) {
+	unit, err := w.complete(unit, work)
+	if err != nil {
+		return Outcome{}, err
+	}
+	work.Unit = unit
 	sequence := NewSequence(w.plan, work)
 	var parser *record.Parser
 	outcome, err := w.do(Effect{Unit: unit, Kind: RunEffect(w.plan), Request: work}, func(packet *Outcome, line []byte) error {

@@ -23,6 +23,8 @@ type Effect struct {
 	Kind string
 	// Request is recorded as canonical JSON, and is all that a performer may act on.
 	Request any
+	// Past marks an effect of an earlier plan, which may be adopted and is never performed.
+	Past bool
 }
 
 // Outcome is what became of an effect. With all its fields empty it was performed.
@@ -79,6 +81,18 @@ type World struct {
 	asked   map[string]bool
 	mapping bool
 	results results
+	// bases holds each unit's Scope.Basis.
+	bases map[string]map[string]string
+
+	// emit, in the world of an earlier plan, takes its rows.
+	emit func(*Row) error
+	// attempts, if the reader wants them, counts the superseded rows of each role and case so far.
+	attempts map[[2]string]int
+
+	manifestsMu sync.Mutex
+	manifests   map[ledger.Digest]record.Manifest
+	// parts maps each part that was checked to its whole.
+	parts map[ledger.Digest]ledger.Digest
 }
 
 // Source is where a world's records come from: a trial as it stands, or a run that adds to it.
@@ -97,7 +111,14 @@ func NewWorld(trial *ledger.Trial, source Source) (*World, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &World{plan: plan, trial: trial, source: source, asked: map[string]bool{}, results: newResults()}, nil
+	return newWorld(plan, trial, source), nil
+}
+
+func newWorld(plan *record.Plan, trial *ledger.Trial, source Source) *World {
+	return &World{
+		plan: plan, trial: trial, source: source, asked: map[string]bool{}, results: newResults(), bases: map[string]map[string]string{},
+		manifests: map[ledger.Digest]record.Manifest{}, parts: map[ledger.Digest]ledger.Digest{},
+	}
 }
 
 // Plan is the trial's plan. A workflow must not change it.

@@ -2,9 +2,9 @@ package command
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	judge "github.com/custody/custody/oracle/command"
@@ -14,22 +14,12 @@ import (
 
 const (
 	maxCases = 10_000_000
-	// maxBatchBytes ends a batch early, so that large inputs do not make large units.
-	maxBatchBytes = 4 << 20
 	// maxOutputFiles leaves room in a receipt for the units' own files.
 	maxOutputFiles = 100_000
 )
 
-// nameSum stands for a case's name, in less memory.
-type nameSum [12]byte
-
-func sumName(name string) nameSum {
-	sum := sha256.Sum256([]byte(name))
-	return nameSum(sum[:])
-}
-
 // allCases visits the recipe's cases. They are made anew for each pass, and never all held.
-func (p *drafter) allCases(visit func(*record.Case) error) error {
+func (p *drafter) allCases(visit func(planned) error) error {
 	for i := range p.recipe.Cases {
 		if err := p.eachCase(&p.recipe.Cases[i], visit); err != nil {
 			return p.File.Errorf(planner.Key("case", i), "%w", err)
@@ -57,7 +47,6 @@ func (p *drafter) planCases() error {
 	if err := p.checkUnits((count + size - 1) / size); err != nil {
 		return err
 	}
-	p.load.Cases = size * perCase
 	p.spec.PerCase = count*len(p.spec.Roles) <= maxPerCase && len(p.spec.Rounds)+len(p.spec.Measures) > 0 && count > 1
 	return p.addBatches(size)
 }
@@ -72,11 +61,11 @@ func (p *drafter) runsPerCase() int {
 
 // usualBatch weighs a unit's container and builds against what a crash loses and what other jobs can share.
 func (p *drafter) usualBatch(cases int) int {
-	if p.recipe.Timing && p.load.Builds == 0 {
+	if p.recipe.Timing && !p.builds {
 		return (cases + 99) / 100 // roles then take turns at short intervals
 	}
 	least := 16
-	if p.load.Builds == 0 && cases < 128 {
+	if !p.builds && cases < 128 {
 		least = 1
 	}
 	return min(max((cases+7)/8, least), 1000)
@@ -91,7 +80,7 @@ func (p *drafter) checkUnits(batches int) error {
 
 // survey checks every case before any is stored, and counts them.
 func (p *drafter) survey() (int, error) {
-	var names []nameSum
+	var names []planner.NameSum
 	outputs, files, runs := map[string]bool{}, 0, len(p.spec.Roles)
 	if len(p.spec.Rounds) > 0 {
 		runs = 0
@@ -99,15 +88,17 @@ func (p *drafter) survey() (int, error) {
 			runs += (round.Warmups + round.Repetitions) * len(p.spec.Roles)
 		}
 	}
-	err := p.allCases(func(c *record.Case) error {
-		if names = append(names, sumName(c.Name)); len(names) > maxCases {
+	err := p.allCases(func(c planned) error {
+		if names = append(names, planner.SumName(c.variants[0].Name)); len(names) > maxCases {
 			return fmt.Errorf("more than the limit of %d cases; split the recipe", maxCases)
 		}
-		if files += runs * len(c.Outputs); files > maxOutputFiles {
+		if files += runs * len(c.variants[0].Outputs); files > maxOutputFiles {
 			return fmt.Errorf("more than the limit of %d output files in all; print the results instead, or split the recipe", maxOutputFiles)
 		}
-		for _, output := range c.Outputs {
-			outputs[output] = true
+		for _, variant := range c.variants {
+			for _, output := range variant.Outputs {
+				outputs[output] = true
+			}
 		}
 		return nil
 	})
@@ -119,17 +110,17 @@ func (p *drafter) survey() (int, error) {
 }
 
 // refuseTwins goes through the cases once more if two share a name, to say where.
-func (p *drafter) refuseTwins(names []nameSum) error {
-	slices.SortFunc(names, func(a, b nameSum) int { return bytes.Compare(a[:], b[:]) })
+func (p *drafter) refuseTwins(names []planner.NameSum) error {
+	slices.SortFunc(names, func(a, b planner.NameSum) int { return bytes.Compare(a[:], b[:]) })
 	for i := 1; i < len(names); i++ {
 		if names[i] != names[i-1] {
 			continue
 		}
 		seen := 0
-		return p.allCases(func(c *record.Case) error {
-			if sumName(c.Name) == names[i] {
+		return p.allCases(func(c planned) error {
+			if planner.SumName(c.variants[0].Name) == names[i] {
 				if seen++; seen > 1 {
-					return fmt.Errorf("a second case is named %q", c.Name)
+					return fmt.Errorf("a second case is named %q", c.variants[0].Name)
 				}
 			}
 			return nil
@@ -139,26 +130,78 @@ func (p *drafter) refuseTwins(names []nameSum) error {
 }
 
 func (p *drafter) addBatches(size int) error {
-	var batch []record.Case
-	weight := 0
-	flush := func() error {
-		table, err := p.Draft.AddTable(batch)
-		p.spec.Batches, batch, weight = append(p.spec.Batches, table), batch[:0], 0
+	p.spec.Tables = make([][]judge.Batch, len(p.variants))
+	batcher := planner.Batcher[planned]{Size: size, Flush: p.addBatch}
+	if err := p.keepBatches(&batcher); err != nil {
 		return err
 	}
-	err := p.allCases(func(c *record.Case) error {
-		if batch, weight = append(batch, *c), weight+weigh(c)*p.runsPerCase(); len(batch) < size && weight < maxBatchBytes {
-			return nil
-		}
-		return flush()
+	err := p.allCases(func(c planned) error {
+		return batcher.Add(c.variants[0].Name, c, weigh(&c.variants[0])*p.runsPerCase())
 	})
-	if err == nil && len(batch) > 0 {
-		err = flush()
-	}
 	if err != nil {
 		return err
 	}
-	return p.checkUnits(len(p.spec.Batches))
+	if err := batcher.Close(); err != nil {
+		return err
+	}
+	return p.checkUnits(len(p.spec.Tables[0]))
+}
+
+// keepBatches keeps those of the trial to reuse that a unit can still hold.
+func (p *drafter) keepBatches(batcher *planner.Batcher[planned]) error {
+	if len(p.earlier.Tables) == 0 {
+		return nil
+	}
+	for _, batch := range p.earlier.Tables[0] {
+		data, err := p.Earlier.Trial.Blob(batch.Cases)
+		if err != nil {
+			return err
+		}
+		cases, err := record.ParseTable(data, record.V2)
+		if err != nil {
+			return err
+		}
+		var names []string
+		for i := range cases {
+			names = append(names, cases[i].Name)
+		}
+		if len(names)*p.runsPerCase() <= judge.MaxRuns {
+			batcher.Keep(names)
+		}
+	}
+	return nil
+}
+
+// addBatch adds the cases to every table.
+func (p *drafter) addBatch(cases []planned) (err error) {
+	var batch judge.Batch
+	if batch.Tags, err = p.addTags(cases); err != nil {
+		return err
+	}
+	given, expected := make([]record.Case, len(cases)), make([]record.Case, len(cases))
+	for v := range p.variants {
+		expects := false
+		for i := range cases {
+			c := cases[i].variants[v]
+			expected[i] = record.Case{Expect: c.Expect, Checks: c.Checks}
+			expects = expects || !reflect.ValueOf(&expected[i]).Elem().IsZero()
+			c.Expect, c.Checks = record.Expect{}, nil
+			given[i] = c
+		}
+		if batch.Cases, err = p.Draft.AddTable(given); err != nil {
+			return err
+		}
+		if batch.Expect = ""; expects {
+			if batch.Expect, err = p.Draft.AddTable(expected); err != nil {
+				return err
+			}
+		}
+		if batch.Parts, err = p.parts(&p.variants[v], given); err != nil {
+			return err
+		}
+		p.spec.Tables[v] = append(p.spec.Tables[v], batch)
+	}
+	return nil
 }
 
 // weigh is about how many bytes a case holds.

@@ -1,41 +1,18 @@
 package command
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
 )
-
-// expectation is a case's expect table.
-type expectation struct {
-	Exit          *literal `toml:"exit"`
-	Stdout        *string  `toml:"stdout"`
-	StdoutFile    *string  `toml:"stdout_file"`
-	StdoutMatches *string  `toml:"stdout_matches"`
-	Stderr        *string  `toml:"stderr"`
-	StderrMatches *string  `toml:"stderr_matches"`
-	JUnit         string   `toml:"junit"`
-	Tolerance     *struct {
-		Absolute *literal `toml:"absolute"`
-		Relative *literal `toml:"relative"`
-	} `toml:"tolerance"`
-	Files map[string]struct {
-		Equals     *string `toml:"equals"`
-		EqualsFile string  `toml:"equals_file"`
-		Matches    string  `toml:"matches"`
-		SHA256     string  `toml:"sha256"`
-	} `toml:"files"`
-	Metrics map[string]struct {
-		Min *literal `toml:"min"`
-		Max *literal `toml:"max"`
-	} `toml:"metrics"`
-}
 
 var (
 	sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -43,17 +20,22 @@ var (
 )
 
 func (p *drafter) fillExpectation(e *expectation, v *values, c *record.Case) {
-	c.Expect.Exit = e.fillExit(v)
-	c.Expect.Stdout = p.expectedText(v, v.field("stdout", e.Stdout, v.fill), v.text("stdout_file", e.StdoutFile))
+	c.Expect.Exit, c.Expect.OtherExits = e.fillExits(v)
+	file := v.field("stdout_file", e.StdoutFile, v.fill)
+	c.Expect.Stdout = p.expectedText(v, v.field("stdout", e.Stdout, v.fill), *cmp.Or(file, new(string)))
+	if file != nil && c.Expect.Stdout == nil {
+		v.failEmpty("stdout_file")
+	}
 	c.Expect.Stderr = (*record.Bytes)(v.field("stderr", e.Stderr, v.fill))
-	if pattern := v.field("stdout_matches", e.StdoutMatches, v.fillPattern); pattern != nil && *pattern != "" {
-		c.Checks = append(c.Checks, record.Check{Of: record.Stdout, Matches: *pattern})
+	matches := func(stream string, typed *string) {
+		if pattern := v.field(stream+"_matches", typed, v.fillPattern); pattern != nil {
+			c.Checks = append(c.Checks, record.Check{Of: stream, Matches: v.required(stream+"_matches", *pattern)})
+		}
 	}
-	if pattern := v.field("stderr_matches", e.StderrMatches, v.fillPattern); pattern != nil && *pattern != "" {
-		c.Checks = append(c.Checks, record.Check{Of: record.Stderr, Matches: *pattern})
-	}
+	matches(record.Stdout, e.StdoutMatches)
+	matches(record.Stderr, e.StderrMatches)
 	if e.JUnit != "" {
-		c.Checks = append(c.Checks, record.Check{Of: source(v.fill(e.JUnit)), JUnit: true})
+		c.Checks = append(c.Checks, record.Check{Of: source(v.required("junit", v.fill(e.JUnit))), JUnit: true})
 	}
 	c.Checks = slices.Concat(c.Checks, p.fileChecks(e, v), p.metricChecks(e, v))
 	if e.Tolerance != nil {
@@ -77,20 +59,40 @@ func source(name string) string {
 	return record.FilePrefix + path.Clean(name)
 }
 
-func (e *expectation) fillExit(v *values) int64 {
-	var typed *string
-	if e.Exit != nil {
-		typed = &e.Exit.text
+// fillExits reads one exit code, or several with commas or spaces between them.
+func (e *expectation) fillExits(v *values) (first int64, others []int64) {
+	text := v.text("exit", e.exitText())
+	var codes []int64
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("[],;", r) }) {
+		code, err := strconv.ParseUint(strings.TrimSuffix(word, ".0"), 10, 8) // as data frames write a column with gaps
+		if err != nil {
+			v.fail("exit is %.40q, not a whole number from 0 to 255, or a list of them", text)
+		}
+		codes = append(codes, int64(code))
 	}
-	text := strings.TrimSpace(v.text("exit", typed))
-	if text == "" {
-		return 0
+	slices.Sort(codes)
+	switch codes = slices.Compact(codes); len(codes) {
+	case 0:
+		if strings.TrimSpace(text) != "" {
+			v.fail("exit lists no code")
+		}
+		return 0, nil
+	case 1:
+		return codes[0], nil
 	}
-	code, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 8) // as data frames write a column with gaps
-	if err != nil {
-		v.fail("exit is %.40q, not a whole number from 0 to 255", text)
+	return codes[0], codes[1:]
+}
+
+// required returns the text of a key that checks nothing when it is empty.
+func (v *values) required(key, text string) string {
+	if strings.TrimSpace(text) == "" {
+		v.failEmpty(key)
 	}
-	return int64(code)
+	return text
+}
+
+func (v *values) failEmpty(key string) {
+	v.fail("%s is empty, so any output would pass; fill it in, or give this row a [[case]] without it", key)
 }
 
 // expectedText is the given text, or the content of the given input file, or nil.
@@ -118,6 +120,12 @@ func (p *drafter) fileChecks(e *expectation, v *values) (checks []record.Check) 
 			Of:     record.FilePrefix + path.Clean(v.fill(name)),
 			Equals: p.expectedText(v, file.Equals, v.fill(file.EqualsFile)), Matches: v.fillPattern(file.Matches),
 		}
+		if file.Matches != "" {
+			v.required("matches", check.Matches)
+		}
+		if file.EqualsFile != "" && check.Equals == nil {
+			v.failEmpty("equals_file")
+		}
 		if file.SHA256 != "" {
 			sum := strings.ToLower(strings.TrimPrefix(v.fill(file.SHA256), "sha256:"))
 			if check.Digest = "sha256:" + sum; !sha256Pattern.MatchString(sum) {
@@ -131,8 +139,8 @@ func (p *drafter) fileChecks(e *expectation, v *values) (checks []record.Check) 
 
 func (p *drafter) metricChecks(e *expectation, v *values) (checks []record.Check) {
 	for _, name := range slices.Sorted(maps.Keys(e.Metrics)) {
-		bounds := e.Metrics[name]
-		check := record.Check{Of: record.MetricPrefix + name, Min: v.number("min", bounds.Min), Max: v.number("max", bounds.Max)}
+		bound := e.Metrics[name]
+		check := record.Check{Of: record.MetricPrefix + name, Min: v.number("min", bound.Min), Max: v.number("max", bound.Max)}
 		if !p.hasMetric(name) {
 			v.fail("expect.metrics names %q, which no [[metric]] declares", name)
 		} else if check.Min != "" && check.Max != "" && check.Min.Rat().Cmp(check.Max.Rat()) > 0 {

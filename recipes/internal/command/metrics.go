@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/custody/custody/oracle/check"
 	judge "github.com/custody/custody/oracle/command"
@@ -18,10 +19,12 @@ const maxMetrics = 100
 
 // metric is a [[metric]] table.
 type metric struct {
-	Name    string `toml:"name"`
-	From    string `toml:"from"`
-	Pattern string `toml:"pattern"`
-	JSON    string `toml:"json"`
+	Name      string `toml:"name"`
+	From      string `toml:"from"`
+	Pattern   string `toml:"pattern"`
+	JSON      string `toml:"json"`
+	Thousands string `toml:"thousands"`
+	Measured  bool   `toml:"measured"`
 }
 
 var metricName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
@@ -57,10 +60,15 @@ func (p *drafter) addMetric(m metric) error {
 		return errors.New("a metric needs either a pattern or a json path")
 	case err != nil:
 		return fmt.Errorf("%w; patterns have RE2's syntax", err)
+	case m.Thousands != "" && (utf8.RuneCountInString(m.Thousands) != 1 || !strings.Contains(separators, m.Thousands)):
+		return fmt.Errorf(`thousands is %.20q; write the one character between the groups of digits, such as ","`, m.Thousands)
 	case pattern.NumSubexp() > 1:
 		return errors.New("a metric's pattern may have one group, around the number; write the others as (?:...)")
 	}
-	measure := check.Measure{Name: m.Name, From: source(cmp.Or(m.From, record.Stdout)), Pattern: m.Pattern, Pointer: m.JSON}
+	measure := check.Measure{Name: m.Name, From: source(cmp.Or(m.From, record.Stdout)), Pointer: m.JSON, Thousands: m.Thousands, Measured: m.Measured}
+	if m.Pattern != "" {
+		measure.Pattern, measure.Raw = widen(m.Pattern, m.Thousands), asksForControls(m.Pattern)
+	}
 	if m.JSON != "" && !strings.HasPrefix(m.JSON, "/") {
 		measure.Pointer = "/" + strings.NewReplacer("~", "~0", "/", "~1", ".", "/").Replace(m.JSON)
 	}

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/custody/custody/oracle/check"
@@ -44,13 +46,23 @@ type drafter struct {
 	load      planner.Load
 	// copies goes with the spec's roles: the input that each works in a copy of, or "".
 	copies []string
+	// variants goes with the spec's tables.
+	variants []variant
+	// programs goes with the spec's roles, and recorders are the programs of its records.
+	programs  [][]string
+	recorders []string
+	// builds says that some role has steps before its cases.
+	builds bool
+	tags   map[string]bool
+	// earlier is the spec of the trial to reuse, or empty.
+	earlier judge.Spec
 	// validPattern is the last one checked, which the cases of a table mostly share.
 	validPattern string
 }
 
 // Plan is the planner.Kind of command recipes.
 func Plan(ctx context.Context, base *planner.Planner) (err error) {
-	p := &drafter{Planner: base, spec: judge.Spec{Runtime: planner.MainRuntime}}
+	p := &drafter{Planner: base, spec: judge.Spec{Runtime: planner.MainRuntime}, tags: map[string]bool{}}
 	if err := p.File.Decode(&p.recipe); err != nil {
 		return err
 	}
@@ -59,6 +71,9 @@ func Plan(ctx context.Context, base *planner.Planner) (err error) {
 		return err
 	}
 	p.Worked = p.workedInputs()
+	if _, err := p.EarlierSpec(&p.earlier); err != nil {
+		return err
+	}
 	if p.manifests, err = p.AddInputs(ctx, common); err != nil {
 		return err
 	}
@@ -73,6 +88,13 @@ func Plan(ctx context.Context, base *planner.Planner) (err error) {
 	if err := p.AddRuntime(common, p.load); err != nil {
 		return err
 	}
+	for i := range p.spec.Roles {
+		p.spec.Roles[i].Sees.Tools = p.ToolsOf(common, p.load, p.programs[i])
+	}
+	if len(p.spec.Records) > 0 {
+		p.spec.Recording = judge.View{Inputs: p.recordedInputs(), Tools: p.ToolsOf(common, p.load, p.recorders)}
+	}
+	p.spec.Tags = slices.Sorted(maps.Keys(p.tags))
 	return p.Draft.SetSpec(p.spec)
 }
 
@@ -93,19 +115,31 @@ func (p *drafter) planRounds() error {
 	case !r.Timing && r.Repetitions == nil && warmups == 0:
 		return nil
 	case r.Timing && len(p.spec.Roles) > 1:
-		if rounds = repetitions; p.load.Builds > 0 {
+		if rounds = repetitions; p.builds {
 			rounds = min(rounds, maxBuildingRounds)
 		}
 	}
 	for i := range rounds {
 		round := judge.Round{Repetitions: (repetitions + rounds - 1 - i) / rounds}
-		if i == 0 || p.load.Builds > 0 {
+		if i == 0 || p.builds {
 			round.Warmups = warmups
 		}
 		p.spec.Rounds = append(p.spec.Rounds, round)
 	}
+	// Another role must not deal the earlier roles' repetitions out anew.
+	before := p.earlier.Rounds
+	if len(before) > 0 && p.Earlier.Plan.Serial == r.Timing && countRepetitions(before) == repetitions && before[0].Warmups == warmups {
+		p.spec.Rounds = before
+	}
 	p.Draft.Plan.Serial = r.Timing
 	return nil
+}
+
+func countRepetitions(rounds []judge.Round) (total int) {
+	for _, round := range rounds {
+		total += round.Repetitions
+	}
+	return total
 }
 
 // checkProcess refuses what no process can be given.

@@ -34,7 +34,7 @@ var packageLists = map[string][]string{
 }
 
 func (p *drafter) planRecords(ctx context.Context) error {
-	wanted := p.recipe.Record
+	wanted, before := p.recipe.Record, len(p.load.Programs)
 	if len(wanted.Versions)+len(wanted.Packages) > judge.MaxRecords {
 		return p.File.Errorf("record", "more than the limit of %d versions and lists of packages", judge.MaxRecords)
 	}
@@ -50,7 +50,7 @@ func (p *drafter) planRecords(ctx context.Context) error {
 			return p.File.Errorf("record.packages", "%w", err)
 		}
 	}
-	p.load.Facts = len(p.spec.Records)
+	p.recorders = p.load.Programs[before:]
 	return nil
 }
 
@@ -72,4 +72,9 @@ func (p *drafter) addPackageList(ctx context.Context, manager string) error {
 	blob, err := p.Draft.AddBlob([]byte(strings.Join(slices.Sorted(strings.Lines(string(list))), "")))
 	p.spec.Records = append(p.spec.Records, judge.Record{Name: listed.Name, Blob: blob})
 	return err
+}
+
+// recordedInputs are those that the records' commands see: all that do not belong to the cases.
+func (p *drafter) recordedInputs() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.recipe.Inputs)), func(name string) bool { return p.recipe.Inputs[name].PerCase })
 }

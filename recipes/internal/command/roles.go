@@ -24,6 +24,10 @@ type role struct {
 	Dir    string            `toml:"dir"`
 	Copy   string            `toml:"copy"`
 	Model  bool              `toml:"model"`
+	Inputs []string          `toml:"inputs"`
+	// Expect gives each key that a case leaves out.
+	Expect expectation        `toml:"expect"`
+	Tags   map[string]literal `toml:"tags"`
 }
 
 func (p *drafter) planRoles() error {
@@ -43,7 +47,9 @@ func (p *drafter) addRole(r *role, v *values) error {
 	for _, argv := range r.Build {
 		planned.Build = append(planned.Build, v.fillList(argv))
 	}
-	copied := v.fill(r.Copy)
+	copied, asked := v.fill(r.Copy), v.fillList(r.Inputs)
+	planned.Tags = p.fillTags(r.Tags, r.Matrix, v)
+	expect := r.Expect.mapText(v.fillOwn)
 	if err := errors.Join(v.finish(), ledger.CheckName("role name", planned.Name)); err != nil {
 		return err
 	}
@@ -53,15 +59,24 @@ func (p *drafter) addRole(r *role, v *values) error {
 	case len(p.spec.Roles) == maxRoles:
 		return fmt.Errorf("more than the limit of %d roles", maxRoles)
 	}
+	var err error
+	if planned.Sees.Inputs, err = planner.SeenInputs(asked, p.recipe.Inputs); err != nil {
+		return err
+	}
 	if err := p.placeRole(&planned, copied); err != nil {
 		return err
 	}
+	before := len(p.load.Programs)
 	for _, argv := range slices.Concat(planned.Setup, planned.Build, [][]string{planned.Run}) {
 		if err := p.addCommand(argv, planned.Env); err != nil {
 			return fmt.Errorf("role %s: %w", planned.Name, err)
 		}
 	}
-	p.load.Builds = max(p.load.Builds, len(planned.Setup)+len(planned.Build))
+	if err := p.chooseTable(&planned, expect); err != nil {
+		return fmt.Errorf("role %s: %w", planned.Name, err)
+	}
+	p.programs = append(p.programs, slices.Clone(p.load.Programs[before:]))
+	p.builds = p.builds || len(planned.Setup)+len(planned.Build) > 0
 	p.Draft.Plan.CallsModels = p.Draft.Plan.CallsModels || r.Model
 	p.spec.Roles, p.copies = append(p.spec.Roles, planned), append(p.copies, copied)
 	return nil
@@ -102,7 +117,7 @@ func (p *drafter) removeStale(outputs []string) {
 		if len(remove) > 3 {
 			role.Setup = append(role.Setup, remove)
 			p.load.Programs = append(p.load.Programs, remove[0])
-			p.load.Builds = max(p.load.Builds, len(role.Setup)+len(role.Build))
+			p.programs[i] = append(p.programs[i], remove[0])
 		}
 	}
 }

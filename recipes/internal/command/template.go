@@ -27,13 +27,21 @@ type template struct {
 	Glob   string   `toml:"glob"`
 	Matrix matrix   `toml:"matrix"`
 
-	Name      *string           `toml:"name"`
-	Args      []string          `toml:"args"`
-	Stdin     *string           `toml:"stdin"`
-	StdinFile *string           `toml:"stdin_file"`
-	Env       map[string]string `toml:"env"`
-	Outputs   []string          `toml:"outputs"`
-	Expect    expectation       `toml:"expect"`
+	Name      *string            `toml:"name"`
+	Args      []string           `toml:"args"`
+	Stdin     *string            `toml:"stdin"`
+	StdinFile *string            `toml:"stdin_file"`
+	Env       map[string]string  `toml:"env"`
+	Outputs   []string           `toml:"outputs"`
+	Expect    expectation        `toml:"expect"`
+	Tags      map[string]literal `toml:"tags"`
+}
+
+// planned is one case.
+type planned struct {
+	// variants holds it as each of the drafter's variants has it.
+	variants []record.Case
+	tags     map[string]string
 }
 
 // columns are those that fill the key of their name, where the template leaves it out.
@@ -42,7 +50,7 @@ var columns = []string{
 }
 
 // eachCase visits the cases that a template gives, in order. It holds one at a time.
-func (p *drafter) eachCase(t *template, visit func(*record.Case) error) error {
+func (p *drafter) eachCase(t *template, visit func(planned) error) error {
 	count := 0
 	expand := func(fallback string, given []variable) error {
 		return t.Matrix.each(given, func(v *values) error {
@@ -112,7 +120,7 @@ func (v *values) text(name string, text *string) string {
 	return *cmp.Or(v.field(name, text, v.fill), new(string))
 }
 
-func (p *drafter) fillCase(t *template, v *values, fallback string) (*record.Case, error) {
+func (p *drafter) fillCase(t *template, v *values, fallback string) (planned, error) {
 	v.ignored = t.Ignore
 	c := &record.Case{
 		Name: t.fillName(v, fallback), Args: t.fillArgs(v), Env: t.fillEnv(v),
@@ -130,14 +138,23 @@ func (p *drafter) fillCase(t *template, v *values, fallback string) (*record.Cas
 	if t.Glob != "" && t.Args == nil && t.StdinFile == nil {
 		c.Args = []string{v.fill("{path}")}
 	}
-	p.fillExpectation(&t.Expect, v, c)
+	filled := planned{variants: slices.Repeat([]record.Case{*c}, len(p.variants)), tags: p.fillTags(t.Tags, t.Matrix, v)}
+	for i := range filled.variants {
+		p.fillExpectation(t.Expect.over(&p.variants[i].expect, v), v, &filled.variants[i])
+	}
 	if err := v.finish(); err != nil {
-		return nil, err
+		return filled, err
 	}
 	if c.Name == "" || len(c.Name) > maxNameBytes {
-		return nil, fmt.Errorf("a case needs a name of 1 to %d bytes", maxNameBytes)
+		return filled, fmt.Errorf("a case needs a name of 1 to %d bytes", maxNameBytes)
 	}
-	return c, errors.Join(p.declareOutputs(c), checkProcess(c.Args, c.Env))
+	for i := range filled.variants {
+		filled.variants[i].Outputs = slices.Clone(c.Outputs)
+		if err := p.declareOutputs(&filled.variants[i]); err != nil {
+			return filled, err
+		}
+	}
+	return filled, checkProcess(c.Args, c.Env)
 }
 
 // fillName adds the matrix's parameters to a name that has no placeholder to tell its cases apart.

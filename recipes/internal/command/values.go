@@ -222,3 +222,19 @@ func (m matrix) describe(base string, v *values) string {
 	}
 	return base + "[" + strings.Join(parts, ",") + "]"
 }
+
+// fillOwn replaces only the placeholders that have a value here, and leaves the others for a case to fill.
+func (v *values) fillOwn(text string) string {
+	for i, x := range v.variables {
+		if placeholder := "{" + x.name + "}"; strings.Contains(text, placeholder) {
+			text, v.variables[i].used = strings.ReplaceAll(text, placeholder, x.text), true
+		}
+	}
+	return text
+}
+
+// has reports whether a column gives the key a value.
+func (v *values) has(name string) bool {
+	text, found := v.column(name)
+	return found && (text != "" || name == "stdout" || name == "stderr")
+}

@@ -38,13 +38,13 @@ func (r *recipe) planPair(ctx context.Context, p *planner.Planner) error {
 	if len(subjects) != 1 {
 		return p.File.Errorf("suite.files", "a pair needs exactly one pinned file under testcases/")
 	}
-	if err := p.AddRuntime(&r.Common, planner.Load{Programs: []string{"gcc", "getconf"}, Builds: 6, Cases: len(r.Pair.Pool), Small: true}); err != nil {
+	if err := p.AddRuntime(&r.Common, planner.Load{Programs: []string{"gcc", "getconf"}, Small: true}); err != nil {
 		return err
 	}
 	if err := r.Suite.addPinned(ctx, p); err != nil {
 		return err
 	}
-	if err := addHarness(p, map[string][]byte{}, "pair.c", "uint32.c"); err != nil {
+	if _, err := addHarness(p, map[string][]byte{}, "pair.c", "uint32.c"); err != nil {
 		return err
 	}
 	p.Intervene("driver", "custody's driver includes the unchanged case and calls one function: the bad one, or the static goodB2G. "+

@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
-	"maps"
-	"path"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/check"
 	judge "github.com/custody/custody/oracle/juliet"
-	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/internal/planner"
 )
 
@@ -70,20 +65,33 @@ func (r *recipe) planSuite(ctx context.Context, p *planner.Planner) error {
 		return err
 	}
 	needs, headers := r.supportFor(cases), map[string][]byte{}
-	load := planner.Load{Small: true}
+	load, batches := planner.Load{Small: true}, make([][]batch, len(r.Tools))
 	for i := range r.Tools {
-		planned, err := r.planTool(p, i, cases, needs, headers, &load)
-		if err != nil {
+		if batches[i], err = r.planBatches(p, i, cases, needs, headers); err != nil {
 			return err
 		}
-		spec.Tools = append(spec.Tools, planned)
+		load.Programs = append(load.Programs, r.Tools[i].programs(needs.languages)...)
 	}
 	r.intervene(p, cases, needs)
 	if err := p.AddRuntime(&r.Common, load); err != nil {
 		return err
 	}
-	if err := r.addInputs(ctx, p, from, cases, headers); err != nil {
+	files, err := r.addInputs(ctx, p, from, cases, headers)
+	if err != nil {
 		return err
+	}
+	for i := range r.Tools {
+		t := &r.Tools[i]
+		planned := t.plan(needs, r.Oracle)
+		if planned.Inputs, err = planner.SeenInputs(t.Inputs, r.Inputs); err != nil {
+			return p.File.Errorf(planner.Key("tool", i), "%w", err)
+		}
+		planned.Inputs = append(planned.Inputs, harnessInput, suiteInput)
+		planned.Tools = p.ToolsOf(&r.Common, load, t.programs(needs.languages))
+		if planned.Batches, err = files.addBatches(p, batches[i]); err != nil {
+			return err
+		}
+		spec.Tools = append(spec.Tools, planned)
 	}
 	return p.Draft.SetSpec(spec)
 }
@@ -155,91 +163,6 @@ func (r *recipe) supportFor(cases []*testCase) support {
 		}
 	}
 	return s
-}
-
-func (r *recipe) planTool(p *planner.Planner, i int, cases []*testCase, needs support, headers map[string][]byte, load *planner.Load) (judge.Tool, error) {
-	t := &r.Tools[i]
-	if t.CXX == "" && slices.Contains(needs.languages, "c++") {
-		return judge.Tool{}, p.File.Errorf(planner.Key("tool", i), `tool %s needs a cxx for the C++ cases; or select language = ["c"]`, t.Name)
-	}
-	if t.Build == "tuned" && p.Transport == "process" {
-		p.Warnf(planner.Key("tool", i), "tool %s: a tuned build needs /inputs, which the process transport lacks, so each case is built separately", t.Name)
-	}
-	planned, tuning := t.plan(needs, r.Oracle), &tuner{tool: t, headers: headers}
-	load.Programs = append(load.Programs, t.programs(needs.languages)...)
-	for some := range slices.Chunk(cases, cmp.Or(r.Batch, t.batchSize(len(cases)))) {
-		var batch judge.Batch
-		runs, files := 0, 0
-		for _, c := range some {
-			subject := r.subject(c, t)
-			batch.Subjects, runs, files = append(batch.Subjects, subject), runs+2, files+len(c.suffixes)
-			if subject.Sum != nil {
-				runs += 2 * (len(subject.Sum.Pool) - 1)
-			}
-		}
-		if t.Build == "tuned" {
-			batch.Dispatchers = tuning.dispatchers(some)
-		}
-		// At worst every file is a unit with its own header, and there are two dispatchers.
-		load.Builds, load.Cases = max(load.Builds, len(planned.Prepare)+2*files+6), max(load.Cases, runs)
-		digest, err := addEncoded(p, batch)
-		if err != nil {
-			return planned, err
-		}
-		planned.Batches = append(planned.Batches, digest)
-	}
-	tuning.intervene(p)
-	return planned, nil
-}
-
-// batchSize makes the batches equal, so that none is left to run alone at the end.
-func (t *tool) batchSize(cases int) int {
-	most := separateBatch
-	if t.Build == "tuned" {
-		most = tunedBatch
-	}
-	batches := (cases + most - 1) / most
-	return (cases + batches - 1) / batches
-}
-
-func (r *recipe) subject(c *testCase, t *tool) judge.Subject {
-	s := judge.Subject{Name: c.name, Language: c.language(), Dir: suiteDir + c.dir}
-	for _, suffix := range c.suffixes {
-		for role, others := range [2]string{judge.Bad: "_good", judge.Good: "_bad"} {
-			if path.Ext(suffix) != ".h" && !strings.HasPrefix(suffix, others) {
-				s.Sources[role] = append(s.Sources[role], suffix)
-			}
-		}
-	}
-	if r.Oracle == "arithmetic" {
-		s.Sum = c.sum(t.Char == "signed")
-	} else if at := slices.IndexFunc(r.Feeds, func(f feed) bool { return c.matchesAny(f.pattern) }); at >= 0 {
-		s.Stdin, s.Env = record.Bytes(r.Feeds[at].Stdin), r.Feeds[at].Env
-	}
-	return s
-}
-
-// addInputs stages the user's own inputs, the harness, and of the suite only what is compiled.
-func (r *recipe) addInputs(ctx context.Context, p *planner.Planner, from *suite, cases []*testCase, headers map[string][]byte) error {
-	if _, err := p.AddInputs(ctx, &r.Common); err != nil {
-		return err
-	}
-	if err := addHarness(p, maps.Clone(headers), "main.c"); err != nil {
-		return err
-	}
-	names, _ := fs.Glob(from, "testcasesupport/std_*.[ch]") // the pattern is well formed
-	names = appendNew(names, "testcasesupport/io.c", "testcasesupport/std_testcase.h")
-	for _, name := range names {
-		if _, err := from.read(name); err != nil {
-			return err
-		}
-	}
-	for _, c := range cases {
-		for _, suffix := range c.suffixes {
-			names = append(names, c.path(suffix))
-		}
-	}
-	return from.stage(p, names)
 }
 
 func addEncoded(p *planner.Planner, value any) (ledger.Digest, error) {

@@ -69,11 +69,11 @@ func Plan(ctx context.Context, p *planner.Planner) error {
 }
 
 // addHarness makes the named files of the harness folder, and more, an input that the trial keeps.
-func addHarness(p *planner.Planner, more map[string][]byte, names ...string) error {
+func addHarness(p *planner.Planner, more map[string][]byte, names ...string) (record.Manifest, error) {
 	for _, name := range names {
 		var err error
 		if more[name], err = harness.ReadFile("harness/" + name); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	return p.Draft.EmbedInput(harnessInput, more, record.Input{License: "Apache-2.0"})

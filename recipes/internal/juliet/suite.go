@@ -111,13 +111,12 @@ func (s *suite) read(name string) ([]byte, error) {
 }
 
 // stage makes the named files the plan's input.
-func (s *suite) stage(p *planner.Planner, names []string) error {
+func (s *suite) stage(p *planner.Planner, names []string) (record.Manifest, error) {
 	files := make([]capture.InputFile, len(names))
 	for i, name := range names {
 		files[i] = capture.InputFile{Path: name, Open: func() (io.ReadCloser, error) { return s.Open(name) }}
 	}
-	_, err := p.Draft.AddInput(suiteInput, files, record.Input{License: suiteLicense, Source: "NIST SARD test suite 112, Juliet C/C++ 1.3"})
-	return err
+	return p.Draft.AddInput(suiteInput, files, record.Input{License: suiteLicense, Source: "NIST SARD test suite 112, Juliet C/C++ 1.3"})
 }
 
 // Restage puts the files that a plan took from the suite back in the cache, if sources names a copy of it.

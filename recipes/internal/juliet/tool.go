@@ -18,7 +18,9 @@ import (
 
 // tool is a [[tool]] table.
 type tool struct {
-	Name      string   `toml:"name"`
+	Name string `toml:"name"`
+	// Inputs are those of the recipe that the tool sees; by default, all.
+	Inputs    []string `toml:"inputs"`
 	CC        string   `toml:"cc"`
 	CXX       string   `toml:"cxx"`
 	Family    string   `toml:"family"`

@@ -26,6 +26,8 @@ type Input struct {
 	SHA256  string `toml:"sha256"`
 	Size    int64  `toml:"size"`
 	License string `toml:"license"`
+	// PerCase lets a case see, and so depend on, only those of its files that it names.
+	PerCase bool `toml:"per_case"`
 	// Exclude holds globs of the files and folders to leave out.
 	Exclude []string `toml:"exclude"`
 	// FollowLinks pins what its links to elsewhere lead to. By default only the transport process does so.
@@ -183,5 +185,6 @@ func (p *Planner) Embed(name string, fsys fs.FS, dir string, about record.Input)
 	if err != nil {
 		return err
 	}
-	return p.Draft.EmbedInput(name, files, about)
+	_, err = p.Draft.EmbedInput(name, files, about)
+	return err
 }

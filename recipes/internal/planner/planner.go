@@ -13,6 +13,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -50,6 +51,9 @@ type Planner struct {
 	Cache, Ledger, Image, Transport string
 	Sources                         map[string]string
 	Fetch                           bool
+
+	// Earlier is the trial whose unchanged units the plan will reuse, or nil.
+	Earlier *replay.Result
 
 	// Warnings are for the operator, and no part of the plan.
 	Warnings []string

@@ -41,13 +41,10 @@ type Limits struct {
 	Isolation string `toml:"isolation"`
 }
 
-// Load is what the largest unit of a plan does.
+// Load is what the units of a plan do.
 type Load struct {
 	// Programs are the commands that the units start.
-	Programs      []string
-	Builds, Cases int
-	// Facts are steps that have a build's deadline and build nothing.
-	Facts int
+	Programs []string
 	// Small says that the programs need little, and that some of them never end.
 	Small bool
 }
@@ -118,15 +115,13 @@ func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 		ScratchBytes:   cmp.Or(l.Scratch.Bytes, usual.ScratchBytes),
 		Processes:      *cmp.Or(l.Processes, &usual.Processes),
 		CPUs:           *cmp.Or(l.CPUs, &usual.CPUs),
+		UnitTimeoutNS:  l.UnitTimeout.Nanoseconds(), // or each unit's follows from its steps
 		ExecScratch:    true,
 		Isolation:      cmp.Or(c.Runtime.Isolation, l.Isolation, usual.Isolation),
 	}
 	if l.Timeout.Duration == 0 && l.CPUTime.Duration > 0 {
 		limits.TimeoutNS = int64(capture.WallLimit(min(l.CPUTime.Duration, maxTime)))
 	}
-	// By default a unit may take as long as all its steps may, and a second more for each.
-	steps := float64(load.Builds+load.Facts)*float64(limits.BuildTimeoutNS+1e9) + float64(load.Cases)*float64(limits.TimeoutNS+1e9)
-	limits.UnitTimeoutNS = cmp.Or(int64(l.UnitTimeout.Duration), int64(min(steps, float64(maxTime)))+int64(time.Minute))
 
 	for _, rule := range []struct {
 		broken       bool
