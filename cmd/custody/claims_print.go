@@ -63,8 +63,8 @@ func (d *details) add(name string, texts ...string) {
 }
 
 func (d *details) addOrigin(o claims.Origin) {
-	d.add("sql", o.SQL)
-	d.add("where", o.Where)
+	d.add("sql", o.Statement())
+	d.add("where", o.Condition())
 	if o.Rows != nil {
 		d.add("rows", o.Rows.String())
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/oracle/record"
 )
@@ -67,7 +68,7 @@ func withNote(text, note string) string {
 
 func (f *File) judge(evidence map[string]*Evidence, run runner) (*Ledger, error) {
 	j := &judgement{
-		File: f, evidence: evidence, run: run, claims: make([]*Claim, len(f.sorted)),
+		File: f, evidence: evidence, run: run.withinLimits(), claims: make([]*Claim, len(f.sorted)),
 		facts: map[reference]*fact{}, results: map[*expression]result{}, vacuous: map[*expression]bool{}, numbers: map[string]string{},
 	}
 	l := &Ledger{Schema: ledgerSchema, Title: cmp.Or(f.doc.Title, "Claim ledger"), Source: filepath.Base(f.path), file: f, numbers: j.numbers}
@@ -99,6 +100,9 @@ func (f *File) judge(evidence map[string]*Evidence, run runner) (*Ledger, error)
 	l.Advisories, l.Status = f.advisories(components), l.status()
 	return l, nil
 }
+
+// keep notes a number's text for a paper's bundle, whose JSON takes nothing but UTF-8.
+func (j *judgement) keep(name, text string) { j.numbers[name] = page.Visible(text, "") }
 
 // lookUp resolves a metric, or a value that is already worked out.
 func (j *judgement) lookUp(r reference) *fact {

@@ -58,7 +58,7 @@ func (l *Ledger) markdown() []byte {
 		m.printf("\n## Values\n\n")
 	}
 	for _, v := range l.Values {
-		m.printf("- %s is %s, from %s\n", code(v.Name), v.Shown(), code(v.Expr+v.SQL))
+		m.printf("- %s is %s, from %s\n", code(v.Name), v.Shown(), code(v.Expr+v.Statement()))
 		m.origin("  ", v.Origin)
 		m.typed("  ", v.Typed)
 	}
@@ -106,7 +106,7 @@ func (m *markdown) exhibit(x *Exhibit) {
 	}
 	m.notes(x.Notes)
 	m.typed("", x.Typed)
-	m.printf("- Query: %s\n", code(x.SQL))
+	m.printf("- Query: %s\n", code(x.Statement()))
 	m.origin("", x.Origin)
 	if x.Data != "" {
 		m.printf("- Data: %s\n", code(string(x.Data)))
@@ -128,7 +128,7 @@ func (m *markdown) typed(indent markup, numbers []string) {
 
 func (m *markdown) origin(indent markup, o Origin) {
 	if o.Where != "" {
-		m.printf("%s- Where: %s\n", indent, code(o.Where))
+		m.printf("%s- Where: %s\n", indent, code(o.Condition()))
 	}
 	if o.Rows != nil {
 		m.printf("%s- Rows: %s\n", indent, o.Rows.String())

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/evidence/internal/trialtest"
+	"github.com/custody/custody/evidence/query"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -61,6 +62,7 @@ func TestValuesFromQueries(t *testing.T) {
 		{"select 97 from runs limit 1", "", "??", "typed number (97)"},
 		{"select max(97) as best from runs where passed", "", "??", "typed number (97)"},
 		{"select '99%' from runs where passed limit 1", "", "??", "typed number (99)"},
+		{"select 'accuracy 99' from runs where passed limit 1", "", "??", "typed number (99)"},
 		{"select 97.5 + 0 * count(*) from runs", "", "??", "typed number (97.5)"},
 		{"with t as (select 97.5 as x from runs where passed) select max(x) from t", "", "??", "typed number (97.5)"},
 		{"select x from (select 97 as x)", "", "??", "reads nothing of the evidence"},
@@ -166,4 +168,25 @@ func TestAxisLabelsHaveUnits(t *testing.T) {
 	} {
 		equal(t, want, axisLabel(sql, "y"))
 	}
+}
+
+func TestAFileOfRunawayQueriesEndsEarly(t *testing.T) {
+	var text strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&text, "[values.v%d]\nsql = 'select count(*) from runs'\n", i)
+	}
+	f, err := parseText("schema = 'custody/claims/v1'\n" + text.String())
+	trialtest.Check(t, err)
+	ran := 0
+	l, err := f.judge(nil, func(query.Query) (*query.Result, error) {
+		ran++
+		return nil, &query.LimitError{}
+	})
+	trialtest.Check(t, err)
+	equal(t, maxStoppedQueries, ran)
+	equal(t, 50, len(l.BrokenValues()))
+}
+
+func TestACommentHidesNoSQLFromTheReader(t *testing.T) {
+	equal(t, markup("`select '--' /* a * / b */ from runs`"), code(Origin{SQL: "select '--' -- a */ b\nfrom runs"}.Statement()))
 }

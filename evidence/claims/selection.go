@@ -10,8 +10,12 @@ import (
 	"github.com/custody/custody/evidence/query"
 )
 
-// maxQueries bounds a file's work, since each query has limits of its own.
-const maxQueries = 1000
+// Each query has limits of its own, and these bound the work and the memory of all together.
+const (
+	maxQueries        = 1000
+	maxStoppedQueries = 3
+	maxFileCells      = 10_000_000
+)
 
 // selection is the query of a value, a table or a figure.
 type selection struct {
@@ -49,6 +53,12 @@ type Origin struct {
 	Rows *Rows `json:"rows,omitzero"`
 }
 
+// Statement is the SQL, such that it means the same when set on one line.
+func (o Origin) Statement() string { return withBlockComments(o.SQL) }
+
+// Condition is the same of Where.
+func (o Origin) Condition() string { return withBlockComments(o.Where) }
+
 // Rows counts what a query had before it.
 type Rows struct {
 	Seen int `json:"seen"`
@@ -82,6 +92,26 @@ type answer struct {
 
 // runner runs a query over a file's evidence.
 type runner func(query.Query) (*query.Result, error)
+
+// withinLimits refuses the rest of a file's queries once those before them have used up its limits.
+func (run runner) withinLimits() runner {
+	var stopped, cells int
+	return func(q query.Query) (*query.Result, error) {
+		switch {
+		case stopped == maxStoppedQueries:
+			return nil, fmt.Errorf("it was not run, since %d queries before it passed their limits", stopped)
+		case cells > maxFileCells:
+			return nil, fmt.Errorf("it was not run, since the queries before it gave more than the limit of %d cells", maxFileCells)
+		}
+		result, err := run(q)
+		if _, passed := errors.AsType[*query.LimitError](err); passed {
+			stopped++
+		} else if err == nil {
+			cells += len(result.Rows) * len(result.Columns)
+		}
+		return result, err
+	}
+}
 
 func (j *judgement) ask(s selection) *answer {
 	q := s.query()

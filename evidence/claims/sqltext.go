@@ -21,6 +21,16 @@ func tokenize(sql string) phrase {
 	})
 }
 
+// withBlockComments closes each comment that only the end of its line closed.
+func withBlockComments(sql string) string {
+	return sqlToken.ReplaceAllStringFunc(sql, func(token string) string {
+		if comment, is := strings.CutPrefix(token, "--"); is {
+			return "/*" + strings.ReplaceAll(comment, "*/", "* /") + " */"
+		}
+		return token
+	})
+}
+
 func isAny(token string, words ...string) bool { return slices.Contains(words, strings.ToLower(token)) }
 
 // split cuts the phrase at each of the words that stands outside parentheses.

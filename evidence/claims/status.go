@@ -44,7 +44,7 @@ func (j *judgement) fillIn(c *claim, judged *Claim) {
 			return unknown
 		}
 		judged.Typed = addRemarks(judged.Typed, found.marked...)
-		j.numbers[r.String()] = found.text
+		j.keep(r.String(), found.text)
 		return withNote(found.text, found.note())
 	}
 	typed, marked := c.text.numbers()

@@ -88,40 +88,54 @@ func (j *judgement) workOut(v *value) Value {
 	shown := Value{Name: v.name, Expr: v.Expr}
 	var worked *fact
 	if v.expression == nil {
-		a := j.ask(v.selection)
-		worked = &fact{cites: a.cites, marked: a.marked, result: result{partial: a.partial}}
-		worked.value, worked.err = a.cell()
-		shown.Origin = a.Origin
+		worked, shown.Origin = j.selectCell(v)
 	} else {
 		worked = j.calculate(v)
 	}
 	if worked.err == nil {
-		worked.text, worked.err = v.text(worked.value)
+		worked.err = v.write(worked)
 	}
-	worked.typed = worked.typed || echoes(v.Expr+v.SQL, worked.value)
-	if numbers := typedNumbers(worked.text); worked.typed && len(worked.marked) == 0 && len(numbers) > 0 {
-		worked.unquotable = typedError("value "+v.name, numbers, `expr = "{=%s}"`)
-	}
-	if worked.err == nil && v.SQL != "" {
-		worked.err = worked.unquotable
-	}
-	if worked.err == nil && len(typedInFormat(v.Format)) > 0 {
-		worked.err = typedError("its format", typedInFormat(v.Format), "{=%s}")
-	}
-	worked.marked = addRemarks(worked.marked, markedNumbers(v.Format)...)
 	j.facts[reference{name: v.name}] = worked
-
 	for _, cited := range worked.cites {
 		shown.Evidence = append(shown.Evidence, cited.Name)
 	}
 	if worked.err != nil {
 		shown.Problem = worked.err.Error()
-		worked.err = &valueError{v.name, worked.err}
+		if _, inherited := errors.AsType[*valueError](worked.err); !inherited {
+			worked.err = &valueError{v.name, worked.err}
+		}
 		return shown
 	}
 	shown.Text, shown.Note, shown.Typed, shown.Constant = worked.text, worked.note(), worked.marked, worked.unquotable != nil
-	j.numbers[v.name] = worked.text
+	j.keep(v.name, worked.text)
 	return shown
+}
+
+// write gives a fact its text, and decides whether a claim may quote that.
+func (v *value) write(f *fact) (err error) {
+	if numbers := typedInFormat(v.Format); len(numbers) > 0 {
+		return typedError("its format", numbers, "{=%s}")
+	}
+	if f.text, err = v.text(f.value); err != nil {
+		return err
+	}
+	f.typed = f.typed || echoes(v.Expr+v.SQL, f.value)
+	if numbers := typedNumbers(f.text); f.typed && len(f.marked) == 0 && len(numbers) > 0 {
+		if v.SQL != "" {
+			return typedError("its query", numbers, "'{=%s}'")
+		}
+		f.unquotable = typedError("value "+v.name, numbers, `expr = "{=%s}"`)
+	}
+	f.marked = addRemarks(f.marked, markedNumbers(v.Format)...)
+	return nil
+}
+
+func (j *judgement) selectCell(v *value) (*fact, Origin) {
+	a := j.ask(v.selection)
+	selected := &fact{cites: a.cites, marked: a.marked, result: result{partial: a.partial}}
+	selected.value, selected.err = a.cell()
+	selected.typed = !slices.ContainsFunc(resultColumns(a.SQL), func(c resultColumn) bool { return !c.expression.isConstant() })
+	return selected, a.Origin
 }
 
 func (j *judgement) calculate(v *value) *fact {
@@ -144,12 +158,7 @@ type valueError struct {
 	err  error
 }
 
-func (e *valueError) Error() string {
-	if inner, nested := errors.AsType[*valueError](e.err); nested {
-		return inner.Error()
-	}
-	return "value " + e.name + ": " + e.err.Error()
-}
+func (e *valueError) Error() string { return "value " + e.name + ": " + e.err.Error() }
 
 // text writes what the value's expression gave.
 func (v *value) text(got any) (text string, err error) {
