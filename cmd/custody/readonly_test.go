@@ -17,7 +17,16 @@ func TestVerifyOnlyReads(t *testing.T) {
 	}
 	w := newWorkbench(t, "true", 1)
 	w.expect(w.start("run", "r.toml", "--trial", "t"), 0, "complete")
-	cmd := exec.Command("strace", "-f", "-qq", "-o", "trace", "-e", "trace=%network,%file,flock,fork,vfork", "custody", "verify", "t")
+	w.expect(w.start("init", "claims", "t"), 0, "")
+	w.expect(w.start("export", "claims.toml", "--out", "paper.custody"), 0, "wrote")
+	for target, read := range map[string]string{"t": "packets/sha256", "paper.custody": "paper.custody"} {
+		requireOnlyReads(t, w, target, read)
+	}
+}
+
+func requireOnlyReads(t *testing.T, w workbench, target, read string) {
+	t.Helper()
+	cmd := exec.Command("strace", "-f", "-qq", "-o", "trace", "-e", "trace=%network,%file,flock,fork,vfork", "custody", "verify", target)
 	cmd.Dir = w.dir
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -27,7 +36,7 @@ func TestVerifyOnlyReads(t *testing.T) {
 	for _, call := range forbidden.FindAllString(trace, -1) {
 		t.Error(call)
 	}
-	if strings.Count(trace, "execve(") != 1 || !strings.Contains(trace, "packets/sha256") {
-		t.Errorf("it started a process, or read no packet:\n%s", trace)
+	if strings.Count(trace, "execve(") != 1 || !strings.Contains(trace, read) {
+		t.Errorf("it started a process, or read no evidence:\n%s", trace)
 	}
 }

@@ -23,6 +23,9 @@ func tokenize(sql string) phrase {
 
 // withBlockComments closes each comment that only the end of its line closed.
 func withBlockComments(sql string) string {
+	if !strings.Contains(sql, "\n") {
+		return sql
+	}
 	return sqlToken.ReplaceAllStringFunc(sql, func(token string) string {
 		if comment, is := strings.CutPrefix(token, "--"); is {
 			return "/*" + strings.ReplaceAll(comment, "*/", "* /") + " */"
