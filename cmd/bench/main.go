@@ -30,6 +30,7 @@ var measurements = []struct {
 	{"isolation", (*bench).isolation},
 	{"juliet", (*bench).julietSample},
 	{"verify", (*bench).verify},
+	{"claims", (*bench).claims},
 	{"scaling", (*bench).scaling},
 	{"journal", (*bench).journal},
 }

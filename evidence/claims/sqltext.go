@@ -4,19 +4,25 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
 // sqlToken matches a comment, a quoted text or name, a number, a word, or any other character.
-var sqlToken = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"(?:[^"]|"")*"|` + "`[^`]*`" +
+var sqlToken = lazyPattern(`(?s)--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"(?:[^"]|"")*"|` + "`[^`]*`" +
 	`|\[[^\]]*\]|\.?\d[\w.]*|[\pL_][\pL\pN_$]*|\S`)
+
+// lazyPattern is for classes of Unicode, which are slow enough to compile to delay the start of every command.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // phrase is a run of SQL's tokens. Only SQLite parses SQL; this serves to read a
 // few plain things off a query that SQLite has taken.
 type phrase []string
 
 func tokenize(sql string) phrase {
-	return slices.DeleteFunc(sqlToken.FindAllString(sql, -1), func(token string) bool {
+	return slices.DeleteFunc(sqlToken().FindAllString(sql, -1), func(token string) bool {
 		return strings.HasPrefix(token, "--") || strings.HasPrefix(token, "/*")
 	})
 }
@@ -26,7 +32,7 @@ func withBlockComments(sql string) string {
 	if !strings.Contains(sql, "\n") {
 		return sql
 	}
-	return sqlToken.ReplaceAllStringFunc(sql, func(token string) string {
+	return sqlToken().ReplaceAllStringFunc(sql, func(token string) string {
 		if comment, is := strings.CutPrefix(token, "--"); is {
 			return "/*" + strings.ReplaceAll(comment, "*/", "* /") + " */"
 		}

@@ -18,7 +18,7 @@ import (
 var (
 	// numberOrName matches a number, or a whole name, so that the digits of CWE-190 and uint32
 	// are passed over. What a per cent sign follows is a number, whatever is joined to it.
-	numberOrName = regexp.MustCompile(`\pL[\pL_-]*(\d+(?:\.\d+)*) ?%|\pL[\pL\pN_-]*(?:\.\d+)*|(\pN+(?:[.,]\pN+)*)`)
+	numberOrName = lazyPattern(`\pL[\pL_-]*(\d+(?:\.\d+)*) ?%|\pL[\pL\pN_-]*(?:\.\d+)*|(\pN+(?:[.,]\pN+)*)`)
 	markedNumber = regexp.MustCompile(`\{=([^{}]*)\}`)
 )
 
@@ -27,7 +27,7 @@ func typedNumbers(text string) (numbers []string) {
 	if !strings.ContainsFunc(text, unicode.IsNumber) {
 		return nil
 	}
-	for _, match := range numberOrName.FindAllStringSubmatch(markedNumber.ReplaceAllString(text, " "), -1) {
+	for _, match := range numberOrName().FindAllStringSubmatch(markedNumber.ReplaceAllString(text, " "), -1) {
 		if number := match[1] + match[2]; number != "" {
 			numbers = append(numbers, number)
 		}
@@ -59,7 +59,7 @@ func checkResultColumns(sql string) error {
 		}
 		literals := slices.DeleteFunc(slices.Clone(column.expression), func(token string) bool { return !isLiteral(token) })
 		// A label such as '8 threads' is no result, and '99.7%' is.
-		literals = slices.DeleteFunc(literals, func(token string) bool { return token[0] == '\'' && wordInText.MatchString(token) })
+		literals = slices.DeleteFunc(literals, func(token string) bool { return token[0] == '\'' && wordInText().MatchString(token) })
 		if numbers := typedNumbers(strings.Join(literals, " ")); len(numbers) > 0 {
 			return typedError("its query", numbers, "'{=%s}'")
 		}
@@ -67,7 +67,7 @@ func checkResultColumns(sql string) error {
 	return nil
 }
 
-var wordInText = regexp.MustCompile(`\pL{3}`)
+var wordInText = lazyPattern(`\pL{3}`)
 
 // follows reports whether what node gives follows from the evidence, rather than
 // being typed. A condition that only chooses between typed numbers does not.

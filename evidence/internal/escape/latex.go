@@ -62,13 +62,16 @@ func latexAccented(r rune) (command string, known bool) {
 		if accent == "" {
 			return "", false
 		}
-		if below := strings.Contains("bcd", accent); command == "i" && !below {
+		if command == "i" && mark < firstMarkBelow {
 			command = `\i`
 		}
 		command = `\` + accent + "{" + command + "}"
 	}
 	return command, true
 }
+
+// firstMarkBelow is the first of latexAccents to stand beneath its letter, so that an i keeps its dot.
+const firstMarkBelow = 0x323
 
 var latexAccents = map[rune]string{
 	0x300: "`", 0x301: "'", 0x302: "^", 0x303: "~", 0x304: "=", 0x306: "u", 0x307: ".",
