@@ -46,6 +46,7 @@ var tokenFormats = []tokenFormat{
 	format("PyPI token", "pypi-Ag", `[\w-]{50,}`),
 	format("npm token", "npm_", `[A-Za-z0-9]{36,}`),
 	format("SendGrid key", "SG.", `[\w-]{22}\.[\w-]{43,}`),
+	format("age key", "AGE-SECRET-KEY-1", `[A-Z0-9]{50,}`),
 	format("JSON web token", "eyJ", `[\w-]{10,500}\.eyJ[\w-]{10,}\.[\w-]{20,}`),
 }
 
@@ -109,7 +110,11 @@ func findKeys(text string) (found []Secret) {
 var places = []tokenFormat{
 	format("password in a URL", "://", `[\w.%+~-]{0,100}:([^\s/@"'\\]{3,200})@[\w\[{$]`),
 	format("token in a URL", "://", `([\w-]{20,200})@[\w\[{$]`),
+	format("signature in a URL", "Signature=", urlSignature),
+	format("signature in a URL", "&sig=", urlSignature),
+	format("signature in a URL", "?sig=", urlSignature),
 	format("bearer token", "Bearer ", headerValue),
+	format("bearer token", "Authorization: ", `(?:Bearer|Basic|[Tt]oken) ([\w.~+/-]{8,1000}={0,2})(?:["'\s]|$)`),
 	format("password", "Basic ", headerValue),
 	format("password", "auth=(", secondLiteral),
 	format("password", "Auth(", secondLiteral),
@@ -117,6 +122,7 @@ var places = []tokenFormat{
 }
 
 const (
+	urlSignature  = `([\w%+/~-]{12,1000})(?:[&#"'\s]|$)`
 	headerValue   = `([\w.~+/-]{16,1000}={0,2})["']`
 	secondLiteral = `[^\s,()]{1,100}, ?["']([^\s"'\\]{6,500})["']\)`
 )
@@ -154,22 +160,34 @@ var (
 // findAssigned finds literals that are given a name like password.
 func findAssigned(text string) (found []Secret) {
 	lower := lowerASCII(text)
-	for _, word := range tellingWords {
-		end := 0
-		for at := range occurrences(lower, word) {
-			if at < end {
-				continue
-			}
-			for end = at; end < len(text) && (alphanumeric(text[end]) || text[end] == '_'); {
-				end++
-			}
-			name := lower[max(0, at-40):end]
-			if start, stop := assignedValue(text, end); start < stop && tellingName().MatchString(name) && plausible(text[start:stop]) && !repeats(name, lower[start:stop]) && !lexerClass(name, text[end:stop]) {
-				found = append(found, Secret{Kind: "password or key", start: start, end: stop})
-			}
+	for at, end := range tellingNames(lower) {
+		name := lower[max(0, at-40):end]
+		if start, stop := assignedValue(text, end); start < stop && tellingName().MatchString(name) && plausible(text[start:stop]) && !repeats(name, lower[start:stop]) && !lexerClass(name, text[end:stop]) {
+			found = append(found, Secret{Kind: "password or key", start: start, end: stop})
 		}
 	}
 	return found
+}
+
+// tellingNames yields where each telling word begins in a lower-case text, and where the name that holds it ends.
+func tellingNames(lower string) iter.Seq2[int, int] {
+	return func(yield func(at, end int) bool) {
+		for _, word := range tellingWords {
+			end := 0
+			for at := range occurrences(lower, word) {
+				if at < end {
+					continue
+				}
+				for end = at; end < len(lower) && (alphanumeric(lower[end]) || lower[end] == '_'); {
+					end++
+				}
+				// Logs are full of "passed" and "tokens", and the rules' expressions are slow.
+				if name := lower[at:end]; name != "passed" && name != "tokens" && !yield(at, end) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // assignedValue returns the extent of the literal after the name that ends at nameEnd.

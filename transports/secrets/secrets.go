@@ -1,5 +1,6 @@
 // Package secrets finds credentials in text and masks them, keeping every line
-// where it was. It is a proposer: its rules may improve, and verification never
+// where it was. It also searches what is about to be published, and hides known
+// values in a subject's output. It is a proposer: its rules may improve, and verification never
 // runs it. No secret's value leaves this package.
 package secrets
 
@@ -13,7 +14,7 @@ import (
 )
 
 // Version names the rules below. It changes when they do.
-const Version = "secrets/v3"
+const Version = "secrets/v4"
 
 // markerPrefix makes a marker a valid identifier, so masked code still parses.
 const markerPrefix = "REDACTED_SHA256_"
@@ -33,7 +34,7 @@ type Secret struct {
 
 // Find returns the secrets in text, in order. Masked text has none.
 func Find(text string) []Secret {
-	return settle(text, slices.Concat(findTokens(text), findKeys(text), findPlaced(text), findAssigned(text)))
+	return settle(text, slices.Concat(findTokens(text), findKeys(text), findPlaced(text), findOnCommandLines(text), findAssigned(text)))
 }
 
 // Mask returns text with every secret replaced by its marker.
