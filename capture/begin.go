@@ -25,14 +25,14 @@ func (s *session) beginTrial(ctx context.Context, draft *Draft) error {
 }
 
 // checkResumable refuses an ID that was begun for something else.
-func (s *session) checkResumable() error {
+func (s *session) checkResumable(draft *Draft) error {
 	trial := s.producer.Trial
 	if trial == nil {
 		return nil
 	}
 	if trial.Header.Plan != ledger.Sum(s.plan) {
 		return fmt.Errorf("trial ID %s is already used for another plan (%s); choose another --trial",
-			s.Trial, replay.Difference(trial.Plan, s.plan, "it has", "this one has"))
+			s.Trial, draft.differenceFrom(trial))
 	}
 	if old := trial.Header.ContinuedFrom; s.ContinueFrom != nil && (old == nil || old.Trial != s.ContinueFrom.Trial.Header.Trial) {
 		return fmt.Errorf("trial %s has begun, and not as a continuation of %s; a continuation is a new trial, so choose another --trial", s.Trial, s.ContinueFrom.Trial.Header.Trial)

@@ -71,7 +71,7 @@ func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*sessi
 	}
 	if old := opts.ContinueFrom; old != nil && old.Trial.Header.Plan != ledger.Sum(plan) {
 		return nil, fmt.Errorf("trial %s has another plan (%s); to go on with that one, leave out the recipe",
-			old.Trial.Header.Trial, replay.Difference(old.Trial.Plan, plan, "it has", "the recipe gives"))
+			old.Trial.Header.Trial, draft.differenceFrom(old.Trial))
 	}
 	producer, err := opts.Ledger.Acquire(opts.Trial)
 	if err != nil {
@@ -86,7 +86,7 @@ func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*sessi
 	defer func() { err = errors.Join(err, s.containers.close()) }()
 
 	s.producer, s.plan = producer, plan
-	if err := s.checkResumable(); err != nil {
+	if err := s.checkResumable(draft); err != nil {
 		return nil, err
 	}
 	if producer.Trial == nil || producer.Trial.Receipt == nil {

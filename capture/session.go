@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/custody/custody/capture/plandiff"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -174,11 +175,6 @@ func (s *session) agree(found ledger.Context) (err error) {
 	if reflect.DeepEqual(first, found) {
 		return nil
 	}
-	before, errBefore := ledger.Encode(first)
-	now, errNow := ledger.Encode(found)
-	if err := errors.Join(errBefore, errNow); err != nil {
-		return err
-	}
 	return fmt.Errorf("trial %s began in another runtime context (%s); restore that, or go on in a new trial with --continue-from %[1]s",
-		s.Trial, replay.Difference(before, now, "then", "now"))
+		s.Trial, plandiff.SummarizeContexts(first, found))
 }

@@ -34,8 +34,9 @@ func (a *app) diffCommand() *cobra.Command {
 		Short: "Show how two trials differ in plan, runtime, verdicts and metrics",
 		Long: `Verify two trials and compare them. Rows are paired by role and case.
 
-Outcomes are verdicts, exits, standard output, output files and metrics. Timings,
-addresses, standard error and the cost of model calls are shown apart from them.`,
+Outcomes are verdicts, exits, standard output, output files and metrics. Shown
+apart from them are standard error, custody's own timings, the cost of model calls,
+metrics with measured = true, and the addresses in a sanitizer's report.`,
 		Example: "  custody diff t1 t2\n  custody diff published.custody t2 --exit-code",
 		Args:    takes(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -93,11 +94,26 @@ func (a *app) printDiff(d *diff.Diff) {
 	}
 	a.printRest(d.Costs.Count - len(d.Costs.First))
 	a.printRowChanges("with other standard error", rows.Stderr)
-	a.printRowChanges("with other addresses or times in their output", rows.Noise)
+	a.printRowChanges("whose output differs only in what is masked", rows.Noise)
+	for _, masked := range d.Masked {
+		a.printf("  masked: %s\n", masked)
+	}
 	if d.Same {
 		a.printf("\nThe outcomes are the same.\n")
-	} else {
-		a.printf("\nThe outcomes differ.\n")
+		return
+	}
+	a.printf("\nThe outcomes differ.\n")
+	a.suggestMeasured(d)
+}
+
+// suggestMeasured speaks only where every verdict agrees, as it does when just a measurement moved.
+func (a *app) suggestMeasured(d *diff.Diff) {
+	switch rows := &d.Rows; {
+	case rows.Verdict.Count+rows.OnlyA.Count+rows.OnlyB.Count > 0:
+	case len(d.Unmarked) > 0:
+		a.printf("If %s varies from run to run, as a time or a rate does, give its [[metric]] `measured = true`.\n", strings.Join(d.Unmarked, " or "))
+	case rows.Output.Count > 0:
+		a.printf("If what differs is a time or a rate, match it with a [[metric]] that has `measured = true`; --verdicts-only compares no output.\n")
 	}
 }
 

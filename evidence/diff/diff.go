@@ -1,20 +1,14 @@
 // Package diff says how two verified trials differ: in what was planned, in
-// where it ran, and in what came of it. Timings, addresses and costs vary from
-// run to run, so it keeps them apart from outcomes.
+// where it ran, and in what came of it. It keeps apart from the outcomes only
+// custody's own timings and costs, and what a recipe or a sanitizer marks as varying.
 //
 // It reads both trials once, side by side, and holds no more than a short
 // digest of each row whose partner it has yet to meet.
 package diff
 
 import (
-	"maps"
-	"regexp"
-	"slices"
-	"strings"
-
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle/record"
 )
 
 // Options tune a comparison.
@@ -37,8 +31,12 @@ type Diff struct {
 	Runtime Changes `json:"runtime"`
 	Rows    Rows    `json:"verdicts"`
 	Metrics Changes `json:"metrics"`
-	// Costs are the metrics of time, memory and model use. They are no outcomes.
+	// Costs are the metrics of time and model use, and those that a recipe marks as measured. They are no outcomes.
 	Costs Changes `json:"costs"`
+	// Masked names all that was left out of the comparison of outputs because it varies.
+	Masked []string `json:"masked"`
+	// Unmarked names the recipe's metrics that differ and are not marked as measured.
+	Unmarked []string `json:"unmarked_metrics"`
 }
 
 // Side is one of the two trials.
@@ -86,10 +84,15 @@ func Compare(a, b *evidence.Verified, opts Options) (*Diff, error) {
 	if err := d.comparePlans(a, b); err != nil {
 		return nil, err
 	}
-	if err := d.compareRows(a, b, opts.Limit); err != nil {
+	masks, err := masksOf(a, b)
+	if err != nil {
 		return nil, err
 	}
-	d.compareMetrics(a.Summary.Metrics, b.Summary.Metrics)
+	if err := d.compareRows(a, b, masks, opts.Limit); err != nil {
+		return nil, err
+	}
+	d.Masked = masks.names()
+	d.compareMetrics(a.Summary.Metrics, b.Summary.Metrics, masks.measures)
 	d.Same = d.A.Status == d.B.Status && d.Rows.Verdict.Count+d.Rows.OnlyA.Count+d.Rows.OnlyB.Count == 0 &&
 		(opts.VerdictsOnly || d.Rows.Output.Count+d.Metrics.Count == 0)
 	return d, nil
@@ -101,28 +104,4 @@ func sideOf(v *evidence.Verified) Side {
 		Trial: header.Trial, Recipe: header.Recipe, Path: v.Source.Path, Status: v.Trial.Status(),
 		Plan: header.Plan, Receipt: v.Trial.ReceiptDigest, Labels: v.Summary.Labels,
 	}
-}
-
-// cost matches the names of metrics that measure the run rather than its subject's answers.
-var cost = regexp.MustCompile(`(?i)(^|[._-])(ns|us|ms|secs?|seconds|time|elapsed|duration|latency|peak_bytes|tokens|(model|reused)_calls)([._-]|$)`)
-
-// tally matches a count of verdicts, even for a role with a name such as "time".
-var tally = regexp.MustCompile(`\.(passed|assertion_failed|test_error|timeout|build_failed|interrupted|observations)$`)
-
-func (d *Diff) compareMetrics(a, b record.Metrics) {
-	for _, name := range keysOfBoth(a, b) {
-		changes := &d.Metrics
-		// What comes before a statistic's quantity is a role's or a case's name, and says nothing of it.
-		words := strings.Split(name, ".")
-		if cost.MatchString(strings.Join(words[max(len(words)-2, 0):], ".")) && !tally.MatchString(name) {
-			changes = &d.Costs
-		}
-		changes.add(name, string(a[name]), string(b[name]))
-	}
-}
-
-func keysOfBoth[V any](a, b map[string]V) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/trialtest"
-	"github.com/custody/custody/oracle/record"
 )
 
 // recorded runs one case for each "name=script".
@@ -47,37 +46,34 @@ func equal(t *testing.T, want, got any) {
 	}
 }
 
+const took = "[[metric]]\nname = 'took'\npattern = '([0-9.]+) ms'\nmeasured = true\n"
+
 func TestRowsArePairedInAnyOrder(t *testing.T) {
-	a := recorded(t, "", "gone=true", "same=echo 1", "fails=true", "prints=echo at 0x7ffc00000010 is 1", "warns=echo a >&2", "moves=echo 0x7ffc00000010")
-	cases := []string{"same=echo 1", "fails=false", "prints=echo at 0x7ffc00000020 is 2", "warns=echo b >&2", "moves=echo 0x7ffc00000020", "new=true"}
+	a := recorded(t, took, "gone=true", "same=echo 1", "fails=true", "prints=echo at 10 ms is 1", "warns=echo a >&2", "moves=echo 10 ms")
+	cases := []string{"same=echo 1", "fails=false", "prints=echo at 20 ms is 2", "warns=echo b >&2", "moves=echo 20 ms", "new=true"}
 	for range 2 {
-		d := compare(t, a, recorded(t, "", cases...), Options{Limit: 5})
+		d := compare(t, a, recorded(t, took, cases...), Options{Limit: 5})
 		equal(t, false, d.Same)
 		equal(t, 1, d.Rows.Identical)
 		equal(t, []string{`fails verdict "passed" "test_error (exit_code)"`}, listed(d.Rows.Verdict))
 		equal(t, []string{`gone verdict "passed" ""`}, listed(d.Rows.OnlyA))
 		equal(t, []string{`new verdict "" "passed"`}, listed(d.Rows.OnlyB))
-		equal(t, []string{`prints stdout "at <address> is 1\n" "at <address> is 2\n"`}, listed(d.Rows.Output))
+		equal(t, []string{`prints stdout "at <took> is 1\n" "at <took> is 2\n"`}, listed(d.Rows.Output))
 		equal(t, []string{`warns stderr "a\n" "b\n"`}, listed(d.Rows.Stderr))
-		equal(t, []string{`moves stdout "0x7ffc00000010\n" "0x7ffc00000020\n"`}, listed(d.Rows.Noise))
+		equal(t, []string{`moves stdout "10 ms\n" "20 ms\n"`}, listed(d.Rows.Noise))
 		equal(t, Change{"passed", "6", "5"}, d.Metrics.First[0])
 		slices.Reverse(cases)
 	}
 }
 
 func TestWhatCountsAsAnOutcome(t *testing.T) {
-	base := recorded(t, "", "x=echo 1 in 0.12s")
-	equal(t, true, compare(t, base, recorded(t, "", "x=echo 1 in 3.50s; echo note >&2"), Options{}).Same)
-	other := recorded(t, "", "x=echo 2 in 0.12s")
+	base := recorded(t, took, "x=echo 1 in 0.12 ms")
+	equal(t, true, compare(t, base, recorded(t, took, "x=echo 1 in 3.50 ms; echo note >&2"), Options{}).Same)
+	other := recorded(t, took, "x=echo 2 in 0.12 ms")
 	d := compare(t, base, other, Options{})
 	equal(t, false, d.Same)
 	equal(t, RowChanges{Count: 1}, d.Rows.Output)
 	equal(t, true, compare(t, base, other, Options{VerdictsOnly: true}).Same)
-
-	d = &Diff{Metrics: Changes{limit: 9}}
-	d.compareMetrics(record.Metrics{"input_tokens": "1", "role.a.solve_ms.mean": "2", "timeout": "1", "role.time.passed": "1", "items": "1"}, nil)
-	equal(t, []Change{{"items", "1", ""}, {"role.time.passed", "1", ""}, {"timeout", "1", ""}}, d.Metrics.First)
-	equal(t, 2, d.Costs.Count)
 }
 
 func TestPlanAndRuntime(t *testing.T) {
@@ -95,13 +91,6 @@ func TestPlanAndRuntime(t *testing.T) {
 	}
 	equal(t, []string{"inputs.src.manifest", "inputs.src/edited"}, names)
 	equal(t, true, d.Same)
-}
-
-func TestMaskSparesResults(t *testing.T) {
-	equal(t, "<process>ERROR at <address> pc <address>, <time> <time> <time> <time>",
-		mask(`==42==ERROR at 0x602000000010 pc 0x000055d0c0ffee00, 2026-01-02T03:04:05.6 0m1.50s 12 ms time="0.3"`))
-	results := "0xdeadbeef 0x00000000deadbeef 0x9e3779b97f4a7c15 42 3.14 5 samples 1990s"
-	equal(t, results, mask(results))
 }
 
 func TestExcerptsShowWhereTextsPart(t *testing.T) {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 )
 
 // grade is a way in which two rows differ, from the gravest.
@@ -28,6 +28,8 @@ const (
 type part struct {
 	name, text string
 	grade      grade
+	// steady is the text with what varies masked.
+	steady string
 }
 
 // identical is the quick test that spares most rows their digests.
@@ -53,14 +55,22 @@ func (r *reader) partsOf(row *evidence.Row) []part {
 		end = fmt.Sprint("signal ", *row.Signal)
 	}
 	stdout, stderr := row.Streams()
-	parts := []part{{"verdict", judged, verdict}, {"end", end, output}, {"stdout", stdout, output}, {"stderr", stderr, diagnostics}}
+	masked := func(name, source, text string, g grade) part {
+		var steady strings.Builder
+		r.err = cmp.Or(r.err, r.masks.copy(&steady, row, source, strings.NewReader(text)))
+		return part{name, text, g, steady.String()}
+	}
+	parts := []part{
+		{"verdict", judged, verdict, judged}, {"end", end, output, end},
+		masked("stdout", record.Stdout, stdout, output), masked("stderr", record.Stderr, stderr, diagnostics),
+	}
 	for _, file := range row.Files {
 		content := "(" + file.Problem + ")"
 		if file.Problem == "" {
 			data, err := r.trial.Trial.Blob(ledger.Digest(file.Digest))
 			content, r.err = string(data), cmp.Or(r.err, err)
 		}
-		parts = append(parts, part{"file " + file.Path, content, output})
+		parts = append(parts, masked("file "+file.Path, record.FilePrefix+file.Path, content, output))
 	}
 	return parts
 }
@@ -90,33 +100,17 @@ func (d digests) against(other digests) (g grade) {
 
 // at is the part's text as it is compared at a grade.
 func (p part) at(g grade) string {
-	if g == verdict || g == noise {
+	if g == noise {
 		return p.text
 	}
-	return mask(p.text)
-}
-
-// The patterns are narrow, since what they match can hide a result. An address
-// has 33 to 48 bits, which spares checksums of 32 and of 64; a time has its unit.
-var (
-	address = regexp.MustCompile(`0x0{0,7}[1-9a-f][0-9a-f]{8,11}\b`)
-	process = regexp.MustCompile(`==\d+==`)
-	moment  = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?|\btime="\d+(?:\.\d+)?"|\b\d+(?:\.\d+)? ?(?:[nµum]s|secs?|seconds?)\b|\b(?:\d+m)?\d+\.\d+ ?s\b`)
-)
-
-func mask(text string) string {
-	text = process.ReplaceAllLiteralString(address.ReplaceAllLiteralString(text, "<address>"), "<process>")
-	if strings.ContainsAny(text, "0123456789") && strings.ContainsAny(text, `s:"`) { // spares most output the slowest pattern
-		text = moment.ReplaceAllLiteralString(text, "<time>")
-	}
-	return text
+	return p.steady
 }
 
 // firstChange shows the first part of the grade that differs. A row that one trial lacks has no parts there.
 func firstChange(sides [2][]part, g grade) Change {
-	var texts [2]facts
+	var texts [2]map[string]string
 	for i, parts := range sides {
-		texts[i] = facts{}
+		texts[i] = map[string]string{}
 		for _, p := range parts {
 			if p.grade == g || g == noise {
 				texts[i][p.name] = p.at(g)

@@ -20,7 +20,7 @@ type Rows struct {
 	OnlyB   RowChanges `json:"only_in_b"`
 	// Output holds those with the same verdict, and another exit, standard output or file.
 	Output RowChanges `json:"output_changed"`
-	// Stderr and Noise are no outcomes: other diagnostics, and text that differs in addresses and times alone.
+	// Stderr and Noise are no outcomes: other diagnostics, and text that differs only in what Diff.Masked names.
 	Stderr RowChanges `json:"stderr_changed"`
 	Noise  RowChanges `json:"addresses_or_times_changed"`
 }
@@ -57,6 +57,7 @@ func keyOf(row *evidence.Row) rowKey {
 // reader is one trial's side of the comparison.
 type reader struct {
 	trial   *evidence.Verified
+	masks   *masks
 	elapsed *int64
 	waiting map[rowKey][]waiting
 	// wanted are the listed changes, by position, whose text a second reading must supply.
@@ -85,10 +86,10 @@ type join struct {
 	sides [2]*reader
 }
 
-func (d *Diff) compareRows(a, b *evidence.Verified, limit int) error {
+func (d *Diff) compareRows(a, b *evidence.Verified, masks *masks, limit int) error {
 	j := &join{Rows: &d.Rows, limit: limit, sides: [2]*reader{{trial: a, elapsed: &d.A.ElapsedNS}, {trial: b, elapsed: &d.B.ElapsedNS}}}
 	for _, r := range j.sides {
-		r.waiting, r.wanted = map[rowKey][]waiting{}, map[int]*RowChange{}
+		r.masks, r.waiting, r.wanted = masks, map[rowKey][]waiting{}, map[int]*RowChange{}
 	}
 	j.stream()
 	for side, only := range []*RowChanges{&j.OnlyA, &j.OnlyB} {

@@ -66,7 +66,7 @@ func (x *Examiner) lastPrinted(m *Measure, o *record.Observation) (text string, 
 		case x.Version < record.V2 || m.Raw:
 			printed, present = lastMatch(pattern, w.text)
 		case w.fits(m.Pattern):
-			printed, present = lastMatch(pattern, asShown(w.text))
+			printed, present = lastMatch(pattern, AsShown(w.text))
 		}
 		if present {
 			text, found = printed, true
@@ -90,8 +90,8 @@ var (
 	grouped  = regexp.MustCompile(`^[-+]?\d{1,3}(_\d{2,3})*_\d{3}(\.\d*)?$`)
 )
 
-// asShown makes a line of each state that a terminal showed, without colours.
-func asShown(text string) string {
+// AsShown makes a line of each state that a terminal showed, without colours.
+func AsShown(text string) string {
 	if strings.ContainsAny(text, "\x1b\x08") {
 		text = styling.ReplaceAllLiteralString(text, "")
 	}

@@ -19,7 +19,7 @@ func lastValue(pointer jsontext.Pointer, text string) (value string, found bool)
 	if value, found, err := valueAt(pointer, strings.NewReader(text)); err == nil {
 		return value, found
 	}
-	text = nonFinite.ReplaceAllStringFunc(asShown(text), func(match string) string {
+	text = nonFinite.ReplaceAllStringFunc(AsShown(text), func(match string) string {
 		if match[0] == '"' {
 			return match
 		}

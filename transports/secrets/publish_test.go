@@ -54,7 +54,7 @@ func TestOtherArgumentsAreLeftAlone(t *testing.T) {
 		`run(["sshpass", "-p", password, "ssh"])`,
 		`os.system("docker run -p 8080:80 image; mkdir -p build1")`,
 		`parser.add_argument("--password", "-p", help="the password")`,
-		`Give --password before the name, or --password=PASSWORD.`,
+		`Give --password before the name, or --password=PASSWORD`,
 		`train.py --eos-token=endoftext --max-tokens 100000`,
 		`connect(PASSWORD=other if x else y)`,
 	} {

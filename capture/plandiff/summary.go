@@ -1,0 +1,99 @@
+package plandiff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/ledger"
+)
+
+// mostNamed keeps a refusal to a few lines.
+const mostNamed = 5
+
+// Summarize says in one sentence how a plan differs from an earlier one.
+func Summarize(then, now Side) (string, error) {
+	planThen, runtimeThen, err := then.Describe(now)
+	if err != nil {
+		return "", err
+	}
+	planNow, runtimeNow, err := now.Describe(then)
+	if err != nil {
+		return "", err
+	}
+	var files, keys []Change
+	for _, change := range Changes(planThen, planNow) {
+		if _, _, isFile := fileOf(change.Name); isFile {
+			files = append(files, change)
+		} else {
+			keys = append(keys, change)
+		}
+	}
+	// An input's digest, count and size say nothing more than its files do.
+	for input := range now.Plan.Inputs {
+		if old, shared := then.Plan.Inputs[input]; shared && old.Manifest != now.Plan.Inputs[input].Manifest && len(files) > 0 {
+			derived := []string{"inputs." + input + ".manifest", "inputs." + input + ".files", "inputs." + input + ".bytes"}
+			keys = slices.DeleteFunc(keys, func(c Change) bool { return slices.Contains(derived, c.Name) })
+		}
+	}
+	for _, change := range Changes(runtimeThen, runtimeNow) {
+		change.Name = "runtime " + change.Name
+		keys = append(keys, change)
+	}
+	return sentence(slices.Concat(files, keys)), nil
+}
+
+// SummarizeContexts is Summarize for the contexts in which two units ran.
+func SummarizeContexts(then, now ledger.Context) string {
+	var sides [2]Facts
+	for i, context := range []ledger.Context{then, now} {
+		guards := context.Guards
+		context.Guards, sides[i] = nil, Facts{}
+		_ = sides[i].addValue("", context) // it is stored as JSON
+		for _, guard := range guards {
+			_ = sides[i].addValue("guard."+guard.Name, guard)
+		}
+	}
+	return sentence(Changes(sides[0], sides[1]))
+}
+
+func fileOf(name string) (input, path string, isFile bool) {
+	rest, isInput := strings.CutPrefix(name, "inputs.")
+	input, path, isFile = strings.Cut(rest, "/")
+	return input, path, isInput && isFile
+}
+
+func sentence(changes []Change) string {
+	var parts []string
+	for _, change := range changes[:min(len(changes), mostNamed)] {
+		parts = append(parts, change.words())
+	}
+	if more := len(changes) - len(parts); more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	return cmp.Or(strings.Join(parts, "; "), "its stored files differ")
+}
+
+func (c Change) words() string {
+	what := c.Name
+	input, path, isFile := fileOf(c.Name)
+	if isFile && path == "." {
+		what = "input " + input
+	} else if isFile {
+		what = fmt.Sprintf("%q in input %s", path, input)
+	} else if strings.HasPrefix(c.Name, "spec.batches") {
+		return "the cases differ in " + c.Name
+	}
+	switch {
+	case isFile && c.A == "":
+		return what + " is new"
+	case isFile && c.B == "":
+		return what + " is gone"
+	case isFile && strings.HasPrefix(c.A, agePrefix):
+		return what + " has another " + strings.TrimSpace(agePrefix)
+	case isFile:
+		return what + " has changed"
+	}
+	return fmt.Sprintf("%s was %.80s and is %.80s", what, cmp.Or(c.A, "absent"), cmp.Or(c.B, "absent"))
+}
