@@ -1,7 +1,7 @@
 # The table of docs/performance.md. BENCH=verify makes one measurement alone.
 
 BENCHEXEC_VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/custody-bench/benchexec-3.35
-BENCH ?= trivial,isolation,juliet,verify,scaling
+BENCH ?= trivial,isolation,juliet,verify,query,scaling
 
 .PHONY: bench
 bench: build $(if $(findstring isolation,$(BENCH)),$(BENCHEXEC_VENV)/bin/benchexec)

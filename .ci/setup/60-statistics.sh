@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # NumPy, SciPy and statsmodels check the statistics of queries. pandas, DuckDB and R open their results.
-apt_install python3 python3-venv r-base-core
+apt_install python3 python3-venv r-cran-rsqlite
 statistics=$CI_TOOLS/statistics
 export CUSTODY_TEST_SCIPY=$statistics/bin/python
 if ! cmp -s evidence/query/testdata/requirements.txt "$statistics/requirements.txt"; then

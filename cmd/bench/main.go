@@ -31,6 +31,7 @@ var measurements = []struct {
 	{"juliet", (*bench).julietSample},
 	{"verify", (*bench).verify},
 	{"claims", (*bench).claims},
+	{"query", (*bench).query},
 	{"scaling", (*bench).scaling},
 	{"journal", (*bench).journal},
 }

@@ -1,18 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/custody/custody/capture"
+	"github.com/custody/custody/internal/synthetic"
 	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
-	"github.com/custody/custody/oracle/replay"
 )
 
 const million = 1_000_000
@@ -32,53 +27,17 @@ func (b *bench) synthesise(cases int) (trial string, err error) {
 	if _, err := b.call("plan", trial+".toml", "--trial", trial); err != nil {
 		return "", err
 	}
-	if err := inventUnits(book, trial); err != nil {
+	if err := synthetic.Record(book, trial, echo); err != nil {
 		return "", err
 	}
 	_, err = b.passAll(cases, "run", "--trial", trial)
 	return trial, err
 }
 
-func inventUnits(book *ledger.Ledger, trial string) (err error) {
-	producer, err := book.Acquire(trial)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, producer.Close()) }()
-	planned, err := ledger.Open(os.DirFS(producer.Dir()))
-	if err != nil {
-		return err
-	}
-	var failed error
-	_, err = oracle.Verify(planned, replay.Reader{Effect: func(e replay.Effect) {
-		work := e.Request.(*replay.Work)
-		request, err := ledger.Encode(work)
-		if failed = errors.Join(failed, err); failed == nil {
-			owner := ledger.Owner{Unit: e.Unit, Effect: e.Kind, Custody: capture.Version(), Context: ledger.Context{Name: work.Runtime, Transport: "synthetic"}}
-			_, failed = producer.Record(owner, request, func(packet *ledger.PacketWriter) error { return invent(work, packet) })
-		}
-	}})
-	return errors.Join(err, failed)
-}
-
-// invent writes what echo would have given, with times as scattered as real ones.
-func invent(work *replay.Work, packet *ledger.PacketWriter) error {
-	var line []byte
-	started := time.Now().UTC()
-	for i := range work.Len() {
-		step, elapsed := work.Step(i), 400_000+rand.Int64N(600_000)
-		started = started.Add(time.Duration(elapsed))
-		o := record.Observation{
-			Kind: step.Kind, Role: step.Role, Name: step.Name, End: record.EndExit, ExitCode: new(int64),
-			Started: new(started.Format("2006-01-02T15:04:05.000000Z")), ElapsedNS: &elapsed, CPUNS: new(1000 * (300 + rand.Int64N(400))),
-			Stdout: record.Bytes(step.Argv[1] + "\n"),
-		}
-		line = o.AppendJSON(line[:0])
-		if err := packet.Line(line); err != nil {
-			return err
-		}
-	}
-	return nil
+// echo is what that program would have given, with times as scattered as real ones.
+func echo(step record.Step, o *record.Observation) {
+	o.ElapsedNS, o.CPUNS = new(400_000+rand.Int64N(600_000)), new(1000*(300+rand.Int64N(400)))
+	o.Stdout = record.Bytes(step.Argv[1] + "\n")
 }
 
 func (b *bench) verify() ([]row, error) {

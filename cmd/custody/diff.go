@@ -73,6 +73,7 @@ func (a *app) printDiff(d *diff.Diff) {
 		{"B", d.B.Trial + " of " + d.B.Recipe, d.B.Status, strings.Join(d.B.Labels, ", ")},
 		nil,
 	})
+	a.printTimeChanges(d.Times)
 	a.printChanges("Plan", d.Plan)
 	a.printChanges("Runtime", d.Runtime)
 	if slices.ContainsFunc(d.Runtime.First, func(c diff.Change) bool { return strings.Contains(c.Name, ".tools.") && c.A != "" && c.B != "" }) {

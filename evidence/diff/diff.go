@@ -33,6 +33,8 @@ type Diff struct {
 	Metrics Changes `json:"metrics"`
 	// Costs are the metrics of time and model use, and those that a recipe marks as measured. They are no outcomes.
 	Costs Changes `json:"costs"`
+	// Times holds each role of two timed trials, the one that changed most first. They are no outcomes either.
+	Times []TimeChange `json:"times"`
 	// Masked names all that was left out of the comparison of outputs because it varies.
 	Masked []string `json:"masked"`
 	// Unmarked names the recipe's metrics that differ and are not marked as measured.
@@ -89,6 +91,9 @@ func Compare(a, b *evidence.Verified, opts Options) (*Diff, error) {
 		return nil, err
 	}
 	if err := d.compareRows(a, b, masks, opts.Limit); err != nil {
+		return nil, err
+	}
+	if err := d.compareTimes(a, b); err != nil {
 		return nil, err
 	}
 	d.Masked = masks.names()

@@ -25,7 +25,7 @@ func recorded(t *testing.T, head string, cases ...string) *evidence.Verified {
 	return trialtest.Run(t, t.TempDir(), "t", body)
 }
 
-func compare(t *testing.T, a, b *evidence.Verified, opts Options) *Diff {
+func diffOf(t *testing.T, a, b *evidence.Verified, opts Options) *Diff {
 	t.Helper()
 	d, err := Compare(a, b, opts)
 	trialtest.Check(t, err)
@@ -52,7 +52,7 @@ func TestRowsArePairedInAnyOrder(t *testing.T) {
 	a := recorded(t, took, "gone=true", "same=echo 1", "fails=true", "prints=echo at 10 ms is 1", "warns=echo a >&2", "moves=echo 10 ms")
 	cases := []string{"same=echo 1", "fails=false", "prints=echo at 20 ms is 2", "warns=echo b >&2", "moves=echo 20 ms", "new=true"}
 	for range 2 {
-		d := compare(t, a, recorded(t, took, cases...), Options{Limit: 5})
+		d := diffOf(t, a, recorded(t, took, cases...), Options{Limit: 5})
 		equal(t, false, d.Same)
 		equal(t, 1, d.Rows.Identical)
 		equal(t, []string{`fails verdict "passed" "test_error (exit_code)"`}, listed(d.Rows.Verdict))
@@ -68,12 +68,12 @@ func TestRowsArePairedInAnyOrder(t *testing.T) {
 
 func TestWhatCountsAsAnOutcome(t *testing.T) {
 	base := recorded(t, took, "x=echo 1 in 0.12 ms")
-	equal(t, true, compare(t, base, recorded(t, took, "x=echo 1 in 3.50 ms; echo note >&2"), Options{}).Same)
+	equal(t, true, diffOf(t, base, recorded(t, took, "x=echo 1 in 3.50 ms; echo note >&2"), Options{}).Same)
 	other := recorded(t, took, "x=echo 2 in 0.12 ms")
-	d := compare(t, base, other, Options{})
+	d := diffOf(t, base, other, Options{})
 	equal(t, false, d.Same)
 	equal(t, RowChanges{Count: 1}, d.Rows.Output)
-	equal(t, true, compare(t, base, other, Options{VerdictsOnly: true}).Same)
+	equal(t, true, diffOf(t, base, other, Options{VerdictsOnly: true}).Same)
 }
 
 func TestPlanAndRuntime(t *testing.T) {
@@ -83,7 +83,7 @@ func TestPlanAndRuntime(t *testing.T) {
 		trialtest.Check(t, os.WriteFile(filepath.Join(dir, "edited"), []byte(content), 0o644))
 		return recorded(t, fmt.Sprintf("[limits]\ntimeout = %q\nunit_timeout = '1h'\n[inputs]\nsrc = { path = %q }", timeout, dir), "x=true")
 	}
-	d := compare(t, withInput("5s", "a"), withInput("6s", "b"), Options{Limit: 9})
+	d := diffOf(t, withInput("5s", "a"), withInput("6s", "b"), Options{Limit: 9})
 	equal(t, []Change{{"main.limits.timeout_ns", "5000000000", "6000000000"}}, d.Runtime.First)
 	var names []string
 	for _, change := range d.Plan.First {
@@ -102,6 +102,6 @@ func TestExcerptsShowWhereTextsPart(t *testing.T) {
 
 func TestACaseNamedLikeACostStillHasOutcomes(t *testing.T) {
 	const head = "[[metric]]\nname = 'score'\nfrom = 'stderr'\npattern = '.+'"
-	d := compare(t, recorded(t, head, "time-series=echo 1 >&2", "b=true"), recorded(t, head, "time-series=echo 2 >&2", "b=true"), Options{})
+	d := diffOf(t, recorded(t, head, "time-series=echo 1 >&2", "b=true"), recorded(t, head, "time-series=echo 2 >&2", "b=true"), Options{})
 	equal(t, 0, d.Costs.Count)
 }

@@ -26,7 +26,7 @@ func TestOnlyWhatIsMarkedMayVary(t *testing.T) {
 			sides[side] = append(sides[side], fmt.Sprintf("c%d=%s; echo %d >&2", i, script, side))
 		}
 	}
-	d := compare(t, recorded(t, survival, sides[0]...), recorded(t, survival, sides[1]...), Options{})
+	d := diffOf(t, recorded(t, survival, sides[0]...), recorded(t, survival, sides[1]...), Options{})
 	equal(t, len(pairs), d.Rows.Output.Count)
 	equal(t, []string{"survival_time"}, d.Unmarked)
 	equal(t, 0, d.Costs.Count+len(d.Masked))
@@ -35,9 +35,9 @@ func TestOnlyWhatIsMarkedMayVary(t *testing.T) {
 func TestAMeasurementThatIsMissingIsAnOutcome(t *testing.T) {
 	const head = "[[metric]]\nname = 'rate'\nfrom = 'stderr'\npattern = '(.+) GB/s'\nmeasured = true\n"
 	first := recorded(t, head, "x=echo 8.8 GB/s >&2")
-	d := compare(t, first, recorded(t, head, "x=echo 8.4 GB/s >&2"), Options{})
+	d := diffOf(t, first, recorded(t, head, "x=echo 8.4 GB/s >&2"), Options{})
 	equal(t, true, d.Same && len(d.Masked) == 1 && strings.Contains(d.Masked[0], "metric rate"))
-	equal(t, false, compare(t, first, recorded(t, head, "x=true"), Options{}).Same)
+	equal(t, false, diffOf(t, first, recorded(t, head, "x=true"), Options{}).Same)
 }
 
 func TestMasks(t *testing.T) {

@@ -17,6 +17,7 @@ var ownCosts = []string{"model_calls", "reused_calls", "input_tokens", "output_t
 var valueStatistics = []string{"sum", "mean", "min", "max", "median", "mad"}
 
 func (d *Diff) compareMetrics(a, b record.Metrics, measures []check.Measure) {
+	var costs []Change
 	for _, change := range plandiff.Changes(factsOf(a), factsOf(b)) {
 		quantity := quantityOf(change.Name)
 		named := func(m check.Measure) bool { return m.Name == quantity }
@@ -24,7 +25,7 @@ func (d *Diff) compareMetrics(a, b record.Metrics, measures []check.Measure) {
 		declared := slices.ContainsFunc(measures, named)
 		timed := !declared && slices.Contains(command.Times, quantity)
 		if measured || timed || slices.Contains(ownCosts, change.Name) {
-			d.Costs.add(change.Name, change.A, change.B)
+			costs = append(costs, Change{change.Name, change.A, change.B})
 			continue
 		}
 		d.Metrics.add(change.Name, change.A, change.B)
@@ -32,6 +33,7 @@ func (d *Diff) compareMetrics(a, b record.Metrics, measures []check.Measure) {
 			d.Unmarked = append(d.Unmarked, quantity)
 		}
 	}
+	d.addCosts(costs)
 }
 
 // quantityOf is NAME in "role.ROLE.NAME.mean" and its like, or "".

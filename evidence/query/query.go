@@ -5,6 +5,7 @@
 package query
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -85,6 +86,9 @@ func (db *DB) Verified(name string) (*evidence.Verified, error) {
 	return nil, fmt.Errorf("no evidence is named %q", name)
 }
 
+// ErrSameTrial is one trial given twice.
+var ErrSameTrial = errors.New("are the same trial, whose rows would count twice")
+
 // Check fails if a trial does not verify, or would be counted twice.
 func (db *DB) Check() error {
 	for i, t := range db.trials {
@@ -94,7 +98,7 @@ func (db *DB) Check() error {
 		for _, earlier := range db.trials[:i] {
 			receipt := t.verified.Trial.ReceiptDigest
 			if t.verified.Source.Path == earlier.verified.Source.Path || (receipt != "" && receipt == earlier.verified.Trial.ReceiptDigest) {
-				return fmt.Errorf("%s and %s are the same trial, whose rows would count twice", earlier.verified.Source.Path, t.verified.Source.Path)
+				return fmt.Errorf("%s and %s %w", earlier.verified.Source.Path, t.verified.Source.Path, ErrSameTrial)
 			}
 			if t.name == earlier.name {
 				return fmt.Errorf("two trials are named %s", t.name)

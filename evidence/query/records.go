@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"regexp"
@@ -61,7 +60,7 @@ func (l *loader) addRecords(run int32, from output, read readRecords) error {
 	if _, isLimit := errors.AsType[*LimitError](err); err == nil || isLimit {
 		return err
 	}
-	l.records.addUnread(run, r, fmt.Errorf("%w; to pass over it, test the column file before reading json", from.cannotBeRead(err)))
+	l.records.addUnread(run, from, err)
 	return nil
 }
 

@@ -2,7 +2,6 @@ package query
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"strings"
@@ -52,7 +51,6 @@ func (l *loader) addSamples(run int32, file output, siblings []output) error {
 	if _, isLimit := errors.AsType[*LimitError](err); err == nil || isLimit {
 		return err
 	}
-	why := fmt.Errorf("%w; to pass over it, test the column file before reading score", file.cannotBeRead(err))
-	l.samples.addUnread(run, &sample{file: file.path}, why)
+	l.samples.addUnread(run, file, err)
 	return nil
 }

@@ -106,14 +106,15 @@ func (f *filler[T]) addOf(run int32, from T) {
 	f.runs = append(f.runs, run)
 }
 
-// addUnread adds a row in place of an output that could not be read. To read a
-// measured cell of it fails the query, so that the output is never left out in silence.
-func (f *filler[T]) addUnread(run int32, from T, why error) {
+// addUnread adds a row in place of an output that could not be read. To read more of
+// it than its run and its file fails the query, so that the output is never left out in silence.
+func (f *filler[T]) addUnread(run int32, from output, cause error) {
+	why := fmt.Errorf("%w; a where on the column file can leave it out", from.cannotBeRead(cause))
 	for i, field := range f.fields {
-		if field.measured {
-			f.cells[i].SetDeferred(f.length, func() (string, error) { return "", why })
+		if field.name == "file" {
+			f.cells[i].SetText(f.length, from.path)
 		} else {
-			field.set(f.cells[i], f.length, from)
+			f.cells[i].SetDeferred(f.length, func() (string, error) { return "", why })
 		}
 	}
 	f.unread[int32(f.length)] = why
