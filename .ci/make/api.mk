@@ -11,5 +11,10 @@ api:
 	done
 
 # Renews the baseline: at a release, or for a break whose upgrade step is in CHANGELOG.md.
+# apidiff stores the full path of each source file, after its length, so the folders are overwritten in place.
 api-baseline:
-	for package in $(API_PACKAGES); do GOFLAGS="$$(go env GOFLAGS) -trimpath" $(APIDIFF) -w .ci/api/$${package##*/} ./$$package || exit 1; done
+	mkdir -p .ci/api
+	for package in $(API_PACKAGES); do $(APIDIFF) -w .ci/api/$${package##*/} ./$$package || exit 1; done
+	for folder in "$$PWD" "$$(go env GOMODCACHE)" "$$(go env GOROOT)"; do \
+		FOLDER=$$folder perl -0777 -pi -e 's{\Q$$ENV{FOLDER}\E(?=/)}{"_" x length $$&}ge' .ci/api/* || exit 1; \
+	done
