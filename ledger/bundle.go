@@ -44,7 +44,7 @@ func checkMemberName(name string) error {
 		return nil
 	}
 	if name == PaperIndex {
-		return errors.New("it is a paper's bundle, which `verify` and `claims` take; `tar xf` gives the bundles of its trials, under evidence/")
+		return errors.New("it is a paper's bundle, which `verify`, `claims` and `query` take; `tar xf` gives the bundles of its trials, under evidence/")
 	}
 	return fmt.Errorf("%.200q is not a file of a bundle", name)
 }

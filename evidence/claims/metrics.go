@@ -54,7 +54,7 @@ func partOf(part, whole int, what string) string {
 
 // optionalMetrics are those that only some trials have, by the last part of their names.
 var optionalMetrics = strings.Fields(`both_pass expected unexpected both_fail unobserved repetitions unstable superseded
-	junit.tests junit.passed junit.failed junit.errors junit.skipped count sum mean median mad min max unreadable`)
+	junit.tests junit.passed junit.failed junit.errors junit.skipped count sum mean median mad min max failed missing unreadable`)
 
 // mayLack reports whether a metric that the evidence lacks is one that another trial
 // could have. The absence of any other name shows only that it is misspelt.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/query"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/transports/userfile"
@@ -76,9 +77,10 @@ func loadPaper(name string) (*File, error) {
 	}
 	f.path, f.paper = name, p
 	expected := map[string]bool{ledger.PaperIndex: true, paperClaims: true}
-	for evidence, line := range f.doc.Evidence {
-		if line.Path != evidenceMember(evidence) || line.Receipt == "" {
-			return nil, f.toml.Errorf("evidence."+evidence, "a paper's evidence %s is pinned, and lies within it at %s", evidence, evidenceMember(evidence))
+	for _, cited := range slices.Sorted(maps.Keys(f.doc.Evidence)) {
+		line := f.doc.Evidence[cited]
+		if line.Path != evidenceMember(cited) || line.Receipt == "" {
+			return nil, f.toml.Errorf("evidence."+cited, "a paper's evidence %s is pinned, and lies within it at %s", cited, evidenceMember(cited))
 		}
 		expected[line.Path] = true
 	}
@@ -91,6 +93,18 @@ func loadPaper(name string) (*File, error) {
 		}
 	}
 	return f, nil
+}
+
+// PaperEvidence returns the trials in a paper's bundle, under the names that its claims give them.
+func PaperEvidence(name string) (all []query.Evidence, err error) {
+	f, err := loadPaper(name)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.doc.Evidence)) {
+		all = append(all, query.Evidence{Name: name, Source: evidence.FromCollection(f.paper.Collection, evidenceMember(name))})
+	}
+	return all, nil
 }
 
 func openPaper(name string) (p *paper, claims []byte, err error) {
