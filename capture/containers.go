@@ -51,6 +51,7 @@ func scopeOf(l *ledger.Ledger, trial string) (string, error) {
 func (c *containers) config(r record.Runtime) launch.Config {
 	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Version: c.plan.Version(), Scope: c.scope}
 	config.Limits.UnitTimeoutNS = cmp.Or(r.Limits.UnitTimeoutNS, int64(time.Hour)) // of the probe; a unit brings its own
+	config.GPUs, config.Timed = r.GPUs, c.plan.Timed() && c.plan.Version() != record.V1
 	if r.Image != record.Host {
 		config.Image = r.Image
 	}
@@ -76,7 +77,7 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	}
 	found := ledger.Context{Name: name, Arch: runtime.GOARCH, Transport: c.transport, Observer: ledger.Digest(launcher.Observer()), Guards: launcher.Guards()}
 	if c.plan.Timed() {
-		found.CPU = cpuModel()
+		found.CPU, found.GPU = cpuModel(), launcher.GPUs()
 	}
 	if err := replay.CheckGuards(planned, found); err != nil {
 		return nil, errors.Join(err, launcher.Close())
@@ -110,11 +111,14 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledge
 	if err != nil {
 		return err
 	}
-	unit := launch.Unit{Inputs: map[string]string{}}
+	unit := launch.Unit{Inputs: map[string]string{}, Mounts: map[string]string{}, Conditions: packet.SetConditions}
 	for _, name := range work.Inputs {
 		input, planned := c.plan.Inputs[name]
 		if !planned {
 			return fmt.Errorf("the plan has no input %q", name)
+		}
+		if input.Mount != "" {
+			unit.Mounts[name] = input.Mount
 		}
 		if unit.Inputs[name], err = c.stagePart(input, work.Scope.Parts[name]); err != nil {
 			return fmt.Errorf("input %s: %w", name, err)

@@ -105,3 +105,6 @@ func checkTools(r record.Runtime) error {
 	}
 	return nil
 }
+
+// CheckMount refuses a path at which units cannot be shown an input.
+func CheckMount(target string) error { return launch.CheckMount(target) }

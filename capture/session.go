@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/capture/plandiff"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -46,6 +47,9 @@ func (o Options) withDefaults(plan *record.Plan) Options {
 	o.Transport = cmp.Or(o.Transport, "sandbox")
 	if o.Jobs <= 0 {
 		o.Jobs = runtime.GOMAXPROCS(0)
+	}
+	for _, r := range plan.Runtimes {
+		o.Jobs = min(o.Jobs, launch.Room(r))
 	}
 	if plan.Serial {
 		o.Jobs = 1

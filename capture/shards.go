@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -16,7 +17,7 @@ const countShardsEvery = 5 * time.Second
 
 // Shards has other processes perform a trial's units (see RunShard), and returns
 // when they have ended. No more than most of them can find work.
-type Shards func(ctx context.Context, trial string, most int) error
+type Shards func(ctx context.Context, trial string, plan *record.Plan, most int) error
 
 // Delegate is the Mode in which shards perform the units. Those that they never began leave the trial open.
 func Delegate(shards Shards) Mode {
@@ -56,7 +57,7 @@ func (s *session) delegate(ctx context.Context, shards Shards) (*replay.Result, 
 	var watcher sync.WaitGroup
 	ended := make(chan struct{})
 	watcher.Go(func() { s.watchShards(unbegun, ended) })
-	err = shards(ctx, s.Trial, most)
+	err = shards(ctx, s.Trial, result.Plan, most)
 	close(ended)
 	watcher.Wait()
 	if err := errors.Join(err, s.producer.ImportShards()); err != nil {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -59,7 +60,7 @@ func (c *cluster) run(stop <-chan struct{}, shards func(most int) error) *replay
 	c.Helper()
 	opts := echoOptions(c.dir, "t", nil)
 	opts.Stop = stop
-	result, err := Delegate(func(_ context.Context, _ string, most int) error { return shards(most) })(c.Context(), c.draft(), c.workflow, opts)
+	result, err := Delegate(func(_ context.Context, _ string, _ *record.Plan, most int) error { return shards(most) })(c.Context(), c.draft(), c.workflow, opts)
 	must(c.T, err)
 	err = verifyDir(result.Dir, c.workflow)
 	must(c.T, err)

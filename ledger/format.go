@@ -84,8 +84,9 @@ type Context struct {
 	Name      string `json:"name"`
 	Arch      string `json:"arch,omitzero"`
 	Transport string `json:"transport,omitzero"`
-	// CPU is the processor's model, recorded for serial plans, whose times depend on it.
+	// CPU is the processor's model, recorded for timed plans, whose times depend on it. So are the GPUs' models and drivers.
 	CPU      string  `json:"cpu,omitzero"`
+	GPU      string  `json:"gpu,omitzero" since:"2"`
 	Observer Digest  `json:"observer,omitzero"`
 	Guards   []Guard `json:"guards,omitzero"`
 }
@@ -104,11 +105,12 @@ type Packet struct {
 	Owner  Digest `json:"owner"`
 	// Declined is why the effect was not performed, Failure why its
 	// infrastructure broke. Neither kind of packet is ever adopted.
-	Declined  string   `json:"declined,omitzero"`
-	Failure   string   `json:"failure,omitzero"`
-	ElapsedNS int64    `json:"elapsed_ns"`
-	Records   int64    `json:"records"`
-	Blobs     []Digest `json:"blobs"`
+	Declined   string      `json:"declined,omitzero"`
+	Failure    string      `json:"failure,omitzero"`
+	Conditions *Conditions `json:"conditions,omitzero" since:"2"`
+	ElapsedNS  int64       `json:"elapsed_ns"`
+	Records    int64       `json:"records"`
+	Blobs      []Digest    `json:"blobs"`
 }
 
 // Receipt is receipt.json, a pure function of a trial's other files.

@@ -40,6 +40,9 @@ func (o *observer) probe() (err error) {
 	if _, counted := o.cgroupCPU(); counted {
 		found["cpu_time"] = "cgroup"
 	}
+	if mechanism := o.job.GPUs.mechanism(); mechanism != "" {
+		found["gpus"] = mechanism
+	}
 	if len(o.job.CPUs) > 0 && subject.CPUs == len(o.job.CPUs) {
 		found["exclusive"] = "affinity"
 	}

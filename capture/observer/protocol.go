@@ -38,8 +38,9 @@ type Job struct {
 
 	// CPUs, if any, are the processors that the steps have to themselves.
 	CPUs []int `json:"cpus,omitzero"`
-	// Mounts are the paths outside /inputs at which inputs are seen too.
-	Mounts []string `json:"mounts,omitzero"`
+	// Mounts maps paths outside /inputs to what the transport shows there: inputs, and a driver's files.
+	Mounts map[string]string `json:"mounts,omitzero"`
+	GPUs   *GPUs             `json:"gpus,omitzero"`
 
 	// Sandbox, if set, is built first, and Cgroups maps controllers to the folders that its steps join.
 	Sandbox *sandbox.Layout   `json:"sandbox,omitzero"`
@@ -49,6 +50,16 @@ type Job struct {
 
 	// Probe asks for one line, which maps each guard in force to its mechanism, instead of observations.
 	Probe *Probe `json:"probe,omitzero"`
+}
+
+// GPUs are those that a job's steps may use.
+type GPUs struct {
+	// Nodes maps paths in /dev to the host's devices.
+	Nodes  map[string]string `json:"nodes"`
+	Groups []uint32          `json:"groups"`
+	// Env holds NAME=value. Libraries, if set, is the folder of the driver's.
+	Env       []string `json:"env"`
+	Libraries string   `json:"libraries"`
 }
 
 // Probe tells the observer what it must not find in its container.

@@ -116,6 +116,7 @@ func (o *observer) environment(step *record.Step) map[string]string {
 		env["USER"], env["LOGNAME"] = "nobody", "nobody"
 	}
 	maps.Copy(env, step.Env)
+	o.job.GPUs.addTo(env)
 	return env
 }
 

@@ -35,7 +35,7 @@ const noLayer = -1
 func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
 	w := &workspace{scratch: job.Root + "/scratch", tmp: job.Root + "/tmp", budget: job.Limits.ScratchBytes, inside: inside, layer: noLayer}
 	w.ownIPC = job.Root == "" && unix.Getpid() == 1
-	for _, mount := range job.Mounts {
+	for mount := range job.Mounts {
 		if inTmp, found := strings.CutPrefix(mount, w.tmp+"/"); found {
 			entry, _, _ := strings.Cut(inTmp, "/")
 			w.mounted = append(w.mounted, entry)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/transports/slurm"
 )
@@ -45,7 +46,7 @@ func (c *clusterFlags) check(flags *pflag.FlagSet) error {
 
 // onSlurm returns the Shards of a run: an array of this very program's shard command.
 func (a *app) onSlurm(c *clusterFlags, flags *pflag.FlagSet, opts recipes.Options) capture.Shards {
-	return func(ctx context.Context, trial string, most int) error {
+	return func(ctx context.Context, trial string, plan *record.Plan, most int) error {
 		program, errProgram := os.Executable()
 		here, errHere := os.Getwd()
 		ledgerDir, errLedger := filepath.Abs(a.ledgerDir)
@@ -57,6 +58,12 @@ func (a *app) onSlurm(c *clusterFlags, flags *pflag.FlagSet, opts recipes.Option
 		array := slurm.Array{
 			Name: "custody-" + trial, Command: append(append(command, a.shardFlags(flags)...), trial),
 			Tasks: min(c.tasks, (most+jobs-1)/jobs), CPUs: jobs, Args: c.args, Dir: here, Logs: filepath.Join(ledgerDir, "logs", trial),
+		}
+		for _, runtime := range plan.Runtimes {
+			array.GPUs = max(array.GPUs, jobs*int(runtime.GPUs))
+			if runtime.Limits.Exclusive {
+				array.WholeCores, array.CPUs = true, max(array.CPUs, jobs*int(runtime.Limits.CPUs))
+			}
 		}
 		job, err := array.Submit()
 		if err != nil {

@@ -50,6 +50,9 @@ func statusCode(r *replay.Result) error {
 // printResult ends a command that recorded a trial.
 func (a *app) printResult(r *replay.Result) error {
 	if a.json {
+		for _, disturbance := range evidence.Disturbances(r) {
+			a.warn("times may be off: " + disturbance)
+		}
 		if err := a.printJSON(summarize(r)); err != nil {
 			return err
 		}
@@ -90,6 +93,12 @@ func (a *app) printIdentity(r *replay.Result) {
 		if context.CPU != "" {
 			rows = append(rows, []string{"cpu", context.CPU})
 		}
+	}
+	for _, gpu := range evidence.GPUs(r) {
+		rows = append(rows, []string{"gpu", gpu})
+	}
+	for _, disturbance := range evidence.Disturbances(r) {
+		rows = append(rows, []string{"warning", "times may be off: " + disturbance})
 	}
 	a.table(rows)
 }

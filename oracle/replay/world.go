@@ -181,6 +181,11 @@ func (w *World) do(e Effect, visit func(packet *Outcome, line []byte) error) (Ou
 	if unit != nil && (unit.Owner.Effect != e.Kind || unit.Owner.Request != ledger.Sum(request)) {
 		return Outcome{}, requestMismatch(unit, request)
 	}
+	if unit != nil {
+		if err := w.plan.Version().Check([]any{&unit.Owner, unit.Packet}); err != nil {
+			return Outcome{}, fmt.Errorf("%s: %w", unit.Path(), err)
+		}
+	}
 	if unit == nil || unit.Packet == nil {
 		outcome := Outcome{Interrupted: true, unit: unit}
 		w.Unobserved(e.Unit, outcome.Problem())

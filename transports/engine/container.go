@@ -22,6 +22,9 @@ type Container struct {
 	Entrypoint, Env string
 	// Mounts maps paths inside to files and folders of the host. All are read-only.
 	Mounts map[string]string
+	// Devices maps paths inside to the host's device nodes, and Groups are those that may use them.
+	Devices map[string]string
+	Groups  []uint32
 
 	CPUs, Tasks, MemoryBytes int64
 	// ScratchBytes bounds each of /scratch, /tmp and /dev/shm.
@@ -38,9 +41,20 @@ func (e *Engine) Command(c *Container) *exec.Cmd {
 		"--network=none", "--ipc=private", "--read-only", fmt.Sprintf("--user=%d:%[1]d", nobody),
 		"--cap-drop=ALL", "--security-opt=no-new-privileges",
 		"--security-opt=label=disable", // under SELinux the inputs could be read only after relabelling them
-		fmt.Sprint("--cpus=", min(c.CPUs, int64(runtime.NumCPU()))), fmt.Sprint("--pids-limit=", c.Tasks),
-		fmt.Sprint("--memory=", c.MemoryBytes), fmt.Sprint("--memory-swap=", c.MemoryBytes), fmt.Sprint("--shm-size=", c.ScratchBytes),
+		fmt.Sprint("--pids-limit=", c.Tasks),
+		fmt.Sprint("--memory=", c.MemoryBytes), fmt.Sprint("--memory-swap=", c.MemoryBytes),
 		"--env=" + c.Env, "--entrypoint=" + c.Entrypoint,
+	}
+	if !e.lacksCPUController {
+		// Docker refuses --cpus where it cannot keep it, or above its own count. It takes a quota anywhere.
+		const period = 100_000
+		args = append(args, fmt.Sprint("--cpu-period=", period), fmt.Sprint("--cpu-quota=", period*min(c.CPUs, int64(runtime.NumCPU()))))
+	}
+	for _, target := range slices.Sorted(maps.Keys(c.Devices)) {
+		args = append(args, "--device="+c.Devices[target]+":"+target)
+	}
+	for _, group := range c.Groups {
+		args = append(args, fmt.Sprint("--group-add=", group))
 	}
 	scratch := fmt.Sprintf("rw,nosuid,nodev,noexec,size=%d", c.ScratchBytes)
 	if c.ExecScratch {
@@ -49,6 +63,7 @@ func (e *Engine) Command(c *Container) *exec.Cmd {
 	if e.name == "podman" {
 		args = append(args, podmanArguments(scratch)...)
 	} else {
+		args = append(args, fmt.Sprint("--shm-size=", c.ScratchBytes))
 		args = append(args, dockerArguments(scratch, c.Image.Volumes)...)
 	}
 	for _, target := range slices.Sorted(maps.Keys(c.Mounts)) {
@@ -70,10 +85,11 @@ func dockerArguments(scratch string, volumes []string) []string {
 	return args
 }
 
+// podmanArguments mounts /dev/shm anew, since from 4.7 on --read-only-tmpfs=false makes Podman's own read-only.
 func podmanArguments(scratch string) []string {
 	scratch += ",mode=0700,U,notmpcopyup"
 	return append(ulimits(), "--read-only-tmpfs=false", "--image-volume=ignore", "--http-proxy=false", "--systemd=false",
-		"--tmpfs=/scratch:"+scratch, "--tmpfs=/tmp:"+scratch)
+		"--tmpfs=/scratch:"+scratch, "--tmpfs=/tmp:"+scratch, "--tmpfs=/dev/shm:"+scratch)
 }
 
 // mount writes the fields as the CSV record that engines read, so a comma in a path adds no option.

@@ -28,7 +28,10 @@ const patience = 2 * time.Minute
 var ErrNoImage = errors.New("no such image")
 
 // Engine is the docker or podman command.
-type Engine struct{ name, path string }
+type Engine struct {
+	name, path         string
+	lacksCPUController bool
+}
 
 // Open finds the command of that name.
 func Open(name string) (*Engine, error) {
@@ -36,7 +39,22 @@ func Open(name string) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not on PATH: install it, or use --transport sandbox, which needs no engine", name)
 	}
-	return &Engine{name, path}, nil
+	return &Engine{name: name, path: path}, nil
+}
+
+// Survey finds out which limits the engine would refuse. Call it before Command.
+func (e *Engine) Survey(ctx context.Context) error {
+	if e.name != "podman" {
+		return nil
+	}
+	// Under cgroup v2, systemd often does not give an ordinary user the cpu controller.
+	output, err := e.ask(ctx, "info", "--format={{.Host.CgroupsVersion}} {{range .Host.CgroupControllers}}{{.}} {{end}}")
+	if err != nil {
+		return e.Explain(err)
+	}
+	words := strings.Fields(string(output))
+	e.lacksCPUController = slices.Contains(words, "v2") && !slices.Contains(words, "cpu")
+	return nil
 }
 
 // Explain adds the next step to an engine's failure.

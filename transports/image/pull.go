@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -23,7 +22,7 @@ func (s *Store) Pull(ctx context.Context, ref string) (Info, error) {
 	if err != nil {
 		return Info{}, fmt.Errorf("%q is not a registry reference such as registry/name:tag or registry/name@sha256:…", ref)
 	}
-	puller, err := remote.NewPuller(remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("custody"))
+	puller, err := remote.NewPuller(remote.WithAuthFromKeychain(logins), remote.WithUserAgent("custody"))
 	if err != nil {
 		return Info{}, err
 	}

@@ -54,20 +54,32 @@ func (b *builder) symlink(target, path string) {
 // show makes a host file or folder appear, read-only, at target.
 func (b *builder) show(source, target string) {
 	b.do("show /"+target, func() error {
-		info, err := os.Stat(source)
-		if err != nil {
-			return err
-		}
-		if info.IsDir() {
-			err = os.Mkdir(target, 0o755)
-		} else {
-			err = os.WriteFile(target, nil, 0o644)
-		}
-		if err != nil {
+		if err := makeLike(source, target); err != nil {
 			return err
 		}
 		return bindReadOnly(source, target)
 	})
+}
+
+// makeLike makes an empty file or folder on which source can be mounted.
+func makeLike(source, target string) error {
+	info, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return os.Mkdir(target, 0o755)
+	}
+	return os.WriteFile(target, nil, 0o644)
+}
+
+func (b *builder) mountEmpty(folder string) {
+	b.mount("tmpfs", folder, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755")
+}
+
+// seal makes read-only what mountEmpty mounted.
+func (b *builder) seal(folder string) {
+	b.mount("", folder, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
 }
 
 func bindReadOnly(source, target string) error {
@@ -122,15 +134,23 @@ func (b *builder) runtime(image string) {
 	// Images leave this file for the engine to fill. A link could lead out of the new root.
 	etc, etcErr := os.Lstat("etc")
 	if file, err := os.Lstat("etc/hosts"); err == nil && etcErr == nil && etc.IsDir() && file.Mode().IsRegular() {
-		b.write("dev/hosts", hosts)
-		b.do("show /etc/hosts", func() error { return errors.Join(bindReadOnly("dev/hosts", "etc/hosts"), os.Remove("dev/hosts")) })
+		b.write("tmp/hosts", hosts) // the real /tmp will cover it
+		b.do("show /etc/hosts", func() error { return bindReadOnly("tmp/hosts", "etc/hosts") })
 	}
 }
 
-func (b *builder) devices() {
+func (b *builder) device(source, target string) {
+	b.mkdir(filepath.Dir(target))
+	b.write(target, "")
+	b.mount(source, target, "", unix.MS_BIND, "")
+}
+
+func (b *builder) devices(layout *Layout) {
 	for _, name := range []string{"null", "zero", "full", "random", "urandom"} {
-		b.write("dev/"+name, "")
-		b.mount("/dev/"+name, "dev/"+name, "", unix.MS_BIND, "")
+		b.device("/dev/"+name, "dev/"+name)
+	}
+	for target, source := range layout.Devices {
+		b.device(source, "."+target)
 	}
 	b.symlink("/proc/self/fd", "dev/fd")
 	for fd, name := range []string{"stdin", "stdout", "stderr"} {
@@ -174,7 +194,7 @@ func changeRoot(layout *Layout) (int, error) {
 	unix.Umask(0o022)
 	var b builder
 	b.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
-	b.mount("tmpfs", layout.Stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755")
+	b.mountEmpty(layout.Stage)
 	b.do("enter the new root", func() error { return os.Chdir(layout.Stage) })
 	for _, name := range ownFolders {
 		b.mkdir(name)
@@ -184,11 +204,14 @@ func changeRoot(layout *Layout) (int, error) {
 		b.mkdir(filepath.Dir("inputs/" + name))
 		b.show(layout.Inputs[name], "inputs/"+name)
 	}
-	b.devices()
+	b.furnish(layout)
+	b.devices(layout)
+	b.holdGrafts(layout)
 	top := b.scratch(layout)
 	b.mount("proc", "proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
 	b.do("change the root", func() error { return unix.PivotRoot(".", ".") })
 	b.do("detach the host's root", func() error { return errors.Join(unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/")) })
-	b.mount("", "/", "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
+	b.placeGrafts(layout)
+	b.seal("/")
 	return top, b.err
 }

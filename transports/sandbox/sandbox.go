@@ -23,6 +23,11 @@ type Layout struct {
 	Root string `json:"root"`
 	// Inputs maps names under /inputs to files or folders.
 	Inputs map[string]string `json:"inputs"`
+	// Mounts maps any other paths inside to files or folders, and Devices paths in /dev to device nodes.
+	Mounts  map[string]string `json:"mounts,omitzero"`
+	Devices map[string]string `json:"devices,omitzero"`
+	// Furnished adds what ordinary tools expect: accounts and settings in the host's /etc, and the processors in /sys.
+	Furnished bool `json:"furnished"`
 	// ScratchBytes bounds /scratch, /tmp and /dev/shm together.
 	ScratchBytes int64 `json:"scratch_bytes"`
 	ExecScratch  bool  `json:"exec_scratch"`

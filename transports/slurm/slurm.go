@@ -35,7 +35,10 @@ type Array struct {
 	Command []string
 	// Tasks is the array's size, and CPUs what each task asks for.
 	Tasks, CPUs int
-	// Args are more options for sbatch. They override the name, the CPUs and the logs' place.
+	// WholeCores makes those CPUs physical cores. GPUs is how many each task asks for.
+	WholeCores bool
+	GPUs       int
+	// Args are more options for sbatch. They override the name, the CPUs, the GPUs and the logs' place.
 	Args []string
 	// Dir is where the tasks start, and Logs where they write their errors. The nodes must see both.
 	Dir, Logs string
@@ -91,6 +94,12 @@ func (a *Array) Submit() (*Job, error) {
 		"--parsable", "--array=0-" + strconv.Itoa(a.Tasks-1), "--job-name=" + a.Name, "--cpus-per-task=" + strconv.Itoa(a.CPUs),
 		"--output=/dev/null", "--error=" + strings.ReplaceAll(a.Logs, "%", "%%") + "/%A_%a.log", "--open-mode=append",
 	}
+	if a.WholeCores {
+		args = append(args, "--threads-per-core=1")
+	}
+	if a.GPUs > 0 {
+		args = append(args, "--gres=gpu:"+strconv.Itoa(a.GPUs))
+	}
 	// The last option is ours, so that one of the user's that lacks its value cannot take the script for it.
 	args = append(append(args, a.Args...), "--chdir="+a.Dir, scriptPath)
 	out, err := call("sbatch", append(args, a.Command...)...)
@@ -138,15 +147,21 @@ func (j *Job) Wait(ctx context.Context, stop <-chan struct{}) error {
 	}
 }
 
-// unfinished are the states in which a task may yet run.
-const unfinished = "PENDING,CONFIGURING,RUNNING,SUSPENDED,STOPPED,COMPLETING"
+// finished are the states from which a task never runs again. The others are many, such as REQUEUE_HOLD, and Slurm adds to them.
+var finished = []string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT"}
 
 func (j *Job) tasksLeft() (bool, error) {
-	out, err := j.call("squeue", "--noheader", "--all", "--jobs="+j.ID, "--states="+unfinished, "--format=%F")
+	out, err := j.call("squeue", "--noheader", "--all", "--jobs="+j.ID, "--states=all", "--format=%F %T")
 	if err != nil && strings.Contains(err.Error(), "Invalid job id") {
 		return false, nil // it ended so long ago that the controller has forgotten it
 	}
-	return strings.Contains("\n"+out, "\n"+j.ID+"\n"), err
+	for line := range strings.Lines(out) {
+		id, state, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if id == j.ID && !slices.Contains(finished, state) {
+			return true, err
+		}
+	}
+	return false, err
 }
 
 // Complaints returns the last line of each task's log that has any, after the log's path.

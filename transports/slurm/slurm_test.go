@@ -89,3 +89,21 @@ func TestAUsersFiltersDoNotHideTheJob(t *testing.T) {
 		t.Errorf("got %v after:\n%s", err, calls())
 	}
 }
+
+func TestAHeldTaskIsNotFinished(t *testing.T) {
+	for state, want := range map[string]bool{"REQUEUE_HOLD": true, "SPECIAL_EXIT": true, "RESV_DEL_HOLD": true, "SIGNALING": true, "TIMEOUT": false} {
+		array, _ := standIn(t, "echo 7", `case "$*" in *--states=all*) echo 7 COMPLETED; echo 77 RUNNING; echo 7 `+state+`;; esac`)
+		if left, err := submit(t, array).tasksLeft(); left != want || err != nil {
+			t.Errorf("%s: tasks are left: %t, %v", state, left, err)
+		}
+	}
+}
+
+func TestATaskAsksForItsCoresAndGPUs(t *testing.T) {
+	array, calls := standIn(t, "echo 7", "")
+	array.WholeCores, array.GPUs, array.Args = true, 2, []string{"--gres=gpu:a100:2"}
+	submit(t, array)
+	if !strings.Contains(calls(), "--threads-per-core=1 --gres=gpu:2 --gres=gpu:a100:2") {
+		t.Errorf("calls:\n%s", calls())
+	}
+}

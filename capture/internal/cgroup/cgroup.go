@@ -76,7 +76,7 @@ func own(mount, membership string, pid int) Set {
 // (as under systemd-run --scope -p Delegate=yes) steps down into a leaf.
 func delegate(folder string, pid int) []string {
 	self := strconv.Itoa(pid)
-	if slices.Equal(words(folder, "cgroup.procs"), []string{self}) {
+	if slices.Equal(words(folder, "cgroup.procs"), []string{self}) && mayDivide(folder) {
 		leaf := filepath.Join(folder, producerLeaf)
 		_ = os.Mkdir(leaf, 0o755)
 		if write(leaf, "cgroup.procs", self) == nil {

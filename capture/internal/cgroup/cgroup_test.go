@@ -66,3 +66,21 @@ func TestVersion2(t *testing.T) {
 		t.Errorf("no limits read as %+v", got)
 	}
 }
+
+func TestOnlyADelegatedUnitIsDivided(t *testing.T) {
+	mount, bin := t.TempDir(), t.TempDir()
+	standIn := "#!/bin/sh\ncase \"$*\" in '--user '*' given.scope') echo Delegate=yes;; *) echo Delegate=no;; esac\n"
+	if err := os.WriteFile(bin+"/systemctl", []byte(standIn), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin)
+	for path, want := range map[string]bool{
+		"/user.slice/user@1.service/given.scope": true, "/user.slice/user@1.service/kept.scope": false, "/system.slice/job.service": false, "/own": true,
+	} {
+		folder := fake(t, mount+path, map[string]string{"cgroup.procs": "7\n", "cgroup.subtree_control": ""})
+		own(mount, "0::"+path+"\n", 7)
+		if got := exists(filepath.Join(folder, producerLeaf)); got != want {
+			t.Errorf("%s was divided: %t", path, got)
+		}
+	}
+}

@@ -6,6 +6,7 @@ package launch
 import (
 	"net"
 
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -21,6 +22,10 @@ type Config struct {
 	// An engine that holds that very image may use it when the cache does not.
 	Reference string
 	Limits    record.Limits
+	// GPUs is how many each unit has to itself.
+	GPUs int64
+	// Timed asks for the conditions that disturb a timing.
+	Timed bool
 	// Version is that of the plan, whose observations the observer must give.
 	Version record.Version
 	// Scope binds the ledger's resolved path and the trial. Containers and
@@ -33,7 +38,11 @@ type Unit struct {
 	// Inputs maps a name under /inputs to the staged file or folder on the host.
 	// It and all in it must be world-readable; the folders above it need not be.
 	Inputs map[string]string
-	Steps  []record.Step
+	// Mounts maps the names of some inputs to another path at which they are seen.
+	Mounts map[string]string
+	// Conditions, if set, hears how the machine was, where the runtime is timed or has GPUs.
+	Conditions func(*ledger.Conditions)
+	Steps      []record.Step
 	// Limits, if set, replace the runtime's. They differ only in their times and in ExecScratch.
 	Limits *record.Limits
 	// Relay is called, in a goroutine of its own, for each connection of a step

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,8 +44,10 @@ func openEngine(ctx context.Context, cfg *Config, lease *lease, store *image.Sto
 		return nil, err
 	}
 	t.digest = digest.FromBytes(binary).String()
-	t.image, err = findImage(ctx, t.engine, store, cfg)
-	return t, err
+	if t.image, err = findImage(ctx, t.engine, store, cfg); err != nil {
+		return nil, err
+	}
+	return t, t.engine.Survey(ctx)
 }
 
 // staticObserver reads the first observer that would run in any image.
@@ -96,6 +99,10 @@ func (t *engineTransport) prepare(name string, inputs map[string]string, job *ob
 	spec.Tasks, spec.MemoryBytes = observer.CgroupLimits(&job.Limits, true)
 	for input, path := range inputs {
 		spec.Mounts["/inputs/"+input] = path
+	}
+	maps.Copy(spec.Mounts, job.Mounts)
+	if job.GPUs != nil {
+		spec.Devices, spec.Groups = job.GPUs.Nodes, job.GPUs.Groups
 	}
 	remove := func(failed bool) error {
 		if !failed {

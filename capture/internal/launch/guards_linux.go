@@ -26,8 +26,12 @@ func (l *Launcher) probe(ctx context.Context) ([]ledger.Guard, error) {
 	host.Home, _ = os.UserHomeDir()
 	host.HomeID = observer.FileID(host.Home)
 
+	job := &observer.Job{Probe: host}
+	if err := l.hardware.equip(job, l.hardware.sample(), &Unit{}); err != nil {
+		return nil, err
+	}
 	var found map[string]string
-	err = l.converse(ctx, map[string]string{"probe": input}, &observer.Job{Probe: host}, relay.MaxFrameBytes,
+	err = l.converse(ctx, map[string]string{"probe": input}, job, relay.MaxFrameBytes,
 		func(line []byte, _ *relay.Link) error { return json.Unmarshal(line, &found) })
 	if err != nil {
 		return nil, err
@@ -36,6 +40,9 @@ func (l *Launcher) probe(ctx context.Context) ([]ledger.Guard, error) {
 		return nil, errors.New("the observer ended without probing its container")
 	}
 	guards := requested(&l.limits)
+	if n := l.hardware.gpuCount; n > 0 {
+		guards = append(guards, ledger.Guard{Name: "gpus", Requested: strconv.Itoa(n)})
+	}
 	for i := range guards {
 		guards[i].Enforced = cmp.Or(found[guards[i].Name], "none")
 	}

@@ -27,6 +27,7 @@ type Launcher struct {
 	// images keeps the root in use from being pruned.
 	images    *image.Store
 	transport transport
+	hardware  *hardware
 	guards    []ledger.Guard
 	digest    string
 	serial    atomic.Int64
@@ -54,13 +55,17 @@ func Open(ctx context.Context, cfg Config) (*Launcher, error) {
 	if err := checkLimits(&cfg.Limits); err != nil {
 		return nil, err
 	}
+	hardware, err := findHardware(&cfg)
+	if err != nil {
+		return nil, err
+	}
 	// A producer that died between units left no interrupted one, and many trials are never resumed: nobody calls Sweep for those.
 	tidy(cfg.Scope)
 	lease, err := takeLease(cfg.Scope)
 	if err != nil {
 		return nil, err
 	}
-	l := &Launcher{limits: cfg.Limits, version: cmp.Or(cfg.Version, record.V1), lease: lease, images: image.Open(cfg.Cache)}
+	l := &Launcher{limits: cfg.Limits, version: cmp.Or(cfg.Version, record.V1), lease: lease, hardware: hardware, images: image.Open(cfg.Cache)}
 	if l.transport, err = l.openTransport(ctx, &cfg); err == nil {
 		var hashing sync.WaitGroup
 		var digestErr error
@@ -113,9 +118,20 @@ func (l *Launcher) Run(ctx context.Context, u Unit, emit Emit) error {
 	if err := u.check(); err != nil {
 		return err
 	}
-	c := &collector{unit: &u, emit: emit}
+	job := &observer.Job{Steps: u.Steps, Limits: *cmp.Or(u.Limits, &l.limits)}
+	share, err := l.hardware.await(ctx)
+	if err != nil {
+		return err
+	}
+	defer share.claim.Release()
+	if err := l.hardware.equip(job, share, &u); err != nil {
+		return err
+	}
+	around := l.hardware.surround(share)
+	defer around.report(u.Conditions)
+	c := &collector{unit: &u, emit: around.counting(emit)}
 	defer c.endRelay()
-	if err := l.converse(ctx, u.Inputs, &observer.Job{Steps: u.Steps, Limits: *cmp.Or(u.Limits, &l.limits)}, c.maxLine(l.limits.OutputBytes), c.take); err != nil {
+	if err := l.converse(ctx, u.Inputs, job, c.maxLine(l.limits.OutputBytes), c.take); err != nil {
 		return err
 	}
 	if c.next < len(u.Steps) {

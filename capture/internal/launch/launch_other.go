@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 )
 
 var errLinuxOnly = errors.New("running a subject is Linux only; this build verifies and replays. Run it in a Linux virtual machine or WSL 2")
@@ -19,6 +20,12 @@ func Open(context.Context, Config) (*Launcher, error) { return nil, errLinuxOnly
 
 // Guards returns none.
 func (*Launcher) Guards() []ledger.Guard { return nil }
+
+// GPUs returns none.
+func (*Launcher) GPUs() string { return "" }
+
+// Room is for one unit, which Open then refuses.
+func Room(record.Runtime) int { return 1 }
 
 // Observer returns no digest.
 func (*Launcher) Observer() string { return "" }

@@ -25,6 +25,11 @@ func openProcess(cfg *Config, lease *lease) (transport, error) {
 }
 
 func (t *processTransport) prepare(name string, inputs map[string]string, job *observer.Job) (*container, error) {
+	for original, pinned := range job.Mounts {
+		if err := process.CheckOriginal(pinned, original); err != nil {
+			return nil, err
+		}
+	}
 	job.Root = filepath.Join(t.lease.path, strings.TrimPrefix(name, t.lease.name+"-"))
 	remove := func(bool) error { return wipe.Folder(job.Root) }
 	if err := process.Prepare(job.Root, inputs); err != nil {

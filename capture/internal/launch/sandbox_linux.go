@@ -15,6 +15,7 @@ import (
 
 	"github.com/custody/custody/capture/internal/cgroup"
 	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/image"
 	"github.com/custody/custody/transports/sandbox"
 )
@@ -88,6 +89,10 @@ func (t *sandboxTransport) prepare(name string, inputs map[string]string, job *o
 	job.Env, job.Cgroups = t.env, cgroups
 	job.Sandbox = &sandbox.Layout{
 		Stage: t.stage, Root: t.root, Inputs: inputs, ScratchBytes: job.Limits.ScratchBytes, ExecScratch: job.Limits.ExecScratch,
+		Mounts: job.Mounts, Furnished: job.Version != record.V1,
+	}
+	if job.GPUs != nil {
+		job.Sandbox.Devices = job.GPUs.Nodes
 	}
 	command := sandbox.Command(observer.Name)
 	command.Env = []string{observerEnv}

@@ -11,11 +11,15 @@ import (
 
 // TestConformanceV2 holds every transport to what the second version of plans adds.
 func TestConformanceV2(t *testing.T) {
+	specifyGPUs(t)
 	for _, g := range targets {
 		t.Run(g.String(), func(t *testing.T) {
 			t.Parallel()
-			t.Run("CPUTime", func(t *testing.T) { testCPUTime(t, g) })
-			t.Run("Memory", func(t *testing.T) { testMemory(t, g) })
+			for name, test := range map[string]func(*testing.T, target){
+				"CPUTime": testCPUTime, "Memory": testMemory, "Exclusive": testExclusive, "GPUs": testGPUs, "Mounts": testMounts, "Accounts": testAccounts,
+			} {
+				t.Run(name, func(t *testing.T) { test(t, g) })
+			}
 		})
 	}
 }
@@ -38,17 +42,17 @@ func (r *rig) enforced(name string) string {
 }
 
 func testCPUTime(t *testing.T, g target) {
-	const limit = 150 * time.Millisecond
+	const limit = 120 * time.Millisecond
 	r := g.openV2(t, func(cfg *Config) { cfg.Limits.CPUTimeNS = int64(limit) })
 	rows := []row{
 		{subject("spin", "20000"), "cpu_time"},
 		// No process comes near the limit by itself.
 		{shell(`while :; do /inputs/subject spin 3; done`), "cpu_time"},
-		{shell(`while :; do (/inputs/subject spin 40 &); sleep 0.05; done`), "cpu_time"},
+		{shell(`while :; do (/inputs/subject spin 40 &) | cat; done`), "cpu_time"},
 		{subject("unwaited", "60", "300"), "cpu_time"},
 		{subject("unwaited", "80", "1"), "exit 0"},
 		{shell(`sleep 0.2`), "exit 0"},
-		{build("builds have no such limit", `/inputs/subject spin 170`), "exit 0"},
+		{build("builds have no such limit", `/inputs/subject spin 130`), "exit 0"},
 	}
 	mechanism := r.enforced("cpu_time")
 	t.Log(mechanism)

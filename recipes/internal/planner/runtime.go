@@ -24,6 +24,7 @@ type Runtime struct {
 	Require   []string          `toml:"require"`
 	// Tools are more of the host's programs to fingerprint, such as those that a script calls.
 	Tools []string `toml:"tools"`
+	GPUs  int64    `toml:"gpus"`
 }
 
 // Limits is the [limits] table.
@@ -37,6 +38,7 @@ type Limits struct {
 	Scratch      Size     `toml:"scratch"`
 	Processes    *int64   `toml:"processes"`
 	CPUs         *int64   `toml:"cpus"`
+	Exclusive    bool     `toml:"exclusive"`
 	// Isolation may stand here as well as in [runtime].
 	Isolation string `toml:"isolation"`
 }
@@ -65,7 +67,7 @@ func (p *Planner) AddRuntime(c *Common, load Load) error {
 	if err != nil {
 		return err
 	}
-	planned := record.Runtime{Limits: limits, Require: slices.Sorted(slices.Values(c.Runtime.Require))}
+	planned := record.Runtime{Limits: limits, GPUs: c.Runtime.GPUs, Require: slices.Sorted(slices.Values(c.Runtime.Require))}
 	for _, guard := range planned.Require {
 		if !slices.Contains(guards, guard) {
 			return p.File.Errorf("runtime.require", "unknown guard %q; the guards are %s", guard, strings.Join(guards, ", "))
@@ -73,6 +75,12 @@ func (p *Planner) AddRuntime(c *Common, load Load) error {
 	}
 	if limits.Isolation == "case" {
 		planned.Require = append(planned.Require, "case_isolation")
+	}
+	if limits.Exclusive {
+		planned.Require = append(planned.Require, "exclusive")
+	}
+	if planned.GPUs > 0 {
+		planned.Require = append(planned.Require, "gpus")
 	}
 	own := cmp.Or(c.Runtime.Platforms[runtime.GOARCH], c.Runtime.Image)
 	if own == "" && len(c.Runtime.Platforms) == 0 {
@@ -116,6 +124,7 @@ func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 		Processes:      *cmp.Or(l.Processes, &usual.Processes),
 		CPUs:           *cmp.Or(l.CPUs, &usual.CPUs),
 		UnitTimeoutNS:  l.UnitTimeout.Nanoseconds(), // or each unit's follows from its steps
+		Exclusive:      l.Exclusive,
 		ExecScratch:    true,
 		Isolation:      cmp.Or(c.Runtime.Isolation, l.Isolation, usual.Isolation),
 	}
@@ -133,6 +142,7 @@ func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 		{limits.ScratchBytes < 64<<10, "limits.scratch", `scratch must be at least "64KiB"; a bare number counts bytes`},
 		{limits.Processes < 1 || limits.Processes > 1<<20, "limits.processes", "processes must be from 1 to 1048576"},
 		{limits.CPUs < 1 || limits.CPUs > 4096, "limits.cpus", "cpus must be from 1 to 4096"},
+		{c.Runtime.GPUs < 0 || c.Runtime.GPUs > 64, "runtime.gpus", "gpus must be from 0 to 64"},
 		{limits.Isolation != "unit" && limits.Isolation != "case", "runtime.isolation", `isolation must be "unit" or "case"`},
 		{l.Isolation != "" && l.Isolation != limits.Isolation, "limits.isolation", "isolation differs from the one in [runtime]"},
 	} {
