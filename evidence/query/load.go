@@ -96,7 +96,7 @@ func (l *loader) load(e Evidence) {
 	t := &trial{name: e.Name}
 	l.db.trials, l.written = append(l.db.trials, t), nil
 	brief := !l.runs.wantsStreams() && !l.records.wanted && !l.samples.wanted && !l.calls.wanted
-	t.verified, t.err = e.Source.Replay(replay.Reader{Row: l.addRow, Brief: brief})
+	t.verified, t.err = e.Source.Replay(replay.Reader{Row: l.addRow, Brief: brief, Attempts: true})
 	if limit, tooLarge := errors.AsType[*LimitError](t.err); tooLarge {
 		t.err = limit // that is no fault of the trial's
 	}
