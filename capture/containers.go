@@ -28,6 +28,7 @@ type containers struct {
 	scope     string
 	models    modelSource
 	mask      func(unit string, o *record.Observation)
+	live      func(source string, content []byte)
 	stop      <-chan struct{}
 
 	mu     sync.Mutex
@@ -135,10 +136,20 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledge
 		return err
 	}
 	unit.Relay = func(step int, conn net.Conn) { calls.serve(ctx, step, conn) }
+	keeper := &keeper{packet: packet, steps: unit.Steps, limit: c.plan.Runtimes[work.Runtime].Limits.OutputBytes, live: c.live}
+	defer keeper.abandon()
+	if c.plan.Version() != record.V1 {
+		unit.Content = keeper.take
+	}
 	sequence, signalled := replay.NewSequence(c.plan, work), false
 	err = opened.launcher.Run(ctx, unit, func(o *record.Observation, room []byte) error {
 		next := sequence.Next()
 		calls.attach(next, o)
+		if unit.Content != nil {
+			if err := keeper.complete(next, o); err != nil {
+				return err
+			}
+		}
 		if c.mask != nil {
 			c.mask(e.Unit, o)
 		}
@@ -147,8 +158,10 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledge
 			return fmt.Errorf("the observer's record %d: %w", next+1, err)
 		}
 		signalled = signalled || terminated(o)
-		if err := storeFiles(o, packet); err != nil {
-			return err
+		if unit.Content == nil {
+			if err := storeFilesV1(o, packet); err != nil {
+				return err
+			}
 		}
 		return packet.Line(o.AppendJSON(room))
 	})
@@ -158,8 +171,8 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledge
 	return cmp.Or(err, calls.failure)
 }
 
-// storeFiles moves the content of output files into blobs.
-func storeFiles(o *record.Observation, packet *ledger.PacketWriter) error {
+// storeFilesV1 moves the content of output files into blobs.
+func storeFilesV1(o *record.Observation, packet *ledger.PacketWriter) error {
 	for i, file := range o.Files {
 		if file.Problem != "" {
 			continue

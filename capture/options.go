@@ -39,6 +39,8 @@ type Options struct {
 	Stop <-chan struct{}
 	// Admit, if set, is asked before a unit is owned and performed, and may wait. False acts as Stop does.
 	Admit func(context.Context) bool
+	// Live, if set, is given what cases print as they print it, from each unit's own goroutine. It must not keep the bytes.
+	Live func(stream string, content []byte)
 	// Monitor hears how the run goes; it may be nil.
 	Monitor Monitor
 }

@@ -78,6 +78,7 @@ func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*sessi
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, producer.Close()) }()
+	defer markRunning(opts.Ledger, opts.Trial)()
 	scope, err := scopeOf(opts.Ledger, opts.Trial)
 	if err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func newSession(plan *record.Plan, workflow replay.Workflow, cache, scope string
 		slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
 			plan: plan, cache: cache, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
-			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask, stop: opts.Stop,
+			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask, live: opts.Live, stop: opts.Stop,
 		},
 	}
 }

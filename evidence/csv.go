@@ -3,16 +3,18 @@ package evidence
 import (
 	"encoding/base64"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"strconv"
 
 	"github.com/custody/custody/evidence/internal/escape"
+	"github.com/custody/custody/oracle/record"
 )
 
 // WriteCSV writes the rows as a table for a spreadsheet, with a column for
 // each of the recipe's metrics. Text that a spreadsheet would run as a formula
 // gets a leading apostrophe, and a stream that is not printable text is in its
-// base64 column. Rows keeps exact bytes.
+// base64 column. One that has a blob is named by size and digest. Rows keeps exact bytes.
 func (v *Verified) WriteCSV(w io.Writer) error {
 	heading := []string{
 		"role", "case", "status", "reason", "class", "group", "exit_code", "signal", "elapsed_ns", "cpu_ns", "peak_bytes",
@@ -26,8 +28,8 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 		return err
 	}
 	err := v.Rows(func(r *Row) error {
-		stdout, stdout64 := streamCells(r.Stdout, r.StdoutBytes)
-		stderr, stderr64 := streamCells(r.Stderr, r.StderrBytes)
+		stdout, stdout64 := streamCells(r.Stdout, r.StdoutBytes, r.StdoutBlob)
+		stderr, stderr64 := streamCells(r.Stderr, r.StderrBytes, r.StderrBlob)
 		cells := []string{
 			escape.Spreadsheet(r.Role), escape.Spreadsheet(r.Case), r.Status, escape.Spreadsheet(r.Reason), r.Class, escape.Spreadsheet(r.Group),
 			numberCell(r.ExitCode), numberCell(r.Signal), numberCell(r.ElapsedNS), numberCell(r.CPUNS), numberCell(r.PeakBytes),
@@ -44,7 +46,10 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 	return out.Error()
 }
 
-func streamCells(text *string, raw []byte) (plain, encoded string) {
+func streamCells(text *string, raw []byte, blob *record.Blob) (plain, encoded string) {
+	if blob != nil {
+		return fmt.Sprintf("[%d bytes, %s]", blob.Size, blob.Digest), ""
+	}
 	if text != nil {
 		if escape.Printable(*text) {
 			return escape.Spreadsheet(*text), ""

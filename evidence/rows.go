@@ -1,6 +1,11 @@
 package evidence
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/custody/custody/oracle"
@@ -31,6 +36,9 @@ type Row struct {
 	StdoutBytes []byte  `json:"stdout_base64,omitzero"`
 	Stderr      *string `json:"stderr,omitzero"`
 	StderrBytes []byte  `json:"stderr_base64,omitzero"`
+	// A stream that is long, or kept only by its digest, has a blob and neither of those. Open reads any.
+	StdoutBlob *record.Blob `json:"stdout_blob,omitzero"`
+	StderrBlob *record.Blob `json:"stderr_blob,omitzero"`
 
 	Note  string              `json:"note,omitzero"`
 	Files []record.OutputFile `json:"files,omitzero"`
@@ -48,6 +56,8 @@ type Row struct {
 	// Expected and Detail depend on the kind; use their JSON form.
 	Expected any `json:"expected,omitzero"`
 	Detail   any `json:"detail,omitzero"`
+
+	observation *record.Observation
 }
 
 // Rows streams the verdicts of a trial that has verified, holding one batch at a
@@ -73,21 +83,55 @@ func newRow(r *replay.Row) *Row {
 	}
 	row.ExitCode, row.Signal, row.Started = o.ExitCode, o.Signal, o.Started
 	row.ElapsedNS, row.CPUNS, row.PeakBytes = o.ElapsedNS, o.CPUNS, o.PeakBytes
-	row.Stdout, row.StdoutBytes = split(o.Stdout)
-	row.Stderr, row.StderrBytes = split(o.Stderr)
-	row.Note, row.Files, row.Model = o.Note, o.Files, o.Model
+	if row.StdoutBlob = o.StdoutBlob; o.StdoutBlob == nil {
+		row.Stdout, row.StdoutBytes = split(o.Stdout)
+	}
+	if row.StderrBlob = o.StderrBlob; o.StderrBlob == nil {
+		row.Stderr, row.StderrBytes = split(o.Stderr)
+	}
+	row.Note, row.Files, row.Model, row.observation = o.Note, slices.Clone(o.Files), o.Model, o
+	for i := range row.Files {
+		row.Files[i].Data = "" // a row names its files by digest
+	}
 	return row
 }
 
-// Streams returns the exact bytes of standard output and standard error.
+// Streams returns the exact bytes of standard output and standard error. For a
+// stream that has a blob it returns what Excerpt does, of the first MiB.
 func (r *Row) Streams() (stdout, stderr string) {
-	join := func(text *string, raw []byte) string {
-		if text != nil {
+	join := func(source string, text *string, raw []byte, blob *record.Blob) string {
+		switch {
+		case blob != nil:
+			return Excerpt(r.Observation(), source, record.MaxInlineStream)
+		case text != nil:
 			return *text
 		}
 		return string(raw)
 	}
-	return join(r.Stdout, r.StdoutBytes), join(r.Stderr, r.StderrBytes)
+	return join(record.Stdout, r.Stdout, r.StdoutBytes, r.StdoutBlob), join(record.Stderr, r.Stderr, r.StderrBytes, r.StderrBlob)
+}
+
+// Open streams "stdout", "stderr" or "file:PATH", whatever its size.
+func (r *Row) Open(source string) (io.ReadCloser, error) { return r.Observation().Open(source) }
+
+// Observation is the record behind the row. It is empty if nothing was observed.
+func (r *Row) Observation() *record.Observation {
+	return cmp.Or(r.observation, new(record.Observation))
+}
+
+// Excerpt is for people to read: the start of a source, and then a line that says what that leaves out.
+func Excerpt(o *record.Observation, source string, limit int64) string {
+	head, err := o.Head(source, limit)
+	_, blob, _ := o.Locate(source)
+	switch size := o.Size(source); {
+	case errors.Is(err, record.ErrDigestOnly):
+		return fmt.Sprintf("[%d bytes, kept only by their digest, %s]", size, blob.Digest)
+	case err != nil:
+		return fmt.Sprintf("[%v]", err)
+	case size > limit:
+		return fmt.Sprintf("%s\n[the first %d of %d bytes; `custody replay` writes them all]", head, limit, size)
+	}
+	return head
 }
 
 func split(stream record.Bytes) (text *string, raw []byte) {

@@ -65,13 +65,17 @@ func (d disk) syncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it refuses to sync a folder
 	}
-	return d.step("sync folder", func() error {
-		file, err := os.Open(dir)
+	return d.sync("sync folder", dir)
+}
+
+func (d disk) sync(op, path string) error {
+	return d.step(op, func() error {
+		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		return errors.Join(file.Sync(), file.Close())
-	}, dir)
+	}, path)
 }
 
 // rename moves a synced file or folder into place, durably.

@@ -8,7 +8,7 @@ import (
 // The files that may be in a trial, and beside it in a bundle. A # stands for a digest's 64 digits.
 var (
 	trialFiles = []string{
-		"blobs/sha256/#", "owners/#.json", "packets/sha256/#",
+		"blobs/sha256/#", "owners/#.json", "packets/sha256/#", "printed/#.step", "printed/#.stdout", "printed/#.stderr",
 		planFile, headerFile, receiptFile, preregistrationFile, markerFile, attributesFile,
 	}
 	attachmentFiles = []string{

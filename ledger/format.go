@@ -15,6 +15,7 @@ const (
 	ownersDir           = "owners"
 	packetsDir          = "packets/sha256"
 	blobsDir            = "blobs/sha256"
+	printedDir          = "printed"
 
 	// attributes keeps git from converting line ends in a committed trial.
 	attributes = "* -text\n"

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-var dirPattern = regexp.MustCompile(`^(owners|(packets|blobs)(/sha256)?)$`)
+var dirPattern = regexp.MustCompile(`^(owners|printed|(packets|blobs)(/sha256)?)$`)
 
 // desktopFiles are what Finder, Explorer, Dolphin and Synology's drives drop into the folders they show, in lower case.
 var desktopFiles = []string{".ds_store", ".localized", "icon\r", "thumbs.db", "ehthumbs.db", "ehthumbs_vista.db", "desktop.ini", ".directory", "@eadir"}
@@ -95,8 +95,11 @@ func hashFile(fsys fs.FS, file *File, buffer []byte) error {
 	}
 	defer content.Close()
 	limit := int64(MaxBlobBytes)
-	if path.Dir(file.Path) == packetsDir {
+	switch path.Dir(file.Path) {
+	case packetsDir:
 		limit = maxPacketBytes
+	case blobsDir, printedDir:
+		limit = MaxOutputBytes
 	}
 	if info, err := content.Stat(); err == nil && info.Size() > limit {
 		return fmt.Errorf("%s is larger than the limit of %d MiB", file.Path, limit>>20)
@@ -164,7 +167,7 @@ func (r *checkedReader) Read(p []byte) (int, error) {
 	n, err := r.content.Read(p)
 	_, _ = r.verifier.Write(p[:n]) // hashing cannot fail
 	if errors.Is(err, io.EOF) && !r.verifier.Verified() {
-		err = fmt.Errorf("%s changed while it was being copied", r.name)
+		err = fmt.Errorf("%s changed while it was being read", r.name)
 	}
 	return n, err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,11 +22,17 @@ var encoders = sync.Pool{New: func() any {
 
 // PacketWriter takes a unit's records while it runs. It is not for concurrent use.
 type PacketWriter struct {
-	folder  folder
-	header  Packet
-	body    *zstd.Encoder
-	size    int64
-	blobs   []File
+	folder folder
+	header Packet
+	body   *zstd.Encoder
+	size   int64
+	blobs  []File
+	// waiting has each blob's place in the unfinished folder.
+	waiting map[Digest]string
+	// room is how many more blobs the trial takes.
+	room int
+	// key is the unit's.
+	key     string
 	diskErr error
 }
 
@@ -71,17 +76,18 @@ func (w *PacketWriter) Blob(data []byte) (Digest, error) {
 	if len(data) > MaxBlobBytes {
 		return "", fmt.Errorf("a file of %d bytes is %w: the limit is %d MiB", len(data), ErrTooLarge, MaxBlobBytes>>20)
 	}
-	sum := Sum(data)
-	if slices.Contains(w.header.Blobs, sum) {
+	if sum := Sum(data); w.waiting[sum] != "" {
 		return sum, nil
 	}
-	file, err := w.folder.putBytes(blobPath(sum), data)
+	blob, err := w.NewBlob()
 	if err != nil {
-		w.diskErr = err
 		return "", err
 	}
-	w.header.Blobs, w.blobs = append(w.header.Blobs, sum), append(w.blobs, file)
-	return sum, nil
+	if _, err := blob.Write(data); err != nil {
+		blob.Discard()
+		return "", err
+	}
+	return blob.Keep()
 }
 
 // Decline records that the effect was not performed, and why.
@@ -96,7 +102,7 @@ func shortText(text string) string {
 
 // writePacket stores what fill records, and returns the packet's file after its blobs'.
 // The header is a zstd frame of its own, so that indexing a trial decompresses little.
-func (f folder) writePacket(unit *Unit, request []byte, fill func(*PacketWriter) error) ([]File, error) {
+func (f folder) writePacket(unit *Unit, request []byte, room int, fill func(*PacketWriter) error) ([]File, error) {
 	spool, err := os.Create(f.tempName())
 	if err != nil {
 		return nil, err
@@ -107,13 +113,17 @@ func (f folder) writePacket(unit *Unit, request []byte, fill func(*PacketWriter)
 	defer encoders.Put(encoder)
 	encoder.Reset(spool)
 
-	w := &PacketWriter{folder: f, body: encoder}
+	w := &PacketWriter{folder: f, body: encoder, waiting: map[Digest]string{}, room: room, key: unit.Owner.Key()}
 	if err := w.Line(request); err != nil {
 		return nil, err
 	}
 	w.header = Packet{Schema: packetSchema, Unit: unit.Owner.Unit, Owner: unit.ownerDigest}
 	start := time.Now()
-	if err := fill(w); err != nil {
+	err = fill(w)
+	if err == nil || w.diskErr != nil { // the packet tells all, or a full disk needs the room
+		w.DropPrinted()
+	}
+	if err != nil {
 		return nil, err
 	}
 	w.header.ElapsedNS = time.Since(start).Nanoseconds()
@@ -122,6 +132,9 @@ func (f folder) writePacket(unit *Unit, request []byte, fill func(*PacketWriter)
 	}
 	if err := encoder.Close(); err != nil {
 		return nil, fmt.Errorf("cannot write a packet in %s: %w", f.tmp, bareCause(err))
+	}
+	if err := w.placeBlobs(); err != nil {
+		return nil, err
 	}
 	header, err := Encode(w.header)
 	if err != nil {

@@ -46,14 +46,17 @@ func (l *Ledger) Acquire(id string) (*Producer, error) {
 		return nil, err
 	}
 	p := &Producer{ledger: l, id: id, lock: lock}
-	// This folder gets wiped, so it has a name that nothing else in a shared folder would.
-	p.folder = folder{disk: l.disk, tmp: filepath.Join(l.dir, "locks", id+".unfinished")}
+	p.folder = folder{disk: l.disk, tmp: l.Unfinished(id)}
 	p.claim = func(path string, record []byte) (File, error) { return p.folder.putBytes(path, record) }
 	if err := p.recover(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
 }
+
+// Unfinished is the folder in which a trial's producer writes first. It gets
+// wiped, so it has a name that nothing else in a shared folder would.
+func (l *Ledger) Unfinished(id string) string { return filepath.Join(l.dir, "locks", id+".unfinished") }
 
 func (l *Ledger) create() error {
 	if err := l.disk.mkdirAll(filepath.Join(l.dir, "locks")); err != nil {
@@ -64,16 +67,18 @@ func (l *Ledger) create() error {
 
 // recover clears away what a dead producer left, and takes in its shards' records.
 func (p *Producer) recover() (err error) {
+	if p.folder.dir, err = p.ledger.Find(p.id); err != nil {
+		return err
+	}
+	if p.folder.dir != "" {
+		if err := p.ImportShards(); err != nil {
+			return err
+		}
+	}
 	if err := os.RemoveAll(p.folder.tmp); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(p.folder.tmp, 0o755); err != nil {
-		return err
-	}
-	if p.folder.dir, err = p.ledger.Find(p.id); err != nil || p.folder.dir == "" {
-		return err
-	}
-	return p.ImportShards()
+	return os.MkdirAll(p.folder.tmp, 0o755)
 }
 
 func (p *Producer) load() (err error) {
@@ -91,7 +96,11 @@ func (p *Producer) Dir() string { return p.folder.dir }
 
 // Close releases the trial.
 func (p *Producer) Close() error {
-	return errors.Join(os.RemoveAll(p.folder.tmp), unlockTrial(p.lock))
+	err := p.keepPrinted(p.folder.tmp)
+	if err == nil {
+		err = os.RemoveAll(p.folder.tmp)
+	}
+	return errors.Join(err, unlockTrial(p.lock))
 }
 
 // Begin makes the plan and its journal line durable. The trial's folder appears whole or not at all.
@@ -168,7 +177,7 @@ func (p *Producer) Resume(inputs Digest) error {
 }
 
 func (p *Producer) syncAll() error {
-	for _, sub := range []string{blobsDir, "blobs", ownersDir, packetsDir, "packets", ".", "..", "../.."} {
+	for _, sub := range []string{blobsDir, "blobs", printedDir, ownersDir, packetsDir, "packets", ".", "..", "../.."} {
 		if err := p.folder.disk.syncDir(filepath.Join(p.folder.dir, sub)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}

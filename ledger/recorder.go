@@ -41,7 +41,10 @@ func (r *Recorder) Record(owner Owner, request []byte, fill func(*PacketWriter) 
 	}
 	owner.Request = Sum(request)
 	return r.own(owner, func(unit *Unit) ([]File, error) {
-		return r.folder.writePacket(unit, request, fill)
+		r.mu.Lock()
+		room := maxKeptFiles - len(r.Trial.files)
+		r.mu.Unlock()
+		return r.folder.writePacket(unit, request, room, fill)
 	})
 }
 

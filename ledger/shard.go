@@ -156,9 +156,19 @@ func (p *Producer) ImportShards() error {
 			return err
 		}
 	}
+	if err := p.load(); err != nil {
+		return err
+	}
+	unfinished := []string{p.folder.tmp}
+	for _, dir := range shards {
+		unfinished = append(unfinished, filepath.Join(dir, "tmp"))
+	}
+	if err := p.keepPrinted(unfinished...); err != nil {
+		return err
+	}
 	if err := os.RemoveAll(closed); err != nil {
 		return err
 	}
 	os.Remove(filepath.Dir(closed)) // unless it holds someone else's files
-	return p.load()
+	return nil
 }

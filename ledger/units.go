@@ -13,13 +13,15 @@ import (
 func (t *Trial) readUnits() error {
 	named := map[Digest]*Unit{} // by the owner record that the unit's packet names
 	contexts := map[string]Context{}
-	for _, file := range t.Files() { // owners sort before packets
+	for _, file := range t.Files() { // owners sort before packets, and those before what was printed
 		var err error
 		switch path.Dir(file.Path) {
 		case ownersDir:
 			err = t.readOwner(file, named, contexts)
 		case packetsDir:
 			err = t.readPacketHeader(file, named)
+		case printedDir:
+			err = t.checkPrinted(file.Path)
 		}
 		if err != nil {
 			return err

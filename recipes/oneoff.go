@@ -27,16 +27,17 @@ type OneOff struct {
 	// Argv runs in a writable copy of Dir, whose files are pinned as the input "folder".
 	Argv []string
 	Dir  string
-	// Outputs are the files to keep, relative to Dir.
+	// Outputs are the files, folders or globs that it must write, relative to Dir. All that it writes there is kept.
 	Outputs []string
-	// Timeout and Memory are spelt as in a recipe; the defaults are "24h" and "8GiB".
-	Timeout, Memory string
+	// Timeout, Memory and Scratch are spelt as in a recipe; the defaults are "24h", "8GiB" and "4GiB".
+	Timeout, Memory, Scratch string
 }
 
 // Recipe returns the recipe that the command stands for.
 func (o OneOff) Recipe() (*Recipe, error) {
-	timeout, memory := cmp.Or(o.Timeout, "24h"), cmp.Or(o.Memory, "8GiB")
-	if err := errors.Join(new(planner.Duration).UnmarshalText([]byte(timeout)), new(planner.Size).UnmarshalText([]byte(memory))); err != nil {
+	timeout, memory, scratch := cmp.Or(o.Timeout, "24h"), cmp.Or(o.Memory, "8GiB"), cmp.Or(o.Scratch, "4GiB")
+	size := func(text string) error { return new(planner.Size).UnmarshalText([]byte(text)) }
+	if err := errors.Join(new(planner.Duration).UnmarshalText([]byte(timeout)), size(memory), size(scratch)); err != nil {
 		return nil, err
 	}
 	if !utf8.ValidString(strings.Join(slices.Concat(o.Argv, o.Outputs), " ")) {
@@ -48,10 +49,10 @@ func (o OneOff) Recipe() (*Recipe, error) {
 	type table = map[string]any
 	text, err := toml.Marshal(table{
 		"schema": schema, "name": "one-off", "kind": "command",
-		"limits": table{"timeout": timeout, "memory": memory, "scratch": "4GiB", "output": "15MiB", "processes": 4096, "cpus": 4096},
+		"limits": table{"timeout": timeout, "memory": memory, "scratch": scratch, "output": "1024GiB", "processes": 4096, "cpus": 4096},
 		"inputs": table{"folder": table{"path": "."}},
 		"role":   []table{{"name": "command", "copy": "folder", "run": o.Argv}},
-		"case":   []table{{"name": "once", "outputs": o.Outputs}},
+		"case":   []table{{"name": "once", "outputs": o.Outputs, "keep": table{"written": true}}},
 	})
 	if err != nil {
 		return nil, err

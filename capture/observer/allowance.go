@@ -5,6 +5,9 @@ import "github.com/custody/custody/oracle/record"
 // observerThreads is more than the observer ever uses with GOMAXPROCS at 2.
 const observerThreads = 14
 
+// maxHeldBytes is the most of a stream that the observer holds, which version 1 does whole.
+const maxHeldBytes = 32 << 20
+
 // helperTasks counts the processes between the observer and a step: the starter, and an isolated step's process 1.
 func helperTasks(l *record.Limits) int64 {
 	if l.Isolation == "case" {
@@ -20,7 +23,7 @@ func CgroupLimits(l *record.Limits, holdsObserver bool) (tasks, memoryBytes int6
 	tasks, memoryBytes = l.Processes+helperTasks(l), l.MemoryBytes
 	if holdsObserver {
 		tasks += observerThreads + 2
-		memoryBytes += 32<<20 + 32*l.OutputBytes // two streams, sixfold as JSON, and garbage
+		memoryBytes += 32<<20 + 32*min(l.OutputBytes, maxHeldBytes) // two streams, sixfold as JSON, and garbage
 	}
 	return tasks, (memoryBytes + page - 1) / page * page
 }

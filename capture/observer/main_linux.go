@@ -56,7 +56,13 @@ type observer struct {
 
 	connections    uint64
 	stdout, stderr stream
+	forwarder      forwarder
 	null           int
+	// Between begun and lastBuilt the unit's builds ran.
+	begun, lastBuilt time.Time
+	// overdue fires at deadline.
+	overdue  *time.Timer
+	deadline time.Time
 }
 
 func serve() error {
@@ -72,11 +78,18 @@ func serve() error {
 	defer o.starter.Close()
 	go o.listenToHost(input)
 	deadline := time.Duration(job.Limits.UnitTimeoutNS)
-	time.AfterFunc(deadline, func() { o.stop.raise(fmt.Errorf("the unit passed its deadline of %s", deadline)) })
+	o.begun, o.deadline = time.Now().Add(-clockStep), time.Now().Add(deadline)
+	o.overdue = time.AfterFunc(deadline, func() { o.stop.raise(DeadlineError(deadline)) })
 	if job.Probe != nil {
 		return o.probe()
 	}
 	return o.runSteps()
+}
+
+// postpone moves the unit's deadline.
+func (o *observer) postpone(by time.Duration) {
+	o.deadline = o.deadline.Add(by)
+	o.overdue.Reset(time.Until(o.deadline))
 }
 
 func readJob(input *bufio.Reader) (*Job, error) {
@@ -109,6 +122,9 @@ func (o *observer) prepare() (err error) {
 		return fmt.Errorf("/dev/null: %w", err)
 	}
 	if o.stop, err = newStopSignal(); err != nil {
+		return err
+	}
+	if o.forwarder, err = newForwarder(); err != nil {
 		return err
 	}
 	if o.space, err = openWorkspace(o.job, o.inside); err != nil {

@@ -155,15 +155,19 @@ func failToStart(step *record.Step, seen *record.Observation, cause error) {
 }
 
 func (o *observer) observe(step *record.Step, command *spawn.Command, seen *record.Observation) error {
-	var folder *os.Root
-	if len(step.Outputs) > 0 {
-		// Opened now, before the subject can put a link in its place.
-		var err error
-		if folder, err = os.OpenRoot(command.Dir); err != nil {
-			failToStart(step, seen, fmt.Errorf("its folder: %w", errors.Unwrap(err)))
+	files, err := o.beginCollection(step, command.Dir)
+	defer files.close()
+	if err != nil {
+		failToStart(step, seen, fmt.Errorf("its folder: %w", errors.Unwrap(err)))
+		return nil
+	}
+	if step != &o.job.Steps[len(o.job.Steps)-1] {
+		earlier, err := o.space.backUp(files.before)
+		defer earlier.restore()
+		if err != nil {
+			failToStart(step, seen, fmt.Errorf("copy the files that its outputs replace, for which limits.scratch must leave room: %w", err))
 			return nil
 		}
-		defer folder.Close()
 	}
 	started := time.Now()
 	result, end, err := o.execute(step, command)
@@ -176,11 +180,12 @@ func (o *observer) observe(step *record.Step, command *spawn.Command, seen *reco
 	}
 	describe(seen, &result, started)
 	seen.End = cmp.Or(end, seen.End)
-	seen.Stdout, seen.Stderr = o.stdout.bytes(), o.stderr.bytes()
-	for _, path := range step.Outputs {
-		seen.Files = append(seen.Files, collectFile(folder, path, o.job.Limits.OutputBytes))
+	seen.Stdout, seen.StdoutBlob = o.stdout.result()
+	seen.Stderr, seen.StderrBlob = o.stderr.result()
+	if step.Kind != record.KindCase {
+		o.lastBuilt = time.Now()
 	}
-	return nil
+	return files.finish(seen)
 }
 
 func describe(seen *record.Observation, result *spawn.Result, started time.Time) {

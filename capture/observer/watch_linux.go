@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -24,7 +21,7 @@ const sampleEvery = 10 * time.Millisecond
 // execute runs a command until all its processes are gone. end names the limit that it ran into, if any.
 func (o *observer) execute(step *record.Step, command *spawn.Command) (result spawn.Result, end string, err error) {
 	for _, s := range []*stream{&o.stdout, &o.stderr} {
-		if err := s.open(o.job.Limits.OutputBytes); err != nil {
+		if err := s.open(o.job); err != nil {
 			return result, "", err
 		}
 		defer s.close()
@@ -43,10 +40,11 @@ func (o *observer) execute(step *record.Step, command *spawn.Command) (result sp
 	if err != nil {
 		return result, "", err
 	}
-	end, watchErr := o.watch(process, &gauge, o.timeout(step))
+	end, watchErr := o.watch(step, process, &gauge)
 	result, err = process.Finish()
 	for o.stdout.read() || o.stderr.read() { //nolint:revive // reading is the work
 	}
+	watchErr = cmp.Or(watchErr, o.forwardRest())
 	if end == "" && (o.stdout.overflowed || o.stderr.overflowed) {
 		end = record.EndOutputLimit
 	}
@@ -78,12 +76,12 @@ func (o *observer) timeout(step *record.Step) time.Duration {
 
 // watch collects output until the command ends or must be ended. It never waits
 // for the end of a stream, which a stray descendant could hold open.
-func (o *observer) watch(process *spawn.Process, gauge *gauge, timeout time.Duration) (string, error) {
+func (o *observer) watch(step *record.Step, process *spawn.Process, gauge *gauge) (string, error) {
 	var watched []unix.PollFd
-	for _, fd := range []int{process.FD, o.stop.fd, o.stdout.ends[0], o.stderr.ends[0]} {
+	for _, fd := range []int{process.FD, o.stop.fd, o.stdout.ends[0], o.stderr.ends[0], o.forwarder.done} {
 		watched = append(watched, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
 	}
-	start, nextSample := time.Now(), sampleEvery
+	start, nextSample, timeout := time.Now(), sampleEvery, o.timeout(step)
 	for {
 		patience := unix.NsecToTimespec(int64(max(min(nextSample, timeout)-time.Since(start), 0)))
 		if _, err := unix.Ppoll(watched, &patience, nil); errors.Is(err, unix.EINTR) {
@@ -94,8 +92,10 @@ func (o *observer) watch(process *spawn.Process, gauge *gauge, timeout time.Dura
 		if watched[0].Revents != 0 || watched[1].Revents != 0 {
 			return "", o.stop.err()
 		}
-		o.stdout.read()
-		o.stderr.read()
+		if err := o.forward(step, time.Since(start), watched[4].Revents != 0); err != nil {
+			return "", err
+		}
+		watched[2].Events, watched[3].Events = o.stdout.attend(), o.stderr.attend()
 		switch now := time.Since(start); {
 		case o.stdout.overflowed || o.stderr.overflowed:
 			return record.EndOutputLimit, nil
@@ -113,47 +113,6 @@ func (o *observer) watch(process *spawn.Process, gauge *gauge, timeout time.Dura
 	}
 }
 
-// stream keeps the first bytes written to a pipe.
-type stream struct {
-	ends       [2]int
-	limit      int
-	data       []byte
-	overflowed bool
-}
-
-func (s *stream) open(limit int64) error {
-	s.limit, s.data, s.overflowed = int(limit), s.data[:0], false
-	if err := unix.Pipe2(s.ends[:], unix.O_CLOEXEC); err != nil {
-		return fmt.Errorf("make a pipe: %w", err)
-	}
-	_, err := unix.FcntlInt(uintptr(s.ends[0]), unix.F_SETFL, unix.O_NONBLOCK)
-	return err
-}
-
-func (s *stream) close() {
-	_ = unix.Close(s.ends[0])
-	_ = unix.Close(s.ends[1])
-}
-
-// read takes what is waiting, and reports whether more may be.
-func (s *stream) read() bool {
-	const chunk = 64 << 10
-	room := chunk
-	if len(s.data) > chunk { // all that it may need, in one step
-		room += s.limit - len(s.data)
-	}
-	s.data = slices.Grow(s.data, room)
-	n, _ := unix.Read(s.ends[0], s.data[len(s.data):][:chunk])
-	size := len(s.data) + max(n, 0)
-	s.data, s.overflowed = s.data[:min(size, s.limit)], s.overflowed || size > s.limit
-	return n > 0 && !s.overflowed
-}
-
-// bytes shares the stream's memory, so it is valid only until the stream is opened again.
-func (s *stream) bytes() record.Bytes {
-	return record.Bytes(unsafe.String(unsafe.SliceData(s.data), len(s.data)))
-}
-
 // inputFile holds a step's standard input in a sealed file, as a shell's < would: nothing has to feed it.
 func inputFile(content string) (*os.File, error) {
 	fd, err := unix.MemfdCreate("stdin", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
@@ -164,29 +123,4 @@ func inputFile(content string) (*os.File, error) {
 	_, writeErr := file.WriteAt([]byte(content), 0)
 	_, sealErr := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK)
 	return file, errors.Join(writeErr, sealErr)
-}
-
-// collectFile reads a declared output. No link leads it out of the folder.
-func collectFile(folder *os.Root, path string, limit int64) record.OutputFile {
-	problem := func(text string) record.OutputFile { return record.OutputFile{Path: path, Problem: text} }
-	switch info, err := folder.Lstat(path); {
-	case errors.Is(err, fs.ErrNotExist):
-		return problem("missing")
-	case err != nil:
-		return problem("unreadable")
-	case !info.Mode().IsRegular():
-		return problem("not a regular file")
-	case info.Size() > limit:
-		return problem("too large")
-	}
-	file, err := folder.Open(path)
-	if err != nil {
-		return problem("unreadable")
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit))
-	if err != nil {
-		return problem("unreadable")
-	}
-	return record.OutputFile{Path: path, Data: record.Bytes(data)}
 }

@@ -14,7 +14,8 @@ const statusRemoved = "removed"
 // attempt is a trial of the journal, with its folder if that is at hand.
 type attempt struct {
 	ledger.Attempt
-	Path string `json:"path,omitzero"`
+	Path    string    `json:"path,omitzero"`
+	Running *activity `json:"running,omitzero"`
 }
 
 func (a *app) logCommand() *cobra.Command {
@@ -22,7 +23,7 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log [BUNDLE]",
 		Short: "List every trial begun in the ledger, abandoned ones too",
 		Long: `List every trial that the journal names, oldest first. An open trial is
-running, planned or abandoned; a removed one's folder is gone. This reads the
+planned or abandoned, and a running one says for how long; a removed one's folder is gone. This reads the
 journal only: verify checks the trials. Given a bundle, it verifies that, and
 lists the journal that came with it.`,
 		Example: "  custody log\n  custody log --json",
@@ -41,7 +42,11 @@ lists the journal that came with it.`,
 			}
 			rows := [][]string{{"BEGUN (UTC)", "TRIAL", "RECIPE", "STATUS", "PLAN", "RECEIPT"}}
 			for _, t := range attempts {
-				rows = append(rows, []string{prefix(t.Begun, 19), t.Trial, t.Recipe, t.Status, prefix(string(t.Plan), 19), prefix(string(t.Receipt), 19)})
+				status := t.Status
+				if t.Running != nil {
+					status = t.Running.String()
+				}
+				rows = append(rows, []string{prefix(t.Begun, 19), t.Trial, t.Recipe, status, prefix(string(t.Plan), 19), prefix(string(t.Receipt), 19)})
 			}
 			a.table(rows)
 			return nil
@@ -83,6 +88,9 @@ func (a *app) attempts(target string) ([]*attempt, error) {
 		}
 		if told.Replaced || find != nil && t.Path == "" {
 			t.Status = statusRemoved
+		}
+		if t.Status == ledger.StatusOpen {
+			t.Running = activityIn(t.Path, t.Trial)
 		}
 		attempts = append(attempts, t)
 	}

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -33,27 +33,45 @@ func (a *app) warnUnlikeShell(argv []string, image string) {
 	}
 }
 
-// printStreams shows what a one-off command printed, and how it ended.
-func (a *app) printStreams(result *replay.Result) error {
-	echo := func(w io.Writer, text string) {
-		for line := range strings.Lines(text) {
-			cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
-			for i, cell := range cells {
-				cells[i] = safe(cell)
-			}
-			fmt.Fprintln(w, strings.Join(cells, "\t"))
-		}
-	}
+// printOutcome shows how a one-off command ended and what it wrote, after what it printed unless that was shown live.
+func (a *app) printOutcome(result *replay.Result, live *liveOutput) error {
 	return (&evidence.Verified{Result: result}).Rows(func(row *evidence.Row) error {
-		stdout, stderr := row.Streams()
-		if blocker := row.BlockedBy(); blocker != nil {
-			stderr = string(blocker.Stderr)
+		printed := cmp.Or(row.BlockedBy(), row.Observation())
+		for _, stream := range [...]string{record.Stdout, record.Stderr} {
+			if err := live.showRecorded(printed, stream); err != nil {
+				return err
+			}
 		}
-		echo(a.stdout, stdout)
-		echo(a.stderr, stderr)
-		echo(a.stderr, row.Note)
+		live.end()
+		if row.Note != "" {
+			fmt.Fprintln(a.stderr, safe(row.Note))
+		}
 		a.printf("\n")
-		a.table([][]string{{"outcome", tableRow(row)[2]}})
+		a.table(append([][]string{{"outcome", tableRow(row)[2]}}, fileRows(row.Files)...))
+		if slices.ContainsFunc(row.Files, func(file record.OutputFile) bool { return file.Problem == "" }) {
+			a.say("it wrote to a copy of this folder; `custody replay %s --out DIR` gives you the files", result.Trial.Header.Trial)
+		}
+		limits := limitsHit{}
+		limits.add(row)
+		for _, advice := range limits.advice(oneOffLimits) {
+			a.warn(advice)
+		}
 		return nil
 	})
+}
+
+// fileRows names a run's first files, each with its size or its problem.
+func fileRows(files []record.OutputFile) (rows [][]string) {
+	const most = 10
+	for _, file := range files[:min(len(files), most)] {
+		if file.Problem != "" {
+			rows = append(rows, []string{"not kept", file.Path + ": " + file.Problem})
+		} else {
+			rows = append(rows, []string{"kept", file.Path + " (" + byteSize(file.Size) + ")"})
+		}
+	}
+	if len(files) > most {
+		rows = append(rows, []string{"", fmt.Sprintf("and %d more files", len(files)-most)})
+	}
+	return rows
 }

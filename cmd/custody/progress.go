@@ -9,6 +9,8 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
+
+	"github.com/custody/custody/capture"
 )
 
 // monitor shows a run on stderr: a bar with an estimate on a terminal, and plain lines otherwise.
@@ -74,3 +76,8 @@ func (m *monitor) close() {
 		m.bars = nil
 	}
 }
+
+// withoutProgress leaves the terminal to a command's own output.
+type withoutProgress struct{ capture.Monitor }
+
+func (withoutProgress) Progress(int, int) {}

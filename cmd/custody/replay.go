@@ -16,7 +16,8 @@ func (a *app) replayCommand() *cobra.Command {
 		Use:   "replay TARGET --out DIR",
 		Short: "Verify a trial, then write its output files again, byte for byte",
 		Long: `Verify a trial, by its folder or ID, or a bundle, and write its files from the record:
-each case's as ROLE/CASE/PATH, tools' versions, or an audit's reports. Nothing runs.`,
+each case's as ROLE/CASE/PATH, tools' versions, or an audit's reports. Streams too long for
+a row, and what an interrupted run had printed, go under _streams. Nothing runs.`,
 		Example: "  custody replay t1 --out replayed",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -30,21 +31,37 @@ each case's as ROLE/CASE/PATH, tools' versions, or an audit's reports. Nothing r
 			if err != nil {
 				return err
 			}
-			if len(verified.Outputs) == 0 && !verified.MayHoldFiles() {
-				return fmt.Errorf("%s verifies, and holds no output files; `custody show --rows` prints its records", args[0])
-			}
-			if err := a.writeOutputs(out, verified.Outputs); err != nil {
+			if err := a.replay(verified, args[0], out); err != nil {
 				return err
-			}
-			count, err := verified.WriteFiles(out)
-			if err != nil {
-				return err
-			} else if count > 0 {
-				a.say("wrote the cases' %d output files under %s", count, filepath.Join(out, "ROLE", "CASE"))
 			}
 			return a.printResult(verified.Result)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `DIR` to write to")
 	return cmd
+}
+
+func (a *app) replay(verified *evidence.Verified, target, out string) error {
+	if len(verified.Outputs) > 0 {
+		if err := a.writeOutputs(out, verified.Outputs); err != nil {
+			return err
+		}
+	}
+	written, err := verified.WriteFiles(out)
+	if err != nil {
+		return err
+	}
+	if len(verified.Outputs) == 0 && written == (evidence.WrittenFiles{}) {
+		return fmt.Errorf("%s verifies, and holds no output files; `custody show --rows` prints its records", target)
+	}
+	if written.Files > 0 {
+		a.say("wrote the cases' %d output files under %s", written.Files, filepath.Join(out, "ROLE", "CASE"))
+	}
+	if written.Streams > 0 {
+		a.say("wrote %d long or interrupted streams under %s", written.Streams, filepath.Join(out, "_streams"))
+	}
+	if written.DigestOnly > 0 {
+		a.warn(fmt.Sprintf("%d files or streams were kept only by their digests, so they cannot be written", written.DigestOnly))
+	}
+	return nil
 }

@@ -113,7 +113,7 @@ recipe may be left out with --continue-from, or with the --trial of one that has
 
 After --, a command needs no recipe. It runs once, in a copy of this folder, with
 the programs in /usr and without your network, environment or standard input.
-Of the files that it writes, those that --output names are kept for "custody replay".`,
+What it prints is shown as it comes, and the files that it writes are kept for "custody replay".`,
 		Example: `  custody run checked-add
   custody run juliet-uint32-add-v1 --trial t1 --image gcc --source juliet=$JULIET_DIR
   custody run --continue-from t1 --trial t2
@@ -131,8 +131,8 @@ Of the files that it writes, those that --output names are kept for "custody rep
 				oneOff.Argv = args
 				a.warnUnlikeShell(args, f.image)
 				recipe, err = oneOff.Recipe()
-			case oneOff.Outputs != nil || oneOff.Timeout != "" || oneOff.Memory != "":
-				err = usageError(cmd, errors.New("--output, --timeout and --memory go with -- COMMAND; a recipe states its own"))
+			case oneOff.Outputs != nil || oneOff.Timeout != "" || oneOff.Memory != "" || oneOff.Scratch != "":
+				err = usageError(cmd, errors.New("--output, --timeout, --memory and --scratch go with -- COMMAND; a recipe states its own"))
 			case len(args) > 1:
 				err = usageError(cmd, errors.New("give one recipe, or put -- before a command"))
 			default:
@@ -141,14 +141,19 @@ Of the files that it writes, those that --output names are kept for "custody rep
 			if err != nil {
 				return err
 			}
+			live, watched := a.newLiveOutput(), oneOff.Argv != nil && !a.json
 			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
+				if watched {
+					opts.Live, opts.Monitor = live.show, withoutProgress{opts.Monitor}
+					defer live.end()
+				}
 				if cluster.on == "slurm" {
 					opts.Mode = capture.Delegate(a.onSlurm(&cluster, cmd.Flags(), opts))
 				}
 				return f.run(ctx, a, recipe, opts)
 			})
-			if err == nil && oneOff.Argv != nil && !a.json {
-				err = a.printStreams(result)
+			if err == nil && watched {
+				err = a.printOutcome(result, live)
 			}
 			if err != nil {
 				return err
@@ -164,8 +169,9 @@ Of the files that it writes, those that --output names are kept for "custody rep
 	f.addExecution(flags)
 	f.addModels(flags)
 	cluster.add(flags)
-	flags.StringArrayVar(&oneOff.Outputs, "output", nil, "keep this `FILE` that the command writes")
+	flags.StringArrayVar(&oneOff.Outputs, "output", nil, "fail unless the command writes this `FILE`, folder or glob")
 	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h)")
 	flags.StringVar(&oneOff.Memory, "memory", "", "the `SIZE` of memory that the command may use (default 8GiB)")
+	flags.StringVar(&oneOff.Scratch, "scratch", "", "the `SIZE` of the folder's copy and all that the command writes (default 4GiB)")
 	return cmd
 }

@@ -71,7 +71,11 @@ func (a *app) streamRows(verified *evidence.Verified, format string) error {
 
 func (a *app) show(verified *evidence.Verified) error {
 	a.printIdentity(verified.Result)
-	if err := a.printRows(verified); err != nil {
+	now := activityOf(verified.Result)
+	if err := a.printRows(verified, now != nil); err != nil {
+		return err
+	}
+	if err := a.printUnfinished(verified.Result, now); err != nil {
 		return err
 	}
 	a.printMetrics(verified.Summary.Metrics, true)
@@ -82,7 +86,9 @@ func (a *app) show(verified *evidence.Verified) error {
 	for _, intervention := range verified.Summary.Interventions {
 		a.printf("  %s: %s\n", intervention.Name, intervention.Detail)
 	}
-	a.printGaps(verified.Result)
+	if now == nil {
+		a.printGaps(verified.Result)
+	}
 	return nil
 }
 
@@ -103,13 +109,18 @@ func (a *app) printOutputs(outputs map[string][]byte) {
 }
 
 // printRows prints all of a small trial, and of a large one the first rows that did not pass.
-func (a *app) printRows(verified *evidence.Verified) error {
+func (a *app) printRows(verified *evidence.Verified, running bool) error {
 	total := verified.Summary.Verdicts.Count
 	table := [][]string{nil, {"CASE", "ROLE", "STATUS", "CLASS", "TIME", "OUTPUT"}}
 	var blocker *record.Observation
 	var failure *evidence.Row
+	limits := limitsHit{}
 	err := verified.Rows(func(row *evidence.Row) error {
 		blocker = cmp.Or(blocker, row.BlockedBy())
+		if running && row.Status == check.Interrupted {
+			row.Status, row.Reason = "not yet recorded", ""
+		}
+		limits.add(row)
 		if failure == nil && row.Expected != nil && (row.Status == check.AssertionFailed || row.Status == check.TestError) {
 			failure = row
 		}
@@ -127,9 +138,12 @@ func (a *app) printRows(verified *evidence.Verified) error {
 	if total > shownRows {
 		a.printf("\n%d of %d rows are shown, none that passed; --rows prints all.\n", len(table)-2, total)
 	}
+	for _, advice := range limits.advice(recipeLimits) {
+		a.printf("\n%s.\n", advice)
+	}
 	if blocker != nil {
 		a.printf("\nThe first %s that failed was %s (%s):\n", blocker.Kind, strings.TrimSpace(blocker.Role+" "+blocker.Name), cmp.Or(blocker.Note, blocker.End))
-		a.printIndented(clip(string(blocker.Stdout+blocker.Stderr), 2000))
+		a.printIndented(clip(evidence.Excerpt(blocker, record.Stdout, 8000)+evidence.Excerpt(blocker, record.Stderr, 8000), 2000))
 	}
 	if failure != nil {
 		return a.printFailure(failure)
@@ -157,6 +171,11 @@ func (a *app) printFailure(row *evidence.Row) error {
 			table = append(table, []string{"  " + part.name, clipMiddle(string(text), 300)})
 		}
 	}
+	for _, file := range row.Files {
+		if row.Reason == record.FilePrefix+file.Path && file.Problem != "" {
+			table = append(table, []string{"  file", file.Path + ": " + file.Problem})
+		}
+	}
 	if len(table) > 0 {
 		a.printf("\nThe first failure is %s on %s:\n", row.Role, row.Case)
 		a.table(table)
@@ -177,7 +196,7 @@ func tableRow(row *evidence.Row) []string {
 	if row.ElapsedNS != nil {
 		elapsed = time.Duration(*row.ElapsedNS).Round(100 * time.Microsecond).String()
 	}
-	stdout, stderr := row.Streams()
-	output := clip(strings.TrimSuffix(cmp.Or(stdout, stderr, row.Note), "\n"), 40)
+	start := func(stream string) string { return evidence.Excerpt(row.Observation(), stream, 200) }
+	output := clip(strings.TrimSuffix(cmp.Or(start(record.Stdout), start(record.Stderr), row.Note), "\n"), 40)
 	return []string{row.Case, row.Role, status, row.Class, elapsed, clip(safe(output), 40)} // spelling bytes out widens them
 }

@@ -24,6 +24,7 @@ type summary struct {
 	Labels        []string              `json:"labels"`
 	Interventions []record.Intervention `json:"interventions"`
 	Unobserved    []string              `json:"unobserved"`
+	Running       *activity             `json:"running,omitzero"`
 }
 
 func summarize(r *replay.Result) summary {
@@ -31,7 +32,7 @@ func summarize(r *replay.Result) summary {
 	s := summary{
 		Status: r.Trial.Status(), Trial: header.Trial, Recipe: header.Recipe, Path: r.Dir, Plan: header.Plan,
 		ContinuedFrom: header.ContinuedFrom, ExecutedUnits: r.Executed, Metrics: r.Summary.Metrics,
-		Labels: r.Summary.Labels, Interventions: r.Summary.Interventions, Unobserved: evidence.Gaps(r),
+		Labels: r.Summary.Labels, Interventions: r.Summary.Interventions, Unobserved: evidence.Gaps(r), Running: activityOf(r),
 	}
 	if r.Trial.Receipt != nil {
 		s.Receipt = &r.Trial.ReceiptDigest
@@ -79,7 +80,11 @@ func (a *app) printResult(r *replay.Result) error {
 
 func (a *app) printIdentity(r *replay.Result) {
 	header := r.Trial.Header
-	rows := [][]string{{"trial", header.Trial + " of " + header.Recipe + ": " + r.Trial.Status()}, {"path", r.Dir}, {"plan", string(header.Plan)}}
+	status := r.Trial.Status()
+	if now := activityOf(r); now != nil {
+		status = now.String()
+	}
+	rows := [][]string{{"trial", header.Trial + " of " + header.Recipe + ": " + status}, {"path", r.Dir}, {"plan", string(header.Plan)}}
 	if r.Trial.Receipt != nil {
 		rows = append(rows, []string{"receipt", string(r.Trial.ReceiptDigest)})
 	}

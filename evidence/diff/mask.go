@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-json-experiment/json"
@@ -36,7 +37,9 @@ type masks struct {
 	// measures are the metrics that either recipe declares, and patterns goes with them.
 	measures []check.Measure
 	patterns []*regexp.Regexp
-	used     map[string]bool
+	// mu guards used, since the two sides of a difference are read at once.
+	mu   sync.Mutex
+	used map[string]bool
 }
 
 func masksOf(trials ...*evidence.Verified) (*masks, error) {
@@ -96,6 +99,8 @@ func (m *masks) copy(w io.Writer, row *evidence.Row, source string, content io.R
 
 func (m *masks) note(name, before, after string) string {
 	if before != after {
+		m.mu.Lock()
+		defer m.mu.Unlock()
 		m.used[name] = true
 	}
 	return after

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -24,24 +23,17 @@ const (
 	grades
 )
 
-// part is one piece of a row, and the grade of a change to it that is not noise.
-type part struct {
-	name, text string
-	grade      grade
-	// steady is the text with what varies masked.
-	steady string
-}
-
 // identical is the quick test that spares most rows their digests.
 func identical(a, b *evidence.Row) bool {
 	same := func(x, y *int64) bool { return x == y || (x != nil && y != nil && *x == *y) }
-	outA, errA := a.Streams()
-	outB, errB := b.Streams()
+	sameStream := func(stream string) bool {
+		return a.Observation().Size(stream) == b.Observation().Size(stream) && exactly(a, stream) == exactly(b, stream)
+	}
 	return a.Role == b.Role && a.Case == b.Case && a.Status == b.Status && a.Reason == b.Reason && a.Class == b.Class &&
-		same(a.ExitCode, b.ExitCode) && same(a.Signal, b.Signal) && outA == outB && errA == errB && slices.Equal(a.Files, b.Files)
+		same(a.ExitCode, b.ExitCode) && same(a.Signal, b.Signal) && sameStream(record.Stdout) && sameStream(record.Stderr) && slices.Equal(a.Files, b.Files)
 }
 
-func (r *reader) partsOf(row *evidence.Row) []part {
+func (r *reader) partsOf(row, partner *evidence.Row) []part {
 	judged, end := row.Status, ""
 	if row.Reason != "" {
 		judged += " (" + row.Reason + ")"
@@ -54,23 +46,12 @@ func (r *reader) partsOf(row *evidence.Row) []part {
 	} else if row.Signal != nil {
 		end = fmt.Sprint("signal ", *row.Signal)
 	}
-	stdout, stderr := row.Streams()
-	masked := func(name, source, text string, g grade) part {
-		var steady strings.Builder
-		r.err = cmp.Or(r.err, r.masks.copy(&steady, row, source, strings.NewReader(text)))
-		return part{name, text, g, steady.String()}
-	}
 	parts := []part{
-		{"verdict", judged, verdict, judged}, {"end", end, output, end},
-		masked("stdout", record.Stdout, stdout, output), masked("stderr", record.Stderr, stderr, diagnostics),
+		{name: "verdict", grade: verdict, exact: judged}, {name: "end", grade: output, exact: end},
+		r.contentPart("stdout", record.Stdout, output, row, partner), r.contentPart("stderr", record.Stderr, diagnostics, row, partner),
 	}
 	for _, file := range row.Files {
-		content := "(" + file.Problem + ")"
-		if file.Problem == "" {
-			data, err := r.trial.Trial.Blob(ledger.Digest(file.Digest))
-			content, r.err = string(data), cmp.Or(r.err, err)
-		}
-		parts = append(parts, masked("file "+file.Path, record.FilePrefix+file.Path, content, output))
+		parts = append(parts, r.contentPart("file "+file.Path, record.FilePrefix+file.Path, output, row, partner))
 	}
 	return parts
 }
@@ -78,14 +59,14 @@ func (r *reader) partsOf(row *evidence.Row) []part {
 // digests stands for a row: one for the parts of each grade with their noise masked, and one for all as they are.
 type digests [grades][12]byte
 
-func digestsOf(parts []part) (d digests) {
-	extend := func(g grade, name, text string) {
-		sum := sha256.Sum256(slices.Concat(d[g][:], []byte(name), []byte{0}, []byte(text)))
-		copy(d[g][:], sum[:])
-	}
+func (r *reader) digestsOf(parts []part) (d digests) {
 	for _, p := range parts {
-		extend(p.grade, p.name, p.at(p.grade))
-		extend(noise, p.name, p.text)
+		for _, g := range [...]grade{p.grade, noise} {
+			own, err := p.sum(g)
+			sum := sha256.Sum256(slices.Concat(d[g][:], own[:], []byte(p.name)))
+			copy(d[g][:], sum[:])
+			r.err = cmp.Or(r.err, err)
+		}
 	}
 	return d
 }
@@ -98,32 +79,29 @@ func (d digests) against(other digests) (g grade) {
 	return g
 }
 
-// at is the part's text as it is compared at a grade.
-func (p part) at(g grade) string {
-	if g == noise {
-		return p.text
-	}
-	return p.steady
-}
-
 // firstChange shows the first part of the grade that differs. A row that one trial lacks has no parts there.
-func firstChange(sides [2][]part, g grade) Change {
-	var texts [2]map[string]string
-	for i, parts := range sides {
-		texts[i] = map[string]string{}
-		for _, p := range parts {
-			if p.grade == g || g == noise {
-				texts[i][p.name] = p.at(g)
-			}
+func firstChange(sides [2][]part, g grade) (Change, error) {
+	byName := map[string][2]*part{}
+	for side, parts := range sides {
+		for i := range parts {
+			pair := byName[parts[i].name]
+			pair[side] = &parts[i]
+			byName[parts[i].name] = pair
 		}
 	}
 	for _, p := range slices.Concat(sides[0], sides[1]) {
-		if a, b := texts[0][p.name], texts[1][p.name]; a != b {
-			a, b = excerpts(a, b)
-			return Change{p.name, a, b}
+		pair, untried := byName[p.name]
+		delete(byName, p.name)
+		if !untried || p.grade != g && g != noise || pair[0] != nil && pair[1] != nil && pair[0].exact == pair[1].exact {
+			continue
+		}
+		texts, err := aroundDifference(pair, g)
+		if err != nil || texts[0] != texts[1] {
+			a, b := excerpts(texts[0], texts[1])
+			return Change{p.name, a, b}, err
 		}
 	}
-	return Change{Name: "the list of files"}
+	return Change{Name: "the list of files"}, nil
 }
 
 // excerpts shortens two long texts to the place where they first part.

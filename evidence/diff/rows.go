@@ -86,7 +86,7 @@ type join struct {
 	sides [2]*reader
 }
 
-func (d *Diff) compareRows(a, b *evidence.Verified, masks *masks, limit int) error {
+func (d *Diff) compareRows(a, b *evidence.Verified, masks *masks, limit int) (err error) {
 	j := &join{Rows: &d.Rows, limit: limit, sides: [2]*reader{{trial: a, elapsed: &d.A.ElapsedNS}, {trial: b, elapsed: &d.B.ElapsedNS}}}
 	for _, r := range j.sides {
 		r.masks, r.waiting, r.wanted = masks, map[rowKey][]waiting{}, map[int]*RowChange{}
@@ -98,7 +98,9 @@ func (d *Diff) compareRows(a, b *evidence.Verified, masks *masks, limit int) err
 	}
 	for _, changes := range []RowChanges{j.Verdict, j.OnlyA, j.OnlyB, j.Output, j.Stderr, j.Noise} {
 		for _, change := range changes.First {
-			change.Change = firstChange(change.parts, change.grade)
+			if change.Change, err = firstChange(change.parts, change.grade); err != nil {
+				return err
+			}
 		}
 	}
 	return errors.Join(j.sides[0].err, j.sides[1].err)
@@ -124,18 +126,22 @@ func (j *join) stream() {
 			j.Identical++
 			continue
 		}
-		j.arrive(0, position, a)
-		j.arrive(1, position, b)
+		var partners [2]*evidence.Row
+		if moreA && moreB && keyOf(a) == keyOf(b) && j.sides[0].waiting[keyOf(a)] == nil && j.sides[1].waiting[keyOf(a)] == nil {
+			partners = [2]*evidence.Row{b, a}
+		}
+		j.arrive(0, position, a, partners[0])
+		j.arrive(1, position, b, partners[1])
 	}
 }
 
-// arrive compares a row with its partner, or has it wait for one.
-func (j *join) arrive(side, position int, row *evidence.Row) {
+// arrive compares a row with its partner, or has it wait for one. The partner is given if it is known already.
+func (j *join) arrive(side, position int, row, partner *evidence.Row) {
 	if row == nil {
 		return
 	}
 	own, other, key := j.sides[side], j.sides[1-side], keyOf(row)
-	arrived := waiting{position, digestsOf(own.partsOf(row))}
+	arrived := waiting{position, own.digestsOf(own.partsOf(row, partner))}
 	queue := other.waiting[key]
 	if len(queue) == 0 {
 		own.waiting[key] = append(own.waiting[key], arrived)
@@ -179,7 +185,7 @@ func (j *join) fetchWanted(side int) {
 	}
 	r.rows(func(row *evidence.Row) bool {
 		if change := r.wanted[position]; change != nil {
-			change.Role, change.Case, change.parts[side] = row.Role, row.Case, r.partsOf(row)
+			change.Role, change.Case, change.parts[side] = row.Role, row.Case, r.partsOf(row, nil)
 			delete(r.wanted, position)
 		}
 		position++

@@ -73,7 +73,7 @@ type loader struct {
 type writer struct {
 	run   int32
 	name  string
-	files []record.OutputFile
+	files *record.Observation
 }
 
 func newLoader(d *demand) *loader {
@@ -130,7 +130,9 @@ func (l *loader) addRow(row *replay.Row) error {
 		return nil
 	}
 	if len(o.Files) > 0 && (l.records.wanted || l.samples.wanted) {
-		l.written = append(l.written, writer{run, row.Role + " on " + row.Case, slices.Clone(o.Files)})
+		files := *o
+		files.Stdout, files.Stderr, files.Model = "", "", nil
+		l.written = append(l.written, writer{run, row.Role + " on " + row.Case, &files})
 	}
 	if l.records.wanted {
 		return l.addRecords(run, stdoutOf(row), printedRecords)
@@ -143,7 +145,7 @@ func (l *loader) addRest(result *replay.Result) error {
 	l.runs.addColumnsOf(result)
 	l.addFindings(result)
 	for _, w := range l.written {
-		files := filesOf(w, result)
+		files := filesOf(w)
 		for _, file := range files {
 			if err := l.addFile(w.run, file, files); err != nil {
 				return err

@@ -1,13 +1,11 @@
 package query
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/custody/custody/evidence/query/internal/engine"
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -21,20 +19,19 @@ type output struct {
 
 func stdoutOf(row *replay.Row) output {
 	return output{"stdout", row.Role + " on " + row.Case, func() (io.ReadCloser, error) {
-		return io.NopCloser(strings.NewReader(string(row.Observation.Stdout))), nil
+		return row.Observation.Open(record.Stdout)
 	}}
 }
 
 // filesOf leaves out the files that the run was meant to write and did not, which its verdict tells of.
-func filesOf(w writer, result *replay.Result) []output {
+func filesOf(w writer) []output {
 	var files []output
-	for _, file := range w.files {
+	for _, file := range w.files.Files {
 		if file.Problem != "" {
 			continue
 		}
 		files = append(files, output{file.Path, w.name, func() (io.ReadCloser, error) {
-			data, err := result.Trial.Blob(ledger.Digest(file.Digest))
-			return io.NopCloser(bytes.NewReader(data)), err
+			return w.files.Open(record.FilePrefix + file.Path)
 		}})
 	}
 	return files

@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -33,7 +31,6 @@ const (
 // data turns rows into the page's data blocks. Each chunk of rows gives two: an
 // index, which the table loads whole, and details, which wait until a row is opened.
 type data struct {
-	blob   func(ledger.Digest) ([]byte, error)
 	blocks []template.HTML
 
 	index   [][]any
@@ -51,25 +48,25 @@ type chunk struct {
 }
 
 type shownRun struct {
-	ExitCode  *int64              `json:"exit_code,omitzero"`
-	Signal    *int64              `json:"signal,omitzero"`
-	Started   *string             `json:"started,omitzero"`
-	CPUNS     *int64              `json:"cpu_ns,omitzero"`
-	PeakBytes *int64              `json:"peak_bytes,omitzero"`
-	Stdout    record.Bytes        `json:"stdout"`
-	Stderr    record.Bytes        `json:"stderr"`
-	Note      string              `json:"note,omitzero"`
-	Proposed  bool                `json:"proposed,omitzero"`
-	Files     []record.OutputFile `json:"files,omitzero"`
-	Model     *record.ModelCalls  `json:"model,omitzero"`
+	ExitCode  *int64             `json:"exit_code,omitzero"`
+	Signal    *int64             `json:"signal,omitzero"`
+	Started   *string            `json:"started,omitzero"`
+	CPUNS     *int64             `json:"cpu_ns,omitzero"`
+	PeakBytes *int64             `json:"peak_bytes,omitzero"`
+	Stdout    any                `json:"stdout"`
+	Stderr    any                `json:"stderr"`
+	Note      string             `json:"note,omitzero"`
+	Proposed  bool               `json:"proposed,omitzero"`
+	Files     []shownFile        `json:"files,omitzero"`
+	Model     *record.ModelCalls `json:"model,omitzero"`
 }
 
-func newData(blob func(ledger.Digest) ([]byte, error)) *data {
-	return &data{blob: blob, positions: map[string]int{}, zip: gzip.NewWriter(io.Discard)}
+func newData() *data {
+	return &data{positions: map[string]int{}, zip: gzip.NewWriter(io.Discard)}
 }
 
 func (d *data) add(row *evidence.Row) error {
-	shown, err := d.recordOf(row)
+	shown, err := recordOf(row)
 	if err != nil {
 		return err
 	}
@@ -79,7 +76,7 @@ func (d *data) add(row *evidence.Row) error {
 			return fmt.Errorf("case %q: %w", row.Case, err)
 		}
 	}
-	name, severity, gist := row.Case, "", cmp.Or(string(shown.Stdout), string(shown.Stderr), row.Note)
+	name, severity, gist := row.Case, "", gistOf(row)
 	if f := findingOf(row); f != nil {
 		name, severity, gist = fmt.Sprintf("%s:%d", f.File, f.Line), f.Severity, f.Message
 	}
@@ -89,25 +86,6 @@ func (d *data) add(row *evidence.Row) error {
 		return nil
 	}
 	return d.flush()
-}
-
-func (d *data) recordOf(row *evidence.Row) (*shownRun, error) {
-	stdout, stderr := row.Streams()
-	r := &shownRun{
-		ExitCode: row.ExitCode, Signal: row.Signal, Started: row.Started, CPUNS: row.CPUNS, PeakBytes: row.PeakBytes,
-		Stdout: record.Bytes(stdout), Stderr: record.Bytes(stderr), Note: row.Note, Proposed: row.Proposed, Model: row.Model,
-	}
-	for _, file := range row.Files {
-		if file.Problem == "" {
-			content, err := d.blob(ledger.Digest(file.Digest))
-			if err != nil {
-				return nil, err
-			}
-			file.Data = record.Bytes(content)
-		}
-		r.Files = append(r.Files, file)
-	}
-	return r, nil
 }
 
 func (d *data) store(value any) (int, error) {
@@ -137,10 +115,7 @@ func cutLongTexts(encoded []byte) ([]byte, error) {
 		within, read := decoder.StackIndex(decoder.StackDepth())
 		if isName := within == '{' && read%2 == 1; token.Kind() == '"' && !isName && len(token.String()) > maxTextBytes {
 			text := token.String()
-			err = json.MarshalEncode(encoder, struct {
-				Cut    string `json:"cut"`
-				Length int    `json:"length"`
-			}{strings.ToValidUTF8(text[:maxTextBytes], ""), len(text)})
+			err = json.MarshalEncode(encoder, cutText{strings.ToValidUTF8(text[:maxTextBytes], ""), int64(len(text))})
 		} else {
 			err = encoder.WriteToken(token)
 		}

@@ -45,7 +45,7 @@ func Write(w io.Writer, v *evidence.Verified) error {
 }
 
 func write(w io.Writer, v *evidence.Verified, rows func(func(*evidence.Row) error) error) error {
-	data, counts := newData(v.Trial.Blob), newCounts()
+	data, counts := newData(), newCounts()
 	err := rows(func(row *evidence.Row) error {
 		counts.add(row)
 		return data.add(row)

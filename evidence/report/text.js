@@ -49,7 +49,7 @@ function spell(character) {
 function text(value) {
   const { string, whole } = read(value);
   const nodes = string.split(unseen).map((part, i) => (i % 2 ? el("span.escape", Array.from(part, spell).join("")) : part));
-  return [nodes, whole && el("span.unseen", ` … cut here; custody show --rows prints all, about ${number(whole)} bytes`)];
+  return [nodes, whole && el("span.unseen", ` … cut here; custody show --rows or custody replay gives all, about ${number(whole)} bytes`)];
 }
 
 const badge = (name) => name && el("span.badge", { "data-tone": toneOf(name), title: outcomes.get(name)?.meaning }, text(words(name)));

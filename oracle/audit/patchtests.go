@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -22,7 +23,7 @@ const (
 // testPatch runs both sets of tests on both trees. The regression tests run
 // before the patch too, which shows if it has made any of them skip or vanish.
 func (a *audit) testPatch(patch Patch, result PatchResult) (PatchResult, error) {
-	work := &replay.Work{Runtime: PatchRuntime, Inputs: []string{Unpatched, patch.Input}, LoadFiles: true}
+	work := &replay.Work{Runtime: PatchRuntime, Inputs: []string{Unpatched, patch.Input}}
 	env := map[string]string{"PYTHONDONTWRITEBYTECODE": "1"}
 	if _, given := a.world.Plan().Inputs[TestPackages]; given {
 		work.Inputs, env["PYTHONPATH"] = append(work.Inputs, TestPackages), "/inputs/"+TestPackages
@@ -115,7 +116,8 @@ func readTestRun(o *record.Observation, lost string) testRun {
 		return testRun{broken: message}
 	}
 	var root testSuite
-	if xml.Unmarshal([]byte(o.Files[0].Data), &root) != nil {
+	report, _ := o.Head(record.FilePrefix+reportFile, ledger.MaxBlobBytes) // one that cannot be read is no report
+	if xml.Unmarshal([]byte(report), &root) != nil {
 		return testRun{broken: fmt.Sprintf("it exited with %d and left no JUnit report%s", *o.ExitCode, lastWords(o))}
 	}
 	run := testRun{exit: *o.ExitCode}

@@ -19,9 +19,9 @@ func Exact(e *record.Expect, o *record.Observation) Verdict {
 		return Verdict{Status: TestError, Reason: "signal"}
 	case *o.ExitCode != e.Exit && !slices.Contains(e.OtherExits, *o.ExitCode):
 		return Verdict{Status: TestError, Reason: "exit_code"}
-	case e.Stdout != nil && *e.Stdout != o.Stdout:
+	case e.Stdout != nil && !o.Is(record.Stdout, *e.Stdout):
 		return Verdict{Status: AssertionFailed, Reason: "stdout"}
-	case e.Stderr != nil && *e.Stderr != o.Stderr:
+	case e.Stderr != nil && !o.Is(record.Stderr, *e.Stderr):
 		return Verdict{Status: AssertionFailed, Reason: "stderr"}
 	}
 	return Verdict{Status: Passed}

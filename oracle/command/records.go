@@ -37,10 +37,12 @@ func keepRecords(w *replay.World, spec *Spec) error {
 		if o == nil {
 			return nil
 		}
+		stdout, errOut := o.Head(record.Stdout, maxRecordedBytes+1)
+		stderr, errErr := o.Head(record.Stderr, maxRecordedBytes+1) // some tools print their version there
 		if !o.Succeeded() {
-			w.Unobserved(o.Name, fmt.Sprintf("its command failed (%s): %+.200q", o.End, o.Note+string(o.Stderr)))
+			w.Unobserved(o.Name, fmt.Sprintf("its command failed (%s): %+.200q", o.End, o.Note+stderr))
 		}
-		return keep(o.Name, []byte(o.Stdout+o.Stderr)) // some tools print their version on stderr
+		return errors.Join(errOut, errErr, keep(o.Name, []byte(stdout+stderr)))
 	})
 	return err
 }

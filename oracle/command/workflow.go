@@ -60,7 +60,7 @@ func (u unit) name() string {
 func (u unit) work(w *replay.World, table *replay.Table) *replay.Work {
 	role, round := &u.spec.Roles[u.role], u.spec.rounds()[u.round]
 	work := role.Sees.work(w, u.spec.Runtime)
-	work.Table, work.LoadFiles = table, true
+	work.Table = table
 	work.Scope.Parts, work.Scope.Basis = u.batch.Parts, u.batch.basis(u.spec.Measures)
 	work.Transient = !w.ShowsDetail()
 	var needs []string
@@ -149,9 +149,6 @@ func show(w *replay.World, c *record.Case, o *record.Observation, blocked any) *
 	shown := &replay.Run{Observation: o, Expected: c.Expect, Detail: blocked}
 	if len(c.Checks) > 0 {
 		shown.Expected = expectation{c.Expect, c.Checks}
-	}
-	for i := 0; o != nil && i < len(o.Files); i++ {
-		o.Files[i].Data = "" // a row names its files by digest
 	}
 	return shown
 }

@@ -84,7 +84,7 @@ func PoolExpectations(pool []string) ([]record.Expect, error) {
 }
 
 func (s *PairSpec) observe(w *replay.World, role PairRole, expected []record.Expect) ([]check.Judged, error) {
-	work := &replay.Work{Runtime: s.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs)), Steps: slices.Clone(role.Steps)}
+	work := &replay.Work{Runtime: s.Runtime, Inputs: slices.Sorted(maps.Keys(w.Plan().Inputs)), Steps: slices.Clone(role.Steps), WholeStreams: true}
 	work.Scope.Tools = slices.Sorted(maps.Keys(w.Plan().Runtimes[s.Runtime].Tools))
 	var needs []string
 	for _, step := range role.Steps {

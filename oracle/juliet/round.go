@@ -89,7 +89,7 @@ func (a *attempt) play(unit string, last bool) error {
 			r.separate(i, Good)
 		}
 	}
-	work := &replay.Work{Runtime: a.bench.runtime, Inputs: a.bench.Inputs, Steps: r.steps}
+	work := &replay.Work{Runtime: a.bench.runtime, Inputs: a.bench.Inputs, Steps: r.steps, WholeStreams: true}
 	work.Scope = replay.Scope{Tools: a.bench.Tools, Parts: a.batch.Parts, Basis: map[string]string{"detection": fmt.Sprint(a.bench.Detection)}}
 	err := check.Observe(a.world, unit, work, r.slot, func(i int, o *record.Observation) error {
 		r.visitors[i](o)

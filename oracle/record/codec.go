@@ -77,6 +77,8 @@ func parseObservation[T string | []byte](line T, o *Observation, known *pointees
 	o.PeakBytes = c.number(`,"peak_bytes":`, &known.numbers[4])
 	o.Stdout = c.bytes(`,"stdout":`)
 	o.Stderr = c.bytes(`,"stderr":`)
+	o.StdoutBlob = c.blob(`,"stdout_blob":`)
+	o.StderrBlob = c.blob(`,"stderr_blob":`)
 	o.Note = c.optionalText(`,"note":`)
 	o.Masked = c.skip(`,"masked":true`)
 	if c.skip(`,"files":[`) {
@@ -100,8 +102,22 @@ func (c *cursor[T]) outputFile() (file OutputFile) {
 		c.ok = c.ok && file.Data != ""
 	}
 	file.Digest = c.optionalText(`,"digest":`)
+	if c.skip(`,"size":`) {
+		file.Size = c.integer("")
+		c.ok = c.ok && file.Size != 0
+	}
+	file.DigestOnly = c.skip(`,"digest_only":true`)
 	c.need("}")
 	return file
+}
+
+func (c *cursor[T]) blob(key string) *Blob {
+	if !c.skip(key) {
+		return nil
+	}
+	blob := &Blob{Digest: c.text(`{"digest":`), Size: c.integer(`,"size":`), DigestOnly: c.skip(`,"digest_only":true`)}
+	c.need("}")
+	return blob
 }
 
 func (c *cursor[T]) modelCalls() *ModelCalls {

@@ -24,7 +24,7 @@ func TestAnyBytesRoundTrip(t *testing.T) {
 		if err := got.ParseJSON(want.AppendJSON(nil)); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(want, &got); diff != "" {
+		if diff := cmp.Diff(want, &got, cmp.AllowUnexported(got)); diff != "" {
 			t.Fatal(diff)
 		}
 	})

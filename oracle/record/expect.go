@@ -1,11 +1,5 @@
 package record
 
-import (
-	"errors"
-	"io"
-	"strings"
-)
-
 // The sources that a check or a measure reads. A path or a name follows the last two.
 const (
 	Stdout       = "stdout"
@@ -32,22 +26,6 @@ type Check struct {
 	Max Number `json:"max,omitzero"`
 }
 
-// Text returns a source's content, if the observation has it.
-func (o *Observation) Text(source string) (string, bool) {
-	switch source {
-	case Stdout:
-		return string(o.Stdout), true
-	case Stderr:
-		return string(o.Stderr), true
-	}
-	for _, file := range o.Files {
-		if FilePrefix+file.Path == source {
-			return string(file.Data), file.Problem == ""
-		}
-	}
-	return "", false
-}
-
 // Expect is what a case must do. A nil stream may hold anything.
 type Expect struct {
 	Exit int64 `json:"exit,omitzero"`
@@ -62,19 +40,4 @@ type Expect struct {
 type Tolerance struct {
 	Absolute Number `json:"absolute,omitzero"`
 	Relative Number `json:"relative,omitzero"`
-}
-
-// ErrDigestOnly says that a stream or a file was kept only by its digest.
-var ErrDigestOnly = errors.New("it was kept only by its digest")
-
-// ErrAbsent says that an observation has no such file.
-var ErrAbsent = errors.New("the run left no such file")
-
-// Open streams a source's content: Stdout, Stderr, or FilePrefix and a path.
-func (o *Observation) Open(source string) (io.ReadCloser, error) {
-	text, present := o.Text(source)
-	if !present {
-		return nil, ErrAbsent
-	}
-	return io.NopCloser(strings.NewReader(text)), nil
 }

@@ -38,17 +38,22 @@ type Observation struct {
 	CPUNS     *int64  `json:"cpu_ns"`
 	PeakBytes *int64  `json:"peak_bytes"`
 
-	Stdout Bytes `json:"stdout"`
-	Stderr Bytes `json:"stderr"`
+	// A stream that has a blob is empty here. Open reads either.
+	Stdout     Bytes `json:"stdout"`
+	Stderr     Bytes `json:"stderr"`
+	StdoutBlob *Blob `json:"stdout_blob,omitzero" since:"2"`
+	StderrBlob *Blob `json:"stderr_blob,omitzero" since:"2"`
 
 	// Note is the observer's own word on the step, never the subject's.
 	Note string `json:"note,omitzero"`
 	// Masked says that secrets were replaced in the streams or files before they were stored.
 	Masked bool `json:"masked,omitzero"`
-	// Files are the declared output files, in the order declared.
+	// Files are the declared output files: in version 1 as declared, and later by path.
 	Files []OutputFile `json:"files,omitzero"`
 	// Model holds the calls of a step that was given a model.
 	Model *ModelCalls `json:"model,omitzero"`
+
+	store Store
 }
 
 // OutputFile is a file that a step declared as output.
@@ -56,9 +61,14 @@ type OutputFile struct {
 	Path string `json:"path"`
 	// Problem says why there is no content: missing, not a regular file, too large.
 	Problem string `json:"problem,omitzero"`
-	// Data travels from the observer; a packet holds Digest, which names a blob.
+	// Data is the content of a small file, in version 2. Otherwise Digest names a blob.
 	Data   Bytes  `json:"data,omitzero"`
 	Digest string `json:"digest,omitzero"`
+	Size   int64  `json:"size,omitzero" since:"2"`
+	// DigestOnly says that the content was not kept.
+	DigestOnly bool `json:"digest_only,omitzero" since:"2"`
+	// Uncompared says that the plan leaves the content out of comparisons. It is not stored.
+	Uncompared bool `json:"-"`
 }
 
 // Succeeded reports whether the process ended by itself with exit code 0.
@@ -81,7 +91,7 @@ func (o *Observation) Consistent() error {
 		ok = o.ExitCode == nil && o.Signal != nil
 	case EndTimeout, EndCPUTime, EndOutputLimit, EndMemoryLimit, EndProcessLimit, EndScratchLimit, EndStartFailed:
 	case EndSkipped:
-		ok = o.ExitCode == nil && o.Signal == nil && o.Started == nil && o.ElapsedNS == nil && o.Stdout == "" && o.Stderr == ""
+		ok = o.ExitCode == nil && o.Signal == nil && o.Started == nil && o.ElapsedNS == nil && o.Size(Stdout) == 0 && o.Size(Stderr) == 0
 	default:
 		return fmt.Errorf("unknown end %.80q", o.End)
 	}

@@ -36,7 +36,9 @@ type Step struct {
 	// Dir replaces the folder in which the process starts.
 	Dir string `json:"dir,omitzero"`
 	// Outputs are files to collect, relative to that folder, once all the step's processes are dead.
+	// From version 2 each may also be a folder or a glob; see Covers.
 	Outputs []string `json:"outputs,omitzero"`
+	Keep    Keep     `json:"keep,omitzero" since:"2"`
 	// TimeoutNS replaces the limit for this kind of step.
 	TimeoutNS int64 `json:"timeout_ns,omitzero"`
 	// FixedAddresses turns address randomisation off. Where the machine refuses, the observation's note says so.
@@ -53,7 +55,17 @@ type Step struct {
 	Unless string `json:"unless,omitzero"`
 }
 
+// Keep says how a step's streams and files are kept, where that is not simply whole.
+type Keep struct {
+	// DigestOnly lists the sources whose content is not stored. A file's may be any output.
+	DigestOnly []string `json:"digest_only,omitzero"`
+	// Uncompared lists the outputs whose content no comparison of trials reads.
+	Uncompared []string `json:"uncompared,omitzero"`
+	// Written collects, beside the outputs, every file that the step writes in its folder.
+	Written bool `json:"written,omitzero"`
+}
+
 // SucceededIn reports whether o lets the steps that need s run.
 func (s *Step) SucceededIn(o *Observation) bool {
-	return o.Succeeded() && (s.Want == nil || *s.Want == string(o.Stdout))
+	return o.Succeeded() && (s.Want == nil || o.StdoutBlob == nil && *s.Want == string(o.Stdout))
 }

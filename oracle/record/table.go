@@ -17,6 +17,7 @@ type Case struct {
 	StdinFile string `json:"stdin_file,omitzero"`
 	// Outputs are collected after those of the step that the case completes.
 	Outputs []string `json:"outputs,omitempty"`
+	Keep    Keep     `json:"keep,omitzero" since:"2"`
 
 	Expect Expect  `json:"expect,omitzero"`
 	Checks []Check `json:"checks,omitempty"`

@@ -27,6 +27,8 @@ type results struct {
 	// superseded counts by role the rows that no longer count.
 	superseded  map[string]int
 	generations int
+
+	digestOnly, uncompared map[string]bool
 }
 
 func newResults() results {
@@ -34,6 +36,7 @@ func newResults() results {
 	return results{
 		digester: digester, buffer: bufio.NewWriterSize(digester.Hash(), 32<<10),
 		metrics: record.Metrics{}, outputs: map[string][]byte{}, superseded: map[string]int{},
+		digestOnly: map[string]bool{}, uncompared: map[string]bool{},
 	}
 }
 

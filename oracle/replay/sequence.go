@@ -3,7 +3,6 @@ package replay
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/custody/custody/oracle/record"
 )
@@ -17,6 +16,8 @@ type Sequence struct {
 	outputLimit int64
 	version     record.Version
 	next        int
+	// keep is that of the step last admitted.
+	keep record.Keep
 	// succeeded holds the outcome of each fact and build so far.
 	succeeded map[string]bool
 }
@@ -35,11 +36,9 @@ func (s *Sequence) Admit(o *record.Observation) error {
 		return errors.New("is an observation that no step asked for")
 	}
 	step, c := s.work.at(s.next)
-	name, outputs := step.Name, step.Outputs
+	name := step.Name
 	if c != nil {
-		if name = c.Name; len(c.Outputs) > 0 {
-			outputs = slices.Concat(outputs, c.Outputs)
-		}
+		name = c.Name
 	}
 	if o.Kind != step.Kind || o.Role != step.Role || o.Name != name {
 		return fmt.Errorf("is not the observation of %s %q", step.Kind, name)
@@ -57,20 +56,32 @@ func (s *Sequence) Admit(o *record.Observation) error {
 	if (o.Model != nil) != (step.Relay && record.Executed(o)) {
 		return fmt.Errorf("%s %q must have a record of model calls exactly if it was given a model", step.Kind, name)
 	}
-	if !record.Executed(o) {
-		outputs = nil
-	}
-	if !slices.EqualFunc(o.Files, outputs, func(file record.OutputFile, path string) bool { return file.Path == path }) {
-		return fmt.Errorf("%s %q holds other output files than it declares", step.Kind, name)
-	}
-	if longest := int64(max(len(o.Stdout), len(o.Stderr))); longest > maxStreamBytes {
-		return fmt.Errorf("%s %q has a stream that is longer than the limit of %d MiB", o.Kind, o.Name, maxStreamBytes>>20)
-	} else if !o.Masked && longest > s.outputLimit {
-		return fmt.Errorf("%s %q printed more than the plan's output limit lets custody keep", o.Kind, o.Name)
+	if err := s.admitOutputs(o, step, c); err != nil {
+		return fmt.Errorf("%s %q %w", step.Kind, name, err)
 	}
 	if step.Kind != record.KindCase {
 		s.succeeded[name] = step.SucceededIn(o)
 	}
 	s.next++
 	return o.Consistent()
+}
+
+func (s *Sequence) admitOutputs(o *record.Observation, step *record.Step, c *record.Case) error {
+	var outputs []string
+	s.keep = record.Keep{}
+	if record.Executed(o) {
+		outputs, s.keep = keeping(step, c)
+	}
+	switch {
+	case max(len(o.Stdout), len(o.Stderr)) > maxStreamBytes:
+		return fmt.Errorf("has a stream that is longer than the limit of %d MiB", maxStreamBytes>>20)
+	case !o.Masked && max(o.Size(record.Stdout), o.Size(record.Stderr)) > s.outputLimit:
+		return errors.New("printed more than the plan's output limit lets custody keep")
+	case s.version == record.V1:
+		return admitOutputsV1(o, outputs)
+	}
+	if err := admitStreams(o, s.keep); err != nil {
+		return err
+	}
+	return admitFiles(o, outputs, s.keep, s.outputLimit)
 }

@@ -27,6 +27,8 @@ type Result struct {
 	Tags []string
 	// Generations counts the trials that this one follows, by reuse or retry.
 	Generations int
+	// DigestOnly lists the sources that some run kept only by digest, and NotCompared the outputs that comparisons leave out.
+	DigestOnly, NotCompared []string
 	// Dir is the trial's folder and Executed the units performed; Run sets them.
 	Dir      string
 	Executed int
@@ -110,7 +112,9 @@ func (w *World) Conclude(workflow Workflow) (*Result, error) {
 		return nil, err
 	}
 	s.addLabels(w.plan)
-	return &Result{Trial: w.trial, Plan: w.plan, Summary: s, Outputs: r.outputs, Value: r.value, Measures: r.measures, Tags: r.tags, Generations: r.generations}, nil
+	result := &Result{Trial: w.trial, Plan: w.plan, Summary: s, Outputs: r.outputs, Value: r.value, Measures: r.measures, Tags: r.tags, Generations: r.generations}
+	result.DigestOnly, result.NotCompared = slices.Sorted(maps.Keys(r.digestOnly)), slices.Sorted(maps.Keys(r.uncompared))
+	return result, nil
 }
 
 func (w *World) countUnits(s *Summary) error {

@@ -33,8 +33,8 @@ type Work struct {
 	// Unit is the unit's full name, which Observe sets.
 	Unit string `json:"-"`
 
-	// LoadFiles has Observe give each output file its Data.
-	LoadFiles bool `json:"-"`
+	// WholeStreams has Observe put even a stream that is a blob into Stdout or Stderr. The plan must allow no more than 32 MiB.
+	WholeStreams bool `json:"-"`
 	// Transient says that Observe's visitor keeps no observation, so that their memory can be used again.
 	Transient bool `json:"-"`
 }
@@ -96,7 +96,8 @@ func (k *Work) Step(i int) record.Step {
 		return step
 	}
 	step.Name, step.Stdin, step.Argv = c.Name, c.Stdin, slices.Concat(template.Argv, c.Args)
-	step.StdinFile, step.Outputs = c.StdinFile, slices.Concat(template.Outputs, c.Outputs)
+	step.StdinFile = c.StdinFile
+	step.Outputs, step.Keep = keeping(template, c)
 	if len(c.Env) > 0 {
 		step.Env = map[string]string{}
 		maps.Copy(step.Env, template.Env)
@@ -107,7 +108,7 @@ func (k *Work) Step(i int) record.Step {
 
 // Observe asks for work to be run, and calls visit once for each step, in
 // order. The observation is nil for a step that has no record, and then the
-// trial is incomplete. Output files are blobs of the outcome.
+// trial is incomplete. Observation.Open reads its streams and files.
 func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.Observation) error) (Outcome, error) {
 	unit, err := w.complete(unit, work)
 	if err != nil {
@@ -116,6 +117,7 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.
 	work.Unit = unit
 	sequence := NewSequence(w.plan, work)
 	var parser *record.Parser
+	var store *blobStore
 	outcome, err := w.do(Effect{Unit: unit, Kind: RunEffect(w.plan), Request: work}, func(packet *Outcome, line []byte) error {
 		if parser == nil || !work.Transient {
 			parser = new(record.Parser)
@@ -130,9 +132,18 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.
 		if err := sequence.Admit(o); err != nil {
 			return err
 		}
-		if err := work.resolveFiles(o, packet); err != nil {
+		if store == nil {
+			store = &blobStore{Unit: packet.unit}
+		}
+		if err := store.resolve(o, sequence.version); err != nil {
 			return err
 		}
+		if work.WholeStreams {
+			if err := loadStreams(o); err != nil {
+				return err
+			}
+		}
+		w.noteReduced(sequence.keep)
 		w.countModelCalls(o.Model)
 		return visit(sequence.next-1, o)
 	})
@@ -152,22 +163,4 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.
 		err = visit(next, nil)
 	}
 	return outcome, err
-}
-
-// resolveFiles requires each output file to be one of the packet's blobs, or to say why it is not.
-func (k *Work) resolveFiles(o *record.Observation, packet *Outcome) error {
-	for i, file := range o.Files {
-		sum := ledger.Digest(file.Digest)
-		if file.Data != "" || (file.Problem == "") != slices.Contains(packet.unit.Packet.Blobs, sum) {
-			return fmt.Errorf("its output file %.80q is not one of the packet's blobs", file.Path)
-		}
-		if k.LoadFiles && file.Problem == "" {
-			data, err := packet.unit.Blob(sum)
-			if err != nil {
-				return err
-			}
-			o.Files[i].Data = record.Bytes(data)
-		}
-	}
-	return nil
 }

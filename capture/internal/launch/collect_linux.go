@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/custody/custody/capture/internal/relay"
+	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -25,8 +26,14 @@ type collector struct {
 	callbacks sync.WaitGroup
 }
 
+// maxLineV2 is the most that a record may take. A line of version 2 has short streams, and only the names of files.
+const maxLineV2 = 64 << 20
+
 // maxLine bounds the longest line that an honest observer can write for this unit.
-func (c *collector) maxLine(outputBytes int64) int {
+func (c *collector) maxLine(outputBytes int64, version record.Version) int {
+	if version != record.V1 {
+		return maxLineV2
+	}
 	const escaped, fields = 6, 4096 // \u0000 is the longest spelling of a byte
 	var longest int64
 	outputBytes = min(outputBytes, math.MaxInt32)
@@ -47,13 +54,16 @@ func (c *collector) maxLine(outputBytes int64) int {
 	return int(min(escaped*longest+relay.MaxFrameBytes+fields, math.MaxInt))
 }
 
-func (c *collector) take(line []byte, link *relay.Link) error {
+func (c *collector) take(line []byte, talk *conversation) error {
 	if c.next == len(c.unit.Steps) {
 		return errors.New("the observer wrote more records than the unit has steps")
 	}
 	step := &c.unit.Steps[c.next]
+	if len(line) > 0 && line[0] == observer.ContentMark && c.unit.Content != nil {
+		return c.takeContent(line, talk)
+	}
 	if step.Relay && !bytes.HasPrefix(line, []byte{'{'}) {
-		return c.takeFrame(line, link)
+		return c.takeFrame(line, talk.link)
 	}
 	var seen record.Observation
 	if err := seen.ParseJSON(line); err != nil {
@@ -65,6 +75,17 @@ func (c *collector) take(line []byte, link *relay.Link) error {
 	c.endRelay()
 	c.next++
 	return c.emit(&seen, line[:0])
+}
+
+func (c *collector) takeContent(line []byte, talk *conversation) error {
+	source, size, err := observer.ParseContent(line)
+	if err != nil {
+		return fmt.Errorf("from the observer: %w", err)
+	}
+	return talk.lines.bytes(size, func(piece []byte) error {
+		talk.grace.Add(int64(observer.Grace(len(piece))))
+		return c.unit.Content(c.next, source, piece)
+	})
 }
 
 func (c *collector) takeFrame(line []byte, link *relay.Link) error {

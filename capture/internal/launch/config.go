@@ -49,6 +49,9 @@ type Unit struct {
 	// with Relay set. The connection is closed when it returns, and reads end once
 	// the step has. A step's observation is emitted after all its calls have returned.
 	Relay func(step int, conn net.Conn)
+	// Content, from version 2, takes the next bytes of a source that the step's observation
+	// will not hold, and must not keep them. No source says that the step has been running a while.
+	Content func(step int, source string, content []byte) error
 }
 
 // Emit takes a step's observation. Until it returns it may use room, which held

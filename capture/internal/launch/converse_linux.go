@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -25,8 +26,16 @@ const (
 	stopAllowance = 10 * time.Second
 )
 
-// lineHandler takes a line of the observer's output. It may answer through the link.
-type lineHandler func(line []byte, link *relay.Link) error
+// lineHandler takes a line of the observer's output.
+type lineHandler func(line []byte, talk *conversation) error
+
+// conversation is what a lineHandler may do beside reading its line.
+type conversation struct {
+	link  *relay.Link
+	lines *lineReader
+	// grace is what has been added to the unit's deadline, in nanoseconds.
+	grace atomic.Int64
+}
 
 // converse gives a job to the observer in a new container, and returns when that is gone.
 func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *observer.Job, maxLine int, take lineHandler) (err error) {
@@ -37,9 +46,12 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 	deadline := time.Duration(job.Limits.UnitTimeoutNS)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	talk := new(conversation)
 	go func() {
-		if overdue(ctx, time.After(deadline)) {
-			cancel(fmt.Errorf("the unit passed its deadline of %s", deadline))
+		for wait := deadline; overdue(ctx, time.After(wait)); {
+			if wait = time.Duration(talk.grace.Swap(0)); wait == 0 {
+				cancel(observer.DeadlineError(deadline))
+			}
 		}
 	}()
 	absolute := map[string]string{}
@@ -57,7 +69,7 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 	if err != nil {
 		return fmt.Errorf("commands, environments and paths must be UTF-8: %w", err)
 	}
-	return c.run(ctx, append(request, '\n'), maxLine, deadline/2, take)
+	return c.run(ctx, append(request, '\n'), maxLine, deadline/2, talk, take)
 }
 
 // overdue waits for the deadline, and only then begins the allowance. So a producer
@@ -77,7 +89,7 @@ func overdue(ctx context.Context, deadline <-chan time.Time) bool {
 }
 
 // run lets long lines wait for their turn only while patience lasts: waiting must not cost the unit its deadline.
-func (c *container) run(ctx context.Context, request []byte, maxLine int, patience time.Duration, take lineHandler) error {
+func (c *container) run(ctx context.Context, request []byte, maxLine int, patience time.Duration, talk *conversation, take lineHandler) error {
 	var complaint excerpt
 	c.command.Stderr, c.command.WaitDelay = &complaint, stopAllowance
 	input, inputErr := c.command.StdinPipe()
@@ -98,12 +110,12 @@ func (c *container) run(ctx context.Context, request []byte, maxLine int, patien
 	_, _ = input.Write(request)
 	patient, hurry := context.WithTimeout(ctx, patience)
 	defer hurry()
-	link := relay.NewLink(input)
-	err := newLineReader(output, maxLine, patient.Done()).each(func(line []byte) error {
+	talk.link, talk.lines = relay.NewLink(input), newLineReader(output, maxLine, patient.Done())
+	err := talk.lines.each(func(line []byte) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		return take(line, link)
+		return take(line, talk)
 	})
 	if err != nil {
 		abandon(err)

@@ -32,7 +32,7 @@ func (l *Launcher) probe(ctx context.Context) ([]ledger.Guard, error) {
 	}
 	var found map[string]string
 	err = l.converse(ctx, map[string]string{"probe": input}, job, relay.MaxFrameBytes,
-		func(line []byte, _ *relay.Link) error { return json.Unmarshal(line, &found) })
+		func(line []byte, _ *conversation) error { return json.Unmarshal(line, &found) })
 	if err != nil {
 		return nil, err
 	}

@@ -131,7 +131,7 @@ func (l *Launcher) Run(ctx context.Context, u Unit, emit Emit) error {
 	defer around.report(u.Conditions)
 	c := &collector{unit: &u, emit: around.counting(emit)}
 	defer c.endRelay()
-	if err := l.converse(ctx, u.Inputs, job, c.maxLine(l.limits.OutputBytes), c.take); err != nil {
+	if err := l.converse(ctx, u.Inputs, job, c.maxLine(l.limits.OutputBytes, l.version), c.take); err != nil {
 		return err
 	}
 	if c.next < len(u.Steps) {

@@ -60,6 +60,23 @@ func (r *lineReader) each(take func(line []byte) error) error {
 	}
 }
 
+// bytes gives take the next size bytes, in pieces and at least once.
+func (r *lineReader) bytes(size int, take func([]byte) error) error {
+	for {
+		if _, err := r.input.Peek(min(size, 1)); err != nil {
+			return nil // the observer has died, and how it did says why
+		}
+		piece, _ := r.input.Peek(min(size, r.input.Buffered()))
+		if err := take(piece); err != nil {
+			return err
+		}
+		_, _ = r.input.Discard(len(piece)) // they are buffered
+		if size -= len(piece); size == 0 {
+			return nil
+		}
+	}
+}
+
 // gather reads the rest of a line that the buffer cannot hold.
 func (r *lineReader) gather(part []byte) ([]byte, error) {
 	size := 0

@@ -3,7 +3,6 @@ package command
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -12,11 +11,7 @@ import (
 	"github.com/custody/custody/recipes/internal/planner"
 )
 
-const (
-	maxCases = 10_000_000
-	// maxOutputFiles leaves room in a receipt for the units' own files.
-	maxOutputFiles = 100_000
-)
+const maxCases = 10_000_000
 
 // allCases visits the recipe's cases. They are made anew for each pass, and never all held.
 func (p *drafter) allCases(visit func(planned) error) error {
@@ -81,31 +76,15 @@ func (p *drafter) checkUnits(batches int) error {
 // survey checks every case before any is stored, and counts them.
 func (p *drafter) survey() (int, error) {
 	var names []planner.NameSum
-	outputs, files, runs := map[string]bool{}, 0, len(p.spec.Roles)
-	if len(p.spec.Rounds) > 0 {
-		runs = 0
-		for _, round := range p.spec.Rounds {
-			runs += (round.Warmups + round.Repetitions) * len(p.spec.Roles)
-		}
-	}
 	err := p.allCases(func(c planned) error {
 		if names = append(names, planner.SumName(c.variants[0].Name)); len(names) > maxCases {
 			return fmt.Errorf("more than the limit of %d cases; split the recipe", maxCases)
-		}
-		if files += runs * len(c.variants[0].Outputs); files > maxOutputFiles {
-			return fmt.Errorf("more than the limit of %d output files in all; print the results instead, or split the recipe", maxOutputFiles)
-		}
-		for _, variant := range c.variants {
-			for _, output := range variant.Outputs {
-				outputs[output] = true
-			}
 		}
 		return nil
 	})
 	if err != nil {
 		return 0, err
 	}
-	p.removeStale(slices.Sorted(maps.Keys(outputs)))
 	return len(names), p.refuseTwins(names)
 }
 

@@ -44,7 +44,11 @@ func (p *drafter) readInput(name string) (*record.Bytes, error) {
 	if err != nil {
 		return nil, err
 	}
-	if limit := cmp.Or(p.recipe.Limits.Output.Bytes, capture.DefaultLimits().OutputBytes); entry.Size > limit {
+	const maxExpectedBytes = 15 << 20 // it is held in the plan, and in memory
+	if entry.Size > maxExpectedBytes {
+		return nil, fmt.Errorf("%s has %d bytes, and an expected text may have 15 MiB; expect a file's sha256 instead", name, entry.Size)
+	}
+	if limit := p.recipe.Limits.Output.Bytes; limit > 0 && entry.Size > limit {
 		return nil, fmt.Errorf("%s has %d bytes, and limits.output allows a case only %d", name, entry.Size, limit)
 	}
 	data, err := os.ReadFile(filepath.Join(capture.Staged(p.Draft.Plan.Inputs[input], p.Cache), filepath.FromSlash(string(entry.Path))))

@@ -44,8 +44,6 @@ type drafter struct {
 	manifests map[string]record.Manifest
 	spec      judge.Spec
 	load      planner.Load
-	// copies goes with the spec's roles: the input that each works in a copy of, or "".
-	copies []string
 	// variants goes with the spec's tables.
 	variants []variant
 	// programs goes with the spec's roles, and recorders are the programs of its records.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/recipes/internal/planner"
@@ -78,7 +77,7 @@ func (p *drafter) addRole(r *role, v *values) error {
 	p.programs = append(p.programs, slices.Clone(p.load.Programs[before:]))
 	p.builds = p.builds || len(planned.Setup)+len(planned.Build) > 0
 	p.Draft.Plan.CallsModels = p.Draft.Plan.CallsModels || r.Model
-	p.spec.Roles, p.copies = append(p.spec.Roles, planned), append(p.copies, copied)
+	p.spec.Roles = append(p.spec.Roles, planned)
 	return nil
 }
 
@@ -103,21 +102,4 @@ func (p *drafter) placeRole(planned *judge.Role, copied string) error {
 	// Keeping the times spares make from building what merely was copied earlier.
 	planned.Setup = [][]string{{"cp", "-RPp", "/inputs/" + copied + "/.", planned.Dir}, {"chmod", "-R", "u+w", planned.Dir}}
 	return nil
-}
-
-// removeStale keeps a file that a copied input brought along from passing for a case's output.
-func (p *drafter) removeStale(outputs []string) {
-	for i, copied := range p.copies {
-		role, remove := &p.spec.Roles[i], []string{"rm", "-f", "--"}
-		for _, output := range outputs {
-			if _, stale := capture.FindEntry(p.manifests[copied], output); stale {
-				remove = append(remove, role.Dir+"/"+output)
-			}
-		}
-		if len(remove) > 3 {
-			role.Setup = append(role.Setup, remove)
-			p.load.Programs = append(p.load.Programs, remove[0])
-			p.programs[i] = append(p.programs[i], remove[0])
-		}
-	}
 }

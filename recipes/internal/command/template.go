@@ -32,7 +32,8 @@ type template struct {
 	Stdin     *string            `toml:"stdin"`
 	StdinFile *string            `toml:"stdin_file"`
 	Env       map[string]string  `toml:"env"`
-	Outputs   []string           `toml:"outputs"`
+	Outputs   []any              `toml:"outputs"`
+	Keep      keeping            `toml:"keep"`
 	Expect    expectation        `toml:"expect"`
 	Tags      map[string]literal `toml:"tags"`
 }
@@ -124,8 +125,9 @@ func (p *drafter) fillCase(t *template, v *values, fallback string) (planned, er
 	v.ignored = t.Ignore
 	c := &record.Case{
 		Name: t.fillName(v, fallback), Args: t.fillArgs(v), Env: t.fillEnv(v),
-		Stdin: record.Bytes(v.text("stdin", t.Stdin)), Outputs: v.fillList(t.Outputs),
+		Stdin: record.Bytes(v.text("stdin", t.Stdin)),
 	}
+	t.fillOutputs(v, c)
 	if name := v.text("stdin_file", t.StdinFile); name != "" {
 		input, entry, err := p.inputFile(name)
 		if err != nil {
@@ -202,27 +204,4 @@ func (t *template) fillEnv(v *values) map[string]string {
 		return own
 	}
 	return env
-}
-
-// declareOutputs has every file that a check or a metric reads collected.
-func (p *drafter) declareOutputs(c *record.Case) error {
-	declare := func(source string) {
-		if name, isFile := strings.CutPrefix(source, record.FilePrefix); isFile {
-			c.Outputs = append(c.Outputs, name)
-		}
-	}
-	for _, check := range c.Checks {
-		declare(check.Of)
-	}
-	for _, measure := range p.spec.Measures {
-		declare(measure.From)
-	}
-	for i, name := range c.Outputs {
-		if c.Outputs[i] = path.Clean(name); !filepath.IsLocal(name) || c.Outputs[i] == "." || strings.ContainsAny(name, "\x00*") {
-			return fmt.Errorf(`the output %.80q must be one file's path inside the folder where the case starts, like "out/result.csv"`, name)
-		}
-	}
-	slices.Sort(c.Outputs)
-	c.Outputs = slices.Compact(c.Outputs)
-	return nil
 }

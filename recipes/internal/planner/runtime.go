@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -52,8 +53,8 @@ type Load struct {
 }
 
 const (
-	maxOutputBytes = 15 << 20 // two streams, which JSON can double, fit in one record
-	maxTime        = 365 * 24 * time.Hour
+	maxSmallOutputBytes = 15 << 20 // the judges of small programs read a stream whole
+	maxTime             = 365 * 24 * time.Hour
 )
 
 var guards = []string{
@@ -113,6 +114,7 @@ func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 		// Enough for a test suite, a JVM with a thread for each core, or a training script.
 		usual.TimeoutNS, usual.BuildTimeoutNS = int64(time.Hour), int64(time.Hour)
 		usual.MemoryBytes, usual.Processes = 8<<30, 4096
+		usual.OutputBytes, usual.ScratchBytes = 4<<30, 4<<30
 	}
 	limits := record.Limits{
 		TimeoutNS:      cmp.Or(l.Timeout.Nanoseconds(), usual.TimeoutNS),
@@ -137,7 +139,8 @@ func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 		key, message string
 	}{
 		{max(l.Timeout.Duration, l.CPUTime.Duration, l.BuildTimeout.Duration, l.UnitTimeout.Duration) > maxTime, "limits", "a time limit may be at most a year"},
-		{limits.OutputBytes > maxOutputBytes, "limits.output", "output may be at most 15MiB"},
+		{load.Small && limits.OutputBytes > maxSmallOutputBytes, "limits.output", "output may be at most 15MiB in a recipe of this kind"},
+		{max(limits.OutputBytes, limits.ScratchBytes) > ledger.MaxOutputBytes, "limits", "output and scratch may be at most 4TiB"},
 		{limits.MemoryBytes < 4<<20, "limits.memory", `memory must be at least "4MiB"; a bare number counts bytes`},
 		{limits.ScratchBytes < 64<<10, "limits.scratch", `scratch must be at least "64KiB"; a bare number counts bytes`},
 		{limits.Processes < 1 || limits.Processes > 1<<20, "limits.processes", "processes must be from 1 to 1048576"},

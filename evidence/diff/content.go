@@ -1,0 +1,117 @@
+package diff
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/custody/custody/evidence"
+)
+
+// part is one piece of a row, and the grade of a change to it that is not noise.
+// It may be gigabytes long, so it is read only as a stream.
+type part struct {
+	name  string
+	grade grade
+	// exact is the text or, if that is a blob, its size and digest.
+	exact string
+	// write gives the content, with what varies masked or not. Without it, exact is all that is compared.
+	write func(w io.Writer, masked bool) error
+}
+
+// exactly stands for a source as it was recorded, and reads nothing.
+func exactly(row *evidence.Row, source string) string {
+	if file := row.Observation().File(source); file != nil {
+		switch {
+		case file.Problem != "":
+			return "(" + file.Problem + ")"
+		case file.Uncompared:
+			return "(not compared)"
+		}
+		return describe(file.Size, file.Digest)
+	}
+	text, blob, _ := row.Observation().Locate(source)
+	if blob != nil {
+		return describe(blob.Size, blob.Digest)
+	}
+	return string(text)
+}
+
+func describe(size int64, digest string) string { return fmt.Sprintf("(%d bytes, %s)", size, digest) }
+
+// contentPart is a stream or a file. One that the row's partner has too, byte for byte, need not be masked.
+func (r *reader) contentPart(name, source string, g grade, row, partner *evidence.Row) part {
+	p := part{name: name, grade: g, exact: exactly(row, source)}
+	_, blob, absent := row.Observation().Locate(source)
+	file := row.Observation().File(source)
+	switch {
+	case absent != nil, blob != nil && blob.DigestOnly, file != nil && file.Uncompared:
+	case blob != nil && partner != nil && exactly(partner, source) == p.exact:
+	default:
+		p.write = func(w io.Writer, masked bool) error {
+			content, err := row.Open(source)
+			if err != nil {
+				return err
+			}
+			defer content.Close()
+			if masked {
+				return r.masks.copy(w, row, source, content)
+			}
+			_, err = io.Copy(w, content)
+			return err
+		}
+	}
+	return p
+}
+
+// writeAt writes the part as it is compared at a grade.
+func (p *part) writeAt(w io.Writer, g grade) error {
+	if p.write == nil {
+		_, err := io.WriteString(w, p.exact)
+		return err
+	}
+	return p.write(w, g != noise)
+}
+
+// sum stands for the part at a grade.
+func (p *part) sum(g grade) (sum [sha256.Size]byte, err error) {
+	if g == noise {
+		return sha256.Sum256([]byte(p.exact)), nil
+	}
+	hash := sha256.New()
+	err = p.writeAt(hash, g)
+	return [sha256.Size]byte(hash.Sum(nil)), err
+}
+
+// aroundDifference reads two parts side by side, and returns the text around the first byte in which they differ.
+func aroundDifference(parts [2]*part, g grade) (texts [2]string, err error) {
+	const piece, context = 64 << 10, 256
+	var readers [2]*io.PipeReader
+	done := make(chan struct{}, len(parts))
+	for i, p := range parts {
+		reader, writer := io.Pipe()
+		readers[i] = reader
+		go func() {
+			writer.CloseWithError(cmp.Or(p, new(part)).writeAt(writer, g))
+			done <- struct{}{}
+		}()
+		defer func() { <-done }()
+		defer reader.Close()
+	}
+	next := func(i int, size int64) string {
+		data, readErr := io.ReadAll(io.LimitReader(readers[i], size))
+		err = errors.Join(err, readErr)
+		return string(data)
+	}
+	for before := ""; ; {
+		a, b := next(0, piece), next(1, piece)
+		if a != b || a == "" || err != nil {
+			a, b = before+a+next(0, context), before+b+next(1, context)
+			return [2]string{a, b}, err
+		}
+		before += a
+		before = before[max(len(before)-context, 0):]
+	}
+}

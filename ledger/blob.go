@@ -1,0 +1,124 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/opencontainers/go-digest"
+)
+
+// BlobWriter takes content of any size as it comes. It ends with Keep or Discard.
+type BlobWriter struct {
+	packet   *PacketWriter
+	file     *os.File
+	digester digest.Digester
+	size     int64
+}
+
+// NewBlob begins a blob. A crash leaves nothing of it in the trial.
+func (w *PacketWriter) NewBlob() (*BlobWriter, error) { return w.newBlob(w.folder.tempName()) }
+
+func (w *PacketWriter) newBlob(path string) (*BlobWriter, error) {
+	b := &BlobWriter{packet: w, digester: digest.SHA256.Digester()}
+	return b, w.onDisk("write", path, func() (err error) {
+		b.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
+		return err
+	})
+}
+
+// onDisk takes a step without which the packet must not be stored.
+func (w *PacketWriter) onDisk(op, path string, do func() error) error {
+	if w.diskErr == nil {
+		w.diskErr = w.folder.disk.step(op, do, path)
+	}
+	return w.diskErr
+}
+
+func (b *BlobWriter) Write(p []byte) (n int, err error) {
+	if b.size += int64(len(p)); b.size > MaxOutputBytes {
+		return 0, fmt.Errorf("an output is %w: the limit is %d GiB", ErrTooLarge, int64(MaxOutputBytes>>30))
+	}
+	_, _ = b.digester.Hash().Write(p) // hashing cannot fail
+	if n, err = b.file.Write(p); err != nil {
+		return n, b.packet.onDisk("write", b.file.Name(), func() error { return err })
+	}
+	return n, nil
+}
+
+// Keep stores the content beside the packet, which lists it.
+func (b *BlobWriter) Keep() (Digest, error) {
+	defer b.Discard()
+	w, stored := b.packet, File{Digest: b.digester.Digest(), Size: b.size}
+	if w.waiting[stored.Digest] != "" {
+		return stored.Digest, nil
+	}
+	if len(w.blobs) >= w.room {
+		return "", fmt.Errorf("the trial's outputs are %w: the limit is %d large files; keep some by digest, or pack them", ErrTooLarge, maxKeptFiles)
+	}
+	if err := w.onDisk("sync", b.file.Name(), func() error { return errors.Join(b.file.Sync(), b.file.Close()) }); err != nil {
+		return "", err
+	}
+	stored.Path = blobPath(stored.Digest)
+	waiting := w.folder.tempName()
+	if err := w.onDisk("set aside", waiting, func() error { return os.Rename(b.file.Name(), waiting) }); err != nil {
+		return "", err
+	}
+	w.waiting[stored.Digest] = waiting
+	w.header.Blobs, w.blobs = append(w.header.Blobs, stored.Digest), append(w.blobs, stored)
+	return stored.Digest, nil
+}
+
+// placeBlobs moves the blobs into the trial just before their packet, so that an interrupted unit leaves none there.
+func (w *PacketWriter) placeBlobs() error {
+	if len(w.blobs) == 0 {
+		return nil
+	}
+	for _, blob := range w.blobs {
+		from, to := w.waiting[blob.Digest], filepath.Join(w.folder.dir, blob.Path)
+		if err := w.folder.disk.step("rename", func() error { return os.Rename(from, to) }, from, to); err != nil {
+			return err
+		}
+	}
+	return w.folder.disk.syncDir(filepath.Join(w.folder.dir, blobsDir))
+}
+
+// Discard removes what was written.
+func (b *BlobWriter) Discard() {
+	b.Abandon()
+	os.Remove(b.file.Name())
+}
+
+// Abandon leaves what was written to the end of the unit.
+func (b *BlobWriter) Abandon() { b.file.Close() }
+
+// BlobSize returns the size of a blob that the unit's packet lists.
+func (u *Unit) BlobSize(d Digest) (int64, error) {
+	if err := checkDigest(d); err != nil {
+		return 0, err
+	}
+	info, err := fs.Stat(u.fsys, blobPath(d))
+	if err != nil {
+		return 0, fmt.Errorf("is missing from %s: %w", blobPath(d), bareCause(err))
+	}
+	return info.Size(), nil
+}
+
+// OpenBlob streams a blob of any size, and fails at its end unless it has its digest.
+func (u *Unit) OpenBlob(name string) (io.ReadCloser, error) {
+	d := Digest(name)
+	if err := checkDigest(d); err != nil {
+		return nil, err
+	}
+	file, err := u.fsys.Open(blobPath(d))
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{&checkedReader{file, d.Verifier(), blobPath(d)}, file}, nil
+}
