@@ -3,6 +3,9 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gocritic, intrange, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
+    errcheck:
+      # A bufio.Writer keeps its first error for Flush, which is checked.
+      exclude-functions: ["(*bufio.Writer).Write", "(*bufio.Writer).WriteString"]
     gocritic:
       enabled-checks: [ruleguard]
       settings:
