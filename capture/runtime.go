@@ -20,6 +20,9 @@ import (
 	"github.com/custody/custody/transports/image"
 )
 
+// HostPath is where the host runtime looks for programs.
+const HostPath = observer.HostPath
+
 // Pin sets the runtime's image from "host", an imported name or a reference
 // with a digest. On the host it fingerprints the programs, which are commands
 // as steps name them. An engine may hold an image that the cache lacks.

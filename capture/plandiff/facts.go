@@ -58,6 +58,9 @@ func (f Facts) AddContext(c ledger.Context) {
 	}
 	add("arch", c.Arch)
 	add("transport", c.Transport)
+	if c.GPU != "" {
+		add("gpu", c.GPU)
+	}
 	add("observer", string(c.Observer))
 	for _, guard := range c.Guards {
 		add("guard."+guard.Name, guard.Enforced)

@@ -28,6 +28,7 @@ var measurements = []struct {
 }{
 	{"trivial", (*bench).trivial},
 	{"isolation", (*bench).isolation},
+	{"solvers", (*bench).solvers},
 	{"juliet", (*bench).julietSample},
 	{"verify", (*bench).verify},
 	{"claims", (*bench).claims},

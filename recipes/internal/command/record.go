@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/command"
-	"github.com/custody/custody/oracle/record"
 )
 
 // recording is the [record] table.
@@ -40,7 +38,7 @@ func (p *drafter) planRecords(ctx context.Context) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted.Versions)) {
 		argv := wanted.Versions[name]
-		if err := cmp.Or(ledger.CheckName("the record's name", "version-"+name+".txt"), p.addCommand(argv, nil)); err != nil {
+		if err := cmp.Or(ledger.CheckName("the record's name", "version-"+name+".txt"), p.addCommand(argv, nil, "")); err != nil {
 			return p.File.Errorf("record.versions."+name, "%w", err)
 		}
 		p.spec.Records = append(p.spec.Records, judge.Record{Name: "version-" + name, Argv: argv})
@@ -59,10 +57,9 @@ func (p *drafter) addPackageList(ctx context.Context, manager string) error {
 	if listed.Argv == nil {
 		return fmt.Errorf("unknown packages %q: choose from %s, or put your own command in versions", manager, strings.Join(slices.Sorted(maps.Keys(packageLists)), ", "))
 	}
-	image := cmp.Or(p.Image, p.recipe.Runtime.Platforms[runtime.GOARCH], p.recipe.Runtime.Image, record.Host)
-	if image != record.Host || manager == "python" {
+	if !p.OnHost(&p.recipe.Common) || manager == "python" {
 		p.spec.Records = append(p.spec.Records, listed)
-		return p.addCommand(listed.Argv, nil)
+		return p.addCommand(listed.Argv, nil, "")
 	}
 	// A system's package database is outside /usr, and so outside the host runtime.
 	list, err := exec.CommandContext(ctx, listed.Argv[0], listed.Argv[1:]...).Output()

@@ -67,7 +67,7 @@ func (p *drafter) addRole(r *role, v *values) error {
 	}
 	before := len(p.load.Programs)
 	for _, argv := range slices.Concat(planned.Setup, planned.Build, [][]string{planned.Run}) {
-		if err := p.addCommand(argv, planned.Env); err != nil {
+		if err := p.addCommand(argv, planned.Env, planned.Dir); err != nil {
 			return fmt.Errorf("role %s: %w", planned.Name, err)
 		}
 	}

@@ -28,6 +28,8 @@ type Input struct {
 	License string `toml:"license"`
 	// PerCase lets a case see, and so depend on, only those of its files that it names.
 	PerCase bool `toml:"per_case"`
+	// Mount, if "same", shows it at its own path too.
+	Mount string `toml:"mount"`
 	// Exclude holds globs of the files and folders to leave out.
 	Exclude []string `toml:"exclude"`
 	// FollowLinks pins what its links to elsewhere lead to. By default only the transport process does so.
@@ -38,6 +40,9 @@ type Input struct {
 func (p *Planner) AddInputs(ctx context.Context, c *Common) (map[string]record.Manifest, error) {
 	manifests := map[string]record.Manifest{}
 	p.inputs = c.Inputs
+	if err := p.planMounts(c); err != nil {
+		return nil, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
 		var err error
 		if manifests[name], err = p.addInput(ctx, name, c.Inputs[name]); err != nil {
@@ -48,7 +53,7 @@ func (p *Planner) AddInputs(ctx context.Context, c *Common) (map[string]record.M
 }
 
 func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.Manifest, error) {
-	about := record.Input{License: in.License, Source: in.URL}
+	about := record.Input{Mount: p.mounts[name], License: in.License, Source: in.URL}
 	pin := source.Pin{URL: in.URL, SHA256: strings.ToLower(strings.TrimPrefix(in.SHA256, "sha256:")), Size: in.Size}
 	path := p.Source(name)
 	var err error

@@ -65,6 +65,9 @@ type Planner struct {
 
 	inputs      map[string]Input
 	usedSources []string
+	// mounts holds the paths of the inputs that are seen at their own.
+	mounts          map[string]string
+	programWarnings []string
 }
 
 // Kind plans the recipes of one kind.

@@ -1,0 +1,92 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/capture"
+)
+
+// planMounts settles the paths of the inputs with mount = "same", before any
+// input is listed: a link to such a path leads into the input, and so is pinned.
+func (p *Planner) planMounts(c *Common) error {
+	p.mounts = map[string]string{}
+	if p.Links == nil {
+		p.Links = Links{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
+		if c.Inputs[name].Mount == "" {
+			continue
+		}
+		target, err := p.mountPath(c.Inputs[name])
+		if err != nil {
+			return p.File.Errorf("inputs."+name, "%w", err)
+		}
+		for other, taken := range p.mounts {
+			if Within(target, taken) || Within(taken, target) {
+				return p.File.Errorf("inputs."+name, "%s overlaps the input %s at %s; keep the outer one", target, other, taken)
+			}
+		}
+		p.mounts[name], p.Links[target] = target, Link{Target: "/inputs/" + name}
+	}
+	return nil
+}
+
+func (p *Planner) mountPath(in Input) (string, error) {
+	if in.Mount != "same" {
+		return "", errors.New(`mount can only be "same"`)
+	}
+	if in.Path == "" || p.Builtin != nil {
+		return "", errors.New(`mount = "same" needs a path`)
+	}
+	target, err := filepath.Abs(p.Path(in.Path))
+	if err != nil {
+		return "", err
+	}
+	target = filepath.ToSlash(target)
+	return target, capture.CheckMount(target)
+}
+
+var leadingLetters = regexp.MustCompile(`^[A-Za-z]+`)
+
+// mountAdvice gives the line that brings the installation of a program on this machine into the units.
+func (p *Planner) mountAdvice(program string) string {
+	prefix := path.Dir(program)
+	if base := path.Base(prefix); base == "bin" || base == "sbin" {
+		prefix = path.Dir(prefix)
+	}
+	if capture.CheckMount(prefix) != nil || isHome(prefix) {
+		prefix = program
+	}
+	line := func(folder string) string {
+		if p.File.Generated {
+			return fmt.Sprintf("add --mount %q", folder)
+		}
+		name := leadingLetters.FindString(path.Base(program))
+		if _, taken := p.inputs[name]; taken || name == "" {
+			name += "tool"
+		}
+		return fmt.Sprintf(`add to [inputs]: %s = { path = %q, mount = "same" }`, name, folder)
+	}
+	// These only choose among installations, by settings in the home folder.
+	switch {
+	case strings.HasSuffix(prefix, "pyenv/shims"):
+		return line("FOLDER") + ", with the folder that `pyenv prefix` prints"
+	case strings.HasSuffix(prefix, "/.cargo") && slices.Contains([]string{"cargo", "rustc"}, path.Base(program)):
+		return line("FOLDER") + ", with the folder that `rustc --print sysroot` prints"
+	}
+	return line(prefix)
+}
+
+// isHome also holds for ~/.local, which has much else beside programs.
+func isHome(folder string) bool {
+	home, _ := os.UserHomeDir()
+	return Within(home+"/.local", folder)
+}

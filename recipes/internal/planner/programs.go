@@ -1,0 +1,265 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/oracle/record"
+)
+
+// maxScriptBytes bounds what is read of a file to find the programs that it starts.
+const maxScriptBytes = 1 << 20
+
+// Command is a command line as a step starts it.
+type Command struct {
+	Argv []string
+	Env  map[string]string
+	// Dir is where it starts, or "" for a folder that holds no input.
+	Dir string
+}
+
+// OnHost reports whether the recipe will run on this machine's own /usr.
+func (p *Planner) OnHost(c *Common) bool {
+	return cmp.Or(p.Image, c.Runtime.Platforms[runtime.GOARCH], c.Runtime.Image, record.Host) == record.Host
+}
+
+// HostPrograms lists the host's programs that a command names: itself or, through shells, wrappers
+// and the inputs' scripts, others. It refuses a command that could not start in the host runtime.
+func (p *Planner) HostPrograms(c *Common, command Command) ([]string, error) {
+	if !p.OnHost(c) || runtime.GOOS != "linux" {
+		return nil, nil
+	}
+	s := &programSearch{Planner: p, dir: command.Dir, read: map[string]bool{}, trusting: len(c.Runtime.Tools) > 0}
+	s.env = map[string]string{"PATH": capture.HostPath, "CUSTODY_INPUTS": "/inputs", "CUSTODY_SCRATCH": "/scratch"}
+	maps.Copy(s.env, command.Env)
+	if name, inScratch := strings.CutPrefix(command.Dir, "/scratch/"); inScratch && p.Worked[name] {
+		s.copied = name
+	}
+	if err := s.command(command.Argv); err != nil {
+		return nil, err
+	}
+	return slices.Compact(slices.Sorted(slices.Values(s.found))), nil
+}
+
+// programSearch follows one command line as a unit would.
+type programSearch struct {
+	*Planner
+	env map[string]string
+	// copied is the input of which /scratch holds a copy, or "".
+	dir, copied string
+	// trusting says that the recipe lists its tools itself.
+	trusting bool
+
+	read  map[string]bool
+	found []string
+}
+
+// sighting is what a path comes to in a unit. With no field set there is nothing, or something that the unit makes.
+type sighting struct {
+	// host is a file of the host runtime, input the staged copy of an input's file, and outside a path that units cannot see.
+	host, input, outside string
+	// installed says that the input is mounted at its own path.
+	installed bool
+}
+
+func (s *programSearch) absolute(name string) string {
+	if !path.IsAbs(name) {
+		name = path.Join(cmp.Or(s.dir, "/tmp/case"), name)
+	}
+	if s.copied != "" && Within(name, "/scratch/"+s.copied) {
+		return "/inputs" + strings.TrimPrefix(name, "/scratch")
+	}
+	return name
+}
+
+func (s *programSearch) look(name string) sighting {
+	end := s.Links.Resolve(s.absolute(name))
+	if Within(end, runtimeFolders...) {
+		real, err := realPath(end)
+		switch {
+		case err != nil:
+			return sighting{}
+		case Within(real, runtimeFolders...):
+			return sighting{host: end}
+		}
+		end = s.Links.Resolve(real)
+	}
+	if _, inHome, found := strings.Cut(end, "/~/"); found {
+		home, _ := os.UserHomeDir()
+		return sighting{outside: path.Join(home, inHome)}
+	}
+	if inside, found := strings.CutPrefix(end, "/inputs/"); found {
+		input, file, _ := strings.Cut(inside, "/")
+		planned, known := s.Draft.Plan.Inputs[input]
+		if !known {
+			return sighting{}
+		}
+		return existing(sighting{input: path.Join(capture.Staged(planned, s.Cache), file), installed: planned.Mount != ""})
+	}
+	if Within(end, unitFolders...) || Within(end, "/tmp/case") {
+		return sighting{}
+	}
+	return existing(sighting{outside: end})
+}
+
+func existing(seen sighting) sighting {
+	if _, err := os.Stat(cmp.Or(seen.input, seen.outside)); err != nil {
+		return sighting{}
+	}
+	return seen
+}
+
+// locate searches the PATH for a word without a slash, and returns the path that it comes to.
+func (s *programSearch) locate(word, searchPath string) (string, sighting) {
+	if strings.Contains(word, "/") {
+		return word, s.look(word)
+	}
+	for folder := range strings.SplitSeq(searchPath, ":") {
+		candidate := path.Join(cmp.Or(folder, "."), word)
+		seen := s.look(candidate)
+		if info, err := os.Stat(cmp.Or(seen.host, seen.input)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return candidate, seen
+		}
+		if seen.outside != "" && Within(s.absolute(candidate), "/inputs") {
+			return candidate, seen
+		}
+	}
+	return word, sighting{}
+}
+
+// command notes the programs of a command that is certain to be started.
+func (s *programSearch) command(argv []string) error {
+	word := argv[0]
+	name, seen := s.locate(word, s.env["PATH"])
+	if base := s.missingBase(name); base != "" {
+		return s.unseen(word, "belongs to a virtual environment made from", base)
+	}
+	switch {
+	case seen.host != "":
+		if _, usual := s.locate(word, capture.HostPath); usual == seen && !strings.Contains(word, "/") {
+			s.found = append(s.found, word)
+		} else {
+			s.found = append(s.found, seen.host)
+		}
+		return s.arguments(argv)
+	case seen.input != "":
+		return cmp.Or(s.script(seen, false), s.arguments(argv))
+	case seen.outside == word && Within(word, "/tmp"):
+		return nil // the unit may make its own
+	case seen.outside == word:
+		return &absentError{word, s.mountAdvice(word)}
+	case seen.outside != "":
+		return s.unseen(word, "leads to", seen.outside)
+	}
+	return s.absent(word)
+}
+
+// absentError says that a program is not in the host runtime.
+type absentError struct {
+	program string
+	// advice is set if the program is elsewhere on this machine.
+	advice string
+}
+
+func (e *absentError) Error() string {
+	return fmt.Sprintf("%q is not in the host runtime, which is this machine's /usr; %s", e.program,
+		cmp.Or(e.advice, "install it there, make it an input, or use an image"))
+}
+
+// absent explains a program that is nowhere to be seen, unless a unit may make it.
+func (s *programSearch) absent(word string) error {
+	mayBeMade := func(name string) bool { return !path.IsAbs(name) || Within(name, "/scratch", "/tmp", "/inputs") }
+	if strings.Contains(word, "/") {
+		if mayBeMade(word) {
+			return nil
+		}
+		return &absentError{program: word}
+	}
+	if slices.ContainsFunc(strings.Split(s.env["PATH"], ":"), func(folder string) bool { return mayBeMade(folder) && s.look(folder).outside == "" }) {
+		return nil
+	}
+	own, err := exec.LookPath(word)
+	if err != nil {
+		return &absentError{program: word}
+	}
+	advice := fmt.Sprintf("yours is %s, so ", own)
+	switch seen := s.look(own); {
+	case seen.outside == "":
+		advice += "give that path, or put its folder on the role's PATH"
+	case s.File.Generated:
+		advice += s.mountAdvice(own)
+	default:
+		advice += s.mountAdvice(own) + ", and put its bin on the role's PATH"
+	}
+	return &absentError{word, advice}
+}
+
+// unseen refuses a program of an input that needs a file which no container shows. The process transport hides nothing.
+func (s *programSearch) unseen(word, relation, file string) error {
+	if s.Transport == "process" {
+		return nil
+	}
+	return fmt.Errorf("%s %s %s, which is not in the host runtime; %s", word, relation, file, s.mountAdvice(file))
+}
+
+// missingBase returns the Python from which a program's virtual environment was made, if units cannot see it.
+func (s *programSearch) missingBase(program string) string {
+	if !strings.Contains(program, "/") || !strings.HasPrefix(path.Base(program), "python") {
+		return ""
+	}
+	for line := range strings.Lines(head(s.look(path.Join(path.Dir(program), "../pyvenv.cfg")).input)) {
+		key, value, _ := strings.Cut(line, "=")
+		if home := strings.TrimSpace(value); strings.TrimSpace(key) == "home" && s.look(home).outside != "" {
+			return path.Join(home, "python3")
+		}
+	}
+	return ""
+}
+
+// script notes the interpreter of an input's file and, if that is a shell, the programs in it.
+// Those of an installation, such as conda's wrappers, are not the user's to explain.
+func (s *programSearch) script(seen sighting, readByShell bool) error {
+	if seen.input == "" || s.read[seen.input] {
+		return nil
+	}
+	s.read[seen.input] = true
+	text := head(seen.input)
+	first, _, _ := strings.Cut(text, "\n")
+	interpreter := strings.Fields(strings.TrimPrefix(first, "#!"))
+	if !readByShell {
+		if !strings.HasPrefix(first, "#!") || len(interpreter) == 0 {
+			return nil
+		}
+		if outside := s.look(interpreter[0]).outside; outside == interpreter[0] {
+			return s.unseen(path.Base(seen.input), "is a script for", outside)
+		}
+		// The empty word stands for the script, which is followed here.
+		if err := s.command(append(interpreter, "")); err != nil && s.Transport != "process" {
+			return fmt.Errorf("the first line of %s: %w", path.Base(seen.input), err)
+		}
+	}
+	if !seen.installed && (readByShell || slices.ContainsFunc(interpreter, isShell)) {
+		s.shell(text)
+	}
+	return nil
+}
+
+// head returns the start of a file, or nothing.
+func head(name string) string {
+	file, err := os.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, maxScriptBytes))
+	return string(data)
+}
