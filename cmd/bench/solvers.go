@@ -98,11 +98,10 @@ func (b *bench) solveWithCustody(found solutions) error {
 	if !filepath.IsAbs(result.Path) {
 		result.Path = filepath.Join(b.dir, result.Path)
 	}
-	source, err := evidence.Open(result.Path)
+	source, err := evidence.Open(result.Path, "")
 	if err != nil {
 		return err
 	}
-	defer source.Close()
 	_, err = source.Read(func(row *evidence.Row) error {
 		o := row.Observation()
 		if o.CPUNS == nil {

@@ -81,6 +81,7 @@ func TestTheHostsToolsWorkWithTheDefaults(t *testing.T) {
 	}
 	asRootAndNot(t, func(w workshop) {
 		w.passes(`role = [{ name = "r", run = ["env"] }]
+runtime.tools = ["python3", "node", "mvn", "Rscript", "make"]
 case = [
   { name = "whoami", args = ["whoami"], expect.stdout = "nobody\n" },
   { name = "python", args = ["python3", "-c", "import getpass, pwd; print(getpass.getuser(), len(pwd.getpwall()))"], expect.stdout = "nobody 2\n" },

@@ -67,7 +67,11 @@ func (p *drafter) addRole(r *role, v *values) error {
 	}
 	before := len(p.load.Programs)
 	for _, argv := range slices.Concat(planned.Setup, planned.Build, [][]string{planned.Run}) {
-		if err := p.addCommand(argv, planned.Env, planned.Dir); err != nil {
+		err := p.addCommand(argv, planned.Env, planned.Dir)
+		if err != nil && p.File.Generated {
+			return err // its user wrote no role
+		}
+		if err != nil {
 			return fmt.Errorf("role %s: %w", planned.Name, err)
 		}
 	}

@@ -47,6 +47,9 @@ func (p *Planner) HostPrograms(c *Common, command Command) ([]string, error) {
 	if err := s.command(command.Argv); err != nil {
 		return nil, err
 	}
+	if len(s.found) == 1 && awaitsProgram(command.Argv) {
+		s.warnUnknown(command.Argv[0] + " gets its program from the cases")
+	}
 	return slices.Compact(slices.Sorted(slices.Values(s.found))), nil
 }
 

@@ -80,7 +80,7 @@ func TestEveryProgramThatACommandNamesIsFound(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}
-	for _, line := range []string{`sh¦-c¦for s in tac sort; do $s; done`, `sh¦-c¦eval "$1"`, "sh¦-c", "sh¦-c¦if"} {
+	for _, line := range []string{`sh¦-c¦for s in tac sort; do $s; done`, `sh¦-c¦eval "$1"`, "sh¦-c", "timeout¦5", "sh¦-c¦if"} {
 		if got := programsOf(p, c, line); !strings.Contains(got, "list them as tools") {
 			t.Errorf("%s: no warning: %s", line, got)
 		}

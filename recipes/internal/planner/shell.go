@@ -30,6 +30,11 @@ var (
 
 func isShell(word string) bool { return slices.Contains(shells, path.Base(word)) }
 
+// awaitsProgram holds for a wrapper with no path among its arguments, which could be that of something built.
+func awaitsProgram(argv []string) bool {
+	return slices.Contains(wrappers, path.Base(argv[0])) && !strings.Contains(strings.Join(argv[1:], " "), "/")
+}
+
 // arguments notes the programs that a shell or a wrapper is told to start.
 func (s *programSearch) arguments(argv []string) error {
 	switch {
