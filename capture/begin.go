@@ -13,6 +13,7 @@ import (
 func (s *session) beginTrial(ctx context.Context, draft *Draft) error {
 	beginning := ledger.Beginning{
 		Recipe: draft.Plan.Recipe, Plan: s.plan, Blobs: draft.Plan.Blobs, ReadBlob: draft.blob, Inputs: draft.Plan.InputsDigest(),
+		Upstream: draft.Upstream,
 	}
 	if s.ContinueFrom != nil {
 		if err := s.stopContinued(ctx); err != nil {

@@ -16,6 +16,8 @@ import (
 // A planner fills it in; it is not for concurrent use.
 type Draft struct {
 	Plan record.Plan
+	// Upstream names the trial behind each input that comes from one. It is no part of the plan.
+	Upstream map[string]ledger.Reference
 
 	cache string
 	// spool holds the blobs, so that large case tables do not stay in memory.
@@ -54,7 +56,7 @@ func Redraft(from *replay.Result, cache string, sources map[string]string) (*Dra
 		}
 	}
 	d := NewDraft(cache)
-	d.Plan, d.source = *plan, from.Trial
+	d.Plan, d.source, d.Upstream = *plan, from.Trial, maps.Clone(from.Trial.Header.Upstream)
 	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
 		manifest, err := replay.ManifestOf(from.Trial, plan.Inputs[name])
 		if err == nil {

@@ -87,10 +87,10 @@ func (d *Draft) addInput(name string, files []InputFile, about record.Input, ord
 	return manifest, d.pin(name, manifest, about, from)
 }
 
-// AddStaged adds an input whose manifest is known. Open gives what the cache lacks, as for Stage.
-func (d *Draft) AddStaged(name string, manifest record.Manifest, about record.Input, open func(int, record.Entry) (io.ReadCloser, error)) error {
+// AddStaged adds an input whose manifest is known. It fails with ErrNotCached unless the cache holds its files.
+func (d *Draft) AddStaged(name string, manifest record.Manifest, about record.Input) error {
 	about.Files = len(manifest)
-	return d.pin(name, manifest, about, origin{open: open})
+	return d.pin(name, manifest, about, origin{})
 }
 
 func (d *Draft) pin(name string, manifest record.Manifest, about record.Input, from origin) error {

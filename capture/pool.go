@@ -128,3 +128,35 @@ func (f pooled) write(target string, open func() (io.ReadCloser, error)) (fs.Fil
 	}
 	return os.Lstat(target)
 }
+
+// Deposit puts files into the cache in whatever order fill comes by them, so that Stage then needs no source.
+func Deposit(cache string, fill func(put func(record.Entry, func() (io.ReadCloser, error)) error) error) error {
+	files := poolOf(cache)
+	defer files.known.save()
+	temp, err := makeStaging(filepath.Dir(files.dir))
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
+	if err := os.MkdirAll(files.dir, 0o700); err != nil {
+		return err
+	}
+	return fill(func(entry record.Entry, open func() (io.ReadCloser, error)) error {
+		f, unfinished := pooled{Entry: entry}, filepath.Join(temp, "file")
+		if !isDigest(f.Digest) {
+			return fmt.Errorf("the digest of %q is malformed", f.Path)
+		}
+		if files.find(f, files.path(f)) != nil {
+			return nil
+		}
+		written, err := f.write(unfinished, open)
+		if err != nil {
+			return err
+		}
+		if err := os.Rename(unfinished, files.path(f)); err != nil {
+			return err
+		}
+		files.vouch(f, files.path(f), written)
+		return nil
+	})
+}

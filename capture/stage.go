@@ -53,12 +53,9 @@ var errOrderLost = errors.New("the cache's file system does not keep the times o
 
 func replaceCopy(m record.Manifest, root string, files pool, from origin) error {
 	home := filepath.Dir(root)
-	// Inputs may be private, and their copies must be readable inside any container.
-	made := os.MkdirAll(filepath.Dir(home), 0o700)
-	removeAbandonedStaging(filepath.Dir(home))
-	temp, err := os.MkdirTemp(filepath.Dir(home), stagingPrefix)
+	temp, err := makeStaging(filepath.Dir(home))
 	if err != nil {
-		return fmt.Errorf("cannot write to the cache; choose another with --cache: %w", cmp.Or(made, err))
+		return err
 	}
 	defer os.RemoveAll(temp)
 	if err := errors.Join(os.Chmod(temp, 0o755), writeAll(m, filepath.Join(temp, "root"), files, from)); err != nil {
@@ -193,6 +190,17 @@ func isAt(m record.Manifest, root string, known *digests) bool {
 }
 
 const stagingPrefix = ".staging-"
+
+func makeStaging(inputs string) (string, error) {
+	// Inputs may be private, and their copies must be readable inside any container.
+	made := os.MkdirAll(inputs, 0o700)
+	removeAbandonedStaging(inputs)
+	temp, err := os.MkdirTemp(inputs, stagingPrefix)
+	if err != nil {
+		return "", fmt.Errorf("cannot write to the cache; choose another with --cache: %w", cmp.Or(made, err))
+	}
+	return temp, nil
+}
 
 // removeAbandonedStaging removes the partial copies of processes that were killed a day ago or more.
 func removeAbandonedStaging(inputs string) {

@@ -22,7 +22,7 @@ import (
 
 const bundleExtension = ".custody"
 
-// ExportOptions say what goes into a bundle beside the trial, its signatures and its journal.
+// ExportOptions say what goes into a bundle beside the trial, its signatures, its journal and its upstream trials.
 type ExportOptions struct {
 	// WithInputs and WithImage add what running the plan again needs, from the
 	// bundle being exported or else from Cache.
@@ -76,8 +76,13 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 			return nil, nil, err
 		}
 	}
+	upstream, warnings, err := v.upstreamMembers(path, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	contents.Upstream = upstream
 	members, err := contents.Members()
-	return members, &Exported{Path: path, Signatures: len(v.signatures), Warnings: v.exportWarnings(contents, opts)}, err
+	return members, &Exported{Path: path, Signatures: len(v.signatures), Warnings: append(v.exportWarnings(contents, opts), warnings...)}, err
 }
 
 func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) (warnings []string) {

@@ -3,6 +3,7 @@ package evidence
 import (
 	"errors"
 	"fmt"
+	"github.com/custody/custody/capture/lineage"
 	"io"
 	"maps"
 	"os"
@@ -80,6 +81,10 @@ func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
 			return nil, err
 		}
 	}
+	if err := lineage.Restage(v.lineage.Links, opts.Cache); err != nil {
+		return nil, err
+	}
+	opts.Sources = lineage.Sources(opts.Sources, "")
 	if opts.Restage != nil {
 		if err := opts.Restage(v.Result, opts.Cache, opts.Sources); err != nil {
 			return nil, err
@@ -173,9 +178,12 @@ func (v *Verified) checkImages() error {
 	return nil
 }
 
-// Restore puts the inputs and images that a bundle carries into the cache, where
-// running the plan again finds them. For other evidence it does nothing.
+// Restore puts the inputs and images that a bundle carries, and the inputs that
+// upstream trials gave, into the cache, where running the plan again finds them.
 func (v *Verified) Restore(cache string) error {
+	if err := lineage.Restage(v.lineage.Links, cache); err != nil {
+		return err
+	}
 	if v.bundle == nil {
 		return nil
 	}

@@ -9,13 +9,10 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/capture/lineage"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/userfile"
 )
-
-// streamsFolder holds streams beside the roles' folders. No role's name starts as it does.
-const streamsFolder = "_streams"
 
 // WriteFiles writes each case's output files to dir/ROLE/CASE/PATH, and each stream
 // that is too long for a row to dir/_streams/ROLE/CASE.stdout or .stderr. It holds none
@@ -25,31 +22,21 @@ func (v *Verified) WriteFiles(dir string) (written WrittenFiles, err error) {
 	out := &outputFolder{dir: dir}
 	defer func() { err = errors.Join(err, out.close()) }()
 	err = v.Rows(func(row *Row) error {
-		run := path.Join(folderName(row.Role), folderName(row.Case))
-		keep := func(source, name string, count *int) error {
+		for source, name := range lineage.LayOut(row.Role, row.Case, row.Observation()) {
 			content, err := row.Open(source)
 			switch {
-			case errors.Is(err, record.ErrAbsent):
-				return nil
 			case errors.Is(err, record.ErrDigestOnly):
 				written.DigestOnly++
-				return nil
+				continue
 			case err != nil:
 				return err
+			case strings.HasPrefix(source, record.FilePrefix):
+				written.Files++
+			default:
+				written.Streams++
 			}
-			*count++
-			return out.write(name, content)
-		}
-		for _, file := range row.Files {
-			if err := keep(record.FilePrefix+file.Path, path.Join(run, path.Clean("/"+file.Path)), &written.Files); err != nil {
+			if err := out.write(name, content); err != nil {
 				return err
-			}
-		}
-		for _, stream := range [...]string{record.Stdout, record.Stderr} {
-			if _, blob, _ := row.Observation().Locate(stream); blob != nil {
-				if err := keep(stream, path.Join(streamsFolder, run+"."+stream), &written.Streams); err != nil {
-					return err
-				}
 			}
 		}
 		return nil
@@ -73,8 +60,8 @@ func (v *Verified) writePrinted(out *outputFolder, written *WrittenFiles) error 
 			} else if err != nil {
 				return err
 			}
-			name := fmt.Sprintf("%s.interrupted-%d.%s", folderName(unit.Step.Name), i+1, stream)
-			if err := out.write(path.Join(streamsFolder, folderName(unit.Step.Role), name), content); err != nil {
+			name := fmt.Sprintf("%s.interrupted-%d.%s", lineage.FolderName(unit.Step.Name), i+1, stream)
+			if err := out.write(path.Join(lineage.StreamsFolder, lineage.FolderName(unit.Step.Role), name), content); err != nil {
 				return err
 			}
 			written.Streams++
@@ -108,21 +95,4 @@ func (f *outputFolder) close() error {
 		return nil
 	}
 	return f.folder.Close()
-}
-
-// folderName spells a name with %XX for what a file system could refuse or act on.
-func folderName(name string) string {
-	const longest = 200
-	var out strings.Builder
-	for i, b := range []byte(name) {
-		if b < ' ' || strings.IndexByte("%/\\:*?\"<>|\x7f", b) >= 0 || (b == '.' || b == ' ') && (i == 0 || i == len(name)-1) {
-			fmt.Fprintf(&out, "%%%02X", b)
-		} else {
-			out.WriteByte(b)
-		}
-	}
-	if out.Len() > longest {
-		return strings.ToValidUTF8(out.String()[:longest], "") + "~" + ledger.Sum([]byte(name)).Encoded()[:16]
-	}
-	return out.String()
 }

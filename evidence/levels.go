@@ -20,7 +20,7 @@ type Level struct {
 
 // Levels says what a reader may rely on, one line for each kind of assurance.
 func (v *Verified) Levels() []Level {
-	return []Level{
+	return append([]Level{
 		v.integrity(),
 		v.protocol(),
 		v.verdicts(),
@@ -30,7 +30,7 @@ func (v *Verified) Levels() []Level {
 		v.pinning(),
 		v.guards(),
 		v.attempts(),
-	}
+	}, v.lineageLevels()...)
 }
 
 func (v *Verified) integrity() Level {

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"fmt"
+	"github.com/custody/custody/capture/lineage"
 	"time"
 
 	"github.com/custody/custody/evidence/sign"
@@ -20,6 +21,8 @@ type Verified struct {
 	// bundle is nil for a trial's folder.
 	bundle     *ledger.Bundle
 	signatures [][]byte
+	lineage    *lineage.Trial
+	upstream   []*Verified
 	// policy names the signer whom RequireSigner found, and signedAt is the trusted time of that signature.
 	policy   *sign.Policy
 	signedAt time.Time
@@ -51,9 +54,14 @@ func (v *Verified) verify(reader replay.Reader) error {
 		return err
 	}
 	if v.bundle != nil {
-		return v.checkMaterials()
+		err = v.checkMaterials()
+	} else {
+		err = v.Source.Journal.Check(trial.Reference())
 	}
-	return checkJournal(v.Source.Journal, trial)
+	if err != nil {
+		return err
+	}
+	return v.traceLineage()
 }
 
 // open checks the integrity of the trial, and finds its signatures.
@@ -70,20 +78,6 @@ func (v *Verified) open() (trial *ledger.Trial, err error) {
 		v.signatures, err = s.ledger.Signatures(trial.ReceiptDigest)
 	}
 	return trial, err
-}
-
-func checkJournal(journal *ledger.Journal, trial *ledger.Trial) error {
-	if journal == nil {
-		return nil
-	}
-	switch last := journal.Last(trial.Header.Trial); {
-	case last == nil: // copied in from elsewhere
-	case last.Plan != trial.Header.Plan:
-		return fmt.Errorf("plan.json is not the plan %s that the journal recorded", last.Plan)
-	case last.Event == ledger.EventClosed && last.Receipt != trial.ReceiptDigest:
-		return fmt.Errorf("receipt.json is missing, or is not the receipt %s that the journal recorded", last.Receipt)
-	}
-	return nil
 }
 
 // Gaps says in words why the trial is not complete.

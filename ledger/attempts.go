@@ -1,5 +1,7 @@
 package ledger
 
+import "fmt"
+
 // Attempt is one trial as the journal tells of it.
 type Attempt struct {
 	Trial  string `json:"trial"`
@@ -37,4 +39,19 @@ func (j *Journal) Attempts() []*Attempt {
 		}
 	}
 	return attempts
+}
+
+// Check refuses a trial that the journal recorded with another plan or receipt. A nil journal refuses none.
+func (j *Journal) Check(trial Reference) error {
+	if j == nil {
+		return nil
+	}
+	switch last := j.Last(trial.Trial); {
+	case last == nil: // copied in from elsewhere
+	case last.Plan != trial.Plan:
+		return fmt.Errorf("plan.json is not the plan %s that the journal recorded", last.Plan)
+	case last.Event == EventClosed && last.Receipt != trial.Receipt:
+		return fmt.Errorf("receipt.json is missing, or is not the receipt %s that the journal recorded", last.Receipt)
+	}
+	return nil
 }

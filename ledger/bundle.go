@@ -54,7 +54,7 @@ func checkMemberName(name string) error {
 type bundleIndex struct {
 	Schema  string `json:"schema"`
 	Receipt Digest `json:"receipt"`
-	// Files lists the journal, the signatures and the images' files. The receipt
+	// Files lists the journal, the signatures, the upstream trials and the images' files. The receipt
 	// lists the trial's files, and the plan's manifests list the inputs'.
 	Files  []File `json:"files"`
 	Inputs bool   `json:"inputs"`

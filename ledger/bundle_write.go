@@ -72,6 +72,8 @@ type Contents struct {
 	// WithInputs says that Inputs, with the trial's blobs, holds every file of the plan's inputs.
 	WithInputs     bool
 	Inputs, Images []Member
+	// Upstream holds an UpstreamMember for each trial that this one rests on, directly or not.
+	Upstream []Member
 }
 
 // Members lists the bundle's files: the index, then the rest by path. The same
@@ -123,7 +125,7 @@ func (c Contents) attachments() ([]Member, error) {
 		}
 		members = append(members, DataMember(bundleJournal, c.Journal.Whole))
 	}
-	return sortedMembers(append(members, c.Images...)), nil
+	return sortedMembers(slices.Concat(members, c.Images, c.Upstream)), nil
 }
 
 func sortedMembers(members []Member) []Member {

@@ -13,6 +13,7 @@ var (
 	}
 	attachmentFiles = []string{
 		bundleInputs + "/#", BundleIndex, bundleJournal, signaturesDir + "/#" + signatureSuffix,
+		upstreamDir + "/#" + upstreamSuffix,
 		"images/#/oci-layout", "images/#/index.json", "images/#/manifest.json", "images/#/blobs/sha256/#",
 	}
 )

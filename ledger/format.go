@@ -44,9 +44,11 @@ type Header struct {
 	Plan          Digest     `json:"plan"`
 	Begun         string     `json:"begun"`
 	ContinuedFrom *Reference `json:"continued_from,omitzero"`
+	// Upstream names, by input, the trials whose outputs the plan takes.
+	Upstream map[string]Reference `json:"upstream,omitzero"`
 }
 
-// Reference names another trial. Verification never follows it.
+// Reference names another trial. No receipt depends on following it.
 type Reference struct {
 	Trial string `json:"trial"`
 	Plan  Digest `json:"plan"`

@@ -31,6 +31,7 @@ type Beginning struct {
 	// Inputs goes into the journal; see Entry.
 	Inputs        Digest
 	ContinuedFrom *Reference
+	Upstream      map[string]Reference
 }
 
 // Acquire locks the trial with this ID and opens it, if it has begun.
@@ -133,7 +134,9 @@ func (f folder) writeBeginning(id string, b Beginning) error {
 	if len(b.Plan) > maxRecordBytes {
 		return fmt.Errorf("the plan is %w: the limit is %d MiB", ErrTooLarge, maxRecordBytes>>20)
 	}
-	header, err := Encode(Header{Schema: headerSchema, Trial: id, Recipe: b.Recipe, Plan: Sum(b.Plan), Begun: now(), ContinuedFrom: b.ContinuedFrom})
+	fields := Header{Trial: id, Recipe: b.Recipe, Plan: Sum(b.Plan), Begun: now(), ContinuedFrom: b.ContinuedFrom, Upstream: b.Upstream}
+	fields.Schema = fields.schema()
+	header, err := Encode(fields)
 	if err != nil {
 		return err
 	}

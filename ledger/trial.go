@@ -158,10 +158,11 @@ func (t *Trial) checkListed() error {
 }
 
 func (t *Trial) readHeader() (err error) {
-	if err := t.readDocument(headerFile, headerSchema, maxSmallFileBytes, &t.Header); err != nil {
+	err = t.readDocument(headerFile, headerSchema, maxSmallFileBytes, &t.Header)
+	if err != nil && t.readDocument(headerFile, upstreamHeaderSchema, maxSmallFileBytes, &t.Header) != nil {
 		return err
 	}
-	if err := errors.Join(CheckName("trial ID", t.Header.Trial), CheckName("recipe name", t.Header.Recipe)); err != nil {
+	if err := errors.Join(CheckName("trial ID", t.Header.Trial), CheckName("recipe name", t.Header.Recipe), t.Header.checkUpstream()); err != nil {
 		return fmt.Errorf("%s: %w", headerFile, err)
 	}
 	if t.Plan, err = t.read(planFile, maxRecordBytes); err != nil {

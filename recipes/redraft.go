@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/capture/lineage"
+	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -34,4 +36,20 @@ func Redraft(from *replay.Result, cache string, sources map[string]string) (*cap
 		return nil, err
 	}
 	return capture.Redraft(from, cache, sources)
+}
+
+// redraft is Redraft that first gives the cache back the inputs that came from trials in the ledger.
+func (o Options) redraft(from *replay.Result) (*capture.Draft, error) {
+	supplier := lineage.NewSupplier(oracle.Workflow, o.Ledger, o.Cache)
+	stage := func(s *lineage.Selection) error { return capture.Stage(s.Manifest, o.Cache, nil) }
+	for name, ref := range from.Trial.Header.Upstream {
+		place, err := lineage.Locate(o.Ledger, ref)
+		if place != "" && err == nil {
+			_, err = supplier.Supply(place, from.Plan.Inputs[name].From.Select, stage)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("input %s: %w", name, err)
+		}
+	}
+	return Redraft(from, o.Cache, o.Sources)
 }

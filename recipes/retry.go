@@ -42,7 +42,7 @@ func Retry(ctx context.Context, old *replay.Result, again Again, opts Options) (
 	if opts, err = opts.withDefaults(); err != nil {
 		return nil, err
 	}
-	draft, err := Redraft(old, opts.Cache, opts.Sources)
+	draft, err := opts.redraft(old)
 	if err != nil {
 		return nil, err
 	}

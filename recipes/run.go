@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // Options are the operator's choices. The zero value runs a new trial in
@@ -24,6 +22,7 @@ type Options struct {
 	// Image replaces the recipe's image, which makes another plan.
 	Image string
 	// Sources gives, by input name, host paths to use in place of the recipe's. Pins still bind.
+	// An upstream recipe's input is named RECIPE/INPUT.
 	Sources map[string]string
 	// Fetch allows pinned sources to be downloaded.
 	Fetch bool
@@ -31,6 +30,10 @@ type Options struct {
 	Earlier *replay.Result
 	// Mode says how far the trial is taken, and by whom; the default is capture.Run.
 	Mode capture.Mode
+	// UpstreamMode runs the recipes that inputs come from. It is capture.Run if Mode is unset too; otherwise, unset, none may run.
+	UpstreamMode capture.Mode
+	// OnStage, if set, hears of each of those recipes.
+	OnStage func(Stage)
 }
 
 // DefaultCache is $CUSTODY_CACHE, or custody's folder in the user's cache.
@@ -49,6 +52,9 @@ func (o Options) withDefaults() (_ Options, err error) {
 	if o.Ledger == nil {
 		o.Ledger = ledger.At(".custody")
 	}
+	if o.Mode == nil && o.UpstreamMode == nil {
+		o.UpstreamMode = capture.Run
+	}
 	if o.Mode == nil {
 		o.Mode = capture.Run
 	}
@@ -66,38 +72,36 @@ func (o Options) withDefaults() (_ Options, err error) {
 	return o, err
 }
 
-// Run plans the recipe, and begins or resumes a trial of that plan. Failed
+func (o Options) warn(warnings []string) {
+	if o.Monitor != nil {
+		for _, warning := range warnings {
+			o.Monitor.Warn(warning)
+		}
+	}
+}
+
+// Run plans the recipe, and begins or resumes a trial of that plan. The recipes that its inputs
+// come from run first, unless the ledger has complete trials of their plans. Failed
 // assertions are results, not errors; so is a trial that ends incomplete.
 func (r *Recipe) Run(ctx context.Context, opts Options) (*replay.Result, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	draft := capture.NewDraft(opts.Cache)
-	defer draft.Close()
-	p := &planner.Planner{
-		Draft: draft, File: r.file, Dir: r.dir, Builtin: r.builtin,
-		Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Image: opts.Image, Transport: opts.Transport, Sources: opts.Sources, Fetch: opts.Fetch, Earlier: opts.Earlier,
-	}
-	if err := kinds[r.Kind].plan(ctx, p); err != nil {
+	draft, warnings, err := newChain(opts).plan(ctx, r)
+	if err != nil {
 		return nil, err
 	}
+	defer draft.Close()
 	if opts.Earlier != nil {
 		if err := reuse(draft, opts.Earlier); err != nil {
 			return nil, err
 		}
 	}
-	if unused, possible := p.UnusedSource(); unused != "" {
-		return nil, fmt.Errorf("--source %s: recipe %s has no such input; it has [%s]", unused, r.Name, strings.Join(possible, ", "))
+	if !draft.Plan.CallsModels && draft.Upstream == nil && (opts.Models.Named() || opts.ModelReplay != nil) {
+		warnings = append(warnings, "no role has model = true, so nothing is given the model that you named")
 	}
-	if !draft.Plan.CallsModels && (opts.Models.Named() || opts.ModelReplay != nil) {
-		p.Warnings = append(p.Warnings, "no role has model = true, so nothing is given the model that you named")
-	}
-	if opts.Monitor != nil {
-		for _, warning := range p.Warnings {
-			opts.Monitor.Warn(warning)
-		}
-	}
+	opts.warn(warnings)
 	return opts.Mode(ctx, draft, oracle.Workflow, opts.Options)
 }
 
@@ -114,7 +118,7 @@ func Rerun(ctx context.Context, from *replay.Result, opts Options) (*replay.Resu
 	if opts.Image != "" {
 		return nil, errors.New("--image makes another plan, so it needs the recipe")
 	}
-	draft, err := Redraft(from, opts.Cache, opts.Sources)
+	draft, err := opts.redraft(from)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ import (
 // bench is the flags, and a scratch folder that holds the ledgers and the cache.
 type bench struct {
 	custody, benchexec, juliet string
+	dvc, snakemake             string
+	files                      int
 	rounds, sample             int
 	dir                        string
 }
@@ -34,6 +36,7 @@ var measurements = []struct {
 	{"claims", (*bench).claims},
 	{"query", (*bench).query},
 	{"scaling", (*bench).scaling},
+	{"stages", (*bench).stages},
 	{"journal", (*bench).journal},
 }
 
@@ -46,6 +49,9 @@ func main() {
 	only := pflag.StringSlice("only", names, "the measurements to make")
 	pflag.StringVar(&b.custody, "custody", "bin/custody", "the `PROGRAM` to time")
 	pflag.StringVar(&b.benchexec, "benchexec", "benchexec", "BenchExec's `PROGRAM`")
+	pflag.StringVar(&b.dvc, "dvc", "dvc", "DVC's `PROGRAM`")
+	pflag.StringVar(&b.snakemake, "snakemake", "snakemake", "Snakemake's `PROGRAM`")
+	pflag.IntVar(&b.files, "files", 10_000, "run the chain of stages over `N` files of 100 kB")
 	pflag.StringVar(&b.juliet, "juliet", os.Getenv("JULIET_DIR"), "the Juliet suite's `DIR`")
 	pflag.StringVar(&b.dir, "keep", "", "work in `DIR` and keep it, to profile its trials")
 	pflag.IntVar(&b.sample, "sample", 500, "build `N` Juliet cases")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -54,8 +55,10 @@ func (b *bench) execute(program string, args ...string) (output []byte, _ *os.Pr
 
 // outcome is what one call of custody reported.
 type outcome struct {
-	Path    string         `json:"path"`
-	Metrics record.Metrics `json:"metrics"`
+	Path     string                      `json:"path"`
+	Metrics  record.Metrics              `json:"metrics"`
+	Executed int                         `json:"executed_units"`
+	Upstream map[string]ledger.Reference `json:"upstream"`
 
 	process *os.ProcessState
 }

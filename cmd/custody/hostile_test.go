@@ -152,6 +152,7 @@ func TestEngines(t *testing.T) {
 			w.expect(w.start("run", "hostile.toml", "--trial", "limits", "--image", "busybox", "--transport", engine), 0, "complete")
 			w.expectVerdicts("limits", want)
 			w.checkResumeSweeps(engine)
+			w.runChain("--image", "busybox", "--transport", engine)
 		})
 	}
 }

@@ -16,6 +16,8 @@ type attempt struct {
 	ledger.Attempt
 	Path    string    `json:"path,omitzero"`
 	Running *activity `json:"running,omitzero"`
+	// Upstream is known only for a trial that is at hand.
+	Upstream map[string]ledger.Reference `json:"upstream,omitzero"`
 }
 
 func (a *app) logCommand() *cobra.Command {
@@ -23,9 +25,9 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log [BUNDLE]",
 		Short: "List every trial begun in the ledger, abandoned ones too",
 		Long: `List every trial that the journal names, oldest first. An open trial is
-planned or abandoned, and a running one says for how long; a removed one's folder is gone. This reads the
-journal only: verify checks the trials. Given a bundle, it verifies that, and
-lists the journal that came with it.`,
+planned or abandoned, and a running one says for how long; a removed one's folder is gone.
+FROM names the trials whose outputs one took. This checks no trial: verify does.
+Given a bundle, it verifies that, and lists the journal that came with it.`,
 		Example: "  custody log\n  custody log --json",
 		Args:    takes(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -48,7 +50,7 @@ lists the journal that came with it.`,
 				}
 				rows = append(rows, []string{prefix(t.Begun, 19), t.Trial, t.Recipe, status, prefix(string(t.Plan), 19), prefix(string(t.Receipt), 19)})
 			}
-			a.table(rows)
+			a.table(withUpstreamColumn(rows, attempts))
 			return nil
 		},
 	}
@@ -56,24 +58,24 @@ lists the journal that came with it.`,
 
 func prefix(text string, n int) string { return text[:min(len(text), n)] }
 
-// journalOf returns the journal of a ledger or around a trial, and a way to find its trials.
-func (a *app) journalOf(target string) (_ *ledger.Journal, find func(id string) (string, error), _ error) {
+// journalOf returns the journal of a ledger or around a trial, and either a way to find its trials or that trial.
+func (a *app) journalOf(target string) (_ *ledger.Journal, find func(id string) (string, error), _ *evidence.Verified, _ error) {
 	if evidence.IsLedger(target) || target == a.ledgerDir && !ledger.IsBundle(target) {
 		journal, err := ledger.At(target).Journal()
-		return journal, ledger.At(target).Find, err
+		return journal, ledger.At(target).Find, nil, err
 	}
 	verified, err := a.verified(target)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	if verified.Source.Journal == nil {
-		return nil, nil, fmt.Errorf("%s came without a journal", target)
+		return nil, nil, nil, fmt.Errorf("%s came without a journal", target)
 	}
-	return verified.Source.Journal, nil, nil
+	return verified.Source.Journal, nil, verified, nil
 }
 
 func (a *app) attempts(target string) ([]*attempt, error) {
-	journal, find, err := a.journalOf(target)
+	journal, find, verified, err := a.journalOf(target)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +94,7 @@ func (a *app) attempts(target string) ([]*attempt, error) {
 		if t.Status == ledger.StatusOpen {
 			t.Running = activityIn(t.Path, t.Trial)
 		}
+		t.Upstream = upstreamOf(t, verified)
 		attempts = append(attempts, t)
 	}
 	return attempts, nil

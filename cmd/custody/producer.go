@@ -114,7 +114,7 @@ func (a *app) produce(f *producerFlags, run func(context.Context, recipes.Option
 	defer m.close()
 	ctx, stop, release := m.interruptible()
 	defer release()
-	opts.Monitor, opts.Stop = m, stop
+	opts.Monitor, opts.Stop, opts.OnStage = m, stop, m.stage
 	result, err := run(ctx, opts)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		err = fmt.Errorf("%w\nWhat was recorded is kept. Make room, then repeat the command; with the trial's ID in --trial it resumes", err)

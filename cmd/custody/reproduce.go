@@ -32,6 +32,7 @@ type reproduceFlags struct {
 	image             string
 	calls             audit.Calls
 	live, yes, dryRun bool
+	upstream          bool
 	diff              diff.Options
 }
 
@@ -49,6 +50,7 @@ are answered from the original's record unless you name a model.
 It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new trial is incomplete.`,
 		Example: `  custody reproduce t1
   custody reproduce paper.custody --dry-run
+  custody reproduce chain.custody --upstream
   custody reproduce juliet.custody --source juliet=$JULIET_DIR --image gcc
   custody reproduce audit.custody --model-url http://127.0.0.1:8080/v1`,
 		Args: takes(1, 1),
@@ -71,6 +73,7 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the plan's image: an imported name, name@sha256:..., or host")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print every step in full as JSON Lines, and run nothing")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "run a plan from elsewhere without asking")
+	flags.BoolVar(&f.upstream, "upstream", false, "first reproduce the trials that its inputs come from, and use their new outputs")
 	addDiffFlags(flags, &f.diff)
 	flags.BoolVar(&f.live, "live", false, "call an audit's models as --config declares them; naming a model implies it")
 	addCallFlags(flags, &f.calls)
@@ -79,21 +82,32 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 }
 
 func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
-	foreign := reproduce.IsForeign(original, ledger.At(a.ledgerDir))
+	stages := []*evidence.Verified{original}
+	if f.upstream {
+		stages = reproduce.Stages(original)
+	}
+	foreign := slices.ContainsFunc(stages, func(stage *evidence.Verified) bool { return reproduce.IsForeign(stage, ledger.At(a.ledgerDir)) })
 	if foreign || f.dryRun || !a.quiet {
-		if err := (&app{stdout: a.stderr}).printPreview(original, f); err != nil {
+		if err := a.preview(stages, f); err != nil || f.dryRun {
 			return err
 		}
-	}
-	if f.dryRun {
-		return a.printSteps(original)
 	}
 	if foreign && !f.yes && term.IsTerminal(int(os.Stdin.Fd())) && !a.agrees("This plan was recorded elsewhere. Run it?") {
 		return errors.New("nothing was run; --dry-run shows every step, and --yes runs them without asking")
 	}
+	var earlier []*replay.Result
 	result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
 		opts.Image, opts.Models = f.image, f.calls.Models
-		return reproduce.Run(ctx, original, reproduce.Options{Options: opts, Budget: f.calls.Budget, Live: f.live})
+		choices := reproduce.Options{Options: opts, Budget: f.calls.Budget, Live: f.live}
+		if !f.upstream {
+			return reproduce.Run(ctx, original, choices)
+		}
+		results, err := reproduce.RunChain(ctx, original, choices)
+		if err != nil {
+			return nil, err
+		}
+		earlier = results[:len(results)-1]
+		return results[len(earlier)], nil
 	})
 	if err != nil {
 		return err
@@ -101,7 +115,56 @@ func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
 	if result.Trial.Receipt == nil {
 		return a.printResult(result)
 	}
-	return a.compareWithOriginal(original, result, f.diff)
+	all, err := a.compareStages(stages, append(earlier, result), f.diff)
+	if err != nil {
+		return err
+	}
+	return a.concludeReproduction(result, all)
+}
+
+func (a *app) preview(stages []*evidence.Verified, f *reproduceFlags) error {
+	for _, stage := range stages {
+		err := (&app{stdout: a.stderr}).printPreview(stage, f)
+		if err == nil && f.dryRun {
+			err = a.printSteps(stage)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reproduction is a new trial beside its original, as --json prints it.
+type reproduction struct {
+	Summary summary `json:",embed"`
+	// Reproduced covers the Stages too, which are the upstream trials' reproductions.
+	Reproduced bool           `json:"reproduced"`
+	Diff       *diff.Diff     `json:"diff"`
+	Stages     []reproduction `json:"stages,omitzero"`
+}
+
+// compareStages compares each result with the original at its place, and prints that unless the output is JSON.
+func (a *app) compareStages(originals []*evidence.Verified, results []*replay.Result, opts diff.Options) (all []reproduction, _ error) {
+	for i, result := range results {
+		repeated, err := a.verified(result.Dir)
+		if err != nil {
+			return nil, err
+		}
+		d, err := diff.Compare(originals[i], repeated, opts)
+		if err != nil {
+			return nil, err
+		}
+		if !a.json {
+			if i > 0 {
+				a.printf("\n")
+			}
+			a.printDiff(d)
+			a.printGaps(result)
+		}
+		all = append(all, reproduction{Summary: summarize(result), Reproduced: d.Same, Diff: d})
+	}
+	return all, nil
 }
 
 func (a *app) agrees(question string) bool {
@@ -110,24 +173,18 @@ func (a *app) agrees(question string) bool {
 	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }
 
-func (a *app) compareWithOriginal(original *evidence.Verified, result *replay.Result, opts diff.Options) error {
-	repeated, err := a.verified(result.Dir)
-	if err != nil {
-		return err
-	}
-	d, err := diff.Compare(original, repeated, opts)
-	if err != nil {
-		return err
+// concludeReproduction ends the command. Result is the trial of the last of all.
+func (a *app) concludeReproduction(result *replay.Result, all []reproduction) (err error) {
+	last := all[len(all)-1]
+	for _, stage := range all[:len(all)-1] {
+		if !stage.Reproduced {
+			last.Reproduced = false
+			a.warn("the outcomes of the upstream recipe " + stage.Summary.Recipe + " differ")
+		}
+		last.Stages = append(last.Stages, stage)
 	}
 	if a.json {
-		err = a.printJSON(struct {
-			Summary    summary    `json:",embed"`
-			Reproduced bool       `json:"reproduced"`
-			Diff       *diff.Diff `json:"diff"`
-		}{summarize(result), d.Same, d})
-	} else {
-		a.printDiff(d)
-		a.printGaps(result)
+		err = a.printJSON(last)
 	}
 	if result.Executed == 0 {
 		a.warn("no unit was executed: the new trial rests on recorded answers, or had run before")
@@ -136,7 +193,7 @@ func (a *app) compareWithOriginal(original *evidence.Verified, result *replay.Re
 	if models := result.Summary.Models; err == nil && models != nil && models.Problems[model.Miss] > 0 {
 		return exitGate
 	}
-	if err = cmp.Or(err, statusCode(result)); err == nil && !d.Same {
+	if err = cmp.Or(err, statusCode(result)); err == nil && !last.Reproduced {
 		return exitGate
 	}
 	return err

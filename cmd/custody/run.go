@@ -149,6 +149,7 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 				}
 				if cluster.on == "slurm" {
 					opts.Mode = capture.Delegate(a.onSlurm(&cluster, cmd.Flags(), opts))
+					opts.UpstreamMode = opts.Mode
 				}
 				return f.run(ctx, a, recipe, opts)
 			})

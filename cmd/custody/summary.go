@@ -25,13 +25,15 @@ type summary struct {
 	Interventions []record.Intervention `json:"interventions"`
 	Unobserved    []string              `json:"unobserved"`
 	Running       *activity             `json:"running,omitzero"`
+
+	Upstream map[string]ledger.Reference `json:"upstream,omitzero"`
 }
 
 func summarize(r *replay.Result) summary {
 	header := r.Trial.Header
 	s := summary{
 		Status: r.Trial.Status(), Trial: header.Trial, Recipe: header.Recipe, Path: r.Dir, Plan: header.Plan,
-		ContinuedFrom: header.ContinuedFrom, ExecutedUnits: r.Executed, Metrics: r.Summary.Metrics,
+		ContinuedFrom: header.ContinuedFrom, Upstream: header.Upstream, ExecutedUnits: r.Executed, Metrics: r.Summary.Metrics,
 		Labels: r.Summary.Labels, Interventions: r.Summary.Interventions, Unobserved: evidence.Gaps(r), Running: activityOf(r),
 	}
 	if r.Trial.Receipt != nil {
@@ -91,6 +93,7 @@ func (a *app) printIdentity(r *replay.Result) {
 	if header.ContinuedFrom != nil {
 		rows = append(rows, []string{"continues", header.ContinuedFrom.Trial})
 	}
+	rows = append(rows, upstreamRows(r)...)
 	if len(r.Summary.Labels) > 0 {
 		rows = append(rows, []string{"labels", strings.Join(r.Summary.Labels, ", ")})
 	}

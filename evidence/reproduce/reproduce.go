@@ -30,7 +30,11 @@ type Options = recipes.Reproduction
 
 // Run observes everything in the original's plan afresh. On a host runtime the
 // new plan has this machine's fingerprints, so it is another plan if they differ.
-func Run(ctx context.Context, original *evidence.Verified, opts Options) (result *replay.Result, err error) {
+func Run(ctx context.Context, original *evidence.Verified, opts Options) (*replay.Result, error) {
+	return reproductions{}.run(ctx, original, opts)
+}
+
+func (done reproductions) run(ctx context.Context, original *evidence.Verified, opts Options) (result *replay.Result, err error) {
 	if err := checkOptions(original, opts); err != nil {
 		return nil, err
 	}
@@ -44,7 +48,7 @@ func Run(ctx context.Context, original *evidence.Verified, opts Options) (result
 	if own := recipes.KindOf(original.Plan).Reproduce; own != nil {
 		result, err = own(ctx, original.Result, opts)
 	} else {
-		result, err = runContainers(ctx, original, opts)
+		result, err = done.runContainers(ctx, original, opts)
 	}
 	if err == nil && result.Trial.ReceiptDigest == original.Trial.ReceiptDigest {
 		return nil, fmt.Errorf("trial %s is the original itself, so nothing ran; choose another --trial", opts.Trial)
@@ -66,13 +70,16 @@ func checkOptions(original *evidence.Verified, o Options) error {
 	return nil
 }
 
-func runContainers(ctx context.Context, original *evidence.Verified, opts Options) (*replay.Result, error) {
+func (done reproductions) runContainers(ctx context.Context, original *evidence.Verified, opts Options) (*replay.Result, error) {
 	draft, err := recipes.Redraft(original.Result, opts.Cache, opts.Sources)
 	if err != nil {
 		return nil, err
 	}
 	defer draft.Close()
 	draft.Plan.Earlier = nil // a reproduction takes nothing over
+	if err := done.feed(draft, original, opts); err != nil {
+		return nil, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(draft.Plan.Runtimes)) {
 		if err := refit(&draft.Plan, name, original, opts); err != nil {
 			return nil, err

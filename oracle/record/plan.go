@@ -68,8 +68,16 @@ type Input struct {
 	License  string        `json:"license,omitzero"`
 	// Source says where the input is published.
 	Source string `json:"source,omitzero"`
+	From   From   `json:"from,omitzero" since:"2"`
 	// Mount is another path at which units see it: the one that it had on the host.
 	Mount string `json:"mount,omitzero" since:"2"`
+}
+
+// From says that an input holds outputs of another trial, which trial.json names.
+type From struct {
+	Recipe string `json:"recipe"`
+	// Select is the folder or file among those outputs, or "." for all.
+	Select string `json:"select"`
 }
 
 // Intervention is a way in which the harness departs from running the subject as it came.

@@ -30,6 +30,9 @@ func PlanOf(trial *ledger.Trial) (*record.Plan, error) {
 	if err == nil && plan.Recipe != trial.Header.Recipe {
 		err = errors.New("names another recipe than trial.json")
 	}
+	if err == nil {
+		err = checkUpstream(plan, trial.Header)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("plan.json: %w", err)
 	}

@@ -116,7 +116,7 @@ func (w *World) seenInput(name string, part ledger.Digest) (record.Input, error)
 		}
 		input.Manifest = part
 	}
-	input.Files, input.Bytes, input.License, input.Source = 0, 0, "", ""
+	input.Files, input.Bytes, input.License, input.Source, input.From = 0, 0, "", "", record.From{}
 	return input, nil
 }
 

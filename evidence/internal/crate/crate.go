@@ -140,6 +140,7 @@ var parts = map[string]struct{ about, format string }{
 	"trial/":             {about: "The sealed trial: plan, owner records, raw observations and receipt"},
 	"signatures/":        {about: "Sigstore attestations over the receipt"},
 	"inputs/":            {about: "The inputs' files, each named by its digest"},
+	"upstream/":          {about: "The trials whose outputs it took as inputs, each a bundle named by its receipt"},
 	"images/":            {about: "The runtime images, as OCI layouts"},
 }
 

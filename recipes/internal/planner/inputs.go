@@ -19,7 +19,7 @@ import (
 	"github.com/custody/custody/transports/source"
 )
 
-// Input is one entry of the [inputs] table: a path, or a URL with its digest.
+// Input is one entry of the [inputs] table: a path, a URL with its digest, or another trial's outputs.
 type Input struct {
 	Path    string `toml:"path"`
 	URL     string `toml:"url"`
@@ -30,6 +30,9 @@ type Input struct {
 	PerCase bool `toml:"per_case"`
 	// Mount, if "same", shows it at its own path too.
 	Mount string `toml:"mount"`
+	// From names a recipe, a trial or a bundle, and Select a part of its outputs.
+	From   string `toml:"from"`
+	Select string `toml:"select"`
 	// Exclude holds globs of the files and folders to leave out.
 	Exclude []string `toml:"exclude"`
 	// FollowLinks pins what its links to elsewhere lead to. By default only the transport process does so.
@@ -43,23 +46,32 @@ func (p *Planner) AddInputs(ctx context.Context, c *Common) (map[string]record.M
 	if err := p.planMounts(c); err != nil {
 		return nil, err
 	}
+	var pending error
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
-		var err error
-		if manifests[name], err = p.addInput(ctx, name, c.Inputs[name]); err != nil {
+		manifest, err := p.addInput(ctx, name, c.Inputs[name])
+		if errors.Is(err, ErrUpstreamPending) {
+			pending = ErrUpstreamPending // the other inputs are still checked before anything runs
+		} else if err != nil {
 			return nil, p.File.Errorf("inputs."+name, "%w", err)
 		}
+		manifests[name] = manifest
 	}
-	return manifests, nil
+	return manifests, pending
 }
 
 func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.Manifest, error) {
+	if in.From != "" {
+		return p.addFrom(ctx, name, in)
+	}
 	about := record.Input{Mount: p.mounts[name], License: in.License, Source: in.URL}
 	pin := source.Pin{URL: in.URL, SHA256: strings.ToLower(strings.TrimPrefix(in.SHA256, "sha256:")), Size: in.Size}
 	path := p.Source(name)
 	var err error
 	switch {
 	case (in.Path == "") == (in.URL == ""):
-		return nil, errors.New("an input needs either a path or a url")
+		return nil, errors.New("an input needs either a path or a url, or else from")
+	case in.Select != "":
+		return nil, errors.New("select goes with from; exclude leaves files out of a folder")
 	case in.SHA256 == "" && (in.URL != "" || in.Size != 0):
 		return nil, errors.New("an input with a url or a size needs its sha256")
 	case path != "":
@@ -85,7 +97,7 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.M
 	if err != nil {
 		return nil, err
 	}
-	if p.Worked[name] || slices.ContainsFunc(files, isMakefile) {
+	if p.Worked[name] || !in.PerCase && slices.ContainsFunc(files, isMakefile) {
 		return p.Draft.AddOrderedInput(name, files, about)
 	}
 	return p.Draft.AddInput(name, files, about)

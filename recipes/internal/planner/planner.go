@@ -7,7 +7,6 @@ package planner
 import (
 	"context"
 	"io/fs"
-	"slices"
 	"strconv"
 
 	"github.com/custody/custody/capture"
@@ -58,6 +57,8 @@ type Planner struct {
 	// Warnings are for the operator, and no part of the plan.
 	Warnings []string
 
+	// Upstream serves the inputs that come from other trials.
+	Upstream Upstream
 	// Worked names the inputs that a role copies or starts in. AddInputs pins the order of their files' times.
 	Worked map[string]bool
 	// Links holds the links of the inputs that AddInputs listed.
@@ -115,15 +116,8 @@ func (p *Planner) Source(name string) string {
 	return p.Sources[name]
 }
 
-// UnusedSource returns a --source name that no input took, and those that were possible.
-func (p *Planner) UnusedSource() (unused string, possible []string) {
-	for name := range p.Sources {
-		if !slices.Contains(p.usedSources, name) {
-			unused = max(unused, name)
-		}
-	}
-	return unused, slices.Compact(slices.Sorted(slices.Values(p.usedSources)))
-}
+// PossibleSources lists the names that Source was asked for.
+func (p *Planner) PossibleSources() []string { return p.usedSources }
 
 // Key is the path of the i-th table of a list, for File.Errorf.
 func Key(list string, i int) string { return list + "." + strconv.Itoa(i) }

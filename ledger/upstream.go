@@ -1,0 +1,112 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+)
+
+const (
+	// upstreamHeaderSchema is that of a trial.json which names upstream trials. Any other keeps the first version.
+	upstreamHeaderSchema = "custody/trial/v2"
+	// MaxUpstream bounds the inputs that a plan takes from other trials, so that trial.json stays small.
+	MaxUpstream = 100
+
+	upstreamDir    = "upstream"
+	upstreamSuffix = ".custody"
+)
+
+func (h *Header) schema() string {
+	if len(h.Upstream) > 0 {
+		return upstreamHeaderSchema
+	}
+	return headerSchema
+}
+
+func (h *Header) checkUpstream() error {
+	if h.Schema != h.schema() || h.Upstream != nil && len(h.Upstream) == 0 {
+		return fmt.Errorf("%s names upstream trials, and %s does not", upstreamHeaderSchema, headerSchema)
+	}
+	for _, input := range slices.Sorted(maps.Keys(h.Upstream)) {
+		ref := h.Upstream[input]
+		if err := errors.Join(CheckName("trial ID", ref.Trial), checkDigest(ref.Plan), checkDigest(ref.Receipt)); err != nil {
+			return fmt.Errorf("the upstream of input %.100q: %w", input, err)
+		}
+	}
+	return nil
+}
+
+// UpstreamName is the path, in a bundle or a ledger, of the bundle of the trial with this receipt.
+func UpstreamName(receipt Digest) string {
+	return upstreamDir + "/" + receipt.Encoded() + upstreamSuffix
+}
+
+// UpstreamMember is the bundle of an upstream trial, as a file of another. It reads the members once to learn its digest.
+func UpstreamMember(receipt Digest, members []Member) (Member, error) {
+	nested := Member{File: File{Path: UpstreamName(receipt)}, Open: func() (io.ReadCloser, error) { return ReadBundle(members), nil }}
+	content, digester := ReadBundle(members), digest.SHA256.Digester()
+	defer content.Close()
+	size, err := io.Copy(digester.Hash(), content)
+	nested.Digest, nested.Size = digester.Digest(), size
+	return nested, err
+}
+
+// ReadBundle streams what WriteBundle writes.
+func ReadBundle(members []Member) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() { writer.CloseWithError(WriteBundle(writer, members)) }()
+	return reader
+}
+
+// UpstreamFiles lists the bundles of the upstream trials that travel in this one.
+func (b *Bundle) UpstreamFiles() (members []Member) {
+	for _, file := range b.index.Files {
+		if strings.HasPrefix(file.Path, upstreamDir+"/") {
+			members = append(members, Member{File: file}.from(b.fsys))
+		}
+	}
+	return members
+}
+
+// Upstream opens the bundle of the upstream trial with this receipt. It is nil if there is none.
+func (b *Bundle) Upstream(receipt Digest) (nested *Bundle, err error) {
+	name := UpstreamName(receipt)
+	at, found := slices.BinarySearchFunc(b.index.Files, File{Path: name}, byPath)
+	if !found {
+		return nil, nil
+	}
+	if err := (Member{File: b.index.Files[at]}).from(b.fsys).CopyTo(io.Discard); err != nil {
+		return nil, err
+	}
+	switch files := b.fsys.(type) {
+	case *archive:
+		nested, err = (&Collection{files}).Bundle(name)
+	case regularFiles:
+		nested, err = openArchive(filepath.Join(string(files), name), nil)
+	}
+	if err == nil && len(nested.UpstreamFiles()) > 0 {
+		err = errors.New("it holds upstream trials itself, which belong beside it")
+	}
+	return nested, err
+}
+
+// KeptUpstream is where KeepUpstream puts the bundle of the trial with this receipt.
+func (l *Ledger) KeptUpstream(receipt Digest) string {
+	return filepath.Join(l.dir, filepath.FromSlash(UpstreamName(receipt)))
+}
+
+// KeepUpstream stores the bundle of a trial from elsewhere, whose outputs a trial of this ledger takes.
+func (l *Ledger) KeepUpstream(receipt Digest, bundle io.Reader) error {
+	dir := filepath.Join(l.dir, upstreamDir)
+	if err := errors.Join(l.create(), l.disk.mkdirAll(dir)); err != nil {
+		return err
+	}
+	_, err := folder{disk: l.disk, dir: l.dir, tmp: dir}.put(bundle, func(Digest) string { return UpstreamName(receipt) })
+	return err
+}
