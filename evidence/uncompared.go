@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -21,7 +24,22 @@ func (v *Verified) Uncompared() []string {
 	}
 	add("the content of %s (compare = false)", v.NotCompared)
 	add(`all but the digest of %s (keep = "digest")`, digestOnly)
+	add("the values of %s (measured = true)", v.measured())
 	return words
+}
+
+// measured names the metrics whose matches are masked.
+func (v *Verified) measured() (names []string) {
+	var spec struct {
+		Measures []check.Measure `json:"measures"`
+	}
+	_ = json.Unmarshal(v.Plan.Spec, &spec) // a kind whose spec has another shape has no metrics
+	for _, measure := range spec.Measures {
+		if measure.Measured {
+			names = append(names, measure.Name)
+		}
+	}
+	return names
 }
 
 func listSome(names []string) string {

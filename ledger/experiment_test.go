@@ -64,6 +64,19 @@ func (e *experiment) run(l *ledger.Ledger, trial string, from *replay.Result) (*
 		e.mu.Lock()
 		e.performed[[2]string{trial, effect.Unit}]++
 		e.mu.Unlock()
+		printed, err := packet.NewPrinted("stdout")
+		if err != nil {
+			return err
+		}
+		if _, err := printed.Write([]byte("printed by " + effect.Unit)); err != nil {
+			return err
+		}
+		if effect.Unit == "b" { // as a long stream is
+			if _, err := printed.Keep(); err != nil {
+				return err
+			}
+		}
+		printed.Abandon()
 		blob, err := packet.Blob([]byte(effect.Unit))
 		if err != nil {
 			return err

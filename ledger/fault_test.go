@@ -51,6 +51,7 @@ func (d *faultyDisk) before(op string, paths ...string) error {
 			d.unsynced = append(d.unsynced, entry)
 		}
 		d.unsynced = append(d.unsynced, content)
+	case "set aside": // within the folder that a recovery wipes
 	case "make folder":
 		d.unsynced = append(d.unsynced, entry)
 	case "rename":

@@ -24,6 +24,9 @@ func CgroupLimits(l *record.Limits, holdsObserver bool) (tasks, memoryBytes int6
 	if holdsObserver {
 		tasks += observerThreads + 2
 		memoryBytes += 32<<20 + 32*min(l.OutputBytes, maxHeldBytes) // two streams, sixfold as JSON, and garbage
+		if l.SeparateScratch {
+			memoryBytes += l.ScratchBytes // an engine's scratch is a tmpfs all the same
+		}
 	}
 	return tasks, (memoryBytes + page - 1) / page * page
 }

@@ -94,6 +94,9 @@ func (g *gauge) running(p *spawn.Process) string {
 	if end := g.refused(); end != "" {
 		return end
 	}
+	if g.space.diskOvergrown() {
+		return record.EndScratchLimit
+	}
 	g.readCgroupCPU()
 	if !g.exact(cgroup.Pids) || !g.exact(cgroup.Memory) || g.cpu.sampled {
 		if end := g.sample(p); end != "" {

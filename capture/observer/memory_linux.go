@@ -21,7 +21,7 @@ func (g *gauge) sampleMemory(tasks []spawn.Task) bool {
 	for _, task := range tasks {
 		resident += task.ResidentBytes
 	}
-	if g.job.Version != record.V1 {
+	if separate := g.job.Limits.SeparateScratch && !g.space.onDisk; g.job.Version != record.V1 && !separate {
 		files = g.space.bytesInMemory()
 	}
 	if resident+files <= limit {

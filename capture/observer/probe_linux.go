@@ -82,6 +82,8 @@ func (o *observer) probeContainer(subject *spawn.Identity, found map[string]stri
 	}
 	if found["scratch"] = "tmpfs"; !o.space.isBounded() {
 		delete(found, "scratch")
+	} else if o.space.onDisk {
+		found["scratch"] = "sampled"
 	}
 }
 

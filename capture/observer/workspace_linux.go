@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,6 +25,10 @@ type workspace struct {
 	ownIPC       bool     // this is a container, so all shared memory is the steps'
 	mounted      []string // the entries of tmp that lead to inputs
 
+	// onDisk says that a sandbox's scratch is measured by adding up its files, last at weighed.
+	onDisk  bool
+	weighed time.Time
+
 	inside *sandbox.Inside
 	// While cases run, /scratch is either covered by a layer or compared with a snapshot.
 	layer    int
@@ -34,6 +39,7 @@ const noLayer = -1
 
 func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
 	w := &workspace{scratch: job.Root + "/scratch", tmp: job.Root + "/tmp", budget: job.Limits.ScratchBytes, inside: inside, layer: noLayer}
+	w.onDisk = inside != nil && job.Limits.SeparateScratch
 	w.ownIPC = job.Root == "" && unix.Getpid() == 1
 	for mount := range job.Mounts {
 		if inTmp, found := strings.CutPrefix(mount, w.tmp+"/"); found {
@@ -53,8 +59,8 @@ func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
 		if path != w.scratch {
 			w.temporary = append(w.temporary, folder)
 		}
-		// The sandbox has one file system for all three, and an engine has one for each.
-		if job.Root == "" && (inside == nil || i == 0) {
+		// The sandbox has one tmpfs for all three, or for the last alone, and an engine has one for each.
+		if job.Root == "" && (inside == nil || i == len(paths)-1) {
 			w.bounded = append(w.bounded, folder)
 		}
 	}
@@ -165,6 +171,18 @@ func (w *workspace) full() bool {
 		files += int64(stat.Files - stat.Ffree)
 	}
 	return w.exhaustedBy(used, files)
+}
+
+// diskOvergrown is overgrown for a scratch on disk. That is large, so it is weighed seldom.
+func (w *workspace) diskOvergrown() bool {
+	const every = 200 * time.Millisecond
+	if !w.onDisk || time.Since(w.weighed) < every {
+		return false
+	}
+	start := time.Now()
+	overgrown := w.overgrown()
+	w.weighed = time.Now().Add(20 * time.Since(start)) // many files must not disturb a timing
+	return overgrown
 }
 
 // overgrown adds up the files, for folders that no file system bounds.

@@ -21,6 +21,7 @@ type bench struct {
 	dvc, snakemake             string
 	files                      int
 	rounds, sample             int
+	outputMiB                  int64
 	dir                        string
 }
 
@@ -38,6 +39,7 @@ var measurements = []struct {
 	{"scaling", (*bench).scaling},
 	{"stages", (*bench).stages},
 	{"journal", (*bench).journal},
+	{"outputs", (*bench).outputs},
 }
 
 func main() {
@@ -55,6 +57,7 @@ func main() {
 	pflag.StringVar(&b.juliet, "juliet", os.Getenv("JULIET_DIR"), "the Juliet suite's `DIR`")
 	pflag.StringVar(&b.dir, "keep", "", "work in `DIR` and keep it, to profile its trials")
 	pflag.IntVar(&b.sample, "sample", 500, "build `N` Juliet cases")
+	pflag.Int64Var(&b.outputMiB, "output-mib", 2048, "have the large run write a file of `N` MiB, and half as much log")
 	pflag.IntVar(&b.rounds, "rounds", 5, "take the median of `N` turns, for the short measurements")
 	pflag.Parse()
 	if pflag.NArg() > 0 || b.rounds < 1 || slices.ContainsFunc(*only, func(name string) bool { return !slices.Contains(names, name) }) {

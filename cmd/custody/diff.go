@@ -99,6 +99,9 @@ func (a *app) printDiff(d *diff.Diff) {
 	for _, masked := range d.Masked {
 		a.printf("  masked: %s\n", masked)
 	}
+	for _, words := range d.Uncompared {
+		a.printf("  not compared: %s\n", words)
+	}
 	if d.Same {
 		a.printf("\nThe outcomes are the same.\n")
 		return

@@ -7,6 +7,8 @@
 package diff
 
 import (
+	"slices"
+
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
 )
@@ -37,6 +39,8 @@ type Diff struct {
 	Times []TimeChange `json:"times"`
 	// Masked names all that was left out of the comparison of outputs because it varies.
 	Masked []string `json:"masked"`
+	// Uncompared names what either recipe keeps from being compared.
+	Uncompared []string `json:"uncompared"`
 	// Unmarked names the recipe's metrics that differ and are not marked as measured.
 	Unmarked []string `json:"unmarked_metrics"`
 }
@@ -97,6 +101,7 @@ func Compare(a, b *evidence.Verified, opts Options) (*Diff, error) {
 		return nil, err
 	}
 	d.Masked = masks.names()
+	d.Uncompared = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Uncompared(), b.Uncompared()))))
 	d.compareMetrics(a.Summary.Metrics, b.Summary.Metrics, masks.measures)
 	d.Same = d.A.Status == d.B.Status && d.Rows.Verdict.Count+d.Rows.OnlyA.Count+d.Rows.OnlyB.Count == 0 &&
 		(opts.VerdictsOnly || d.Rows.Output.Count+d.Metrics.Count == 0)

@@ -14,6 +14,8 @@ type Limits struct {
 	CPUTimeNS int64 `json:"cpu_time_ns,omitzero" since:"2"`
 	// Exclusive gives each running unit CPUs physical cores to itself.
 	Exclusive bool `json:"exclusive,omitzero" since:"2"`
+	// SeparateScratch says that the files in scratch do not count as memory.
+	SeparateScratch bool `json:"separate_scratch,omitzero" since:"2"`
 	// ExecScratch lets programs run from /scratch and /tmp.
 	ExecScratch bool `json:"exec_scratch"`
 	// Isolation is "unit", or "case" for new namespaces around every case.

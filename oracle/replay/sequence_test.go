@@ -18,3 +18,20 @@ func TestNeitherAPlanNorAMaskLiftsTheLimitOnAStream(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestVersion1HasNoBlobsOfStreamsAndNoSizes(t *testing.T) {
+	work := &Work{Steps: []record.Step{{Kind: record.KindCase, Outputs: []string{"f"}}}}
+	for name, add := range map[string]func(*record.Observation){
+		"":            func(*record.Observation) {},
+		"stdout_blob": func(o *record.Observation) { o.StdoutBlob = new(record.Blob) },
+		"stderr_blob": func(o *record.Observation) { o.StderrBlob = new(record.Blob) },
+		"size":        func(o *record.Observation) { o.Files[0].Size = 1 },
+		"digest_only": func(o *record.Observation) { o.Files[0].DigestOnly = true },
+	} {
+		o := &record.Observation{Kind: record.KindCase, End: record.EndTimeout, Started: new(""), ElapsedNS: new(int64), Files: []record.OutputFile{{Path: "f"}}}
+		add(o)
+		if err := (&Sequence{work: work, version: record.V1}).Admit(o); (err == nil) != (name == "") {
+			t.Errorf("%q: got %v", name, err)
+		}
+	}
+}

@@ -98,7 +98,8 @@ func (in *Inside) NewNetwork() (int, error) {
 
 // Cover lays a copy-on-write layer over /scratch. Changes must be empty. It fails before Linux 5.11.
 func (in *Inside) Cover() error {
-	options := fmt.Sprintf("userxattr,lowerdir=/proc/self/fd/%d/built,upperdir=/proc/self/fd/%d/upper,workdir=/proc/self/fd/%[2]d/work", in.top, in.Changes)
+	// Unless it is volatile, each layer's end syncs the whole of a disk beneath it.
+	options := fmt.Sprintf("volatile,userxattr,lowerdir=/proc/self/fd/%d/built,upperdir=/proc/self/fd/%d/upper,workdir=/proc/self/fd/%[2]d/work", in.top, in.Changes)
 	return errors.Join(
 		unix.Mkdirat(in.Changes, "upper", 0o700),
 		unix.Mkdirat(in.Changes, "work", 0o700),

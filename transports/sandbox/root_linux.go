@@ -161,12 +161,17 @@ func (b *builder) devices(layout *Layout) {
 	b.symlink("pts/ptmx", "dev/ptmx")
 }
 
-// scratch mounts one bounded file system and shows three of its folders. Its
+// scratch mounts one file system and shows three of its folders. Its
 // top ends up covered by /scratch, reachable only through the returned descriptor.
 func (b *builder) scratch(layout *Layout) (top int) {
 	const spareInodes = 1024
 	options := fmt.Sprintf("size=%d,nr_inodes=%d,mode=0700,uid=%d,gid=%[3]d", layout.ScratchBytes, layout.ScratchBytes/2048+spareInodes, ID)
-	b.mount("tmpfs", "scratch", "tmpfs", scratchFlags(layout), options)
+	if layout.Disk == "" {
+		b.mount("tmpfs", "scratch", "tmpfs", scratchFlags(layout), options)
+	} else {
+		b.do("own scratch", func() error { return os.Chown(layout.Disk, ID, ID) })
+		b.mount(layout.Disk, "scratch", "", unix.MS_BIND, "")
+	}
 	b.do("open scratch", func() (err error) {
 		top, err = unix.Open("scratch", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 		return err
@@ -178,6 +183,9 @@ func (b *builder) scratch(layout *Layout) (top int) {
 		if view[1] != "" {
 			b.mount(folder, view[1], "", unix.MS_BIND, "")
 		}
+	}
+	if layout.Disk != "" {
+		b.mount("tmpfs", "dev/shm", "tmpfs", scratchFlags(layout), options)
 	}
 	return top
 }

@@ -31,6 +31,8 @@ type Layout struct {
 	// ScratchBytes bounds /scratch, /tmp and /dev/shm together.
 	ScratchBytes int64 `json:"scratch_bytes"`
 	ExecScratch  bool  `json:"exec_scratch"`
+	// Disk, if set, is an empty folder that holds /scratch and /tmp in place of memory. Nothing here bounds it.
+	Disk string `json:"disk,omitzero"`
 }
 
 // Explain adds the likely cause, and the ways out, to a failure to start or enter a sandbox.

@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/custody/custody/capture/internal/cgroup"
+	"github.com/custody/custody/capture/internal/wipe"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/image"
@@ -46,6 +47,7 @@ func fileDigest(path string) (string, error) {
 
 type sandboxTransport struct {
 	selfObserving
+	lease       *lease
 	stage, root string
 	env         []string
 	// parents are the cgroups that have been found to take children with these limits.
@@ -54,7 +56,7 @@ type sandboxTransport struct {
 }
 
 func openSandbox(cfg *Config, lease *lease, store *image.Store) (_ transport, err error) {
-	t := &sandboxTransport{parents: cgroup.Own(), limits: cgroup.Limits{CPUs: cfg.Limits.CPUs}}
+	t := &sandboxTransport{lease: lease, parents: cgroup.Own(), limits: cgroup.Limits{CPUs: cfg.Limits.CPUs}}
 	t.limits.Tasks, t.limits.MemoryBytes = observer.CgroupLimits(&cfg.Limits, false)
 	if cfg.Image != "" {
 		if t.root, err = store.Root(cfg.Image); err != nil {
@@ -94,9 +96,17 @@ func (t *sandboxTransport) prepare(name string, inputs map[string]string, job *o
 	if job.GPUs != nil {
 		job.Sandbox.Devices = job.GPUs.Nodes
 	}
+	remove := func(bool) error { return cgroups.Remove() }
+	if job.Limits.SeparateScratch {
+		disk := filepath.Join(t.lease.path, name)
+		job.Sandbox.Disk, remove = disk, func(bool) error { return errors.Join(cgroups.Remove(), wipe.Folder(disk)) }
+		if err := os.Mkdir(disk, 0o700); err != nil {
+			return nil, errors.Join(err, remove(true))
+		}
+	}
 	command := sandbox.Command(observer.Name)
 	command.Env = []string{observerEnv}
-	return &container{command, explainSandbox, func(bool) error { return cgroups.Remove() }}, nil
+	return &container{command, explainSandbox, remove}, nil
 }
 
 func explainSandbox(err error) error {

@@ -130,6 +130,8 @@ func (p *Planner) limits(c *Common, load Load) (record.Limits, error) {
 		ExecScratch:    true,
 		Isolation:      cmp.Or(c.Runtime.Isolation, l.Isolation, usual.Isolation),
 	}
+	// Scratch is fastest in memory, but memory must not be what stops a file that scratch allows.
+	limits.SeparateScratch = !load.Small && limits.ScratchBytes > limits.MemoryBytes
 	if l.Timeout.Duration == 0 && l.CPUTime.Duration > 0 {
 		limits.TimeoutNS = int64(capture.WallLimit(min(l.CPUTime.Duration, maxTime)))
 	}
