@@ -177,9 +177,9 @@ func TestScores(t *testing.T) {
 	// The differences are 2, 3, 2, 1, 2 and 2 quarters, and Student's t is 2.570582 at 5 degrees of freedom.
 	reach := 2.570582 * math.Sqrt(0.4/6) / 4
 	same(t, []compare.Scores{{Column: "metric.right", Baseline: "small", Over: "cases", Pairs: 6, Sides: []compare.Score{
-		{Name: "small", Mean: new(0.25), StdErr: new(math.Sqrt(0.8/6) / 4), Runs: 28, LeftOut: 4, PassAt: []compare.PassAt{{K: 1, Value: 0.25}, {K: 2, Value: 4.0 / 9}}},
+		{Name: "small", Mean: new(0.25), StdErr: new(math.Sqrt(0.8/6) / 4), Runs: 28, LeftOut: 4, PassAt: []compare.PassAt{{K: 1, Value: 0.25}, {K: 2, Value: 4.0 / 9}, {K: 4, Value: 4.0 / 6}}},
 		{
-			Name: "large", Mean: new(0.75), StdErr: new(math.Sqrt(1.6/6) / 4), Runs: 28, Missing: 4, LeftOut: 4, PassAt: []compare.PassAt{{K: 1, Value: 0.75}, {K: 2, Value: 8.0 / 9}},
+			Name: "large", Mean: new(0.75), StdErr: new(math.Sqrt(1.6/6) / 4), Runs: 28, Missing: 4, LeftOut: 4, PassAt: []compare.PassAt{{K: 1, Value: 0.75}, {K: 2, Value: 8.0 / 9}, {K: 4, Value: 1}},
 			Difference: &compare.Estimate{Value: 0.5, Low: new(0.5 - reach), High: new(0.5 + reach)}, Verdict: compare.Higher,
 		},
 	}}}, c.Scores)

@@ -58,8 +58,10 @@ from sides join counts using (part, side) left join means using (part, side) ord
 
 const passAtSQL = `
 select part, side, value as k, avg(pass_at(value, n, c)) as pass_at
-from (select part, side, count(*) as n, sum(x = 1) as c from marked where shared group by part, side, case_name), json_each('[1, 2, 5, 10, 20, 50, 100]')
-group by part, side, k having k <= min(n)`
+from (select part, side, count(*) as n, sum(x = 1) as c, min(count(*)) over (partition by part) as tries
+    from marked where shared group by part, side, case_name),
+  json_each(json_array(1, 2, 5, 10, 20, 50, 100, tries))
+where k <= tries and tries > 1 group by part, side, k`
 
 // fewestBinary is how many cases must all go one way before that is beyond chance. Their interval has no width.
 const fewestBinary = 6

@@ -81,26 +81,19 @@ func (db *DB) countSuperseded(t *table, visible []int32, where string, limits en
 	if len(db.superseded) == 0 || t.sheet == db.findings {
 		return 0, nil
 	}
-	attempts := db.table("attempts")
-	earlier := map[identity][]int32{}
-	for _, row := range db.superseded {
-		if _, verified := slices.BinarySearch(attempts.Rows, row); verified {
-			key := db.identityOf(row)
-			earlier[key] = append(earlier[key], row)
-		}
-	}
 	touched := map[int32]bool{}
 	for _, row := range visible {
 		if t.sheet != db.attempts {
 			row = t.sheet.runs[row]
 		}
-		for _, attempt := range earlier[db.identityOf(row)] {
+		for _, attempt := range db.replaced[row] {
 			touched[attempt] = true
 		}
 	}
 	if t.Name != "runs" {
 		return len(touched), nil
 	}
+	attempts := db.table("attempts")
 	matching, err := attempts.Rows, error(nil)
 	if where != "" {
 		matching, err = db.narrow(attempts, where, limits)
@@ -111,19 +104,6 @@ func (db *DB) countSuperseded(t *table, visible []int32, where string, limits en
 		}
 	}
 	return len(touched), err
-}
-
-// identity is what all the attempts of one run share.
-type identity struct {
-	trial      int
-	role, name string
-	repetition float64
-}
-
-func (db *DB) identityOf(attempt int32) identity {
-	s, row := db.attempts, int(attempt)
-	trial, _ := slices.BinarySearch(s.ends, row+1)
-	return identity{trial, s.column("role").Cells.Text(row), s.column("case_name").Cells.Text(row), s.column("repetition").Cells.Number(row)}
 }
 
 // restsOn lists the trials behind a result. A count of nothing rests on the trials in which nothing

@@ -67,6 +67,8 @@ type loader struct {
 
 	// written holds the present trial's runs that have output files. Those are read once it has verified.
 	written []writer
+	// earlier holds its superseded attempts so far, by role and case. They come before the run that counts.
+	earlier map[[2]string][]int32
 }
 
 // writer is a run with output files.
@@ -85,6 +87,7 @@ func newLoader(d *demand) *loader {
 		findings: newFiller(d.names["findings"], d.of("findings"), findingFields),
 	}
 	l.db = &DB{attempts: l.runs.sheet, records: l.records.sheet, samples: l.samples.sheet, calls: l.calls.sheet, findings: l.findings.sheet}
+	l.db.replaced = map[int32][]int32{}
 	return l
 }
 
@@ -94,7 +97,8 @@ func (db *DB) sheets() []*sheet {
 
 func (l *loader) load(e Evidence) {
 	t := &trial{name: e.Name}
-	l.db.trials, l.written = append(l.db.trials, t), nil
+	l.db.trials = append(l.db.trials, t)
+	l.written, l.earlier = nil, map[[2]string][]int32{}
 	brief := !l.runs.wantsStreams() && !l.records.wanted && !l.samples.wanted && !l.calls.wanted
 	t.verified, t.err = e.Source.Replay(replay.Reader{Row: l.addRow, Brief: brief, Attempts: true})
 	if limit, tooLarge := errors.AsType[*LimitError](t.err); tooLarge {
@@ -116,9 +120,13 @@ func (l *loader) addRow(row *replay.Row) error {
 	if err := l.runs.addRun(row); err != nil {
 		return err
 	}
+	key := [2]string{row.Role, row.Case}
 	if row.Superseded {
-		l.db.superseded = append(l.db.superseded, run)
+		l.db.superseded, l.earlier[key] = append(l.db.superseded, run), append(l.earlier[key], run)
 		return nil
+	}
+	if earlier := l.earlier[key]; earlier != nil {
+		l.db.replaced[run] = earlier
 	}
 	if l.calls.wanted {
 		if err := l.addCalls(run, row); err != nil {
@@ -135,7 +143,7 @@ func (l *loader) addRow(row *replay.Row) error {
 		l.written = append(l.written, writer{run, row.Role + " on " + row.Case, &files})
 	}
 	if l.records.wanted {
-		return l.addRecords(run, stdoutOf(row), printedRecords)
+		return l.addRecords(run, streamOf(row, record.Stdout), printedRecords)
 	}
 	return nil
 }

@@ -17,10 +17,16 @@ type output struct {
 	open func() (io.ReadCloser, error)
 }
 
-func stdoutOf(row *replay.Row) output {
-	return output{"stdout", row.Role + " on " + row.Case, func() (io.ReadCloser, error) {
-		return row.Observation.Open(record.Stdout)
-	}}
+// streamOf may be kept, since it holds nothing else that the run printed or asked.
+func streamOf(row *replay.Row, name string) output {
+	o := *row.Observation
+	o.Files, o.Model = nil, nil
+	if name == record.Stdout {
+		o.Stderr = ""
+	} else {
+		o.Stdout = ""
+	}
+	return output{name, row.Role + " on " + row.Case, func() (io.ReadCloser, error) { return o.Open(name) }}
 }
 
 // filesOf leaves out the files that the run was meant to write and did not, which its verdict tells of.
@@ -44,6 +50,18 @@ func (o output) read(use func(io.Reader) error) error {
 	}
 	defer content.Close()
 	return use(content)
+}
+
+func (o output) text() (string, error) {
+	var content []byte
+	err := o.read(func(r io.Reader) (err error) {
+		content, err = readValue(r)
+		return err
+	})
+	if err != nil {
+		return "", o.cannotBeRead(err)
+	}
+	return string(content), nil
 }
 
 func (o output) cannotBeRead(why error) error {

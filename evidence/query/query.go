@@ -32,7 +32,7 @@ type Query struct {
 	everyMetric bool
 }
 
-// EveryMetric, given to Load, keeps all metrics for queries that can only be written once their names are known.
+// EveryMetric is given to Load to keep all metrics for queries that can only be written once their names are known.
 var EveryMetric = Query{everyMetric: true}
 
 // LimitError is a query that passed a limit on its steps, memory, size or time.
@@ -57,7 +57,9 @@ type DB struct {
 	attempts, records, samples, calls, findings *sheet
 	// superseded lists the rows of attempts that are not in runs.
 	superseded []int32
-	tables     []*table
+	// replaced leads from a run to its earlier attempts.
+	replaced map[int32][]int32
+	tables   []*table
 }
 
 // trial is one piece of evidence. Exactly one of verified and err is set.

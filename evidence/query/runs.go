@@ -2,6 +2,7 @@ package query
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +25,7 @@ var runFields = []field[*replay.Row]{
 	text("role", func(r *replay.Row) string { return r.Role }),
 	text("case_name", func(r *replay.Row) string { return r.Name }),
 	integer("repetition", func(r *replay.Row) int { return r.Repetition }),
-	integer("attempt", func(r *replay.Row) int { return max(r.Attempt, 1) }),
+	integer("attempt", func(r *replay.Row) int { return r.Attempt }),
 	flag("superseded", func(r *replay.Row) bool { return r.Superseded }),
 	text("status", func(r *replay.Row) string { return r.Status }),
 	text("reason", func(r *replay.Row) string { return r.Reason }),
@@ -48,8 +49,8 @@ var runFields = []field[*replay.Row]{
 		}
 	}},
 	text("unreadable", func(r *replay.Row) string { return strings.Join(r.Unreadable, ",") }),
-	stream("stdout", func(o *record.Observation) record.Bytes { return o.Stdout }),
-	stream("stderr", func(o *record.Observation) record.Bytes { return o.Stderr }),
+	stream(record.Stdout),
+	stream(record.Stderr),
 }
 
 var nothingObserved record.Observation
@@ -69,10 +70,16 @@ func seconds(name string, nanoseconds func(*replay.Row) *int64) field[*replay.Ro
 	}}
 }
 
-func stream(name string, get func(*record.Observation) record.Bytes) field[*replay.Row] {
+// stream leaves a long one in its blob until a query reads it.
+func stream(name string) field[*replay.Row] {
 	return field[*replay.Row]{name: name, sqlType: engine.Text, set: func(c *engine.Cells, row int, r *replay.Row) {
-		if record.Executed(r.Observation) {
-			c.SetText(row, string(get(r.Observation)))
+		if !record.Executed(r.Observation) {
+			return
+		}
+		if text, blob, _ := r.Observation.Locate(name); blob == nil {
+			c.SetText(row, string(text))
+		} else {
+			c.SetDeferred(row, streamOf(r, name).text)
 		}
 	}}
 }
@@ -90,10 +97,8 @@ type runFiller struct {
 
 func newRunFiller(d *demand) *runFiller {
 	wants := d.of("runs", "attempts")
-	// A superseded attempt is matched with its run by the key.
-	withKey := func(name string) bool {
-		return wants(name) || name == "role" || name == "case_name" || name == "repetition"
-	}
+	lent := d.of("records", "samples", "calls")
+	withKey := func(name string) bool { return wants(name) || (slices.Contains(runKey, name) && lent(name)) }
 	return &runFiller{
 		filler: newFiller(true, withKey, runFields), wants: wants,
 		tags: map[string]*column{}, metrics: map[string]*column{}, ownTags: map[string]bool{}, newTags: map[string]bool{},

@@ -28,6 +28,8 @@ type Board struct {
 	// byRole and executed go with roles.
 	byRole   []Tally
 	executed []bool
+	// row is used again for each verdict, which saves an allocation.
+	row replay.Row
 }
 
 // NewBoard starts the count for these roles.
@@ -41,17 +43,16 @@ func (b *Board) Add(group string, verdicts []Judged) (class string, err error) {
 		class = Classify(verdicts[0].Verdict, verdicts[1].Verdict)
 		b.all.Count(class)
 	}
-	var row replay.Row
 	for i := range verdicts {
 		v := &verdicts[i]
 		b.all.Count(v.Verdict.Status)
 		b.byRole[i].Count(v.Verdict.Status)
 		b.executed[i] = b.executed[i] || v.Executed
-		row = replay.Row{Role: b.roles[i], Case: v.Case, Class: class, Group: group}
+		b.row = replay.Row{Role: b.roles[i], Case: v.Case, Class: class, Group: group}
 		if v.Shown != nil {
-			row.Run = *v.Shown
+			b.row.Run = *v.Shown
 		}
-		if err := v.Emit(b.world, &row); err != nil {
+		if err := v.Emit(b.world, &b.row); err != nil {
 			return "", err
 		}
 	}

@@ -40,9 +40,14 @@ func prepare(t testing.TB, dir, trial, body string) (*recipes.Recipe, recipes.Op
 	Check(t, os.WriteFile(path, []byte(head+body), 0o644))
 	recipe, err := recipes.Load(path)
 	Check(t, err)
+	return recipe, Options(dir, trial)
+}
+
+// Options are those with which Run records a trial.
+func Options(dir, trial string) recipes.Options {
 	opts := recipes.Options{Cache: filepath.Join(dir, "cache")}
 	opts.Ledger, opts.Trial, opts.Transport = ledger.At(filepath.Join(dir, ".custody")), trial, "process"
-	return recipe, opts
+	return opts
 }
 
 // Verify opens and verifies the trial at path.

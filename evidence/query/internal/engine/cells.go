@@ -19,12 +19,20 @@ const (
 	remembered = 1024
 )
 
-// Cells holds a column in nine bytes a row, which the garbage collector need
-// not follow. Rows are set in ascending order, and one that is not set is NULL.
-type Cells struct {
+// pageRows bounds what is copied, and left as garbage, when a column grows.
+const pageRows = 1 << 12
+
+type page struct {
 	kinds []kind
 	// words holds a number's bits, a short text's offset and length, or an index into long or later.
 	words []uint64
+}
+
+// Cells holds a column in nine bytes a row, which the garbage collector need
+// not follow. Rows are set in ascending order, and one that is not set is NULL.
+type Cells struct {
+	pages []page
+	rows  int
 	short []byte
 	long  []string
 	later []func() (string, error)
@@ -36,10 +44,20 @@ type Cells struct {
 }
 
 func (c *Cells) set(row int, k kind, word uint64) {
-	for len(c.kinds) < row {
-		c.kinds, c.words = append(c.kinds, null), append(c.words, 0)
+	for c.rows < row {
+		c.add(null, 0)
 	}
-	c.kinds, c.words = append(c.kinds, k), append(c.words, word)
+	c.add(k, word)
+}
+
+func (c *Cells) add(k kind, word uint64) {
+	if c.rows%pageRows == 0 {
+		room := min(c.rows, pageRows) // the first page grows as it fills, since most trials are small
+		c.pages = append(c.pages, page{make([]kind, 0, room), make([]uint64, 0, room)})
+	}
+	last := &c.pages[len(c.pages)-1]
+	last.kinds, last.words = append(last.kinds, k), append(last.words, word)
+	c.rows++
 }
 
 // SetInt sets a row to an integer.
@@ -59,8 +77,8 @@ func (c *Cells) SetText(row int, text string) {
 		c.longBytes += int64(len(text))
 		return
 	}
-	if last := len(c.kinds) - 1; last >= 0 && c.kinds[last] == shortText && string(c.shortAt(last)) == text {
-		c.set(row, shortText, c.words[last])
+	if last := c.rows - 1; last >= 0 && c.kindAt(last) == shortText && string(c.shortAt(last)) == text {
+		c.set(row, shortText, c.wordAt(last))
 		return
 	}
 	word, known := c.known[text]
@@ -90,21 +108,23 @@ func (c *Cells) SetDeferred(row int, fetch func() (string, error)) {
 
 // Bytes is about the memory that the cells take.
 func (c *Cells) Bytes() int64 {
-	return int64(9*len(c.kinds)+len(c.short)+256*len(c.later)) + c.longBytes
+	return int64(9*c.rows+len(c.short)+256*len(c.later)) + c.longBytes
 }
 
 func (c *Cells) kindAt(row int) kind {
-	if row >= len(c.kinds) {
+	if row >= c.rows {
 		return null
 	}
-	return c.kinds[row]
+	return c.pages[row/pageRows].kinds[row%pageRows]
 }
+
+func (c *Cells) wordAt(row int) uint64 { return c.pages[row/pageRows].words[row%pageRows] }
 
 // IsNull reports whether a row was left unset.
 func (c *Cells) IsNull(row int) bool { return c.kindAt(row) == null }
 
 func (c *Cells) shortAt(row int) []byte {
-	word := c.words[row]
+	word := c.wordAt(row)
 	return c.short[word>>lengthBits:][:word&(1<<lengthBits-1)]
 }
 
@@ -114,7 +134,7 @@ func (c *Cells) Text(row int) string {
 	case shortText:
 		return string(c.shortAt(row))
 	case longText:
-		return c.long[c.words[row]]
+		return c.long[c.wordAt(row)]
 	}
 	return ""
 }
@@ -123,9 +143,9 @@ func (c *Cells) Text(row int) string {
 func (c *Cells) Number(row int) float64 {
 	switch c.kindAt(row) {
 	case integer:
-		return float64(int64(c.words[row]))
+		return float64(int64(c.wordAt(row)))
 	case float:
-		return math.Float64frombits(c.words[row])
+		return math.Float64frombits(c.wordAt(row))
 	}
 	return 0
 }

@@ -31,7 +31,7 @@ func LimitsFor(rows int64) Limits {
 	return Limits{
 		Steps:  50_000_000 + 2000*rows,
 		Memory: min(512<<20+rows<<10, maxMemory),
-		Result: 128<<20 + rows<<10,
+		Result: min(128<<20+rows<<12, maxMemory),
 		Time:   20*time.Second + time.Duration(rows)*100*time.Microsecond,
 	}
 }

@@ -49,7 +49,7 @@ func Mentions(sql string) map[string]bool {
 			mentions[Star] = true
 		case t == "stderr" && i+1 < len(all) && all[i+1] == "(":
 			// This is the statistic, not the stream.
-		case len(t) > 1 && strings.Contains("'\"`[", quote):
+		case len(t) > 1 && strings.ContainsAny(quote, "'\"`["):
 			mentions[strings.ReplaceAll(t[1:len(t)-1], quote+quote, quote)] = true
 		default:
 			mentions[t] = true

@@ -122,7 +122,7 @@ func (s *session) open() error {
 	s.conn.Limit(sqlite3.LIMIT_ATTACHED, 0)
 	errs := []error{s.conn.Exec("pragma temp_store = memory; pragma query_only = on"), s.addScalars(), s.addSums(), s.addStatistics()}
 	for _, table := range s.tables {
-		errs = append(errs, sqlite3.CreateModule(s.conn, table.Name, nil, table.connect))
+		errs = append(errs, sqlite3.CreateModule(s.conn, table.Name, nil, table.connect)) //nolint:staticcheck // its successor needs Go 1.27
 	}
 	s.conn.SetInterrupt(s.budget)
 	return errors.Join(append(errs, s.conn.SetAuthorizer(s.authorise))...)

@@ -59,7 +59,7 @@ func rankCells(rows []int32, key *Column) (ranks []int32, distinct int) {
 		at := key.Cell(row)
 		value := stored{kind: cells.kindAt(at)}
 		if value.kind != null {
-			value.word = cells.words[at]
+			value.word = cells.wordAt(at)
 		}
 		example, known := exampleOf[value]
 		if !known {
@@ -102,7 +102,7 @@ func narrow(rows []int32, key *Column, value sqlite3.Value) (matching []int32, c
 	case kind == sqlite3.TEXT && key.Type == Text:
 		text := value.RawText()
 		against = func(at int) int {
-			if cells.kinds[at] == shortText {
+			if cells.kindAt(at) == shortText {
 				return slices.Compare(cells.shortAt(at), text)
 			}
 			return cmp.Compare(cells.Text(at), string(text))

@@ -194,15 +194,15 @@ func (c *cursor) Column(ctx sqlite3.Context, n int) error {
 	}
 	switch at := column.Cell(c.rows[0]); cells.kindAt(at) {
 	case integer:
-		ctx.ResultInt64(int64(cells.words[at]))
+		ctx.ResultInt64(int64(cells.wordAt(at)))
 	case float:
-		ctx.ResultFloat(math.Float64frombits(cells.words[at]))
+		ctx.ResultFloat(math.Float64frombits(cells.wordAt(at)))
 	case shortText:
 		ctx.ResultText(string(cells.shortAt(at)))
 	case longText:
-		ctx.ResultText(cells.long[cells.words[at]])
+		ctx.ResultText(cells.long[cells.wordAt(at)])
 	case deferred:
-		text, err := cells.later[cells.words[at]]()
+		text, err := cells.later[cells.wordAt(at)]()
 		if err != nil {
 			return s.fail(err)
 		}
