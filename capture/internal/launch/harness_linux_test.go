@@ -217,6 +217,9 @@ func withSubject(u Unit) Unit {
 	if u.Inputs == nil {
 		u.Inputs = map[string]string{}
 	}
+	if u.Content == nil {
+		u.Content = func(int, string, []byte) error { return nil }
+	}
 	u.Inputs["subject"] = filepath.Join(tools, "subject")
 	for i := range u.Steps {
 		if u.Steps[i].Name == "" {
