@@ -31,7 +31,7 @@ var hostile = [][2]string{
 // writeHostile writes a recipe in which a harmless case follows each script, and returns its verdicts.
 func (w workbench) writeHostile(timeout string, scripts ...[2]string) (verdicts []string) {
 	recipe := "schema = 'custody/recipe/v1'\nname = 'r'\nkind = 'command'\nbatch = 6\n[[role]]\nname = 'sh'\nrun = ['sh', '-c']\n" +
-		"[limits]\nmemory = '32MiB'\nscratch = '4MiB'\nprocesses = 16\ntimeout = '" + timeout + "'\n"
+		"[limits]\nmemory = '32MiB'\nscratch = '4MiB'\noutput = '2MiB'\nprocesses = 16\ntimeout = '" + timeout + "'\n"
 	for _, script := range scripts {
 		for _, c := range [][2]string{script, {"echo unharmed >file", "passed "}} {
 			recipe += fmt.Sprintf("[[case]]\nname = 'c%02d'\nargs = [%q]\n", len(verdicts), c[0])

@@ -11,11 +11,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// programs are what this binary becomes under other names.
-var programs = map[string]func(){"custody": main}
-
 func TestMain(m *testing.M) {
-	testscript.Main(m, programs)
+	testscript.Main(m, map[string]func(){"custody": main})
 }
 
 // scriptParams is the set-up of every script: an empty cache and home, and $ROOT for the checkout.

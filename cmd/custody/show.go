@@ -78,6 +78,9 @@ func (a *app) show(verified *evidence.Verified) error {
 	if err := a.printUnfinished(verified.Result, now); err != nil {
 		return err
 	}
+	if now != nil {
+		return nil // its counts would call what has yet to run interrupted
+	}
 	a.printMetrics(verified.Summary.Metrics, true)
 	a.printOutputs(verified.Outputs)
 	if len(verified.Summary.Interventions) > 0 {
@@ -86,9 +89,7 @@ func (a *app) show(verified *evidence.Verified) error {
 	for _, intervention := range verified.Summary.Interventions {
 		a.printf("  %s: %s\n", intervention.Name, intervention.Detail)
 	}
-	if now == nil {
-		a.printGaps(verified.Result)
-	}
+	a.printGaps(verified.Result)
 	return nil
 }
 
