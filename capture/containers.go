@@ -38,6 +38,7 @@ type containers struct {
 type openRuntime struct {
 	launcher *launch.Launcher
 	context  ledger.Context
+	secrets  passedSecrets
 }
 
 // scopeOf binds containers to the ledger's resolved path and the trial.
@@ -72,6 +73,10 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	if err := cmp.Or(checkTools(planned), c.models.open(ctx, c.plan)); err != nil {
 		return nil, err
 	}
+	passed, err := readSecrets(planned.Secrets)
+	if err != nil {
+		return nil, err
+	}
 	launcher, err := launch.Open(ctx, c.config(planned))
 	if err != nil {
 		return nil, err
@@ -83,7 +88,7 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	if err := replay.CheckGuards(planned, found); err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
-	c.opened[name] = &openRuntime{launcher, found}
+	c.opened[name] = &openRuntime{launcher, found, passed}
 	return c.opened[name], nil
 }
 
@@ -129,14 +134,14 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledge
 		unit.Limits = &work.Sees.Runtime.Limits
 	}
 	for i := range work.Len() {
-		unit.Steps = append(unit.Steps, work.Step(i))
+		unit.Steps = append(unit.Steps, opened.secrets.giveTo(work.Step(i)))
 	}
 	calls, err := c.models.begin(e.Unit, unit.Steps)
 	if err != nil {
 		return err
 	}
 	unit.Relay = func(step int, conn net.Conn) { calls.serve(ctx, step, conn) }
-	keeper := &keeper{packet: packet, steps: unit.Steps, limit: c.plan.Runtimes[work.Runtime].Limits.OutputBytes, live: c.live}
+	keeper := &keeper{packet: packet, steps: unit.Steps, limit: c.plan.Runtimes[work.Runtime].Limits.OutputBytes, live: c.live, hider: opened.secrets.hider}
 	defer keeper.abandon()
 	if c.plan.Version() != record.V1 {
 		unit.Content = keeper.take
@@ -145,6 +150,7 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledge
 	err = opened.launcher.Run(ctx, unit, func(o *record.Observation, room []byte) error {
 		next := sequence.Next()
 		calls.attach(next, o)
+		opened.secrets.hideIn(o)
 		if unit.Content != nil {
 			if err := keeper.complete(next, o); err != nil {
 				return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/secrets"
 )
 
 // A small file is compressed with its packet, and needs no sync of its own.
@@ -28,6 +29,7 @@ type keeper struct {
 	steps  []record.Step
 	limit  int64
 	live   func(source string, content []byte)
+	hider  *secrets.Hider
 
 	// All that follows is the running step's.
 	step           *record.Step
@@ -38,12 +40,15 @@ type keeper struct {
 	file   *intake
 	files  map[string]record.OutputFile
 	inline int
+	masked bool
 }
 
 // intake is one source on its way in.
 type intake struct {
 	// entrance is where every byte goes first, and ends in the intake itself.
 	entrance io.Writer
+	// hiding is the entrance, where the plan passes secrets.
+	hiding   *secrets.HidingWriter
 	source   string
 	received int64
 
@@ -141,6 +146,10 @@ func (k *keeper) begin(source string) *intake {
 		in.digester = digest.SHA256.Digester()
 	}
 	in.entrance = in
+	if k.hider != nil {
+		in.hiding = k.hider.Writer(in)
+		in.entrance = in.hiding
+	}
 	return in
 }
 
@@ -191,7 +200,7 @@ func (k *keeper) endFile() error {
 	if in == nil {
 		return nil
 	}
-	text, blob, err := in.end()
+	text, blob, err := k.end(in)
 	if blob == nil {
 		blob = &record.Blob{Digest: string(ledger.Sum(in.text)), Size: in.size}
 	}
@@ -220,6 +229,7 @@ func (k *keeper) complete(step int, o *record.Observation) (err error) {
 	if o.Stderr, o.StderrBlob, err = k.completeStream(record.Stderr, o.Stderr); err != nil {
 		return err
 	}
+	o.Masked, k.masked = o.Masked || k.masked, false
 	k.reset()
 	return nil
 }
@@ -249,6 +259,17 @@ func (k *keeper) completeStream(source string, unsent record.Bytes) (record.Byte
 		if _, err := io.WriteString(in.entrance, string(unsent)); err != nil {
 			return "", nil, fmt.Errorf("keep its %s: %w", source, err)
 		}
+	}
+	return k.end(in)
+}
+
+// end lets the last bytes of a source in, and notes whether a secret was among them all.
+func (k *keeper) end(in *intake) (record.Bytes, *record.Blob, error) {
+	if in.hiding != nil {
+		if err := in.hiding.Close(); err != nil {
+			return "", nil, err
+		}
+		k.masked = k.masked || in.hiding.Hid
 	}
 	return in.end()
 }

@@ -29,6 +29,8 @@ type Options struct {
 	// Reuse offers the packets of other verified trials, in order of preference.
 	// Containers' packets are never reused across plans.
 	Reuse []Reuse
+	// Secrets names the variables of this process that a plan from another ledger may be given.
+	Secrets []string
 	// Models names the endpoint for programs' model calls. ModelReplay answers
 	// them from a verified trial's record instead, with no network and no key.
 	Models      model.Settings

@@ -136,7 +136,7 @@ func (s *session) begin(ctx context.Context, e replay.Effect, request []byte, pe
 			if ctx.Err() != nil || errors.Is(err, errStopped) {
 				return errStopped
 			}
-			packet.Fail(err.Error())
+			packet.Fail(withoutHome(err.Error()))
 		}
 		if s.shard != nil {
 			return awaitCancellation(ctx.Done())

@@ -14,6 +14,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/custody/custody/evidence/internal/exposure"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
@@ -32,6 +33,12 @@ type ExportOptions struct {
 	Sources map[string]string
 	// Restage, if set, takes those sources as the plan's recipe did, such as Juliet's ZIP; see recipes.Restage.
 	Restage func(from *replay.Result, cache string, sources map[string]string) error
+	// AllowSecrets holds the names or globs of the places that may be published although they
+	// seem to hold a secret. Any other such place is refused with a *SecretsError.
+	AllowSecrets []string
+
+	// inPlace is set where a bundle is written again, and so publishes nothing new.
+	inPlace bool
 }
 
 // Exported describes what was written.
@@ -41,6 +48,8 @@ type Exported struct {
 	Digest     ledger.Digest `json:"digest,omitzero"`
 	Bytes      int64         `json:"bytes"`
 	Signatures int           `json:"signatures"`
+	// Discloses says what the bundle tells a reader beyond the results.
+	Discloses []string `json:"discloses"`
 	// Warnings are for the author to read before publishing.
 	Warnings []string `json:"warnings"`
 }
@@ -71,18 +80,25 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 			return nil, nil, err
 		}
 	}
+	if !opts.inPlace {
+		if err := v.checkSecrets(exposure.Search{Allowed: opts.AllowSecrets}, contents.Inputs); err != nil {
+			return nil, nil, err
+		}
+	}
 	if opts.WithImage {
 		if contents.Images, err = v.imageMembers(opts.Cache); err != nil {
 			return nil, nil, err
 		}
 	}
-	upstream, warnings, err := v.upstreamMembers(path, opts)
-	if err != nil {
+	exported := &Exported{Path: path, Signatures: len(v.signatures), Warnings: v.exportWarnings(contents, opts)}
+	if exported.Discloses, err = v.disclosures(contents); err != nil {
 		return nil, nil, err
 	}
-	contents.Upstream = upstream
+	if contents.Upstream, err = v.upstreamMembers(exported, opts); err != nil {
+		return nil, nil, err
+	}
 	members, err := contents.Members()
-	return members, &Exported{Path: path, Signatures: len(v.signatures), Warnings: append(v.exportWarnings(contents, opts), warnings...)}, err
+	return members, exported, err
 }
 
 func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) (warnings []string) {
@@ -99,9 +115,6 @@ func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) 
 	}
 	if opts.WithImage && len(v.images()) == 0 {
 		warnings = append(warnings, "--with-image adds nothing: the plan runs in no image")
-	}
-	if secrets := v.secretLookingInputs(opts); len(secrets) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the bundle holds %.300q, which may be secret; if so, do not publish it, and run again with such files moved or excluded", strings.Join(secrets, ", ")))
 	}
 	if contents.Journal == nil {
 		warnings = append(warnings, "the bundle has no journal, so a reader cannot see other attempts; export the trial from the ledger in which it ran")

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -100,23 +99,6 @@ func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
 		path := filepath.Join(capture.Staged(input, opts.Cache), filepath.FromSlash(string(entry.Path)))
 		return ledger.InputMember(entry.Digest, entry.Size, func() (io.ReadCloser, error) { return os.Open(path) })
 	})
-}
-
-// secretLookingInputs goes by names alone. keygen writes to the very folder that a one-off command pins.
-func (v *Verified) secretLookingInputs(opts ExportOptions) (names []string) {
-	if !opts.WithInputs {
-		return nil
-	}
-	_ = v.eachInput(func(_ record.Input, manifest record.Manifest) error { // the export has read them already
-		for _, entry := range manifest {
-			name := path.Base(string(entry.Path))
-			if entry.Digest != "" && (path.Ext(name) == ".key" || slices.Contains([]string{".env", ".netrc", "id_rsa", "id_ecdsa", "id_ed25519"}, name)) {
-				names = append(names, string(entry.Path))
-			}
-		}
-		return nil
-	})
-	return names
 }
 
 func (v *Verified) imageMembers(cache string) ([]ledger.Member, error) {

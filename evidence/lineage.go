@@ -83,7 +83,7 @@ func (v *Verified) lineageLevels() []Level {
 }
 
 // upstreamMembers makes a bundle of each upstream trial, as an export of it with these options would.
-func (v *Verified) upstreamMembers(path string, opts ExportOptions) (members []ledger.Member, warnings []string, _ error) {
+func (v *Verified) upstreamMembers(whole *Exported, opts ExportOptions) (members []ledger.Member, _ error) {
 	carried := v.images()
 	for _, upstream := range v.upstream {
 		own := opts
@@ -92,26 +92,27 @@ func (v *Verified) upstreamMembers(path string, opts ExportOptions) (members []l
 		own.WithImage = opts.WithImage && slices.ContainsFunc(upstream.images(), func(image string) bool { return !slices.Contains(carried, image) })
 		carried = append(carried, upstream.images()...)
 		id := upstream.Trial.Header.Trial
-		files, exported, err := upstream.gather(path, own)
+		files, exported, err := upstream.gather(whole.Path, own)
 		if missing, isMissing := errors.AsType[*capture.MissingInputError](err); isMissing {
 			err = &capture.MissingInputError{Name: upstream.Plan.Recipe + "/" + missing.Name}
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("upstream trial %s: %w", id, err)
+			return nil, fmt.Errorf("upstream trial %s: %w", id, err)
 		}
 		member, err := ledger.UpstreamMember(upstream.Trial.ReceiptDigest, files)
 		if err != nil {
-			return nil, nil, fmt.Errorf("upstream trial %s: %w", id, err)
+			return nil, fmt.Errorf("upstream trial %s: %w", id, err)
 		}
 		members = append(members, member)
+		whole.AddDisclosures(exported)
 		for _, warning := range exported.Warnings {
-			warnings = append(warnings, "upstream trial "+id+": "+warning)
+			whole.Warnings = append(whole.Warnings, "upstream trial "+id+": "+warning)
 		}
 	}
 	for _, link := range v.lineage.Links {
 		if link.Upstream == nil {
-			warnings = append(warnings, fmt.Sprintf("input %s comes from trial %s, which is not at hand, so the bundle's lineage is partial", link.Input, link.Reference.Trial))
+			whole.Warnings = append(whole.Warnings, fmt.Sprintf("input %s comes from trial %s, which is not at hand, so the bundle's lineage is partial", link.Input, link.Reference.Trial))
 		}
 	}
-	return members, warnings, nil
+	return members, nil
 }

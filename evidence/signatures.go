@@ -68,7 +68,7 @@ func (v *Verified) Attach(signature []byte) (*Signed, error) {
 		}
 	}
 	if v.bundle != nil {
-		_, err = v.Export(v.Source.Path, ExportOptions{WithInputs: v.bundle.HasInputs(), WithImage: len(v.bundle.ImageFiles()) > 0})
+		_, err = v.Export(v.Source.Path, ExportOptions{WithInputs: v.bundle.HasInputs(), WithImage: len(v.bundle.ImageFiles()) > 0, inPlace: true})
 	} else {
 		signed.Path, err = v.Source.ledger.AddSignature(subject.Digest(), signature)
 	}

@@ -34,7 +34,11 @@ type Recipe struct {
 	file    userfile.TOML
 	dir     string
 	builtin fs.FS
+	leftOut []string
 }
+
+// LeftOut lists the files of secrets that a one-off command does not get.
+func (r *Recipe) LeftOut() []string { return r.leftOut }
 
 // Load reads the recipe file at ref or, if there is no such file, the built-in recipe of that name.
 func Load(ref string) (*Recipe, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes"
@@ -31,6 +32,9 @@ ledger's whole journal. The same three always give the same bytes. Every command
 that reads a trial takes the bundle as it is. If TARGET is a claims file, the bundle
 is a paper's: the claims, their values, and all their evidence.
 
+It refuses while the plan, an output or an input seems to hold a secret, and names the
+place. It says what else the bundle discloses.
+
 With --with-inputs and --with-image, reproduce needs nothing else. --format
 ro-crate writes a Process Run Crate: a zip file if --out ends in .zip, else a folder.`,
 		Example: `  custody export t1 --out t1.custody
@@ -45,6 +49,9 @@ ro-crate writes a Process Run Crate: a zip file if --out ends in .zip, else a fo
 			exported, err := a.export(args[0], &f)
 			if err != nil {
 				return err
+			}
+			for _, disclosed := range exported.Discloses {
+				a.say("it discloses %s", disclosed)
 			}
 			for _, warning := range exported.Warnings {
 				a.warn(warning)
@@ -61,9 +68,14 @@ ro-crate writes a Process Run Crate: a zip file if --out ends in .zip, else a fo
 	flags.BoolVar(&f.options.WithInputs, "with-inputs", false, "add the plan's inputs")
 	flags.BoolVar(&f.options.WithImage, "with-image", false, "add the plan's image")
 	f.sources.addSources(flags)
+	addAllowSecret(flags, &f.options.AllowSecrets)
 	flags.StringVar(&f.about.License, "license", "", "the crate's licence, as an SPDX `ID` or a URL")
 	flags.StringArrayVar(&f.about.Authors, "author", nil, "the `NAME` of one of the crate's authors")
 	return cmd
+}
+
+func addAllowSecret(flags *pflag.FlagSet, allowed *[]string) {
+	flags.StringArrayVar(allowed, "allow-secret", nil, "publish the file, variable or other place with this `NAME` or glob, although it seems to hold a secret")
 }
 
 func (f *exportFlags) check() error {

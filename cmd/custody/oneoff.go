@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,13 +13,26 @@ import (
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/recipes"
 )
+
+// oneOffFlags are those of run that stand for keys of a recipe.
+var oneOffFlags = []string{"output", "exclude", "allow-secret", "timeout", "memory", "scratch"}
+
+func (a *app) oneOffRecipe(oneOff recipes.OneOff, image string) (*recipes.Recipe, error) {
+	if err := a.checkStdin(); err != nil {
+		return nil, err
+	}
+	a.warnUnlikeShell(oneOff.Argv, image)
+	recipe, err := oneOff.Recipe()
+	if err == nil && len(recipe.LeftOut()) > 0 {
+		a.warn("left out, since they hold secrets: " + clip(strings.Join(recipe.LeftOut(), ", "), 1000) + "; --allow-secret FILE gives one to the command")
+	}
+	return recipe, err
+}
 
 // warnUnlikeShell says where a one-off command gets something else than the shell would have given it.
 func (a *app) warnUnlikeShell(argv []string, image string) {
-	if in, err := os.Stdin.Stat(); err == nil && (in.Mode()&fs.ModeNamedPipe != 0 || in.Mode().IsRegular() && in.Size() > 0) {
-		a.warn("standard input does not reach the command; put it in a file in this folder")
-	}
 	if here, err := os.Getwd(); err == nil && slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, here+"/") }) {
 		a.warn("the command runs in a copy of this folder, so give the paths in it without " + here + "/")
 	}

@@ -22,6 +22,8 @@ var transports = []string{"sandbox", "docker", "podman", "process"}
 
 // producerFlags are the flags of every command that records a trial.
 type producerFlags struct {
+	secrets []string
+
 	trial, transport, continueFrom string
 	jobs                           int
 	sources                        []string
@@ -50,6 +52,10 @@ func (f *producerFlags) addSources(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.sources, "source", nil, "take an input from `NAME=PATH` on this machine; its pins still bind")
 }
 
+func (f *producerFlags) addSecrets(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.secrets, "secret", nil, "pass the variable `NAME` to a command, or to a plan from elsewhere that asks for it; its value is never stored")
+}
+
 // addModels adds the flags that answer the calls of a role with model = true.
 func (f *producerFlags) addModels(flags *pflag.FlagSet) {
 	addServerFlags(flags, &f.models)
@@ -70,6 +76,7 @@ func (f *producerFlags) options(a *app) (opts recipes.Options, err error) {
 			return opts, err
 		}
 	}
+	opts.Secrets = f.secrets
 	if opts.Sources, err = f.namedSources(); err != nil {
 		return opts, err
 	}

@@ -17,6 +17,7 @@ import (
 func (a *app) reportCommand() *cobra.Command {
 	var out string
 	var signer verifier
+	var allowed []string
 	cmd := &cobra.Command{
 		Use:   "report TARGET --out FILE.html",
 		Short: "Write a trial as one HTML page that needs nothing else",
@@ -37,6 +38,9 @@ votes and transcript. The page makes no request. An audit's page holds source te
 				err = verified.RequireSigner(signer.policy)
 			}
 			if err == nil {
+				err = verified.CheckExcerpts(report.ShownBytes, allowed)
+			}
+			if err == nil {
 				err = writeReport(verified, out)
 			}
 			if err != nil {
@@ -48,6 +52,7 @@ votes and transcript. The page makes no request. An audit's page holds source te
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `FILE` to write")
 	signer.addTrust(cmd.Flags())
+	addAllowSecret(cmd.Flags(), &allowed)
 	return cmd
 }
 

@@ -70,6 +70,7 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 	f.addTrial(flags)
 	f.addExecution(flags)
 	f.addSources(flags)
+	f.addSecrets(flags)
 	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the plan's image: an imported name, name@sha256:..., or host")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print every step in full as JSON Lines, and run nothing")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "run a plan from elsewhere without asking")
@@ -221,6 +222,9 @@ func (a *app) printPreview(original *evidence.Verified, f *reproduceFlags) error
 		runtime := plan.Runtimes[name]
 		add("runtime", "%s on the transport %s; %s a case, %s of memory, %d processes", cmp.Or(f.image, runtime.Image), f.transport,
 			time.Duration(runtime.Limits.TimeoutNS), byteSize(runtime.Limits.MemoryBytes), runtime.Limits.Processes)
+		for _, secret := range runtime.Secrets {
+			add("secret", "%s, from your environment", secret)
+		}
 		if f.transport == "process" {
 			add("", "which isolates nothing: these commands get your files and your network")
 		}

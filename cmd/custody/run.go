@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -23,6 +25,7 @@ func (f *recipeFlags) add(flags *pflag.FlagSet) {
 	f.addTrial(flags)
 	f.addSources(flags)
 	f.addContinue(flags)
+	f.addSecrets(flags)
 	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the recipe's image, which makes another plan: an imported name, name@sha256:..., or host")
 	flags.BoolVar(&f.fetch, "fetch", false, "download pinned sources that the cache lacks")
 }
@@ -128,11 +131,10 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 			case dash > 0 || dash == len(args):
 				err = usageError(cmd, errors.New("give either a recipe, or -- and a command"))
 			case dash == 0:
-				oneOff.Argv = args
-				a.warnUnlikeShell(args, f.image)
-				recipe, err = oneOff.Recipe()
-			case oneOff.Outputs != nil || oneOff.Timeout != "" || oneOff.Memory != "" || oneOff.Scratch != "":
-				err = usageError(cmd, errors.New("--output, --timeout, --memory and --scratch go with -- COMMAND; a recipe states its own"))
+				oneOff.Argv, oneOff.Secrets = args, f.secrets
+				recipe, err = a.oneOffRecipe(oneOff, f.image)
+			case slices.ContainsFunc(oneOffFlags, cmd.Flags().Changed):
+				err = usageError(cmd, errors.New("--"+strings.Join(oneOffFlags, ", --")+" go with -- COMMAND; a recipe states its own"))
 			case len(args) > 1:
 				err = usageError(cmd, errors.New("give one recipe, or put -- before a command"))
 			default:
@@ -171,6 +173,8 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 	f.addModels(flags)
 	cluster.add(flags)
 	flags.StringArrayVar(&oneOff.Outputs, "output", nil, "fail unless the command writes this `FILE`, folder or glob")
+	flags.StringArrayVar(&oneOff.Exclude, "exclude", nil, "leave the files that match `GLOB` out of the command's folder; one with no slash matches at any depth")
+	flags.StringArrayVar(&oneOff.AllowSecrets, "allow-secret", nil, "give the command this `FILE` of secrets, such as .env, which is otherwise left out")
 	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h)")
 	flags.StringVar(&oneOff.Memory, "memory", "", "the `SIZE` of memory that the command may use (default 8GiB)")
 	flags.StringVar(&oneOff.Scratch, "scratch", "", "the `SIZE` of the folder's copy and all that the command writes (default 4GiB)")

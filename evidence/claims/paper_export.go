@@ -44,6 +44,7 @@ func (l *Ledger) Export(path string, opts evidence.ExportOptions) (*evidence.Exp
 			Open: func() (io.ReadCloser, error) { return os.Open(part.Path) },
 		})
 		whole.Signatures += part.Signatures
+		whole.AddDisclosures(part)
 		for _, warning := range part.Warnings {
 			whole.Warnings = append(whole.Warnings, "evidence "+e.Name+": "+warning)
 		}

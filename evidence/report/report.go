@@ -33,6 +33,9 @@ var (
 	tableJS string
 )
 
+// ShownBytes is how much of each stream and file a report holds.
+const ShownBytes = maxTextBytes
+
 // Mark is near the start of every report, and tells one from a page of the user's.
 const Mark = " · custody</title>"
 

@@ -55,6 +55,8 @@ type Runtime struct {
 	Limits Limits                   `json:"limits"`
 	// Require names the guards without which nothing may run.
 	Require []string `json:"require,omitzero"`
+	// Secrets names the variables that every step gets from the operator's environment.
+	Secrets []string `json:"secrets,omitzero" since:"2"`
 	// GPUs is how many each running unit has to itself.
 	GPUs int64 `json:"gpus,omitzero" since:"2"`
 }

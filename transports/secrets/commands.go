@@ -1,6 +1,10 @@
 package secrets
 
-import "strings"
+import (
+	"iter"
+	"slices"
+	"strings"
+)
 
 const onCommandLine = "password on a command line"
 
@@ -47,20 +51,50 @@ func findOnCommandLines(text string) (found []Secret) {
 		}
 	}
 	findInVariables(text, add)
-	if !strings.Contains(text, "-") {
+	if !holdsFlag(text) {
 		return found
 	}
 	findAfterLongFlags(text, add)
 	for _, rule := range passwordFlags {
 		for program := range strings.FieldsSeq(rule.programs) {
-			for at := range occurrences(text, program) {
-				if startsWord(text, at) && programEnd().MatchString(text[at+len(program):]) {
-					rule.find(commandWords(text, at), add)
-				}
+			for words := range commandsOf(program, text) {
+				rule.find(words, add)
 			}
 		}
 	}
 	return found
+}
+
+// holdsFlag spares most text the search for each program.
+func holdsFlag(text string) bool {
+	for at := range occurrences(text, "-") {
+		word := strings.TrimPrefix(text[at+1:], "-")
+		if at > 0 && strings.IndexByte(" \t\"'", text[at-1]) >= 0 && word != "" && word[0] > '9' && alphanumeric(word[0]) {
+			return true
+		}
+	}
+	return false
+}
+
+// commandsOf yields the words of each command that starts a program.
+func commandsOf(program, text string) iter.Seq[[]word] {
+	return func(yield func([]word) bool) {
+		// A name among the words that were just read needs no reading of its own, unless they were cut off soon after it.
+		read := 0
+		for at := range occurrences(text, program) {
+			if at < read || !startsWord(text, at) || !programEnd().MatchString(text[at+len(program):]) {
+				continue
+			}
+			words := commandWords(text, at, maxCommandBytes)
+			if !yield(words) {
+				return
+			}
+			read = min(words[len(words)-1].start, at+maxCommandBytes/2)
+			if nested := slices.IndexFunc(words[1:], func(w word) bool { return strings.Contains(w.text, " ") }); nested >= 0 {
+				read = min(read, words[1+nested].start) // a quoted word may be a command itself
+			}
+		}
+	}
 }
 
 func (rule passwordFlag) find(words []word, add func(word)) {
@@ -111,7 +145,7 @@ func findAfterLongFlags(text string, add func(word)) {
 		if !tellingName().MatchString(name) || strings.HasPrefix(name, "no_") || strings.HasPrefix(name, "ask_") {
 			continue
 		}
-		words := commandWords(text, at)
+		words := commandWords(text, at, 2)
 		joined := strings.HasSuffix(flag, "=")
 		if !joined && len(words) < 2 {
 			continue
@@ -136,7 +170,7 @@ func findInVariables(text string, add func(word)) {
 			if name == nil || name[1] != "SSHPASS" && !tellingName().MatchString(strings.ToLower(name[1])) {
 				continue
 			}
-			words := commandWords(text, at-len(ending))
+			words := commandWords(text, at-len(ending), 2)
 			if len(words) < 2 || len(words[0].text) <= len(ending) {
 				continue
 			}

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // secretFiles are the usual names of files that exist to hold a credential, in lower case.
@@ -41,7 +43,7 @@ func IsThirdParty(name string) bool {
 		func(folder string) bool { return strings.Contains("/"+name, folder) })
 }
 
-var codeExtensions = strings.Fields(".py .pyi .ipynb .r .jl .c .h .cc .cpp .hpp .cu .go .rs .java .kt .scala .cs .js .mjs .jsx .ts .tsx .rb .pl .php .lua .swift .m")
+var codeExtensions = strings.Fields(".py .pyi .ipynb .r .jl .c .h .cc .cpp .hpp .cu .go .rs .java .kt .scala .cs .js .mjs .jsx .ts .tsx .rb .pl .pm .php .lua .swift .m")
 
 // IsCode reports whether a path names source code, in which `password = word` assigns a variable.
 func IsCode(name string) bool {
@@ -64,4 +66,13 @@ func HoldsLittleElse(content []byte) bool {
 	isKey := func(s Secret) bool { return s.Kind == privateKey && 3*len(s.value) >= len(text) }
 	const companions = 3 // a host, a user and a port
 	return slices.ContainsFunc(found, isKey) || len(found) > 0 && lines <= (1+companions)*len(found) && !strings.HasPrefix(text, "#!")
+}
+
+// Allows reports whether one of the names or globs that a user gave stands for a path: for all of it, its end, or a folder in it.
+func Allows(names []string, place string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		name = path.Clean(name)
+		return strings.Contains("/"+place+"/", "/"+name+"/") ||
+			doublestar.MatchUnvalidated("**/"+name, place) || doublestar.MatchUnvalidated("**/"+name+"/**", place)
+	})
 }

@@ -29,6 +29,10 @@ func TestPasswordsOnCommandLinesAreMasked(t *testing.T) {
 		`os.system("smbclient //h/s -U me%PW")`,
 		`os.system("openssl enc -pass pass:PW")`,
 		`os.system("PGPASSWORD=PW psql -c " + query)`,
+		`os.system("curl -s a; curl -u admin:PW b")`,
+		`os.system("echo 'use curl' && curl -u admin:PW b")`,
+		`os.system("sh -c 'curl -u admin:PW b'")`,
+		`os.system("curl -s $(sh -c 'curl -u admin:PW b') c")`,
 		`{"args":["wget","--http-password=PW"]}`,
 	} {
 		for _, password := range []string{"letmein", "Tr0ub4dor!3"} {

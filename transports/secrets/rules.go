@@ -181,13 +181,18 @@ func tellingNames(lower string) iter.Seq2[int, int] {
 				for end = at; end < len(lower) && (alphanumeric(lower[end]) || lower[end] == '_'); {
 					end++
 				}
-				// Logs are full of "passed" and "tokens", and the rules' expressions are slow.
-				if name := lower[at:end]; name != "passed" && name != "tokens" && !yield(at, end) {
+				if isGivenValue(lower[at:end], lower[end:]) && !yield(at, end) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// isGivenValue is a quick test before the rules' expressions, which are slow on a log that is full of "passed" and "tokens".
+func isGivenValue(name, rest string) bool {
+	rest = strings.TrimLeft(rest[:min(len(rest), 80)], "\"'] \t")
+	return name != "passed" && name != "tokens" && rest != "" && strings.ContainsAny(rest[:1], "=:,")
 }
 
 // assignedValue returns the extent of the literal after the name that ends at nameEnd.

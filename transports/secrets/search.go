@@ -114,7 +114,7 @@ func findSettings(text string) (found []Secret) {
 		// A prompt or a message, such as "Password: required", goes on with a word.
 		isVariable := text[at:end] == strings.ToUpper(text[at:end]) && text[end] == '='
 		isWord := strings.Trim(lower[start:stop], "abcdefghijklmnopqrstuvwxyz_.,") == ""
-		isCall := strings.HasSuffix(text[start:stop], ")") || strings.HasSuffix(text[start:stop], "]")
+		isCall := strings.Contains(text[start:stop], "()") || strings.HasSuffix(text[start:stop], ")") || strings.HasSuffix(text[start:stop], "]")
 		if plausible(text[start:stop]) && !isCall && (!isWord || isVariable && stop-start >= 6) {
 			found = append(found, Secret{Kind: "password or key", start: start, end: stop})
 		}

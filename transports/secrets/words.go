@@ -2,8 +2,12 @@ package secrets
 
 import "strings"
 
-// maxCommandBytes is how far a command's words are followed.
-const maxCommandBytes = 2000
+const (
+	// maxCommandBytes is how far a command's words are followed.
+	maxCommandBytes = 2000
+	// maxLeadBytes is how far back on its line the string around a command may begin.
+	maxLeadBytes = 300
+)
 
 // word is a literal word of a command, at its offset in the text. It is empty where the code computes one.
 type word struct {
@@ -29,11 +33,11 @@ var (
 	pastComputed = onFirstUse(`^["']\s*[,+]\s*[^\n"'\]]{1,80}[,+]\s*[rbf]?["']`)
 )
 
-// commandWords reads the command that begins at an offset: a line of shell, which
-// may stand in a string literal, or a list of string literals.
-func commandWords(text string, at int) (words []word) {
+// commandWords reads up to most words of the command that begins at an offset: a line
+// of shell, which may stand in a string literal, or a list of string literals.
+func commandWords(text string, at, most int) (words []word) {
 	text = text[:min(len(text), at+maxCommandBytes)]
-	for open := enclosingQuote(text, at); at < len(text); {
+	for open := enclosingQuote(text, at); at < len(text) && len(words) < most; {
 		switch c := text[at]; {
 		case c == ' ' || c == '\t':
 			at++
@@ -60,7 +64,7 @@ func commandWords(text string, at int) (words []word) {
 
 // enclosingQuote is the quote of the string in which an offset stands, as far as its line tells, or 0.
 func enclosingQuote(text string, at int) (open byte) {
-	line := text[max(0, at-maxCommandBytes):at]
+	line := text[max(0, at-maxLeadBytes):at]
 	line = line[strings.LastIndexByte(line, '\n')+1:]
 	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {

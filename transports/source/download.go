@@ -75,7 +75,7 @@ func (d downloader) request(ctx context.Context, address string) (*http.Response
 
 func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	if next.URL.Scheme != "https" {
-		return fmt.Errorf("the server redirects to %s, which is not HTTPS", redact(next.URL.String()))
+		return fmt.Errorf("the server redirects to %s, which is not HTTPS", Public(next.URL.String()))
 	}
 	if len(earlier) > maxRedirects {
 		return fmt.Errorf("the server redirects more than %d times", maxRedirects)
@@ -132,12 +132,12 @@ func (w watchedReader) Read(p []byte) (int, error) {
 	return w.reader.Read(p)
 }
 
-// redact drops the parts of an address that may hold a secret.
-func redact(address string) string {
+// Public drops the parts of an address that may hold a secret. Only what is left is stored or shown.
+func Public(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return "a malformed address"
 	}
-	parsed.User, parsed.RawQuery = nil, ""
+	parsed.User, parsed.RawQuery, parsed.ForceQuery, parsed.Fragment = nil, "", false, ""
 	return parsed.String()
 }

@@ -66,13 +66,13 @@ func (d downloader) get(ctx context.Context, cacheDir string, pin Pin, fetch boo
 		return "", err
 	case fetch:
 		if err := d.download(ctx, path, pin); err != nil {
-			return "", fmt.Errorf("fetch %s: %w", redact(pin.URL), err)
+			return "", fmt.Errorf("fetch %s: %w", Public(pin.URL), err)
 		}
 		return path, nil
 	case errors.Is(err, errMismatch):
-		return "", fmt.Errorf("the cached copy of %s cannot be used: %w; %w", redact(pin.URL), err, errNotFetched)
+		return "", fmt.Errorf("the cached copy of %s cannot be used: %w; %w", Public(pin.URL), err, errNotFetched)
 	default:
-		return "", fmt.Errorf("%s is not in the cache; %w", redact(pin.URL), errNotFetched)
+		return "", fmt.Errorf("%s is not in the cache; %w", Public(pin.URL), errNotFetched)
 	}
 }
 

@@ -171,7 +171,7 @@ func (s *suiteSpec) addPinned(ctx context.Context, p *planner.Planner) error {
 			pinned[file.Path] = planner.Pinned{HostPath: hostPath, Pin: pin}
 		}
 	}
-	_, err := p.AddPinned(suiteInput, pinned, record.Input{License: suiteLicense, Source: s.Mirror})
+	_, err := p.AddPinned(suiteInput, pinned, record.Input{License: suiteLicense, Source: source.Public(s.Mirror)})
 	return err
 }
 

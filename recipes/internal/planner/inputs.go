@@ -63,7 +63,7 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.M
 	if in.From != "" {
 		return p.addFrom(ctx, name, in)
 	}
-	about := record.Input{Mount: p.mounts[name], License: in.License, Source: in.URL}
+	about := record.Input{Mount: p.mounts[name], License: in.License, Source: source.Public(in.URL)}
 	pin := source.Pin{URL: in.URL, SHA256: strings.ToLower(strings.TrimPrefix(in.SHA256, "sha256:")), Size: in.Size}
 	path := p.Source(name)
 	var err error

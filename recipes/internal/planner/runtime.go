@@ -23,6 +23,8 @@ type Runtime struct {
 	Platforms map[string]string `toml:"platforms"`
 	Isolation string            `toml:"isolation"`
 	Require   []string          `toml:"require"`
+	// Secrets names variables to take from the caller's environment, whose values are never stored.
+	Secrets []string `toml:"secrets"`
 	// Tools are more of the host's programs to fingerprint, such as those that a script calls.
 	Tools []string `toml:"tools"`
 	GPUs  int64    `toml:"gpus"`
@@ -73,6 +75,9 @@ func (p *Planner) AddRuntime(c *Common, load Load) error {
 		if !slices.Contains(guards, guard) {
 			return p.File.Errorf("runtime.require", "unknown guard %q; the guards are %s", guard, strings.Join(guards, ", "))
 		}
+	}
+	if planned.Secrets, err = p.secretNames(c); err != nil {
+		return err
 	}
 	if limits.Isolation == "case" {
 		planned.Require = append(planned.Require, "case_isolation")

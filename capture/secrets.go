@@ -1,0 +1,92 @@
+package capture
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/secrets"
+)
+
+// passedSecrets are the variables that a runtime takes from the operator's environment. The
+// plan and the requests hold their names only, and their values are hidden in all that is stored.
+type passedSecrets struct {
+	values map[string]string
+	hider  *secrets.Hider
+}
+
+func readSecrets(names []string) (passedSecrets, error) {
+	values := map[string]string{}
+	for _, name := range names {
+		switch value := os.Getenv(name); {
+		case value == "":
+			return passedSecrets{}, fmt.Errorf("the plan passes the secret %s, which your environment does not set", name)
+		case len(value) < secrets.MinHidden:
+			return passedSecrets{}, fmt.Errorf("the secret %s is shorter than %d bytes, so hiding it would damage other output", name, secrets.MinHidden)
+		case !utf8.ValidString(value):
+			return passedSecrets{}, fmt.Errorf("the secret %s is not UTF-8 text", name)
+		default:
+			values[name] = value
+		}
+	}
+	return passedSecrets{values, secrets.NewHider(values)}, nil
+}
+
+// giveTo adds the secrets to a step's environment, but for the variables that it sets itself.
+func (p passedSecrets) giveTo(step record.Step) record.Step {
+	if len(p.values) > 0 {
+		env := maps.Clone(p.values)
+		maps.Copy(env, step.Env)
+		step.Env = env
+	}
+	return step
+}
+
+// hideIn covers the parts of an observation that do not pass through the keeper.
+func (p passedSecrets) hideIn(o *record.Observation) {
+	if p.hider == nil {
+		return
+	}
+	o.Note = p.hider.Hide(o.Note)
+	for i := 0; o.Model != nil && i < len(o.Model.Calls); i++ {
+		call := &o.Model.Calls[i]
+		path, request, body := p.hider.Hide(call.Path), record.Bytes(p.hider.Hide(string(call.Request))), record.Bytes(p.hider.Hide(string(call.Body)))
+		call.Masked = call.Masked || path != call.Path || request != call.Request || body != call.Body
+		call.Path, call.Request, call.Body = path, request, body
+	}
+}
+
+// checkSecretsGranted keeps a stranger's plan from helping itself to the operator's environment.
+// A recipe is the operator's own word, and so is a plan that has run in this ledger.
+func (d *Draft) checkSecretsGranted(opts Options) error {
+	var wanted []string
+	for _, runtime := range d.Plan.Runtimes {
+		for _, name := range runtime.Secrets {
+			if !slices.Contains(opts.Secrets, name) {
+				wanted = append(wanted, name)
+			}
+		}
+	}
+	if d.source == nil || len(wanted) == 0 {
+		return nil
+	}
+	journal, err := opts.Ledger.Journal()
+	if err != nil || journal.Tells(d.source) {
+		return err
+	}
+	return fmt.Errorf("this plan was recorded elsewhere, and asks for the secret %.80q from your environment; to give it, pass --secret NAME", slices.Min(wanted))
+}
+
+// withoutHome keeps the user's name out of a message that is stored.
+func withoutHome(message string) string {
+	home, err := os.UserHomeDir()
+	if err != nil || len(home) < 2 {
+		return message
+	}
+	return strings.ReplaceAll(message, filepath.Clean(home)+string(filepath.Separator), "~/")
+}

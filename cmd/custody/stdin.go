@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// pipePatience is how long a pipe may stay empty before it counts as one that a CI job or a supervisor just holds open.
+const pipePatience = 250 * time.Millisecond
+
+// checkStdin refuses input that is meant for a one-off command, which would run on none and be sealed as if it had read it.
+func (a *app) checkStdin() error {
+	info, err := os.Stdin.Stat()
+	if err != nil || info.Mode()&fs.ModeNamedPipe == 0 && !info.Mode().IsRegular() {
+		return nil
+	}
+	fed := make(chan bool, 1)
+	go func() {
+		n, _ := os.Stdin.Read(make([]byte, 1)) // an error feeds nothing either
+		fed <- n > 0
+	}()
+	select {
+	case isFed := <-fed:
+		if isFed {
+			return errors.New("standard input would not reach the command. Put it in a file in this folder and run -- sh -c 'COMMAND < FILE'; " +
+				"or, if it is not meant for the command, add < /dev/null")
+		}
+	case <-time.After(pipePatience):
+		a.warn("standard input is a pipe that is still empty, and what comes through it will not reach the command")
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package evidence
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
+)
+
+// disclosures says what a reader of the bundle learns beyond the results.
+func (v *Verified) disclosures(contents ledger.Contents) (lines []string, err error) {
+	if len(v.Plan.Runtimes) > 0 {
+		lines = append(lines, "every command with its arguments and environment, all that they printed, and the files that were kept",
+			"the machine's system, processor and tools, and when each step ran")
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.Plan.Inputs)) {
+		manifest, err := replay.ManifestOf(v.Trial, v.Plan.Inputs[name])
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, discloseInput(name, manifest, contents.WithInputs)...)
+		if mount := v.Plan.Inputs[name].Mount; mount != "" {
+			lines = append(lines, fmt.Sprintf("the path of input %s on this machine, %s", name, mount))
+		}
+	}
+	if len(contents.Images) > 0 {
+		lines = append(lines, "the whole image, which was not searched for secrets")
+	}
+	if contents.Journal != nil {
+		attempts := contents.Journal.Attempts()
+		recipes := map[string]bool{}
+		for _, attempt := range attempts {
+			recipes[attempt.Recipe] = true
+		}
+		lines = append(lines, fmt.Sprintf("the ID, recipe and time of the ledger's %s (%s)", counted(len(attempts), "trial"), someOf(recipes)))
+	}
+	return lines, nil
+}
+
+func discloseInput(name string, manifest record.Manifest, withContent bool) (lines []string) {
+	what := "names, sizes and digests"
+	if withContent {
+		what = "names and content"
+	}
+	files, tops, links := 0, map[string]bool{}, map[string]bool{}
+	for _, entry := range manifest {
+		top, _, nested := strings.Cut(string(entry.Path), "/")
+		if nested {
+			top += "/"
+		}
+		if entry.Digest != "" {
+			files, tops[top] = files+1, true
+		}
+		target := string(entry.Link)
+		if path.IsAbs(target) || strings.HasPrefix(target, "~") || !filepath.IsLocal(path.Join(path.Dir(string(entry.Path)), target)) {
+			links[target] = true
+		}
+	}
+	if files > 0 {
+		lines = append(lines, fmt.Sprintf("the %s of %s in input %s, whether or not git ignores them (%s)", what, counted(files, "file"), name, someOf(tops)))
+	}
+	if len(links) > 0 {
+		lines = append(lines, fmt.Sprintf("where the links in input %s lead (%s)", name, someOf(links)))
+	}
+	return lines
+}
+
+func someOf(names map[string]bool) string {
+	const most = 12
+	sorted := slices.Sorted(maps.Keys(names))
+	if len(sorted) > most {
+		sorted = append(sorted[:most], fmt.Sprintf("and %d more", len(sorted)-most))
+	}
+	return strings.Join(sorted, ", ")
+}
+
+// AddDisclosures takes in what a bundle that lies within this one discloses.
+func (e *Exported) AddDisclosures(part *Exported) {
+	for _, disclosed := range part.Discloses {
+		if !slices.Contains(e.Discloses, disclosed) {
+			e.Discloses = append(e.Discloses, disclosed)
+		}
+	}
+}
