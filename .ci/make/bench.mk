@@ -2,20 +2,13 @@
 # "solvers" needs Debian's minisat, cadical and z3, and cgroups for BenchExec.
 
 BENCHEXEC_VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/custody-bench/benchexec-3.35
-<<<<<<< HEAD
-BENCH ?= trivial,isolation,solvers,juliet,verify,query,scaling
-
-.PHONY: bench
-bench: build $(if $(findstring isolation,$(BENCH))$(findstring solvers,$(BENCH)),$(BENCHEXEC_VENV)/bin/benchexec)
-	go run ./cmd/bench --only $(BENCH) --benchexec $(BENCHEXEC_VENV)/bin/benchexec
-=======
 PIPELINES_VENV ?= $(dir $(BENCHEXEC_VENV))dvc-3.68.0-snakemake-9.27.2
-BENCH ?= trivial,isolation,juliet,verify,query,scaling,stages
+PANDAS_VENV ?= $(dir $(BENCHEXEC_VENV))pandas-3.1.2
+BENCH ?= trivial,isolation,solvers,juliet,verify,query,scaling,stages
 
 .PHONY: bench
-bench: build $(if $(findstring isolation,$(BENCH)),$(BENCHEXEC_VENV)/bin/benchexec) $(if $(findstring stages,$(BENCH)),$(PIPELINES_VENV)/bin/dvc)
-	go run ./cmd/bench --only $(BENCH) --benchexec $(BENCHEXEC_VENV)/bin/benchexec --dvc $(PIPELINES_VENV)/bin/dvc --snakemake $(PIPELINES_VENV)/bin/snakemake
->>>>>>> e78eac5 (Take inputs from other recipes, trials and bundles, and verify their lineage)
+bench: build $(if $(findstring isolation,$(BENCH))$(findstring solvers,$(BENCH)),$(BENCHEXEC_VENV)/bin/benchexec) $(if $(findstring stages,$(BENCH)),$(PIPELINES_VENV)/bin/dvc) $(if $(findstring query,$(BENCH)),$(PANDAS_VENV)/bin/python)
+	go run ./cmd/bench --only $(BENCH) --benchexec $(BENCHEXEC_VENV)/bin/benchexec --dvc $(PIPELINES_VENV)/bin/dvc --snakemake $(PIPELINES_VENV)/bin/snakemake --pandas $(PANDAS_VENV)/bin/python
 
 $(BENCHEXEC_VENV)/bin/benchexec:
 	python3 -m venv $(BENCHEXEC_VENV)
@@ -24,3 +17,7 @@ $(BENCHEXEC_VENV)/bin/benchexec:
 $(PIPELINES_VENV)/bin/dvc:
 	python3 -m venv $(PIPELINES_VENV)
 	$(PIPELINES_VENV)/bin/pip install --quiet dvc==3.68.0 snakemake==9.27.2
+
+$(PANDAS_VENV)/bin/python:
+	python3 -m venv $(PANDAS_VENV)
+	$(PANDAS_VENV)/bin/pip install --quiet pandas==3.1.2

@@ -18,6 +18,7 @@ import (
 // bench is the flags, and a scratch folder that holds the ledgers and the cache.
 type bench struct {
 	custody, benchexec, juliet string
+	pandas, release1           string
 	dvc, snakemake             string
 	files                      int
 	rounds, sample             int
@@ -54,6 +55,8 @@ func main() {
 	pflag.StringVar(&b.dvc, "dvc", "dvc", "DVC's `PROGRAM`")
 	pflag.StringVar(&b.snakemake, "snakemake", "snakemake", "Snakemake's `PROGRAM`")
 	pflag.IntVar(&b.files, "files", 10_000, "run the chain of stages over `N` files of 100 kB")
+	pflag.StringVar(&b.pandas, "pandas", "python3", "a Python `PROGRAM` that has pandas")
+	pflag.StringVar(&b.release1, "release-1", "", "time queries beside this `PROGRAM` of release 1, on trials in its format")
 	pflag.StringVar(&b.juliet, "juliet", os.Getenv("JULIET_DIR"), "the Juliet suite's `DIR`")
 	pflag.StringVar(&b.dir, "keep", "", "work in `DIR` and keep it, to profile its trials")
 	pflag.IntVar(&b.sample, "sample", 500, "build `N` Juliet cases")

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -14,14 +14,22 @@ const (
 
 // query times the same medians by SQL, and by way of a CSV file and pandas.
 func (b *bench) query() ([]row, error) {
+	// The other side records the trials, since release 1 reads only its own.
+	other := *b
+	if b.release1 != "" {
+		other.custody, other.dir = b.release1, filepath.Join(b.dir, "release-1")
+	}
+	if err := os.MkdirAll(other.dir, 0o755); err != nil {
+		return nil, err
+	}
 	var peak int64
 	medians := func(cases int) func() error {
-		trial, err := b.synthesise(cases)
+		trial, err := other.synthesise(cases)
 		return func() error {
 			if err != nil {
 				return err
 			}
-			output, process, err := b.execute(b.custody, "query", trial, "--sql", mediansSQL, "--format", "csv")
+			output, process, err := other.execute(b.custody, "query", trial, "--sql", mediansSQL, "--format", "csv")
 			if err != nil {
 				return err
 			}
@@ -35,11 +43,11 @@ func (b *bench) query() ([]row, error) {
 	large, tenth, small := medians(million), medians(million/10), medians(20)
 	pandas := func() error {
 		const script = `"$0" show synthetic-1000000 --format csv > rows.csv && "$1" -c "$2"`
-		_, _, err := b.execute("sh", "-c", script, b.custody, cmp.Or(os.Getenv("CUSTODY_TEST_SCIPY"), "python3"), mediansPandas)
+		_, _, err := other.execute("sh", "-c", script, other.custody, b.pandas, mediansPandas)
 		return err
 	}
 	show := func() error {
-		_, _, err := b.execute(b.custody, "show", "synthetic-20")
+		_, _, err := other.execute(other.custody, "show", "synthetic-20")
 		return err
 	}
 	forgetOwnPeak()

@@ -21,7 +21,7 @@ type Options struct {
 	By string
 	// Baseline is the role, or the evidence, that the others are compared with. By default it is the first.
 	Baseline string
-	// TimesOnly leaves out metrics and evaluation logs.
+	// TimesOnly leaves out metrics, evaluation logs, and the disturbances of which a run has warned already.
 	TimesOnly bool
 }
 

@@ -1,13 +1,19 @@
 package compare
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/custody/custody/evidence/query"
 )
 
-// row is one row of a result, by its columns' names.
-type row map[string]any
+// row is one row of a result.
+type row struct {
+	columns []string
+	cells   []any
+}
+
+func (r row) cell(name string) any { return r.cells[slices.Index(r.columns, name)] }
 
 // ask runs a query that only steers the comparison.
 func (c *comparer) ask(sql string) ([]row, error) {
@@ -17,10 +23,7 @@ func (c *comparer) ask(sql string) ([]row, error) {
 	}
 	rows := make([]row, len(result.Rows))
 	for i, cells := range result.Rows {
-		rows[i] = row{}
-		for j, name := range result.Columns {
-			rows[i][name] = cells[j]
-		}
+		rows[i] = row{result.Columns, cells}
 	}
 	return rows, nil
 }
@@ -31,15 +34,15 @@ func (c *comparer) state(gives, sql string) ([]row, error) {
 	return c.ask(sql)
 }
 
-func (r row) text(name string) string { return query.Text(r[name]) }
+func (r row) text(name string) string { return query.Text(r.cell(name)) }
 
 func (r row) count(name string) int {
-	n, _ := r[name].(int64)
+	n, _ := r.cell(name).(int64)
 	return int(n)
 }
 
 func (r row) number(name string) *float64 {
-	switch x := r[name].(type) {
+	switch x := r.cell(name).(type) {
 	case float64:
 		return &x
 	case int64:

@@ -26,8 +26,8 @@ type survey struct {
 	// roles holds each trial's, in its order.
 	roles   [][]string
 	columns []query.Column
-	// turns says why times may differ for another reason than the sides, and matters only beside times.
-	turns []string
+	// turns says why the sides did not take turns, and disturbances what else may have moved their times.
+	turns, disturbances []string
 }
 
 func (c *comparer) surveyTrials() error {
@@ -76,6 +76,11 @@ func (c *comparer) noteTrial(name string, v *evidence.Verified) {
 	}
 	if len(counts) > 0 {
 		c.note("The plan of %s left out cases: %s.", name, strings.Join(counts, ", "))
+	}
+	if !c.opts.TimesOnly {
+		for _, disturbance := range evidence.Disturbances(v.Result) {
+			c.disturbances = append(c.disturbances, name+": "+disturbance)
+		}
 	}
 	var origins []string
 	for _, origin := range v.Summary.AdoptedFrom {

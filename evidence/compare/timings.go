@@ -1,6 +1,9 @@
 package compare
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // Timings compares a time, or another positive cost, over the cases that every side passed each time.
 type Timings struct {
@@ -118,9 +121,15 @@ func (c *comparer) addTimings(column string) error {
 // drift is how far a machine's speed is taken to wander between runs that did not take turns. No interval can show it.
 const drift = 0.05
 
-// noiseOf is the ratios that mean no difference.
+// noiseOf is the ratios that mean no difference. It notes what bears on them.
 func (c *comparer) noiseOf(column string) span {
-	if !isTime(column) || len(c.turns) == 0 {
+	if !isTime(column) || len(slices.Concat(c.roles...)) == 1 {
+		return span{1, 1}
+	}
+	for _, note := range c.disturbances {
+		c.note("%s", note)
+	}
+	if len(c.turns) == 0 {
 		return span{1, 1}
 	}
 	for _, note := range c.turns {

@@ -40,10 +40,8 @@ func recordReader(name string) readRecords {
 		return lineRecords
 	case ".json":
 		return documentRecords
-	case ".csv":
-		return delimitedRecords(',')
-	case ".tsv":
-		return delimitedRecords('\t')
+	case ".csv", ".tsv":
+		return tableRecords
 	}
 	return nil
 }
@@ -144,36 +142,48 @@ func documentRecords(r io.Reader, yield func(int, []byte) error) error {
 	return yield(1, whole)
 }
 
-// delimitedRecords makes each row an object, with the names of the first.
-func delimitedRecords(separator rune) readRecords {
-	return func(r io.Reader, yield func(int, []byte) error) error {
-		// The CSV reader has no limit of its own on one row.
-		bounded := &io.LimitedReader{R: decoded(r)}
-		rows := csv.NewReader(bounded)
-		rows.Comma, rows.LazyQuotes, rows.TrimLeadingSpace, rows.FieldsPerRecord = separator, true, separator == ',', -1
-		var names []string
-		for {
-			bounded.N = engine.MaxValueBytes
-			fields, err := rows.Read()
-			switch {
-			case bounded.N == 0:
-				return errTooLarge
-			case errors.Is(err, io.EOF):
-				return nil
-			case err != nil:
-				return err
-			case names == nil:
-				names = uniqueNames(fields, strings.Clone)
-				continue
-			}
-			var object []byte
-			if len(fields) == len(names) {
-				object = appendObject(nil, names, func(json []byte, i int) []byte { return appendField(json, fields[i]) })
-			}
-			line, _ := rows.FieldPos(0)
-			if err := yield(line, object); err != nil {
-				return err
-			}
+// separatorOf is the first of a tab, a comma and a semicolon that the line of names has.
+func separatorOf(table *bufio.Reader) rune {
+	start, _ := table.Peek(table.Size())
+	names, _, _ := bytes.Cut(bytes.TrimLeft(start, "\r\n"), []byte("\n"))
+	for _, separator := range "\t,;" {
+		if bytes.ContainsRune(names, separator) {
+			return separator
+		}
+	}
+	return ','
+}
+
+// tableRecords makes each row an object, with the names of the first.
+func tableRecords(r io.Reader, yield func(int, []byte) error) error {
+	table := bufio.NewReader(decoded(r))
+	// The CSV reader has no limit of its own on one row.
+	bounded := &io.LimitedReader{R: table}
+	rows := csv.NewReader(bounded)
+	rows.Comma, rows.LazyQuotes, rows.FieldsPerRecord = separatorOf(table), true, -1
+	rows.TrimLeadingSpace = rows.Comma != '\t'
+	var names []string
+	for {
+		bounded.N = engine.MaxValueBytes
+		fields, err := rows.Read()
+		switch {
+		case bounded.N == 0:
+			return errTooLarge
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case names == nil:
+			names = uniqueNames(fields, strings.Clone)
+			continue
+		}
+		var object []byte
+		if len(fields) == len(names) {
+			object = appendObject(nil, names, func(json []byte, i int) []byte { return appendField(json, fields[i]) })
+		}
+		line, _ := rows.FieldPos(0)
+		if err := yield(line, object); err != nil {
+			return err
 		}
 	}
 }
@@ -181,7 +191,7 @@ func delimitedRecords(separator rune) readRecords {
 func appendField(json []byte, field string) []byte {
 	value := jsontext.Value(strings.TrimSpace(field))
 	switch {
-	case len(value) == 0 || bytes.EqualFold(value, []byte("nan")):
+	case len(value) == 0 || bytes.EqualFold(value, []byte("nan")) || string(value) == "NA":
 		return appendCell(json, nil)
 	case value.Kind() == '0' && value.IsValid():
 		return append(json, value...)

@@ -47,6 +47,7 @@ func TestRecords(t *testing.T) {
 		"c.json":     "{\"x\": 5}\n{\"x\": 6}\n",
 		"d.csv":      "\ufeffx, id,x\r\n7, 007,\"two\nlines\"\r\nnan,,1e3\r\nshort\r\n",
 		"e.tsv":      "\xff\xfex\x00\t\x00y\x00\n\x00\t\x008\x00\n\x00",
+		"f.csv":      "x;y\nNA;1,5\n",
 		"empty.json": "",
 		"notes.txt":  "{\"x\": 9}",
 	})
@@ -55,14 +56,14 @@ func TestRecords(t *testing.T) {
 		`a.jsonl|1|{"x":1}`, `a.jsonl|3|{"x":null,"why":"NaN"}`, "a.jsonl|4|NULL",
 		`b.json|1|{"x":4}`, `c.json|1|{"x":5}`, `c.json|2|{"x":6}`,
 		`d.csv|2|{"x":7,"id":"007","x:2":"two\nlines"}`, `d.csv|4|{"x":null,"id":null,"x:2":1e3}`, "d.csv|5|NULL",
-		`e.tsv|2|{"x":null,"y":8}`, "empty.json|1|NULL")
+		`e.tsv|2|{"x":null,"y":8}`, "empty.json|1|NULL", `f.csv|2|{"x":null,"y":"1,5"}`)
 	expect(t, e, "select role, status, sum(json ->> 'x') from records join runs using (evidence, role, case_name, repetition) group by role",
 		"a|passed|23", "b|passed|23")
 
 	// Where narrows every table, also one of which only the keys of a join are read, and may use the run's columns.
 	result := run(t, query.Query{SQL: "select count(*) from records join runs using (case_name)", Where: "role = 'b' and passed"}, e)
-	same(t, []string{"13"}, lines(result))
-	same(t, []int{14, 14}, []int{result.Total().Seen, result.Total().Hidden})
+	same(t, []string{"14"}, lines(result))
+	same(t, []int{15, 15}, []int{result.Total().Seen, result.Total().Hidden})
 }
 
 const inspectHeader = `{"version": 2, "status": "success", "eval": {"task": "sums", "model": "mock/one"}`
@@ -124,6 +125,6 @@ func TestCalls(t *testing.T) {
 	metrics := trialtest.Verify(t, "../published/audit-sample").Summary.Metrics
 	expect(t, audit, "select count(model), sum(input_tokens), sum(output_tokens) from calls",
 		strings.Join([]string{string(metrics["model_calls"]), string(metrics["input_tokens"]), string(metrics["output_tokens"])}, "|"))
-	expect(t, open(t, "", "../testdata/v1/recorder.custody"), "select role, case_name, call, model, status, input_tokens, output_tokens from calls", 
+	expect(t, open(t, "", "../testdata/v1/recorder.custody"), "select role, case_name, call, model, status, input_tokens, output_tokens from calls",
 		"caller|answered|1|NULL|200|NULL|NULL", "caller|refused|1|NULL|501|NULL|NULL")
 }
