@@ -152,6 +152,9 @@ func (s *blobStore) resolveV1(file *record.OutputFile) (err error) {
 	if file.Data != "" || (file.Problem == "") != (err == nil) {
 		return errors.New("is not one of the packet's blobs")
 	}
+	if file.Size > ledger.MaxBlobBytes { // its judges read a file whole
+		return fmt.Errorf("is larger than the limit of %d MiB", ledger.MaxBlobBytes>>20)
+	}
 	return nil
 }
 
