@@ -99,10 +99,10 @@ func testMounts(t *testing.T, g target) {
 	run := func(target, script string) ([]string, error) {
 		var got []string
 		u := Unit{Inputs: map[string]string{"tool": pinned}, Mounts: map[string]string{"tool": target}, Steps: []record.Step{shell(script), shell(script)}}
-		err := r.Run(t.Context(), withSubject(u), func(o *record.Observation, _ []byte) error {
+		seen, err := r.try(t, u)
+		for _, o := range seen {
 			got = append(got, outcome(o))
-			return nil
-		})
+		}
 		return got, err
 	}
 	if _, err := run("/proc/tool", `true`); err == nil {

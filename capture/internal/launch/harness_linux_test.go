@@ -217,9 +217,6 @@ func withSubject(u Unit) Unit {
 	if u.Inputs == nil {
 		u.Inputs = map[string]string{}
 	}
-	if u.Content == nil {
-		u.Content = func(int, string, []byte) error { return nil }
-	}
 	u.Inputs["subject"] = filepath.Join(tools, "subject")
 	for i := range u.Steps {
 		if u.Steps[i].Name == "" {
@@ -231,15 +228,29 @@ func withSubject(u Unit) Unit {
 
 func (r *rig) run(tb testing.TB, u Unit) []*record.Observation {
 	tb.Helper()
-	var seen []*record.Observation
-	err := r.Run(tb.Context(), withSubject(u), func(o *record.Observation, _ []byte) error {
-		seen = append(seen, o)
-		return nil
-	})
+	seen, err := r.try(tb, u)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return seen
+}
+
+// try gives each observation its whole stdout, which version 2 sends ahead of a slow step's.
+func (r *rig) try(tb testing.TB, u Unit) (seen []*record.Observation, err error) {
+	tb.Helper()
+	var ahead record.Bytes
+	u.Content = func(_ int, source string, piece []byte) error {
+		if source == record.Stdout {
+			ahead += record.Bytes(piece)
+		}
+		return nil
+	}
+	err = r.Run(tb.Context(), withSubject(u), func(o *record.Observation, _ []byte) error {
+		o.Stdout, ahead = ahead+o.Stdout, ""
+		seen = append(seen, o)
+		return nil
+	})
+	return seen, err
 }
 
 func shell(script string) record.Step {

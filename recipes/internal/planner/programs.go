@@ -132,7 +132,7 @@ func (s *programSearch) locate(word, searchPath string) (string, sighting) {
 		if info, err := os.Stat(cmp.Or(seen.host, seen.input)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			return candidate, seen
 		}
-		if seen.outside != "" && Within(s.absolute(candidate), "/inputs") {
+		if seen.outside != "" && (s.Transport == "process" || Within(s.absolute(candidate), "/inputs")) {
 			return candidate, seen
 		}
 	}
@@ -197,7 +197,7 @@ func (s *programSearch) absent(word string) error {
 	advice := fmt.Sprintf("yours is %s, so ", own)
 	switch seen := s.look(own); {
 	case seen.outside == "":
-		advice += "give that path, or put its folder on the role's PATH"
+		advice += "give that path"
 	case s.File.Generated:
 		advice += s.mountAdvice(own)
 	default:
