@@ -1,3 +1,5 @@
+//go:build linux
+
 package evidence_test
 
 import (
@@ -8,10 +10,12 @@ import (
 	"testing"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/capture/lineage"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
 
@@ -147,5 +151,28 @@ func TestForgedLineageIsRefused(t *testing.T) {
 	noError(t, err)
 	if _, err := recipe.Run(t.Context(), f.options("")); err == nil || !strings.Contains(err.Error(), "that the journal recorded") {
 		t.Errorf("running on a rewritten upstream: %v", err)
+	}
+}
+
+func TestAnUnchangedUpstreamIsVerifiedOnce(t *testing.T) {
+	f := forgery{t, t.TempDir()}
+	dir, opts := f.train("only", "echo 1 > model").Dir, f.options("")
+	passes := func() (count int) {
+		counting := func(w *replay.World) error {
+			count++
+			return oracle.Workflow(w)
+		}
+		_, err := lineage.NewSupplier(counting, opts.Ledger, opts.Cache).Supply(dir, "fit/c/model", func(s *lineage.Selection) error {
+			return capture.Stage(s.Manifest, opts.Cache, nil)
+		})
+		noError(t, err)
+		return count
+	}
+	if first, second := passes(), passes(); first == 0 || second != 0 {
+		t.Errorf("it was read %d times, and then %d", first, second)
+	}
+	noError(t, os.RemoveAll(filepath.Join(opts.Cache, "inputs")))
+	if passes() == 0 {
+		t.Error("its outputs came from nowhere")
 	}
 }

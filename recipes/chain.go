@@ -151,7 +151,11 @@ func (c *chain) supply(ctx context.Context, from, selected string, add func(*lin
 	if err != nil {
 		return nil, err
 	}
-	return c.supplier.Supply(place, selected, add)
+	selection, err := c.supplier.Supply(place, selected, add)
+	if isRecipe && errors.Is(err, lineage.ErrFailedRun) {
+		err = fmt.Errorf("%w; mend the recipe, or retry that trial with `custody run --retry` and name the new one in from", err)
+	}
+	return selection, err
 }
 
 // locate finds what a from names. As on the command line, a trial's ID goes before a file of that name.

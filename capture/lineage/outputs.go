@@ -18,6 +18,9 @@ import (
 // FromFailedRuns is the label of a plan that takes all the outputs of a trial in which some runs did not pass.
 const FromFailedRuns = "from-failed-runs"
 
+// ErrFailedRun says that a selection would take outputs of a run that did not pass.
+var ErrFailedRun = errors.New("failed")
+
 // outputs is what a trial's rows left, without the content.
 type outputs struct {
 	files []record.Entry
@@ -123,7 +126,7 @@ func (o *outputs) checkWhole(name string) error {
 	for _, run := range o.failed {
 		_, holds := beneath(run.folder, name)
 		if _, within := beneath(name, run.folder); holds || within {
-			return fmt.Errorf("select %q takes outputs of the run %s, which failed (%s)", name, run.folder, run.status)
+			return fmt.Errorf("select %q takes outputs of the run %s, which %w (%s)", name, run.folder, ErrFailedRun, run.status)
 		}
 	}
 	for _, file := range o.digestOnly {

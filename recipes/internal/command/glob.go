@@ -62,18 +62,18 @@ type matcher struct {
 // walk matches the files beneath a folder of the inputs, which the glob sees as dir. Around holds the folders that led to it.
 func (m *matcher) walk(folder, dir string, around []string) error {
 	input, _ := splitInput(folder)
-	type linkedFolder struct{ name, real string }
+	type linkedFolder struct{ name, resolved string }
 	var linked []linkedFolder
 	for _, entry := range m.beneath(folder) {
 		full := path.Join("/inputs", input, string(entry.Path))
 		name := path.Join(dir, strings.TrimPrefix(full, folder))
 		if entry.Link != "" && m.mayMatchBeneath(name) {
-			real := m.Links.Resolve(full)
+			resolved := m.Links.Resolve(full)
 			if remedy := m.Links[full].Remedy; remedy != "" {
 				return fmt.Errorf("%s is a link to a folder outside the input, whose files the glob would miss; %s", full, remedy)
 			}
-			if len(m.beneath(real)) > 0 && !m.isFile(real) {
-				linked = append(linked, linkedFolder{name, real})
+			if len(m.beneath(resolved)) > 0 && !m.isFile(resolved) {
+				linked = append(linked, linkedFolder{name, resolved})
 				continue
 			}
 		}
@@ -82,13 +82,13 @@ func (m *matcher) walk(folder, dir string, around []string) error {
 		}
 	}
 	for _, link := range linked {
-		if slices.Contains(around, link.real) {
+		if slices.Contains(around, link.resolved) {
 			continue
 		}
 		if m.linked++; m.linked > maxLinkedFolders {
 			return fmt.Errorf("the glob leads through more than the limit of %d linked folders", maxLinkedFolders)
 		}
-		if err := m.walk(link.real, link.name, append(around, link.real)); err != nil {
+		if err := m.walk(link.resolved, link.name, append(around, link.resolved)); err != nil {
 			return err
 		}
 	}

@@ -101,11 +101,11 @@ func (p *Planner) listLinked(name, root string, follow *bool, list func(at, host
 		}
 		files = slices.Grow(files, len(listed))
 		for _, file := range listed {
-			if file.Link == "" || !in.leaves(file, at != ".") {
+			if file.Link == "" || !in.leaves(file) {
 				files = append(files, file)
-			} else if real := in.settle(&file); real == "" {
+			} else if resolved := in.settle(&file); resolved == "" {
 				files = append(files, file)
-			} else if err := add(file.Path, real); err != nil {
+			} else if err := add(file.Path, resolved); err != nil {
 				return err
 			}
 		}
@@ -126,20 +126,19 @@ func realPath(name string) (string, error) {
 
 // onHost returns the real path of a path in the input, or "" if nothing is there.
 func (in linkedInput) onHost(name string) string {
-	real, _ := realPath(filepath.Join(in.root, filepath.FromSlash(name)))
-	return real
+	resolved, _ := realPath(filepath.Join(in.root, filepath.FromSlash(name)))
+	return resolved
 }
 
 // leaves reports whether a link leads out of the inputs by itself, and not by way of another.
-// A link that was moved came along with a folder from elsewhere, so its ".." may mean something else now.
-func (in linkedInput) leaves(link capture.InputFile, moved bool) bool {
+func (in linkedInput) leaves(link capture.InputFile) bool {
 	end := in.Links.Resolve(in.top + "/" + link.Path)
 	inside, isInside := strings.CutPrefix(end+"/", in.top+"/")
 	switch {
 	case end == "" || Within(path.Clean(link.Link), unitFolders...):
 		return false
 	case isInside:
-		return Within(inside, ".git") || moved && in.onHost(inside) != in.onHost(link.Path)
+		return Within(inside, ".git") || in.meansAnother(link, inside)
 	}
 	for name := range in.inputs {
 		if Within(end, "/inputs/"+name) {
@@ -150,20 +149,30 @@ func (in linkedInput) leaves(link capture.InputFile, moved bool) bool {
 	return path.IsAbs(link.Link) || !Within(plain, in.top) || in.Links.Resolve(plain) != end
 }
 
+// meansAnother reports whether a link's ".." leads to another file on the host than to the one
+// inside the input: it came along with a folder from elsewhere, or goes out and back by the input's name.
+func (in linkedInput) meansAnother(link capture.InputFile, inside string) bool {
+	if !strings.Contains(link.Link, "..") {
+		return false
+	}
+	original := in.onHost(link.Path)
+	return original != "" && original != in.onHost(inside)
+}
+
 // settle returns the host path whose files replace a link that leaves the input, or "" if the link stays.
-func (in linkedInput) settle(link *capture.InputFile) (real string) {
+func (in linkedInput) settle(link *capture.InputFile) (resolved string) {
 	key := in.top + "/" + link.Path
-	real = in.onHost(link.Path)
+	resolved = in.onHost(link.Path)
 	switch {
-	case real != "" && Within(real, in.root) && !Within(real, in.root+"/.git"):
+	case resolved != "" && Within(resolved, in.root) && !Within(resolved, in.root+"/.git"):
 		// It would lead to the original, not to the copy.
-		relative, _ := filepath.Rel(path.Join(in.root, path.Dir(link.Path)), real) // both are absolute
+		relative, _ := filepath.Rel(path.Join(in.root, path.Dir(link.Path)), resolved) // both are absolute
 		link.Link = filepath.ToSlash(relative)
 		in.Links[key] = Link{Target: link.Link}
 		return ""
-	case in.follows(link, real):
+	case in.follows(link, resolved):
 		delete(in.Links, key)
-		return real
+		return resolved
 	}
 	if plan := &in.Draft.Plan; len(plan.OutsideLinks) < maxNamedLinks {
 		plan.OutsideLinks = append(plan.OutsideLinks, record.Bytes(in.name+"/"+link.Path))
@@ -172,14 +181,14 @@ func (in linkedInput) settle(link *capture.InputFile) (real string) {
 	if in.follow != nil && *in.follow {
 		remedy = "it cannot be followed, so exclude it"
 	}
-	if real != "" && !Within(real, runtimeFolders...) && !in.isInterpreter(link) {
-		in.Warnf("inputs."+in.name, "%q is a link to %s, outside the input, so what it leads to is not pinned; %s", link.Path, real, remedy)
+	if resolved != "" && !Within(resolved, runtimeFolders...) && !in.isInterpreter(link) {
+		in.Warnf("inputs."+in.name, "%q is a link to %s, outside the input, so what it leads to is not pinned; %s", link.Path, resolved, remedy)
 	}
 	if home, err := os.UserHomeDir(); err == nil && len(home) > 1 && Within(link.Link, home) && (in.Transport != "process" || !in.isInterpreter(link)) {
 		// It leads nowhere in a unit, and would publish the user's name.
 		link.Link = "~" + strings.TrimPrefix(link.Link, strings.TrimSuffix(home, "/"))
 	}
-	if info, err := os.Stat(real); err != nil || !info.IsDir() {
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
 		remedy = ""
 	}
 	in.Links[key] = Link{link.Link, remedy}
@@ -188,19 +197,19 @@ func (in linkedInput) settle(link *capture.InputFile) (real string) {
 
 // follows is false by default, since a link in a stranger's repository must not bring a private
 // file into the sandbox. The transport process would reach that file anyway, so there it is pinned.
-func (in linkedInput) follows(link *capture.InputFile, real string) bool {
-	if real == "" || Within(real, unitFolders...) || in.isInterpreter(link) {
+func (in linkedInput) follows(link *capture.InputFile, resolved string) bool {
+	if resolved == "" || Within(resolved, unitFolders...) || in.isInterpreter(link) {
 		return false
 	}
 	for dir := link.Path; dir != "."; {
-		if dir = path.Dir(dir); Within(in.onHost(dir), real) {
+		if dir = path.Dir(dir); Within(in.onHost(dir), resolved) {
 			return false // it would hold itself
 		}
 	}
 	if in.follow != nil {
 		return *in.follow
 	}
-	return in.Transport == "process" && !Within(real, runtimeFolders...)
+	return in.Transport == "process" && !Within(resolved, runtimeFolders...)
 }
 
 // isInterpreter recognises a virtual environment's link to its Python, which finds its library by that link.
