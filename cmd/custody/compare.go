@@ -61,6 +61,10 @@ func (a *app) printTimesOf(r *replay.Result) {
 	if !r.Plan.Serial || statusCode(r) != nil {
 		return
 	}
+	if !compare.Quick(r) {
+		a.say("`custody compare %s` compares the times", r.Trial.Header.Trial)
+		return
+	}
 	trials, err := a.openEvidence([]string{r.Dir})
 	if err != nil {
 		a.warn(err.Error())

@@ -26,7 +26,7 @@ func (a *app) printCompared(c *compare.Comparison, showSQL bool) {
 	}
 	for _, statement := range c.Queries {
 		a.printf("\n-- %s\n", statement.Gives)
-		for line := range strings.Lines(statement.SQL + ";") {
+		for line := range strings.Lines(statement.SQL) {
 			a.printf("%s\n", strings.TrimSuffix(line, "\n"))
 		}
 	}

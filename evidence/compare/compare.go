@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/query"
+	"github.com/custody/custody/oracle/replay"
 )
 
 // Options choose what to compare. With none, the evidence decides.
@@ -108,6 +109,9 @@ type comparer struct {
 	layout
 	survey
 }
+
+// Quick reports whether a trial has few enough rows, at most 100,000, to be compared without being asked.
+func Quick(r *replay.Result) bool { return r.Summary.Verdicts.Count <= 100_000 }
 
 // Compare verifies each trial once, and compares.
 func Compare(trials []query.Evidence, opts Options) (*Comparison, error) {

@@ -25,12 +25,12 @@ type TimeChange struct {
 // standsOut is the factor by which a case must outdo the mean of the cases.
 const standsOut = 2
 
-func isTimed(v *evidence.Verified) bool {
-	return v.Plan.Timed() || v.Summary.Metrics["repetitions"] != ""
+func hasTimesToCompare(v *evidence.Verified) bool {
+	return compare.Quick(v.Result) && (v.Plan.Timed() || v.Summary.Metrics["repetitions"] != "")
 }
 
 func (d *Diff) compareTimes(a, b *evidence.Verified) error {
-	if !isTimed(a) || !isTimed(b) {
+	if !hasTimesToCompare(a) || !hasTimesToCompare(b) {
 		return nil
 	}
 	comparison, err := compare.Compare([]query.Evidence{{Name: "A", Source: a.Source}, {Name: "B", Source: b.Source}}, compare.Options{TimesOnly: true})
