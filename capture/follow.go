@@ -95,6 +95,8 @@ func (s *session) checkInherited(found ledger.Context) error {
 			what, then, now = "transport", before.Transport, found.Transport
 		case before.CPU != found.CPU && before.CPU != "" && found.CPU != "":
 			what, then, now = "processor", before.CPU, found.CPU
+		case before.GPU != found.GPU && before.GPU != "" && found.GPU != "":
+			what, then, now = "GPU", before.GPU, found.GPU
 		default:
 			continue
 		}

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/custody/custody/evidence/internal/escape"
 	"github.com/custody/custody/oracle/record"
 )
 
 // WriteCSV writes the rows as a table for a spreadsheet, with a column for
-// each of the recipe's metrics. Text that a spreadsheet would run as a formula
+// each of the recipe's metrics and tags. Text that a spreadsheet would run as a formula
 // gets a leading apostrophe, and a stream that is not printable text is in its
 // base64 column. One that has a blob is named by size and digest. Rows keeps exact bytes.
 func (v *Verified) WriteCSV(w io.Writer) error {
@@ -22,6 +23,10 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 	}
 	for _, name := range v.Measures {
 		heading = append(heading, escape.Spreadsheet("metric."+name))
+	}
+	heading = append(heading, "case_name", "repetition", "unreadable")
+	for _, name := range v.Tags {
+		heading = append(heading, escape.Spreadsheet("tag."+name))
 	}
 	out := csv.NewWriter(w)
 	if err := out.Write(heading); err != nil {
@@ -37,6 +42,10 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 		}
 		for _, name := range v.Measures {
 			cells = append(cells, string(r.Values[name]))
+		}
+		cells = append(cells, escape.Spreadsheet(r.Name), strconv.Itoa(r.Repetition), strings.Join(r.Unreadable, " "))
+		for _, name := range v.Tags {
+			cells = append(cells, escape.Spreadsheet(r.Tags[name]))
 		}
 		return out.Write(cells)
 	})

@@ -50,6 +50,8 @@ type Row struct {
 	Tags map[string]string `json:"tags,omitempty"`
 	// Values holds the recipe's metrics that the run printed.
 	Values record.Metrics `json:"values,omitempty"`
+	// Unreadable names those for which it printed something that is no number.
+	Unreadable []string `json:"unreadable,omitempty"`
 	// LimitNS is the time that the run was allowed.
 	LimitNS int64 `json:"limit_ns,omitzero"`
 
@@ -74,7 +76,7 @@ func rowReader(visit func(*Row) error) replay.Reader {
 func newRow(r *replay.Row) *Row {
 	row := &Row{
 		Role: r.Role, Case: r.Case, Status: r.Status, Reason: r.Reason, Class: r.Class, Group: r.Group, Proposed: r.Proposed,
-		Name: r.Name, Repetition: r.Repetition, Tags: r.Tags, Values: r.Values, LimitNS: r.LimitNS,
+		Name: r.Name, Repetition: r.Repetition, Tags: r.Tags, Values: r.Values, Unreadable: r.Unreadable, LimitNS: r.LimitNS,
 		Expected: r.Expected, Detail: r.Detail,
 	}
 	o := r.Observation

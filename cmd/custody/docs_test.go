@@ -75,3 +75,10 @@ func TestDocsLinkToFilesThatExist(t *testing.T) {
 		}
 	}
 }
+
+func TestReuseGuide(t *testing.T) {
+	t.Parallel()
+	if out, err := follow(t, "reuse.md", t.TempDir()); err != nil || !strings.Contains(out, "a retry of timeout") {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}

@@ -63,7 +63,7 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 			if err := refuseRepeats(cmd, os.Args[1:]); err != nil {
 				return err
 			}
-			return refuseEmpty(cmd.Flags(), "ledger", "trial", "continue-from", "image")
+			return refuseEmpty(cmd.Flags(), "ledger", "trial", "continue-from", "reuse", "retry", "image")
 		},
 	}
 	flags := root.PersistentFlags()

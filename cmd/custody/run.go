@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/evidence/reuse"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
@@ -17,6 +18,7 @@ import (
 // recipeFlags are the flags of plan and run.
 type recipeFlags struct {
 	producerFlags
+	reuseFlags
 	image string
 	fetch bool
 }
@@ -26,6 +28,7 @@ func (f *recipeFlags) add(flags *pflag.FlagSet) {
 	f.addSources(flags)
 	f.addContinue(flags)
 	f.addSecrets(flags)
+	f.addReuse(flags)
 	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the recipe's image, which makes another plan: an imported name, name@sha256:..., or host")
 	flags.BoolVar(&f.fetch, "fetch", false, "download pinned sources that the cache lacks")
 }
@@ -38,7 +41,7 @@ func (f *recipeFlags) load(cmd *cobra.Command, args []string) (*recipes.Recipe, 
 	if len(args) == 1 {
 		return recipes.Load(args[0])
 	}
-	if f.trial == "" && f.continueFrom == "" {
+	if f.trial == "" && f.continueFrom == "" && f.retry == "" {
 		return nil, usageError(cmd, errors.New("name a recipe; `custody recipes` lists the built-in ones"))
 	}
 	return nil, nil
@@ -46,7 +49,15 @@ func (f *recipeFlags) load(cmd *cobra.Command, args []string) (*recipes.Recipe, 
 
 func (f *recipeFlags) run(ctx context.Context, a *app, recipe *recipes.Recipe, opts recipes.Options) (*replay.Result, error) {
 	opts.Image, opts.Fetch = f.image, f.fetch
+	earlier, err := f.earlier(a)
+	if err != nil {
+		return nil, err
+	}
+	if f.retry != "" {
+		return recipes.Retry(ctx, earlier, f.again, opts)
+	}
 	if recipe != nil {
+		opts.Earlier = earlier
 		return recipe.Run(ctx, opts)
 	}
 	if opts.ContinueFrom != nil {
@@ -62,13 +73,20 @@ func (f *recipeFlags) run(ctx context.Context, a *app, recipe *recipes.Recipe, o
 func (a *app) planCommand() *cobra.Command {
 	var f recipeFlags
 	var shards bool
+	var timeout string
 	cmd := &cobra.Command{
 		Use:   "plan RECIPE",
 		Short: "Record a recipe's plan as an open trial, and run nothing",
 		Long: `Check a recipe, hash its inputs and record the plan as an open trial. Nothing runs.
 To pre-register the plan, sign the trial before you run it.`,
-		Example: "  custody plan recipe.toml --trial t1\n  custody run --trial t1",
+		Example: "  custody plan recipe.toml --trial t1\n  custody run --trial t1\n  custody plan recipe.toml --reuse t1",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.checkReuse(cmd, args, &timeout); err != nil {
+				return err
+			}
+			if timeout != "" {
+				return usageError(cmd, errors.New("--timeout goes with --retry; a recipe states its own"))
+			}
 			recipe, err := f.load(cmd, args)
 			if err != nil {
 				return err
@@ -83,9 +101,14 @@ To pre-register the plan, sign the trial before you run it.`,
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return a.printJSON(summarize(result))
+			account, err := reuse.Explain(result)
+			if err != nil {
+				return err
 			}
+			if a.json {
+				return a.printJSON(reusedSummary{summarize(result), account})
+			}
+			a.printReuse(account, result.Trial.Receipt != nil)
 			a.printIdentity(result)
 			if id := result.Trial.Header.Trial; result.Trial.Receipt != nil {
 				a.printf("\nThis trial has run already. To plan another, choose another --trial.\n")
@@ -98,6 +121,7 @@ To pre-register the plan, sign the trial before you run it.`,
 		},
 	}
 	f.add(cmd.Flags())
+	cmd.Flags().StringVar(&timeout, "timeout", "", "with --retry, the `TIME` that each run may take")
 	cmd.Flags().BoolVar(&shards, "shards", false, "leave the trial open to \"custody shard\", for any scheduler to start")
 	return cmd
 }
@@ -119,11 +143,16 @@ the programs in /usr and without your network, environment or standard input.
 What it prints is shown as it comes, and the files that it writes are kept for "custody replay".`,
 		Example: `  custody run checked-add
   custody run juliet-uint32-add-v1 --trial t1 --image gcc --source juliet=$JULIET_DIR
+  custody run recipe.toml --reuse t1 --trial t2
+  custody run --retry t2 --status timeout --timeout 10m
   custody run --continue-from t1 --trial t2
   custody run recipe.toml --on slurm --tasks 50 --slurm-arg=--partition=short
   custody run --output result.csv -- python3 analyse.py`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if err := cluster.check(cmd.Flags()); err != nil {
+				return err
+			}
+			if err := f.checkReuse(cmd, args, &oneOff.Timeout); err != nil {
 				return err
 			}
 			var recipe *recipes.Recipe
@@ -133,7 +162,7 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 			case dash == 0:
 				oneOff.Argv, oneOff.Secrets = args, f.secrets
 				recipe, err = a.oneOffRecipe(oneOff, f.image)
-			case slices.ContainsFunc(oneOffFlags, cmd.Flags().Changed):
+			case slices.ContainsFunc(oneOffFlags, func(name string) bool { return cmd.Flags().Changed(name) && (name != "timeout" || f.retry == "") }):
 				err = usageError(cmd, errors.New("--"+strings.Join(oneOffFlags, ", --")+" go with -- COMMAND; a recipe states its own"))
 			case len(args) > 1:
 				err = usageError(cmd, errors.New("give one recipe, or put -- before a command"))
@@ -162,7 +191,7 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 				return err
 			}
 			if statusCode(result) == nil {
-				a.warnOfEmptyMetrics(result.Summary.Metrics)
+				a.warnOfMetrics(result.Summary.Metrics)
 			}
 			return a.printResult(result)
 		},
@@ -175,7 +204,7 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 	flags.StringArrayVar(&oneOff.Outputs, "output", nil, "fail unless the command writes this `FILE`, folder or glob")
 	flags.StringArrayVar(&oneOff.Exclude, "exclude", nil, "leave the files that match `GLOB` out of the command's folder; one with no slash matches at any depth")
 	flags.StringArrayVar(&oneOff.AllowSecrets, "allow-secret", nil, "give the command this `FILE` of secrets, such as .env, which is otherwise left out")
-	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h)")
+	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h) or, with --retry, each run")
 	flags.StringVar(&oneOff.Memory, "memory", "", "the `SIZE` of memory that the command may use (default 8GiB)")
 	flags.StringVar(&oneOff.Scratch, "scratch", "", "the `SIZE` of the folder's copy and all that the command writes (default 4GiB)")
 	return cmd

@@ -136,8 +136,10 @@ func (a *app) printRows(verified *evidence.Verified, running bool) error {
 	if len(table) > 2 {
 		a.table(table)
 	}
-	if total > shownRows {
-		a.printf("\n%d of %d rows are shown, none that passed; --rows prints all.\n", len(table)-2, total)
+	if shown := len(table) - 2; total > shownRows && shown == 0 {
+		a.printf("\nAll %d rows passed; --rows prints them.\n", total)
+	} else if total > shownRows {
+		a.printf("\nOf %d rows, the first %d that did not pass are shown; --rows prints all.\n", total, shown)
 	}
 	for _, advice := range limits.advice(recipeLimits) {
 		a.printf("\n%s.\n", advice)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/reuse"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -52,15 +53,20 @@ func statusCode(r *replay.Result) error {
 
 // printResult ends a command that recorded a trial.
 func (a *app) printResult(r *replay.Result) error {
+	account, err := reuse.Explain(r)
+	if err != nil {
+		return err
+	}
 	if a.json {
 		for _, disturbance := range evidence.Disturbances(r) {
 			a.warn("times may be off: " + disturbance)
 		}
-		if err := a.printJSON(summarize(r)); err != nil {
+		if err := a.printJSON(reusedSummary{summarize(r), account}); err != nil {
 			return err
 		}
 		return statusCode(r)
 	}
+	a.printReuse(account, r.Trial.Receipt != nil)
 	a.printIdentity(r)
 	a.printMetrics(r.Summary.Metrics, false)
 	a.printTimesOf(r)
@@ -94,6 +100,12 @@ func (a *app) printIdentity(r *replay.Result) {
 		rows = append(rows, []string{"continues", header.ContinuedFrom.Trial})
 	}
 	rows = append(rows, upstreamRows(r)...)
+	if earlier := r.Plan.Earlier; earlier != nil {
+		rows = append(rows, []string{"follows", earlier.Trial})
+	}
+	if count := r.Summary.Metrics["superseded"]; count != "" && count != "0" {
+		rows = append(rows, []string{"superseded", string(count) + "; such attempts stay on record, and no longer count"})
+	}
 	if len(r.Summary.Labels) > 0 {
 		rows = append(rows, []string{"labels", strings.Join(r.Summary.Labels, ", ")})
 	}

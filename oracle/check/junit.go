@@ -43,10 +43,9 @@ func (x *Examiner) readReports(o *record.Observation, source string) (*Tests, er
 	sources := []string{source}
 	if x.Version >= record.V2 && strings.Contains(source, "*") {
 		sources = nil
-		glob := regexp.MustCompile("^" + globParts.Replace(regexp.QuoteMeta(source)) + "$")
 		for _, file := range o.Files {
-			if name := record.FilePrefix + file.Path; glob.MatchString(name) {
-				sources = append(sources, name)
+			if record.Covers(strings.TrimPrefix(source, record.FilePrefix), file.Path) {
+				sources = append(sources, record.FilePrefix+file.Path)
 			}
 		}
 	}
@@ -68,7 +67,6 @@ func (x *Examiner) readReports(o *record.Observation, source string) (*Tests, er
 }
 
 var (
-	globParts = strings.NewReplacer(`\*\*/`, `(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`)
 	// notXML is what runners copy from a test's output into a report, and XML 1.0 forbids: colour codes, mostly.
 	notXML = regexp.MustCompile(`(?i)<\?xml[^>]*\?>|[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]|&#(x0*(1?[0-9a-f]|fff[ef])|0*([12]?\d|3[01]|6553[45]));`)
 )
@@ -106,6 +104,9 @@ func parseJUnit(report string, version record.Version) *Tests {
 			case len(open) > 0:
 				if open[len(open)-1].Name.Local == "testcase" {
 					children = append(children, name)
+					if attribute(element, "type") == "todo" {
+						children = append(children, "todo")
+					}
 				}
 			case tests == nil && isSuite(element):
 				tests = new(Tests)
@@ -113,6 +114,10 @@ func parseJUnit(report string, version record.Version) *Tests {
 				return nil
 			}
 			open = append(open, openElement{element, tests.Failed + tests.Errors})
+		case xml.Comment:
+			if len(open) == 1 && version >= record.V2 {
+				tests.raise(string(element))
+			}
 		case xml.EndElement:
 			closed := open[len(open)-1]
 			open = open[:len(open)-1]
@@ -145,6 +150,8 @@ func (t *Tests) close(element openElement, outer []openElement, children []strin
 	switch {
 	case name == "testcase" && len(element.Attr) == 1 && value("time") != "" && children == nil:
 		// pytest leaves this of a test that was cut short.
+	case name == "testcase" && slices.Contains(children, "todo"):
+		t.Skipped++ // Node lets these fail
 	case name == "testcase":
 		t.count(element.StartElement, append(children, statusElements[value("status")], statusElements[value("result")]))
 	case (name == "error" || name == "failure") && isSuite(outer[len(outer)-1].StartElement):
@@ -200,4 +207,16 @@ func (t *Tests) judge() Verdict {
 		return Verdict{TestError, "junit_no_tests", true}
 	}
 	return Verdict{Status: Passed}
+}
+
+// raise reads the totals that Node leaves in comments. It writes a test that has subtests as a suite, and yet counts it.
+func (t *Tests) raise(comment string) {
+	name, number, _ := strings.Cut(strings.TrimSpace(comment), " ")
+	total, _ := strconv.ParseUint(number, 10, 31)
+	switch name {
+	case "pass":
+		t.Passed = max(t.Passed, int64(total))
+	case "fail":
+		t.Failed = max(t.Failed, int64(total))
+	}
 }

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -29,26 +29,29 @@ func (w window) fits(pattern string) bool {
 
 // eachWindow visits a source's text in order. A source that is absent has no window, and in version 1 any other has one.
 func (x *Examiner) eachWindow(o *record.Observation, source string, visit func(window)) error {
+	if x.Version < record.V2 || o.Size(source) <= windowBytes {
+		text, ok, err := x.whole(o, source, windowBytes)
+		if ok {
+			visit(window{text, true, true})
+		}
+		return err
+	}
 	content, err := o.Open(source)
-	if errors.Is(err, record.ErrAbsent) {
-		return nil
-	} else if err != nil {
+	if err != nil {
 		return fmt.Errorf("%.80s: %w", source, err)
 	}
 	defer content.Close()
-	size := int64(windowBytes)
-	if x.Version < record.V2 {
-		size = math.MaxInt64
-	}
 	for carried, first := "", true; ; first = false {
-		text, more, err := readUpTo(content, carried, size)
-		if err != nil {
+		var read strings.Builder
+		read.Grow(len(carried) + windowBytes)
+		read.WriteString(carried)
+		if _, err := io.CopyN(&read, content, windowBytes); errors.Is(err, io.EOF) {
+			visit(window{read.String(), first, true})
+			return nil
+		} else if err != nil {
 			return err
 		}
-		if !more {
-			visit(window{text, first, true})
-			return nil
-		}
+		text := read.String()
 		tail := len(text) - overlapBytes
 		end := tail + strings.LastIndexByte(text[tail:], '\n') + 1
 		visit(window{text[:end], first, false})
@@ -57,34 +60,18 @@ func (x *Examiner) eachWindow(o *record.Observation, source string, visit func(w
 	}
 }
 
-// whole returns a source's text, unless it is absent or, from version 2 on, has limit bytes or more.
+// whole returns a source's text, unless it is absent or longer than limit.
 func (x *Examiner) whole(o *record.Observation, source string, limit int64) (text string, ok bool, err error) {
-	content, err := o.Open(source)
-	if errors.Is(err, record.ErrAbsent) {
+	if x.Version < record.V2 {
+		limit = ledger.MaxBlobBytes // nothing in it is longer
+	}
+	if o.Size(source) > limit {
+		return "", false, nil
+	}
+	if text, err = o.Head(source, limit); errors.Is(err, record.ErrAbsent) {
 		return "", false, nil
 	} else if err != nil {
 		return "", false, fmt.Errorf("%.80s: %w", source, err)
 	}
-	defer content.Close()
-	if x.Version < record.V2 {
-		limit = math.MaxInt64
-	}
-	text, more, err := readUpTo(content, "", limit)
-	return text, !more && err == nil, err
-}
-
-// readUpTo appends at most size bytes to start, and reports whether more may follow.
-func readUpTo(content io.Reader, start string, size int64) (text string, more bool, err error) {
-	var part [512]byte // most sources are shorter, and a larger buffer would cost more than reading them
-	n, err := io.ReadFull(content, part[:])
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return start + string(part[:n]), false, nil
-	} else if err != nil {
-		return "", false, err
-	}
-	var out strings.Builder
-	out.WriteString(start)
-	out.Write(part[:n])
-	copied, err := io.Copy(&out, io.LimitReader(content, size))
-	return out.String(), copied == size, err
+	return text, true, nil
 }

@@ -86,7 +86,7 @@ func TestWhichFilesAreManifests(t *testing.T) {
 }
 
 func TestADatabaseIsFoundOrRefused(t *testing.T) {
-	database, err := ReadDatabase("../../../testdata/osv")
+	database, err := ReadDatabase("../../testdata/osv")
 	if err != nil || database.Package != "example-labels" || database.Version != "1.0" {
 		t.Fatalf("%+v, %v", database, err)
 	}
