@@ -73,7 +73,7 @@ func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*sessi
 		return nil, fmt.Errorf("trial %s has another plan (%s); to go on with that one, leave out the recipe",
 			old.Trial.Header.Trial, draft.differenceFrom(old.Trial))
 	}
-	if err := draft.checkSecretsGranted(opts); err != nil {
+	if err := draft.checkSecrets(plan, opts); err != nil {
 		return nil, err
 	}
 	producer, err := opts.Ledger.Acquire(opts.Trial)

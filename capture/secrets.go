@@ -61,25 +61,56 @@ func (p passedSecrets) hideIn(o *record.Observation) {
 	}
 }
 
-// checkSecretsGranted keeps a stranger's plan from helping itself to the operator's environment.
-// A recipe is the operator's own word, and so is a plan that has run in this ledger.
-func (d *Draft) checkSecretsGranted(opts Options) error {
-	var wanted []string
+// checkSecrets runs before the encoded plan is stored.
+func (d *Draft) checkSecrets(plan []byte, opts Options) error {
+	var names []string
 	for _, runtime := range d.Plan.Runtimes {
-		for _, name := range runtime.Secrets {
-			if !slices.Contains(opts.Secrets, name) {
-				wanted = append(wanted, name)
-			}
-		}
+		names = append(names, runtime.Secrets...)
 	}
-	if d.source == nil || len(wanted) == 0 {
+	slices.Sort(names)
+	switch {
+	case len(names) == 0:
+		return nil
+	case d.source == nil:
+		return d.checkUnwritten(plan, names)
+	}
+	return d.checkGranted(names, opts)
+}
+
+// checkUnwritten refuses a plan that holds a secret's value as well as its name, as when a shell has expanded $NAME among the arguments.
+func (d *Draft) checkUnwritten(plan []byte, names []string) error {
+	values := map[string]string{}
+	for _, name := range names {
+		values[name] = os.Getenv(name)
+	}
+	hider := secrets.NewHider(values)
+	written := hider.Hide(string(plan)) != string(plan)
+	for _, sum := range d.Plan.Blobs {
+		blob, err := d.blob(sum)
+		if err != nil {
+			return err
+		}
+		written = written || hider.Hide(string(blob)) != string(blob)
+	}
+	if written {
+		return fmt.Errorf("the value of a secret (%s) is also written in the command, the recipe or its cases, where it would be stored; "+
+			"let the program read the variable, or run sh -c with the text in single quotes", strings.Join(names, ", "))
+	}
+	return nil
+}
+
+// checkGranted keeps a stranger's plan from helping itself to the operator's environment.
+// A plan that has begun in this ledger was granted its secrets then.
+func (d *Draft) checkGranted(names []string, opts Options) error {
+	wanted := slices.DeleteFunc(names, func(name string) bool { return slices.Contains(opts.Secrets, name) })
+	if len(wanted) == 0 {
 		return nil
 	}
 	journal, err := opts.Ledger.Journal()
 	if err != nil || journal.Tells(d.source) {
 		return err
 	}
-	return fmt.Errorf("this plan was recorded elsewhere, and asks for the secret %.80q from your environment; to give it, pass --secret NAME", slices.Min(wanted))
+	return fmt.Errorf("this plan was recorded elsewhere, and asks for the secret %.80q from your environment; to give it, pass --secret NAME", wanted[0])
 }
 
 // withoutHome keeps the user's name out of a message that is stored.

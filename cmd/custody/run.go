@@ -164,6 +164,8 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 				recipe, err = a.oneOffRecipe(oneOff, f.image)
 			case slices.ContainsFunc(oneOffFlags, func(name string) bool { return cmd.Flags().Changed(name) && (name != "timeout" || f.retry == "") }):
 				err = usageError(cmd, errors.New("--"+strings.Join(oneOffFlags, ", --")+" go with -- COMMAND; a recipe states its own"))
+			case len(args) == 1 && f.secrets != nil:
+				err = usageError(cmd, errors.New("a recipe names its own secrets, in [runtime]; leave --secret out"))
 			case len(args) > 1:
 				err = usageError(cmd, errors.New("give one recipe, or put -- before a command"))
 			default:
