@@ -3,6 +3,8 @@ package ledger
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -60,13 +62,16 @@ type journalEnd struct {
 func walkJournal(text io.Reader, visit func(number int, line []byte) error) (journalEnd, error) {
 	end := journalEnd{head: Sum(nil)}
 	lines := bufio.NewReaderSize(text, maxSmallFileBytes)
+	// link is how a line names the one before it. Its digits are written in place, since there may be a million lines.
+	const key = `,"previous":"`
+	link := []byte(key + end.head)
 	for number := 1; ; number++ {
 		line, err := lines.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
 			return end, fmt.Errorf("journal line %d: longer than %d bytes", number, maxSmallFileBytes)
 		}
 		if errors.Is(err, io.EOF) {
-			end.torn = len(line) > 0
+			end.head, end.torn = Digest(link[len(key):]), len(line) > 0
 			return end, nil
 		}
 		if err != nil {
@@ -77,10 +82,11 @@ func walkJournal(text io.Reader, visit func(number int, line []byte) error) (jou
 		if err := visit(number, line); err != nil {
 			return end, err
 		}
-		if !bytes.Contains(line, []byte(`"previous":"`+end.head+`"`)) {
+		if !bytes.Contains(line, link) {
 			return end, fmt.Errorf("journal line %d does not follow the line before it: a line was changed or removed", number)
 		}
-		end.head = Sum(line)
+		sum := sha256.Sum256(line)
+		hex.Encode(link[len(link)-2*len(sum):], sum[:])
 	}
 }
 
@@ -157,10 +163,10 @@ func (l *Ledger) lastEntry(trial string) (last *Entry, end journalEnd, err error
 	}
 	defer file.Close()
 	var final []byte
-	mention, count := []byte(`"trial":"`+trial+`"`), 0
+	ending, count := []byte(`"trial":"`+trial+"\"}\n"), 0 // in canonical form it is the last field
 	end, err = walkJournal(file, func(number int, line []byte) (err error) {
 		final, count = append(final[:0], line...), number
-		if bytes.Contains(line, mention) {
+		if bytes.HasSuffix(line, ending) {
 			last, err = decodeEntry(number, line)
 		}
 		return err
