@@ -18,6 +18,8 @@ type Draft struct {
 	Plan record.Plan
 	// Upstream names the trial behind each input that comes from one. It is no part of the plan.
 	Upstream map[string]ledger.Reference
+	// Tentative says that the draft is made only to learn its plan. Copies that the cache has are not checked, so it cannot run.
+	Tentative bool
 
 	cache string
 	// spool holds the blobs, so that large case tables do not stay in memory.

@@ -97,7 +97,10 @@ func (d *Draft) pin(name string, manifest record.Manifest, about record.Input, f
 	if err := ledger.CheckName("input name", name); err != nil {
 		return err
 	}
-	encoded, err := stage(manifest, d.cache, from)
+	encoded, err := encodeManifest(manifest)
+	if err == nil {
+		err = d.stage(manifest, stagedPath(d.cache, ledger.Sum(encoded)), from)
+	}
 	if err == nil {
 		about.Bytes = totalSize(manifest)
 		about.Manifest, err = d.AddBlob(encoded)
@@ -107,6 +110,13 @@ func (d *Draft) pin(name string, manifest record.Manifest, about record.Input, f
 	}
 	d.Plan.Inputs[name] = about
 	return nil
+}
+
+func (d *Draft) stage(manifest record.Manifest, root string, from origin) error {
+	if _, err := os.Lstat(root); err == nil && d.Tentative {
+		return nil
+	}
+	return stageAt(root, manifest, d.cache, from)
 }
 
 func sortedByPath(files []InputFile) []InputFile {

@@ -68,6 +68,7 @@ func (l *lister) addFolder(folder InputFile, hostPath string) error {
 		prefix, parent = "", nil
 	}
 	before := len(l.files)
+	l.files = slices.Grow(l.files, len(infos))
 	for _, info := range infos {
 		if l.skips(info) {
 			continue

@@ -61,6 +61,9 @@ func Plan(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Opti
 
 // hold locks the trial, checks that it is one of the draft's plan, and calls work.
 func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*session) (*replay.Result, error)) (_ *replay.Result, err error) {
+	if draft.Tentative {
+		return nil, errors.New("a tentative draft cannot run")
+	}
 	opts = opts.withDefaults(&draft.Plan)
 	if opts.Trial == "" {
 		opts.Trial = ledger.NewID()

@@ -19,8 +19,11 @@ import (
 // Stage makes the cache hold exactly these files. It checks a copy that is already there, and
 // links to the files that other inputs hold. It reads the rest from open, which may be nil.
 func Stage(m record.Manifest, cache string, open func(i int, entry record.Entry) (io.ReadCloser, error)) error {
-	_, err := stage(m, cache, origin{open: open})
-	return err
+	encoded, err := encodeManifest(m)
+	if err != nil {
+		return err
+	}
+	return stageAt(stagedPath(cache, ledger.Sum(encoded)), m, cache, origin{open: open})
 }
 
 // origin is where a manifest's i-th entry comes from. Either function may be nil.
@@ -29,24 +32,24 @@ type origin struct {
 	modified func(i int) time.Time
 }
 
-// stage returns the manifest as it is stored.
-func stage(m record.Manifest, cache string, from origin) (encoded []byte, err error) {
+func encodeManifest(m record.Manifest) ([]byte, error) {
 	if err := checkPaths(m); err != nil {
 		return nil, err
 	}
-	if encoded, err = ledger.Encode(m); err != nil {
-		return nil, err
-	}
-	files, root := poolOf(cache), stagedPath(cache, ledger.Sum(encoded))
+	return ledger.Encode(m)
+}
+
+func stageAt(root string, m record.Manifest, cache string, from origin) error {
+	files := poolOf(cache)
 	defer files.known.save()
 	if isAt(m, root, files.known) {
-		return encoded, nil
+		return nil
 	}
-	err = replaceCopy(m, root, files, from)
+	err := replaceCopy(m, root, files, from)
 	if errors.Is(err, errOrderLost) && from.modified != nil {
-		err = replaceCopy(m, root, files, origin{open: from.open})
+		return replaceCopy(m, root, files, origin{open: from.open})
 	}
-	return encoded, err
+	return err
 }
 
 var errOrderLost = errors.New("the cache's file system does not keep the times of files; choose another with --cache")

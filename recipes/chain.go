@@ -59,7 +59,7 @@ func newChain(opts Options) *chain {
 func (c *chain) plan(ctx context.Context, last *Recipe) (_ *capture.Draft, warnings []string, _ error) {
 	defer c.forgetPending()
 	for {
-		draft, warnings, err := c.draft(ctx, last)
+		draft, warnings, err := c.draft(ctx, last, false)
 		if err != nil && !errors.Is(err, planner.ErrUpstreamPending) {
 			return nil, nil, err
 		}
@@ -103,7 +103,7 @@ func (c *chain) checkSources(last *Recipe) error {
 }
 
 // draft plans one recipe.
-func (c *chain) draft(ctx context.Context, r *Recipe) (_ *capture.Draft, warnings []string, _ error) {
+func (c *chain) draft(ctx context.Context, r *Recipe, tentative bool) (_ *capture.Draft, warnings []string, _ error) {
 	opts, owner := c.opts, ""
 	if len(c.under) > 0 {
 		opts, owner = c.upstreamOptions(), r.Name
@@ -115,6 +115,7 @@ func (c *chain) draft(ctx context.Context, r *Recipe) (_ *capture.Draft, warning
 		Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Image: opts.Image, Transport: opts.Transport, Fetch: opts.Fetch,
 		Sources: lineage.Sources(c.opts.Sources, owner), Earlier: opts.Earlier,
 	}
+	p.Draft.Tentative = tentative
 	err := kinds[r.Kind].plan(ctx, p)
 	for _, name := range p.PossibleSources() {
 		c.usedSources = append(c.usedSources, path.Join(owner, name))
@@ -217,19 +218,24 @@ func (c *chain) planUpstream(ctx context.Context, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	draft, warnings, err := c.draft(ctx, r)
+	// Mostly the ledger has a trial, and then nothing needs the recipe's inputs in the cache.
+	draft, _, err := c.draft(ctx, r, true)
 	if err != nil {
 		return "", err
 	}
 	stage, dir, err := c.choose(draft)
-	if dir == "" && err == nil {
-		c.ready = append(c.ready, readyStage{file, draft, warnings})
-		return "", nil
+	if err = errors.Join(err, draft.Close()); err != nil {
+		return "", err
 	}
-	if err == nil {
+	if dir != "" {
 		c.announce(stage)
+		return dir, nil
 	}
-	return dir, errors.Join(err, draft.Close())
+	draft, warnings, err := c.draft(ctx, r, false)
+	if err == nil {
+		c.ready = append(c.ready, readyStage{file, draft, warnings})
+	}
+	return "", err
 }
 
 // choose takes the earliest complete trial of the plan, so that running a stage again cannot pick a

@@ -34,19 +34,20 @@ const dvcStages = `stages:
   evaluate: {cmd: sh evaluate.sh dvc-model dvc-score, deps: [evaluate.sh, dvc-model], outs: [dvc-score]}
 `
 
-// snakefile names each file, since Snakemake does not look inside a folder, and would miss an edit there.
+// snakefile names each raw file, since Snakemake does not look inside a folder, and would miss an edit there.
+// The first stage's output is one folder, which spares it most of its work.
 const snakefile = `NAMES = [f"{n:05}" for n in range(%d)]
 rule evaluate:
     input: "evaluate.sh", "snake-model"
     output: "snake-score"
     shell: "sh evaluate.sh snake-model snake-score"
 rule train:
-    input: "train.sh", expand("snake-data/{n}", n=NAMES)
+    input: "train.sh", "snake-data"
     output: "snake-model"
     shell: "sh train.sh snake-data snake-model"
 rule prepare:
     input: "prepare.sh", expand("raw/{n}", n=NAMES)
-    output: expand("snake-data/{n}", n=NAMES)
+    output: directory("snake-data")
     shell: "sh prepare.sh raw snake-data"
 `
 
