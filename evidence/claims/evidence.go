@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -34,10 +33,12 @@ type Citation struct {
 	Pinned   bool           `json:"pinned"`
 	Labels   []string       `json:"labels"`
 	Excluded record.Metrics `json:"excluded"`
-	// Superseded counts the attempts that a later one replaced.
+	// Superseded counts the attempts that a later one replaced, here and in upstream trials.
 	Superseded int `json:"superseded"`
 	// Unreadable counts, by ROLE.METRIC, the values that a run printed and that are no number.
 	Unreadable record.Metrics `json:"unreadable"`
+	// Uncompared says what a reproduction of it does not compare.
+	Uncompared []string `json:"uncompared"`
 	// OtherTrials counts the journal's other trials on the same inputs or of the same
 	// recipe name, or is nil with no journal. It is the author's own lower bound.
 	OtherTrials *int `json:"other_trials_at_least"`
@@ -157,47 +158,6 @@ func (e *Evidence) describe(v *evidence.Verified) {
 	if gaps := evidence.Gaps(v.Result); len(gaps) > 0 {
 		e.Problem = fmt.Sprintf("the trial is %s (%.300s)", e.Status, gaps[0])
 	}
-}
-
-var unreadableMetric = regexp.MustCompile(`^role\.(.+)\.unreadable$`)
-
-func (e *Evidence) countLeftOut() {
-	e.Superseded, e.Unreadable = e.count("superseded"), record.Metrics{}
-	for name, count := range e.Metrics {
-		match := unreadableMetric.FindStringSubmatch(name)
-		if match != nil && count != "0" && !strings.Contains(name, ".case.") {
-			e.Unreadable[match[1]] = count
-		}
-	}
-}
-
-// evidenceNotes say what no number from this evidence shows.
-func evidenceNotes(cited []*Citation) (notes []string) {
-	for _, c := range cited {
-		var parts []string
-		if slices.Contains(c.Labels, "retried") {
-			parts = append(parts, "retried")
-		}
-		if c.Superseded > 0 {
-			parts = append(parts, fmt.Sprintf("superseded attempts: %d", c.Superseded))
-		}
-		if len(c.Unreadable) > 0 {
-			parts = append(parts, "unreadable values: "+inWords(c.Unreadable, "%s of %s"))
-		}
-		if len(parts) > 0 {
-			notes = append(notes, c.Name+": "+strings.Join(parts, "; "))
-		}
-	}
-	return notes
-}
-
-// inWords lists counts, each in a format that takes the count and then its name.
-func inWords(counts record.Metrics, format string) string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf(format, counts[name], name))
-	}
-	return strings.Join(parts, ", ")
 }
 
 // Exclusions says in words what the plan left out.

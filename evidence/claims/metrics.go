@@ -10,13 +10,17 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
+
+	"github.com/custody/custody/oracle/record"
 )
 
-// count returns a metric that counts something, or 0.
-func (e *Evidence) count(metric string) int {
-	n, _ := strconv.Atoi(string(e.Metrics[metric]))
+// countOf returns a metric that counts something, or 0.
+func countOf(metrics record.Metrics, name string) int {
+	n, _ := strconv.Atoi(string(metrics[name]))
 	return n
 }
+
+func (e *Evidence) count(metric string) int { return countOf(e.Metrics, metric) }
 
 var statistic = regexp.MustCompile(`^(role\..+)\.(sum|mean|median|mad|min|max)$`)
 

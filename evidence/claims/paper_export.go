@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,7 @@ import (
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/query"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/transports/secrets"
 )
 
 // Export writes the claims, their values, the data of the tables and figures, and a bundle of each piece
@@ -62,6 +64,11 @@ func (l *Ledger) checkExport(path string) error {
 	for _, e := range l.Evidence {
 		if e.Receipt == "" {
 			return fmt.Errorf("nothing was written, since a paper holds all its evidence: %s: %s", e.Name, e.Problem)
+		}
+	}
+	for i, line := range strings.Split(string(l.file.toml.Text), "\n") {
+		if secrets.MaskTokens(line) != line {
+			return fmt.Errorf("nothing was written: %s:%d holds what looks like a key, and a paper holds its claims file whole", l.file.toml.Name, i+1)
 		}
 	}
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 && !IsPaper(path) {

@@ -25,7 +25,7 @@ func (j *judgement) judgeClaim(c *claim, circular bool) *Claim {
 			judged.Reasons = append(judged.Reasons, fmt.Sprintf("it depends on %s, which is %s", dependency.ID, dependency.Status))
 		}
 	}
-	judged.Notes = append(judged.Notes, evidenceNotes(judged.Evidence)...)
+	judged.Notes = slices.Concat(judged.Notes, evidenceNotes(judged.Evidence), uncomparedNotes(judged.Evidence))
 	switch {
 	case refuted:
 		judged.Status = Contradicted
