@@ -49,7 +49,7 @@ func (f *Figure) layOut() *chart {
 	}
 	c.plot = newPlot()
 	grid := &plotter.Grid{}
-	c.plot.Add(grid)
+	c.plot.Add(grid, layer(drawAxes))
 	f.kind.draw(c)
 	c.setAxes(grid)
 	if f.named {
@@ -64,10 +64,16 @@ func newPlot() *plot.Plot {
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = textStyle(labelSize).Font, textStyle(labelSize).Font
 		axis.Tick.Label.Handler = textStyle(labelSize).Handler
+		axis.Width = 0
 		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 3, 3
 	}
 	p.X.Tick.Label.YAlign -= 0.15 // clear of the ticks
 	return p
+}
+
+// drawAxes follows the grid, which would paint over the plot's own.
+func drawAxes(c draw.Canvas) {
+	c.StrokeLines(outline, []vg.Point{{X: c.Min.X, Y: c.Max.Y}, c.Min, {X: c.Max.X, Y: c.Min.Y}})
 }
 
 func (c *chart) setAxes(grid *plotter.Grid) {
