@@ -3,6 +3,7 @@ package claims
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,7 +38,7 @@ func (l *Ledger) Export(path string, opts evidence.ExportOptions) (*evidence.Exp
 	defer os.RemoveAll(scratch)
 	whole := &evidence.Exported{Path: path}
 	for i, e := range l.Evidence {
-		part, err := e.verified.Export(filepath.Join(scratch, fmt.Sprint(i, ".custody")), opts)
+		part, err := e.verified.Export(filepath.Join(scratch, fmt.Sprint(i, ".custody")), withOwnSources(opts, e.verified))
 		if err != nil {
 			return nil, fmt.Errorf("evidence %s: %w", e.Name, err)
 		}
@@ -55,6 +56,16 @@ func (l *Ledger) Export(path string, opts evidence.ExportOptions) (*evidence.Exp
 		whole.Warnings = append(whole.Warnings, l.Tally()+", so `custody verify` of this paper exits 3; `custody claims` says why")
 	}
 	return whole, whole.WriteBundle(members)
+}
+
+// withOwnSources drops the sources that are meant for the inputs of the paper's other trials.
+func withOwnSources(opts evidence.ExportOptions, v *evidence.Verified) evidence.ExportOptions {
+	opts.Sources = maps.Clone(opts.Sources)
+	maps.DeleteFunc(opts.Sources, func(name, _ string) bool {
+		_, own := v.Plan.Inputs[name]
+		return !own && !strings.Contains(name, "/") // RECIPE/NAME is an upstream trial's
+	})
+	return opts
 }
 
 func (l *Ledger) checkExport(path string) error {
