@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -67,7 +68,8 @@ func (b *bench) call(args ...string) (outcome, error) {
 	stdout, process, err := b.execute(b.custody, append([]string{"--json", "--quiet", "--cache", "cache"}, args...)...)
 	result := outcome{process: process}
 	if err == nil {
-		err = json.Unmarshal(stdout, &result)
+		lines := bytes.Split(bytes.TrimSpace(stdout), []byte("\n")) // warnings come first
+		err = json.Unmarshal(lines[len(lines)-1], &result)
 	}
 	return result, err
 }

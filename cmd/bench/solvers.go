@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -44,54 +45,40 @@ func randomFormula(variables int) string {
 	return text.String()
 }
 
+// formulaSizes count variables. The last formula is beyond every solver.
+var formulaSizes = []int{100, 170, 180, 190, 200, 900}
+
 // solution is what one run of a solver came to.
 type solution struct {
 	verdict string
 	cpu     time.Duration
 }
 
-// solutions holds the runs of each solver on each formula.
-type solutions map[[2]string][]solution
-
 var answer = regexp.MustCompile(`\b(UN)?SATISFIABLE\b`)
 
-func (s solutions) add(solver, formula, output string, timedOut bool, cpu time.Duration) {
-	verdict := answer.FindString(output)
-	if timedOut {
-		verdict = "timeout"
+// improve keeps the quicker run, since noise only adds.
+func (s *solution) improve(output string, timedOut bool, cpu time.Duration) {
+	if s.cpu != 0 && s.cpu <= cpu {
+		return
 	}
-	key := [2]string{solver, formula}
-	s[key] = append(s[key], solution{verdict, cpu})
+	*s = solution{answer.FindString(output), cpu}
+	if timedOut {
+		s.verdict = "timeout"
+	}
 }
 
-func (b *bench) writeSolverRecipe() (formulas []string, err error) {
-	if err := os.MkdirAll(filepath.Join(b.dir, "formulas"), 0o755); err != nil {
-		return nil, err
-	}
-	// The last is beyond every solver.
-	for _, variables := range []int{100, 170, 180, 190, 200, 900} {
-		name := fmt.Sprint(variables, ".cnf")
-		formulas = append(formulas, name)
-		if err := b.write("formulas/"+name, randomFormula(variables)); err != nil {
-			return nil, err
-		}
-	}
-	recipe := fmt.Sprintf(`schema = "custody/recipe/v1"
-name = "solvers"
+const solverRecipe = `schema = "custody/recipe/v1"
+name = "solver"
 kind = "command"
 labels = ["benchmark"]
 limits = { cpu_time = "%ds", cpus = 1, exclusive = true }
-inputs.formulas.path = "formulas"
-case = [{ glob = "/inputs/formulas/*.cnf" }]
-`, solverSeconds)
-	for _, s := range solvers {
-		recipe += fmt.Sprintf("[[role]]\nname = %q\nrun = ['%s']\nexpect.exit = [0, 10, 20]\n", s.name, strings.Join(s.argv, "', '"))
-	}
-	return formulas, b.write("solvers.toml", recipe)
-}
+inputs."formula.cnf".path = "formula.cnf"
+role = [{ name = "solver", run = ['%s'], expect.exit = [0, 10, 20] }]
+case = [{ name = "formula", args = ["/inputs/formula.cnf"] }]
+`
 
-func (b *bench) solveWithCustody(found solutions) error {
-	result, err := b.call("run", "solvers.toml", "--jobs", "1")
+func (b *bench) solveWithCustody(found *solution) error {
+	result, err := b.call("run", "solver.toml")
 	if err != nil {
 		return err
 	}
@@ -105,85 +92,89 @@ func (b *bench) solveWithCustody(found solutions) error {
 	_, err = source.Read(func(row *evidence.Row) error {
 		o := row.Observation()
 		if o.CPUNS == nil {
-			return fmt.Errorf("%s did not run: %s", row.Role, o.Note)
+			return fmt.Errorf("the solver did not run: %s", o.Note)
 		}
-		found.add(row.Role, row.Name, string(o.Stdout), row.Reason == "cpu_time", time.Duration(*o.CPUNS))
+		found.improve(string(o.Stdout), row.Reason == "cpu_time", time.Duration(*o.CPUNS))
 		return nil
 	})
 	return err
 }
 
-var runexecCPU = regexp.MustCompile(`(?m)^cputime=([0-9.]+)s$`)
+var runexecCPU = regexp.MustCompile(`(?m)^cputime=([0-9.]+s)$`)
 
 // solveWithBenchExec uses runexec, through which BenchExec makes and measures each of its runs.
-func (b *bench) solveWithBenchExec(found solutions, formulas []string) error {
+func (b *bench) solveWithBenchExec(s solver, found *solution) error {
 	runexec := strings.TrimSuffix(b.benchexec, "benchexec") + "runexec"
-	options := []string{"--read-only-dir", "/", "--hidden-dir", "/home", "--read-only-dir", b.dir, "--timelimit", strconv.Itoa(solverSeconds), "--cores", "0", "--output", "solver.log", "--"}
-	for _, s := range solvers {
-		for _, formula := range formulas {
-			report, _, err := b.execute(runexec, slices.Concat(options, s.argv, []string{"formulas/" + formula})...)
-			if err != nil {
-				return err
-			}
-			match := runexecCPU.FindSubmatch(report)
-			if match == nil {
-				return fmt.Errorf("runexec gave no processor time: %.2000s", report)
-			}
-			cpu, err := time.ParseDuration(string(match[1]) + "s")
-			if err != nil {
-				return err
-			}
-			output, err := os.ReadFile(filepath.Join(b.dir, "solver.log"))
-			if err != nil {
-				return err
-			}
-			found.add(s.name, formula, string(output), strings.Contains(string(report), "terminationreason=cputime"), cpu)
-		}
+	options := []string{
+		"--read-only-dir", "/", "--hidden-dir", "/home", "--read-only-dir", b.dir,
+		"--timelimit", strconv.Itoa(solverSeconds), "--cores", "0", "--output", "solver.log", "--",
 	}
-	return nil
+	report, _, err := b.execute(runexec, slices.Concat(options, s.argv, []string{"formula.cnf"})...)
+	if err != nil {
+		return err
+	}
+	match := runexecCPU.FindSubmatch(report)
+	if match == nil {
+		return fmt.Errorf("runexec gave no processor time: %.2000s", report)
+	}
+	cpu, err := time.ParseDuration(string(match[1]))
+	if err != nil {
+		return err
+	}
+	output, err := os.ReadFile(filepath.Join(b.dir, "solver.log"))
+	found.improve(string(output), strings.Contains(string(report), "terminationreason=cputime"), cpu)
+	return err
+}
+
+// solveBothWays takes turns on one formula at a time, because a machine's speed drifts within a minute.
+func (b *bench) solveBothWays(s solver, variables int) (ours, theirs solution, err error) {
+	recipe := fmt.Sprintf(solverRecipe, solverSeconds, strings.Join(s.argv, "', '"))
+	if err := errors.Join(b.write("solver.toml", recipe), b.write("formula.cnf", randomFormula(variables))); err != nil {
+		return ours, theirs, err
+	}
+	rounds := b.rounds
+	if variables == slices.Max(formulaSizes) {
+		rounds = 1
+	}
+	_, err = takeTurns(rounds, func() error { return b.solveWithCustody(&ours) }, func() error { return b.solveWithBenchExec(s, &theirs) })
+	return ours, theirs, err
 }
 
 // solvers compares verdicts and processor times, not speed.
-func (b *bench) solvers() ([]row, error) {
-	formulas, err := b.writeSolverRecipe()
-	if err != nil {
-		return nil, err
-	}
-	ours, theirs := solutions{}, solutions{}
-	_, err = takeTurns(b.rounds, func() error { return b.solveWithCustody(ours) }, func() error { return b.solveWithBenchExec(theirs, formulas) })
-	if err != nil {
-		return nil, err
-	}
-	var rows []row
+func (b *bench) solvers() (rows []row, err error) {
 	for _, s := range solvers {
-		rows = append(rows, agreement(s.name, formulas, ours, theirs))
+		agreed, err := b.agreement(s)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", s.name, err)
+		}
+		rows = append(rows, agreed)
 	}
 	return rows, nil
 }
 
-// agreement holds each formula's least time to BenchExec's, since noise only adds. A timeout has no time to compare.
-func agreement(solver string, formulas []string, ours, theirs solutions) row {
-	least := func(runs []solution) solution {
-		return slices.MinFunc(runs, func(a, b solution) int { return int(a.cpu - b.cpu) })
-	}
+// agreement holds a solver's result on each formula to BenchExec's. A timeout has no time to compare.
+func (b *bench) agreement(s solver) (row, error) {
 	var ourTotal, theirTotal, widest time.Duration
 	same, near := 0, true
-	for _, formula := range formulas {
-		our, their := least(ours[[2]string{solver, formula}]), least(theirs[[2]string{solver, formula}])
-		fmt.Fprintln(os.Stderr, solver, formula, "custody:", our.verdict, our.cpu, "BenchExec:", their.verdict, their.cpu)
-		if our.verdict == their.verdict && our.verdict != "" {
+	for _, variables := range formulaSizes {
+		ours, theirs, err := b.solveBothWays(s, variables)
+		if err != nil {
+			return row{}, err
+		}
+		fmt.Fprintln(os.Stderr, s.name, variables, "custody:", ours.verdict, ours.cpu, "BenchExec:", theirs.verdict, theirs.cpu)
+		if ours.verdict == theirs.verdict && ours.verdict != "" {
 			same++
 		}
-		if their.verdict != "timeout" {
-			gap := (our.cpu - their.cpu).Abs()
-			near = near && gap <= max(their.cpu/20, 10*time.Millisecond)
-			ourTotal, theirTotal, widest = ourTotal+our.cpu, theirTotal+their.cpu, max(widest, gap)
+		if theirs.verdict != "timeout" {
+			gap := (ours.cpu - theirs.cpu).Abs()
+			near = near && gap <= max(theirs.cpu/20, 10*time.Millisecond)
+			ourTotal, theirTotal, widest = ourTotal+ours.cpu, theirTotal+theirs.cpu, max(widest, gap)
 		}
 	}
 	return row{
-		work: fmt.Sprintf("%s's CPU time on %d formulas, under `cpu_time`", solver, len(formulas)), ours: seconds(ourTotal),
+		work: fmt.Sprintf("%s's CPU time on %d formulas, under `cpu_time`", s.name, len(formulaSizes)), ours: seconds(ourTotal),
 		beside: "BenchExec", theirs: seconds(theirTotal),
 		ratio:  fmt.Sprintf("%d same verdicts; at most %d ms apart", same, widest.Milliseconds()),
-		target: "the same, each within 5% or 10 ms", result: verdict(near && same == len(formulas)),
-	}
+		target: "the same, each within 5% or 10 ms", result: verdict(near && same == len(formulaSizes)),
+	}, nil
 }
