@@ -3,12 +3,15 @@ package recipes
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes/internal/planner"
 	"github.com/custody/custody/transports/userfile"
 )
@@ -28,7 +31,12 @@ type OneOff struct {
 	AllowSecrets []string
 	// Secrets names the variables that it gets from the caller's environment, which are never stored.
 	Secrets []string
+	// Mounts are installations to pin and show at their own paths. The bin of each comes first on the PATH.
+	Mounts []string
+	GPUs   int
 }
+
+type table = map[string]any
 
 // Recipe returns the recipe that the command stands for.
 func (o OneOff) Recipe() (*Recipe, error) {
@@ -48,17 +56,41 @@ func (o OneOff) Recipe() (*Recipe, error) {
 	for _, name := range leftOut {
 		exclude = append(exclude, exactly(name))
 	}
-	type table = map[string]any
+	inputs := table{"folder": table{"path": ".", "exclude": exclude}}
+	env, err := o.addMounts(inputs)
+	if err != nil {
+		return nil, err
+	}
 	text, err := toml.Marshal(table{
 		"schema": schema, "name": "one-off", "kind": "command",
 		"limits":  table{"timeout": timeout, "memory": memory, "scratch": scratch, "output": "1024GiB", "processes": 4096, "cpus": 4096},
-		"inputs":  table{"folder": table{"path": ".", "exclude": exclude}},
-		"runtime": table{"secrets": o.Secrets},
-		"role":    []table{{"name": "command", "copy": "folder", "run": o.Argv}},
+		"inputs":  inputs,
+		"runtime": table{"secrets": o.Secrets, "gpus": o.GPUs},
+		"role":    []table{{"name": "command", "copy": "folder", "run": o.Argv, "env": env}},
 		"case":    []table{{"name": "once", "outputs": o.Outputs, "keep": table{"written": true}}},
 	})
 	if err != nil {
 		return nil, err
 	}
 	return parse(&Recipe{file: userfile.TOML{Name: "the command", Text: text, Generated: true}, dir: o.Dir, leftOut: leftOut})
+}
+
+// addMounts adds the installations to the inputs, and returns the environment that finds their programs.
+func (o OneOff) addMounts(inputs table) (table, error) {
+	if len(o.Mounts) == 0 {
+		return table{}, nil
+	}
+	var searchPath string
+	for i, mount := range o.Mounts {
+		if !filepath.IsAbs(mount) {
+			mount = filepath.Join(o.Dir, mount)
+		}
+		mount, err := filepath.Abs(mount)
+		if err != nil {
+			return nil, err
+		}
+		inputs[fmt.Sprint("mount-", i+1)] = table{"path": mount, "mount": "same"}
+		searchPath += mount + "/bin:"
+	}
+	return table{"PATH": searchPath + capture.HostPath}, nil
 }

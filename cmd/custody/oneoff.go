@@ -17,13 +17,15 @@ import (
 )
 
 // oneOffFlags are those of run that stand for keys of a recipe.
-var oneOffFlags = []string{"output", "exclude", "allow-secret", "timeout", "memory", "scratch"}
+var oneOffFlags = []string{"output", "exclude", "allow-secret", "timeout", "memory", "scratch", "mount", "gpus"}
 
 func (a *app) oneOffRecipe(oneOff recipes.OneOff, image string) (*recipes.Recipe, error) {
 	if err := a.checkStdin(); err != nil {
 		return nil, err
 	}
-	a.warnUnlikeShell(oneOff.Argv, image)
+	if len(oneOff.Mounts) == 0 {
+		a.warnUnlikeShell(oneOff.Argv, image)
+	}
 	recipe, err := oneOff.Recipe()
 	if err == nil && len(recipe.LeftOut()) > 0 {
 		a.warn("left out, since they hold secrets: " + clip(strings.Join(recipe.LeftOut(), ", "), 1000) + "; --allow-secret FILE gives one to the command")
@@ -41,7 +43,7 @@ func (a *app) warnUnlikeShell(argv []string, image string) {
 		return
 	}
 	if own, err := exec.LookPath(program); err == nil && !slices.Contains(filepath.SplitList(observer.HostPath), filepath.Dir(own)) {
-		a.warn(fmt.Sprintf("your shell's %s is %s, but the command's is looked for in /usr; name one in this folder by its relative path", program, own))
+		a.warn(fmt.Sprintf("your shell's %s is %s, but the command's is looked for in /usr; give its path, or --mount its installation", program, own))
 	}
 }
 

@@ -207,6 +207,8 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 	flags.StringArrayVar(&oneOff.Exclude, "exclude", nil, "leave the files that match `GLOB` out of the command's folder; one with no slash matches at any depth")
 	flags.StringArrayVar(&oneOff.AllowSecrets, "allow-secret", nil, "give the command this `FILE` of secrets, such as .env, which is otherwise left out")
 	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h) or, with --retry, each run")
+	flags.StringArrayVar(&oneOff.Mounts, "mount", nil, "pin the installation at `PATH`, such as a conda environment, and show it there with its bin first on the PATH")
+	flags.IntVar(&oneOff.GPUs, "gpus", 0, "give the command `N` GPUs")
 	flags.StringVar(&oneOff.Memory, "memory", "", "the `SIZE` of memory that the command may use (default 8GiB)")
 	flags.StringVar(&oneOff.Scratch, "scratch", "", "the `SIZE` of the folder's copy and all that the command writes (default 4GiB)")
 	return cmd

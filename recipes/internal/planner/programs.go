@@ -187,8 +187,11 @@ func (s *programSearch) absent(word string) error {
 		}
 		return &absentError{program: word}
 	}
-	if slices.ContainsFunc(strings.Split(s.env["PATH"], ":"), func(folder string) bool { return mayBeMade(folder) && s.look(folder).outside == "" }) {
-		return nil
+	for folder := range strings.SplitSeq(s.env["PATH"], ":") {
+		isInstalled := Within(folder, "/tmp") && s.look(folder) != (sighting{})
+		if mayBeMade(folder) && !isInstalled {
+			return nil
+		}
 	}
 	own, err := exec.LookPath(word)
 	if err != nil {
