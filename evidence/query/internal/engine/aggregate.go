@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/custody/custody/evidence/internal/stats"
 )
 
 // statistic is one form of an aggregate function. A row in which a number is NULL is left out.
@@ -39,6 +41,12 @@ func (s *sample) sorted() []float64 {
 	sorted := slices.Clone(s.x) // a window drops its oldest row, so x keeps its order
 	slices.Sort(sorted)
 	return sorted
+}
+
+func (s *sample) sortedNear(q float64) []float64 {
+	values := slices.Clone(s.x)
+	stats.SortNear(values, q)
+	return values
 }
 
 func (s *session) addStatistics() error {

@@ -13,7 +13,7 @@ import (
 
 // statistics holds each aggregate's forms, which differ in their number of arguments.
 var statistics = map[string][]statistic{
-	"median":       {ofSorted(stats.Median)},
+	"median":       {{numbers: 1, compute: median}},
 	"geomean":      {ofSorted(stats.GeoMean)},
 	"trimmed_mean": {ofSorted(stats.TrimmedMean)},
 	"stddev":       {ofSorted(stats.StdDev)},
@@ -76,7 +76,9 @@ func resampled(value sqlite3.Value, s *settings) error {
 	return nil
 }
 
-func quantile(s *sample) (float64, error) { return stats.Quantile(s.sorted(), s.q), nil }
+func median(s *sample) (float64, error) { return stats.Median(s.sortedNear(0.5)), nil }
+
+func quantile(s *sample) (float64, error) { return stats.Quantile(s.sortedNear(s.q), s.q), nil }
 
 func student(s *sample) (stats.Interval, error) { return stats.Student(s.x, s.level), nil }
 
