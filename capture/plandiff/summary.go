@@ -78,11 +78,12 @@ func sentence(changes []Change) string {
 func (c Change) words() string {
 	what := c.Name
 	input, path, isFile := fileOf(c.Name)
-	if isFile && path == "." {
+	switch {
+	case isFile && path == ".":
 		what = "input " + input
-	} else if isFile {
+	case isFile:
 		what = fmt.Sprintf("%q in input %s", path, input)
-	} else if strings.HasPrefix(c.Name, "spec.batches") {
+	case strings.HasPrefix(c.Name, "spec.batches"):
 		return "the cases differ in " + c.Name
 	}
 	switch {

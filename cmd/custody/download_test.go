@@ -29,6 +29,9 @@ func TestOnlyFetchDownloads(t *testing.T) {
 	var requests atomic.Int64
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
+		if _, password, _ := r.BasicAuth(); password != "hunter22" || r.URL.RawQuery != "sig=0a1b" {
+			w.WriteHeader(http.StatusForbidden)
+		}
 		fmt.Fprint(w, r.URL.Path)
 	}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -36,7 +39,7 @@ func TestOnlyFetchDownloads(t *testing.T) {
 	defer server.Close()
 	w := newWorkbench(t, "cat /inputs/data", 1)
 	for _, file := range []string{"right", "wrong"} {
-		pin := fmt.Sprintf("url = '%s/%s', sha256 = '%s'", server.URL, file, ledger.Sum([]byte("/right")).Encoded())
+		pin := fmt.Sprintf("url = 'https://me:hunter22@%s/%s?sig=0a1b', sha256 = '%s'", server.Listener.Addr(), file, ledger.Sum([]byte("/right")).Encoded())
 		w.write(file+".toml", strings.Replace(w.read("r.toml"), "path = 'data'", pin, 1))
 	}
 	w.expect(w.start("run", "right.toml", "--fetch"), 1, "certificate")
@@ -49,6 +52,9 @@ func TestOnlyFetchDownloads(t *testing.T) {
 	w.expect(w.start("run", "right.toml", "--fetch", "--trial", "t"), 0, "complete")
 	w.expect(w.start("show", "t", "--rows"), 0, `"stdout":"/right"`)
 	w.expect(w.start("run", "right.toml"), 0, "complete")
+	if plan := w.read(".custody/trials/r/t/plan.json"); !strings.Contains(plan, `"source":"`+server.URL+`/right"`) {
+		t.Errorf("the address is not stored without its credentials: %s", plan)
+	}
 	if n := requests.Load(); n != 2 {
 		t.Errorf("%d requests, want one for each --fetch that trusted the server", n)
 	}

@@ -28,7 +28,7 @@ var passwordFlags = []passwordFlag{
 	{programs: "docker podman helm az oc", flags: "-p", command: "login"},
 	{programs: "redis-cli", flags: "-a --pass"},
 	{programs: "ldap", flags: "-w"},
-	{programs: "sqlcmd bcp ipmitool mosquitto_ zip unzip", flags: "-P"},
+	{programs: "sqlcmd bcp ipmitool mosquitto_ zip unzip", flags: "-P"}, //nolint:misspell // the broker's name
 	{programs: "smbclient rpcclient", flags: "-U --user", after: "%"},
 	{programs: "lftp", flags: "-u", after: ","},
 	{programs: "openssl", flags: "-pass -passin -passout -password", after: "pass:"},
