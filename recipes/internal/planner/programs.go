@@ -87,14 +87,14 @@ func (s *programSearch) absolute(name string) string {
 func (s *programSearch) look(name string) sighting {
 	end := s.Links.Resolve(s.absolute(name))
 	if Within(end, runtimeFolders...) {
-		real, err := realPath(end)
+		resolved, err := realPath(end)
 		switch {
 		case err != nil:
 			return sighting{}
-		case Within(real, runtimeFolders...):
+		case Within(resolved, runtimeFolders...):
 			return sighting{host: end}
 		}
-		end = s.Links.Resolve(real)
+		end = s.Links.Resolve(resolved)
 	}
 	if _, inHome, found := strings.Cut(end, "/~/"); found {
 		home, _ := os.UserHomeDir()
