@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -57,7 +58,8 @@ func (r *reader) contentPart(name, source string, g grade, row, partner *evidenc
 			}
 			defer content.Close()
 			if masked {
-				return r.masks.copy(w, row, source, content)
+				pieces := bufio.NewWriter(w) // or each window would be copied whole to be written
+				return errors.Join(r.masks.copy(pieces, row, source, content), pieces.Flush())
 			}
 			_, err = io.Copy(w, content)
 			return err

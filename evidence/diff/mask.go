@@ -25,7 +25,11 @@ import (
 // address. A recipe must have marked it, or it must stand in a tool's report as one.
 
 // windowBytes is about how much of an output is masked at once. Windows end with a line.
-const windowBytes = 4 << 20
+const (
+	windowBytes = 4 << 20
+	// reportWindowBytes is enough where only tools' reports are masked, line by line.
+	reportWindowBytes = 128 << 10
+)
 
 const (
 	maskedReports = "addresses and process IDs in the reports of sanitizers and Valgrind"
@@ -78,7 +82,11 @@ func (m *masks) names() []string { return slices.Sorted(maps.Keys(m.used)) }
 func (m *masks) copy(w io.Writer, row *evidence.Row, source string, content io.Reader) error {
 	var reports toolReports
 	junit := isJUnit(row, source)
-	return eachWindow(content, func(text string) error {
+	size := reportWindowBytes
+	if junit || slices.ContainsFunc(m.measures, func(measure check.Measure) bool { return measure.Measured && measure.From == source }) {
+		size = windowBytes
+	}
+	return eachWindow(content, size, func(text string) error {
 		text = m.note(maskedReports, text, reports.mask(text))
 		if junit {
 			text = m.note(maskedJUnit, text, maskJUnit(text))
@@ -107,20 +115,25 @@ func (m *masks) note(name, before, after string) string {
 }
 
 // eachWindow visits content in pieces of whole lines, but cuts a line that is longer than a window.
-func eachWindow(content io.Reader, visit func(string) error) error {
-	var pending bytes.Buffer
+func eachWindow(content io.Reader, size int, visit func(string) error) error {
+	pending := make([]byte, 0, 4<<10)
 	for {
-		_, err := io.CopyN(&pending, content, int64(windowBytes-pending.Len()))
-		if errors.Is(err, io.EOF) {
-			return visit(pending.String())
+		n, err := io.ReadFull(content, pending[len(pending):cap(pending)])
+		pending = pending[:len(pending)+n]
+		switch {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			return visit(string(pending))
+		case err != nil:
+			return err
+		case len(pending) < size:
+			pending = append(make([]byte, 0, min(32*len(pending), size)), pending...)
+			continue
 		}
-		if err != nil {
+		end := cmp.Or(bytes.LastIndexAny(pending, "\r\n")+1, len(pending))
+		if err := visit(string(pending[:end])); err != nil {
 			return err
 		}
-		end := cmp.Or(bytes.LastIndexAny(pending.Bytes(), "\r\n")+1, pending.Len())
-		if err := visit(string(pending.Next(end))); err != nil {
-			return err
-		}
+		pending = pending[:copy(pending, pending[end:])]
 	}
 }
 
