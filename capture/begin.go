@@ -7,11 +7,12 @@ import (
 	"reflect"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/replay"
 )
 
 func (s *session) beginTrial(ctx context.Context, draft *Draft) error {
-	beginning := ledger.Beginning{
+	beginning := store.Beginning{
 		Recipe: draft.Plan.Recipe, Plan: s.plan, Blobs: draft.Plan.Blobs, ReadBlob: draft.blob, Inputs: draft.Plan.InputsDigest(),
 		Upstream: draft.Upstream,
 	}
@@ -63,7 +64,7 @@ func (s *session) stopContinued(ctx context.Context) (err error) {
 	if dir, err := s.Ledger.Find(seen.Header.Trial); err != nil || dir == "" {
 		return err
 	}
-	old, err := s.Ledger.Acquire(seen.Header.Trial)
+	old, err := store.Acquire(s.Ledger, seen.Header.Trial)
 	if err != nil {
 		return err
 	}

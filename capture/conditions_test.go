@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
 
 func TestOnlyVersion2HasConditions(t *testing.T) {
-	withConditions := func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+	withConditions := func(ctx context.Context, e replay.Effect, packet *store.PacketWriter) error {
 		packet.SetConditions(&ledger.Conditions{CPUs: []int{3}})
 		return echo(ctx, e, packet)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -111,7 +112,7 @@ func (c *containers) close() (err error) {
 	return err
 }
 
-func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+func (c *containers) perform(ctx context.Context, e replay.Effect, packet *store.PacketWriter) error {
 	work := e.Request.(*replay.Work)
 	opened, err := c.open(ctx, work.Runtime)
 	if err != nil {
@@ -178,7 +179,7 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *ledge
 }
 
 // storeFilesV1 moves the content of output files into blobs.
-func storeFilesV1(o *record.Observation, packet *ledger.PacketWriter) error {
+func storeFilesV1(o *record.Observation, packet *store.PacketWriter) error {
 	for i, file := range o.Files {
 		if file.Problem != "" {
 			continue

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -22,7 +23,7 @@ func TestJobsNeverShowInResults(t *testing.T) {
 		words = append(words, fmt.Sprint("w", i))
 	}
 	var running, most atomic.Int64
-	shuffled := func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+	shuffled := func(ctx context.Context, e replay.Effect, packet *store.PacketWriter) error {
 		most.Store(max(most.Load(), running.Add(1)))
 		defer running.Add(-1)
 		time.Sleep(rand.N(3 * time.Millisecond))
@@ -55,7 +56,7 @@ func TestRecordsAndRequestsMustMatch(t *testing.T) {
 
 func TestFirstStopFinishesRunningUnitsAndResumes(t *testing.T) {
 	stop, workflow := make(chan struct{}), echoAll("a", "b", "c")
-	opts := echoOptions(t.TempDir(), "t", func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+	opts := echoOptions(t.TempDir(), "t", func(ctx context.Context, e replay.Effect, packet *store.PacketWriter) error {
 		if e.Unit == "b" {
 			close(stop)
 		}
@@ -77,7 +78,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 	dir, workflow := t.TempDir(), echoAll("good", "declined", "failed", "killed")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	opts := echoOptions(dir, "old", func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+	opts := echoOptions(dir, "old", func(ctx context.Context, e replay.Effect, packet *store.PacketWriter) error {
 		switch e.Unit {
 		case "declined":
 			packet.Decline("budget")
@@ -123,7 +124,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 
 func TestAContinuationThatWasCutShortLosesNoPacket(t *testing.T) {
 	dir, workflow := t.TempDir(), echoAll("hard", "easy")
-	first := mustRun(t, workflow, echoOptions(dir, "first", func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+	first := mustRun(t, workflow, echoOptions(dir, "first", func(ctx context.Context, e replay.Effect, packet *store.PacketWriter) error {
 		if e.Unit == "hard" {
 			return errors.New("server down")
 		}
@@ -132,7 +133,7 @@ func TestAContinuationThatWasCutShortLosesNoPacket(t *testing.T) {
 	last := first
 	for _, id := range []string{"second", "third"} { // each dies before it has adopted "easy"
 		ctx, kill := context.WithCancel(t.Context())
-		opts := echoOptions(dir, id, func(context.Context, replay.Effect, *ledger.PacketWriter) error {
+		opts := echoOptions(dir, id, func(context.Context, replay.Effect, *store.PacketWriter) error {
 			kill()
 			return ctx.Err()
 		})
@@ -173,13 +174,13 @@ func TestPreregistrationComesFirstAndIsBound(t *testing.T) {
 	dir, workflow := t.TempDir(), echoAll("a")
 	opts := echoOptions(dir, "late", echo)
 	plan, signature := mustRun(t, workflow, opts).Trial.Header.Plan, []byte("signature")
-	late, err := opts.Ledger.Acquire("late")
+	late, err := store.Acquire(opts.Ledger, "late")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer late.Close()
 	wantError(t, late.Preregister(signature), "no pre-registration")
-	if _, err := opts.Ledger.AddSignature(plan, signature); err != nil {
+	if _, err := store.AddSignature(opts.Ledger, plan, signature); err != nil {
 		t.Fatal(err)
 	}
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -43,7 +44,7 @@ func echoAll(words ...string) replay.Workflow {
 	}
 }
 
-func echo(_ context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+func echo(_ context.Context, e replay.Effect, packet *store.PacketWriter) error {
 	return packet.Add(e.Unit, 1<<20)
 }
 

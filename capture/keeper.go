@@ -12,6 +12,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/secrets"
 )
@@ -25,7 +26,7 @@ const (
 
 // keeper stores the streams and files of a unit's steps as they come, and holds little of them.
 type keeper struct {
-	packet *ledger.PacketWriter
+	packet *store.PacketWriter
 	steps  []record.Step
 	limit  int64
 	live   func(source string, content []byte)
@@ -57,8 +58,8 @@ type intake struct {
 	text []byte
 	room int
 	// newBlob begins blob once that is needed: at once if spooled, and else when text has no room.
-	newBlob func() (*ledger.BlobWriter, error)
-	blob    *ledger.BlobWriter
+	newBlob func() (*store.BlobWriter, error)
+	blob    *store.BlobWriter
 	spooled bool
 	// digester takes the place of all those for content that is kept only by digest.
 	digester digest.Digester
@@ -92,7 +93,7 @@ func (k *keeper) take(step int, source string, content []byte) error {
 			return err
 		}
 		in = k.stream(source)
-		in.spooled, in.newBlob = true, func() (*ledger.BlobWriter, error) { return k.packet.NewPrinted(in.source) }
+		in.spooled, in.newBlob = true, func() (*store.BlobWriter, error) { return k.packet.NewPrinted(in.source) }
 	}
 	if in.received += int64(len(content)); in.received > k.limit || len(k.files) > record.MaxOutputFiles {
 		return errors.New("the observer sent more than the plan's limits allow")

@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/model"
@@ -50,7 +51,7 @@ type Options struct {
 // Performer performs an effect and adds its records to the packet. It may
 // decline, and an error that it returns is recorded as a failure of the
 // infrastructure. It is called concurrently, and must store no secret.
-type Performer func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error
+type Performer func(ctx context.Context, e replay.Effect, packet *store.PacketWriter) error
 
 // Monitor hears how a run goes. Its methods are never called concurrently.
 type Monitor interface {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -79,7 +80,7 @@ func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*sessi
 	if err := draft.checkSecrets(plan, opts); err != nil {
 		return nil, err
 	}
-	producer, err := opts.Ledger.Acquire(opts.Trial)
+	producer, err := store.Acquire(opts.Ledger, opts.Trial)
 	if err != nil {
 		return nil, err
 	}

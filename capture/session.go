@@ -13,6 +13,7 @@ import (
 	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/capture/plandiff"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -26,12 +27,12 @@ type session struct {
 	Options
 	history History
 	// producer holds the trial, whose plan.json is plan. A shard has neither.
-	producer   *ledger.Producer
+	producer   *store.Producer
 	plan       []byte
 	containers *containers
-	recorder   *ledger.Recorder
+	recorder   *store.Recorder
 	// shard is set when other processes may own units too.
-	shard *ledger.Shard
+	shard *store.Shard
 	// inherited holds the contexts of the trial that the plan follows.
 	inherited []ledger.Context
 	slots     chan struct{}
@@ -73,7 +74,7 @@ func newSession(plan *record.Plan, workflow replay.Workflow, cache, scope string
 
 // source serves a workflow's pass over the recorder's trial. With perform unset,
 // an effect that can be neither served nor adopted is left, and counted as not begun.
-func (s *session) source(ctx context.Context, recorder *ledger.Recorder, perform bool) replay.Source {
+func (s *session) source(ctx context.Context, recorder *store.Recorder, perform bool) replay.Source {
 	s.recorder, s.containers.trial = recorder, recorder.Trial
 	for _, unit := range recorder.Trial.Units() {
 		if unit.Owner.Origin == nil {
@@ -91,7 +92,7 @@ func (s *session) source(ctx context.Context, recorder *ledger.Recorder, perform
 			return unit, nil
 		}
 		unit, err := s.begin(ctx, e, request, perform)
-		if errors.Is(err, ledger.ErrTaken) && s.shard != nil {
+		if errors.Is(err, store.ErrTaken) && s.shard != nil {
 			return nil, nil
 		}
 		return unit, err
@@ -130,7 +131,7 @@ func (s *session) begin(ctx context.Context, e replay.Effect, request []byte, pe
 		return nil, err
 	}
 	owner := ledger.Owner{Unit: e.Unit, Effect: e.Kind, Custody: s.version, Context: found}
-	return s.recorder.Record(owner, request, func(packet *ledger.PacketWriter) error {
+	return s.recorder.Record(owner, request, func(packet *store.PacketWriter) error {
 		s.executed.Add(1)
 		if err := performer(ctx, e, packet); err != nil {
 			if ctx.Err() != nil || errors.Is(err, errStopped) {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -103,12 +103,12 @@ func (s *session) watchShards(total int, ended <-chan struct{}) {
 // as soon as the scheduler signals. It returns how many units it began.
 func RunShard(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (executed int, err error) {
 	opts = opts.withDefaults(&draft.Plan)
-	shard, err := opts.Ledger.Join(opts.Trial)
+	shard, err := store.Join(opts.Ledger, opts.Trial)
 	if err != nil {
 		return 0, err
 	}
 	if draft.Plan.Serial {
-		if err := shard.ClaimAll(); errors.Is(err, ledger.ErrTaken) {
+		if err := shard.ClaimAll(); errors.Is(err, store.ErrTaken) {
 			opts.Monitor.Warn("this plan runs one unit at a time, and another shard has taken it")
 			return 0, nil
 		} else if err != nil {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -43,7 +44,7 @@ func (c *cluster) draft() *Draft {
 
 // shard calls during, if given, inside each unit.
 func (c *cluster) shard(ctx context.Context, jobs int, during func()) (int, error) {
-	opts := echoOptions(c.dir, "t", func(ctx context.Context, e replay.Effect, packet *ledger.PacketWriter) error {
+	opts := echoOptions(c.dir, "t", func(ctx context.Context, e replay.Effect, packet *store.PacketWriter) error {
 		c.mu.Lock()
 		c.ran = append(c.ran, e.Unit)
 		c.mu.Unlock()

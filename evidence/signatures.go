@@ -9,6 +9,7 @@ import (
 
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 )
 
 // Signed says where a signature went, and what it is over.
@@ -70,7 +71,7 @@ func (v *Verified) Attach(signature []byte) (*Signed, error) {
 	if v.bundle != nil {
 		_, err = v.Export(v.Source.Path, ExportOptions{WithInputs: v.bundle.HasInputs(), WithImage: len(v.bundle.ImageFiles()) > 0, inPlace: true})
 	} else {
-		signed.Path, err = v.Source.ledger.AddSignature(subject.Digest(), signature)
+		signed.Path, err = store.AddSignature(v.Source.ledger, subject.Digest(), signature)
 	}
 	return signed, err
 }

@@ -10,20 +10,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // The layout of a bundle.
 const (
 	// BundleIndex is the file by which an unpacked bundle is known.
-	BundleIndex = "bundle.json"
+	BundleIndex = layout.BundleIndex
 
-	bundleSchema    = "custody/bundle/v1"
-	bundleTrial     = "trial"
-	bundleJournal   = "journal"
-	bundleInputs    = "inputs/sha256"
-	bundleImages    = "images"
-	signaturesDir   = "signatures"
-	signatureSuffix = ".sigstore.json"
+	bundleSchema = "custody/bundle/v1"
+	bundleTrial  = "trial"
+	bundleImages = "images"
 )
 
 // The limits on a bundle, beside those on a trial.
@@ -31,7 +29,6 @@ const (
 	maxBundleFiles    = 200_000
 	maxBundleIndex    = 4 << 20
 	maxBundleJournal  = 512 << 20 // about 600,000 trials
-	maxSignatures     = 64
 	maxSignatureBytes = 1 << 20
 	maxMemberHeader   = 8 << 10
 	maxBundlePadding  = 1 << 20
@@ -40,7 +37,7 @@ const (
 var errTooManyMembers = fmt.Errorf("a bundle is limited to %d files", maxBundleFiles)
 
 func checkMemberName(name string) error {
-	if inTrial, ok := strings.CutPrefix(name, bundleTrial+"/"); ok && matchesAny(trialFiles, inTrial) || matchesAny(attachmentFiles, name) {
+	if inTrial, ok := strings.CutPrefix(name, bundleTrial+"/"); ok && layout.MatchesAny(layout.TrialFiles, inTrial) || layout.MatchesAny(layout.AttachmentFiles, name) {
 		return nil
 	}
 	if name == PaperIndex {
@@ -132,7 +129,7 @@ func readBundle(fsys fs.FS) (*Bundle, error) {
 		return nil, err
 	}
 	if b.Trial.Receipt == nil || b.Trial.ReceiptDigest != b.index.Receipt {
-		return nil, fmt.Errorf("%s is missing, or is not the one that %s names", receiptFile, BundleIndex)
+		return nil, fmt.Errorf("%s is missing, or is not the one that %s names", layout.ReceiptFile, BundleIndex)
 	}
 	for _, file := range b.index.Files {
 		if err := b.readAttachment(file); err != nil {
@@ -155,9 +152,9 @@ func (b *Bundle) readIndex() error {
 	for i, file := range b.index.Files {
 		dir, name := path.Split(file.Path)
 		switch {
-		case !matchesAny(attachmentFiles, file.Path) || checkDigest(file.Digest) != nil || i > 0 && b.index.Files[i-1].Path >= file.Path:
+		case !layout.MatchesAny(layout.AttachmentFiles, file.Path) || layout.CheckDigest(file.Digest) != nil || i > 0 && b.index.Files[i-1].Path >= file.Path:
 			return fmt.Errorf("%s lists %.200q, which is malformed, repeated or out of order", BundleIndex, file.Path)
-		case (dir == signaturesDir+"/" || strings.HasSuffix(dir, "/sha256/")) && !strings.HasPrefix(name, file.Digest.Encoded()):
+		case (dir == layout.SignaturesDir+"/" || strings.HasSuffix(dir, "/sha256/")) && !strings.HasPrefix(name, file.Digest.Encoded()):
 			return fmt.Errorf("%s lists %s under another digest than its name", BundleIndex, file.Path)
 		}
 		if info, err := fs.Stat(b.fsys, file.Path); err != nil || info.Size() != file.Size {
@@ -183,12 +180,12 @@ func readLimited(fsys fs.FS, name string, limit int64) ([]byte, error) {
 func (b *Bundle) readAttachment(file File) error {
 	limit := int64(maxSignatureBytes)
 	switch {
-	case file.Path == bundleJournal:
+	case file.Path == layout.BundleJournal:
 		limit = maxBundleJournal
-	case path.Dir(file.Path) != signaturesDir:
+	case path.Dir(file.Path) != layout.SignaturesDir:
 		return nil
-	case len(b.Signatures) == maxSignatures:
-		return errTooManySignatures
+	case len(b.Signatures) == layout.MaxSignatures:
+		return layout.ErrTooManySignatures
 	}
 	data, err := readLimited(b.fsys, file.Path, limit)
 	switch {
@@ -196,7 +193,7 @@ func (b *Bundle) readAttachment(file File) error {
 		return err
 	case Sum(data) != file.Digest:
 		return changedMember(file.Path)
-	case file.Path != bundleJournal:
+	case file.Path != layout.BundleJournal:
 		b.Signatures = append(b.Signatures, data)
 		return nil
 	}
@@ -219,7 +216,7 @@ func (j *Journal) Tells(t *Trial) bool {
 func (b *Bundle) checkListed(a *archive) error {
 	for _, m := range a.members {
 		_, listed := slices.BinarySearchFunc(b.index.Files, File{Path: m.name}, byPath)
-		if !listed && m.name != BundleIndex && !strings.HasPrefix(m.name, bundleTrial+"/") && (!b.index.Inputs || path.Dir(m.name) != bundleInputs) {
+		if !listed && m.name != BundleIndex && !strings.HasPrefix(m.name, bundleTrial+"/") && (!b.index.Inputs || path.Dir(m.name) != layout.BundleInputs) {
 			return fmt.Errorf("%s was added: %s does not list it", m.name, BundleIndex)
 		}
 	}
@@ -242,8 +239,8 @@ func (b *Bundle) Input(d Digest, size int64) Member {
 
 // CountInputs returns how many files the bundle holds as inputs.
 func (b *Bundle) CountInputs() int {
-	entries, _ := fs.ReadDir(b.fsys, bundleInputs) // the folder is absent while it is empty
-	return len(slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return leftByDesktop(entry.Name()) }))
+	entries, _ := fs.ReadDir(b.fsys, layout.BundleInputs) // the folder is absent while it is empty
+	return len(slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return layout.LeftByDesktop(entry.Name()) }))
 }
 
 // ImageFiles lists the files of all the images in the bundle.
@@ -268,7 +265,7 @@ func (b *Bundle) CountImages() int {
 
 // Image returns the OCI layout of the image with this manifest digest, or nil if the bundle lacks it.
 func (b *Bundle) Image(manifest Digest) fs.FS {
-	if checkDigest(manifest) != nil {
+	if layout.CheckDigest(manifest) != nil {
 		return nil
 	}
 	dir := imageDir(manifest)

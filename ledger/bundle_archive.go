@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 const tarBlock = 512
@@ -125,7 +127,7 @@ func memberName(header *tar.Header, checkName func(string) error) (string, error
 		return "", fmt.Errorf("%.200q is a link, which a bundle never holds", name)
 	case !folder && header.Typeflag != tar.TypeReg:
 		return "", fmt.Errorf("%.200q is not a regular file", name)
-	case folder || leftByDesktop(path.Base(name)):
+	case folder || layout.LeftByDesktop(path.Base(name)):
 		return "", nil
 	}
 	return strings.Clone(name), checkName(name)

@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"archive/tar"
@@ -13,48 +13,52 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/internal/layout"
+	"github.com/custody/custody/ledger/store"
 )
 
 // bundleContents seals a trial of one unit, and adds two signatures.
-func bundleContents(t testing.TB) Contents {
+func bundleContents(t testing.TB) ledger.Contents {
 	t.Helper()
-	l := At(t.TempDir())
-	p, err := l.Acquire("t1")
+	l := ledger.At(t.TempDir())
+	p, err := store.Acquire(l, "t1")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer p.Close()
-	if err := p.Begin(Beginning{Recipe: "r", Plan: []byte("{}\n"), Inputs: Sum(nil)}); err != nil {
+	if err := p.Begin(store.Beginning{Recipe: "r", Plan: []byte("{}\n"), Inputs: ledger.Sum(nil)}); err != nil {
 		t.Fatal(err)
 	}
-	_, err = p.Record(Owner{Unit: "u", Effect: "e/v1"}, []byte("{}\n"), func(w *PacketWriter) error { return w.Add("record", 1<<20) })
-	if err := errors.Join(err, p.Seal(StatusComplete, struct{}{}, Sum(nil))); err != nil {
+	_, err = p.Record(ledger.Owner{Unit: "u", Effect: "e/v1"}, []byte("{}\n"), func(w *store.PacketWriter) error { return w.Add("record", 1<<20) })
+	if err := errors.Join(err, p.Seal(ledger.StatusComplete, struct{}{}, ledger.Sum(nil))); err != nil {
 		t.Fatal(err)
 	}
 	journal, err := l.Journal()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Contents{Trial: p.Trial, Journal: journal, Signatures: [][]byte{[]byte("one"), []byte("two")}}
+	return ledger.Contents{Trial: p.Trial, Journal: journal, Signatures: [][]byte{[]byte("one"), []byte("two")}}
 }
 
-func bundleBytes(t testing.TB, c Contents) []byte {
+func bundleBytes(t testing.TB, c ledger.Contents) []byte {
 	t.Helper()
 	members, err := c.Members()
 	var out bytes.Buffer
-	if err := errors.Join(err, WriteBundle(&out, members)); err != nil {
+	if err := errors.Join(err, ledger.WriteBundle(&out, members)); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()
 }
 
-func openBundleBytes(t testing.TB, data []byte) (*Bundle, error) {
+func openBundleBytes(t testing.TB, data []byte) (*ledger.Bundle, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "b.custody")
 	if err := os.WriteFile(path, data, 0o444); err != nil {
 		t.Fatal(err)
 	}
-	return OpenBundle(path)
+	return ledger.OpenBundle(path)
 }
 
 type tarEntry struct {
@@ -94,11 +98,11 @@ func TestBundleIsReproducible(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(contents.Trial.Files(), b.Trial.Files()); diff != "" || b.Trial.Status() != StatusComplete || len(b.Signatures) != 2 {
+	if diff := cmp.Diff(contents.Trial.Files(), b.Trial.Files()); diff != "" || b.Trial.Status() != ledger.StatusComplete || len(b.Signatures) != 2 {
 		t.Fatalf("read back another trial: %s", diff)
 	}
 	slices.Reverse(b.Signatures)
-	again := Contents{Trial: b.Trial, Journal: b.Journal, Signatures: append(b.Signatures, b.Signatures[0])}
+	again := ledger.Contents{Trial: b.Trial, Journal: b.Journal, Signatures: append(b.Signatures, b.Signatures[0])}
 	if !bytes.Equal(first, bundleBytes(t, again)) {
 		t.Error("the bundle of a bundle has other bytes")
 	}
@@ -141,7 +145,7 @@ func TestHostileBundles(t *testing.T) {
 		{"trial/plan.json is repeated", add(tar.Header{Name: "./trial/plan.json"})},
 		{"not a file of a bundle", add(tar.Header{Name: "trial/notes\x1b[2J"})},
 		{"is too long", add(tar.Header{Name: "d/", PAXRecords: map[string]string{"comment": strings.Repeat("x", 1<<19)}})},
-		{"was added", add(tar.Header{Name: "signatures/" + hex + signatureSuffix})},
+		{"was added", add(tar.Header{Name: "signatures/" + hex + layout.SignatureSuffix})},
 		{"was added", add(tar.Header{Name: "inputs/sha256/" + hex})},
 		{"other data follows", slices.Concat(good, good)},
 		{"does not record trial t1", bundleBytes(t, stranger)},
@@ -158,8 +162,8 @@ func TestHostileBundles(t *testing.T) {
 
 func TestEveryTruncationOfABundleIsRefused(t *testing.T) {
 	good := bundleBytes(t, bundleContents(t))
-	for size := len(BundleIndex); size < len(good); size++ {
-		if _, err := readMembers(io.NewSectionReader(bytes.NewReader(good), 0, int64(size)), checkMemberName); !errors.Is(err, errCutShort) {
+	for size := len(ledger.BundleIndex); size < len(good); size++ {
+		if _, err := ledger.ReadMembers(io.NewSectionReader(bytes.NewReader(good), 0, int64(size)), ledger.CheckMemberName); !errors.Is(err, ledger.ErrCutShort) {
 			t.Fatalf("cut to %d of %d bytes: %v", size, len(good), err)
 		}
 	}
@@ -171,7 +175,7 @@ func TestEveryFileOfABundleCounts(t *testing.T) {
 	members, _ := contents.Members()
 	for i, member := range members {
 		removed := repack(t, good, func(entries []tarEntry) []tarEntry { return slices.Delete(entries, i, i+1) })
-		if b, err := openBundleBytes(t, removed); err == nil && b.Trial.Status() == StatusComplete {
+		if b, err := openBundleBytes(t, removed); err == nil && b.Trial.Status() == ledger.StatusComplete {
 			t.Errorf("complete without %s", member.Path)
 		}
 		changed := repack(t, good, func(entries []tarEntry) []tarEntry {
@@ -185,18 +189,18 @@ func TestEveryFileOfABundleCounts(t *testing.T) {
 }
 
 func TestSignaturesAreKeptBySubject(t *testing.T) {
-	l := At(filepath.Join(t.TempDir(), "ledger"))
+	l := ledger.At(filepath.Join(t.TempDir(), "ledger"))
 	for range 2 {
-		if _, err := l.AddSignature(Sum(nil), []byte("one")); err != nil {
+		if _, err := store.AddSignature(l, ledger.Sum(nil), []byte("one")); err != nil {
 			t.Fatal(err)
 		}
 	}
-	mine, err := l.Signatures(Sum(nil))
-	others, otherErr := l.Signatures(Sum([]byte("x")))
+	mine, err := l.Signatures(ledger.Sum(nil))
+	others, otherErr := l.Signatures(ledger.Sum([]byte("x")))
 	if len(mine) != 1 || string(mine[0]) != "one" || others != nil || errors.Join(err, otherErr) != nil {
 		t.Errorf("got %q and %q: %v, %v", mine, others, err, otherErr)
 	}
-	if _, err := l.AddSignature("sha256:../x", nil); err == nil {
+	if _, err := store.AddSignature(l, "sha256:../x", nil); err == nil {
 		t.Error("a malformed digest became a path")
 	}
 }
@@ -206,12 +210,12 @@ func FuzzBundle(f *testing.F) {
 	f.Add(good)
 	f.Add(good[:1024])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		members, err := readMembers(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), checkMemberName)
+		members, err := ledger.ReadMembers(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), ledger.CheckMemberName)
 		if err != nil {
 			return
 		}
 		for _, m := range members {
-			if !fs.ValidPath(m.name) || m.offset+m.size > int64(len(data)) {
+			if name, offset, size := m.Place(); !fs.ValidPath(name) || offset+size > int64(len(data)) {
 				t.Errorf("accepted %+v", m)
 			}
 		}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // Member is one file of a bundle.
@@ -27,10 +29,10 @@ func DataMember(path string, data []byte) Member {
 // InputMember is an input's file. The plan's manifests give it its names.
 func InputMember(d Digest, size int64, open func() (io.ReadCloser, error)) Member {
 	name := "malformed digest"
-	if checkDigest(d) == nil {
+	if layout.CheckDigest(d) == nil {
 		name = d.Encoded()
 	}
-	return Member{File{bundleInputs + "/" + name, d, size}, open}
+	return Member{File{layout.BundleInputs + "/" + name, d, size}, open}
 }
 
 // ImageMember is a file of the OCI layout of the image with a manifest digest.
@@ -114,16 +116,16 @@ func (c Contents) Members() ([]Member, error) {
 func (c Contents) attachments() ([]Member, error) {
 	var members []Member
 	for _, signature := range c.Signatures {
-		members = append(members, DataMember(signaturesDir+"/"+signatureName(signature), signature))
+		members = append(members, DataMember(layout.SignaturesDir+"/"+layout.SignatureName(signature), signature))
 	}
-	if members = sortedMembers(members); len(members) > maxSignatures {
-		return nil, errTooManySignatures
+	if members = sortedMembers(members); len(members) > layout.MaxSignatures {
+		return nil, layout.ErrTooManySignatures
 	}
 	if c.Journal != nil {
 		if len(c.Journal.Whole) > maxBundleJournal {
 			return nil, fmt.Errorf("the journal is over a bundle's limit of %d MiB; a copy of the trial's folder exports without one, and verify then says so", maxBundleJournal>>20)
 		}
-		members = append(members, DataMember(bundleJournal, c.Journal.Whole))
+		members = append(members, DataMember(layout.BundleJournal, c.Journal.Whole))
 	}
 	return sortedMembers(slices.Concat(members, c.Images, c.Upstream)), nil
 }
@@ -134,13 +136,13 @@ func sortedMembers(members []Member) []Member {
 }
 
 func (t *Trial) members() ([]Member, error) {
-	receipt, err := readChecked(t.fsys, receiptFile, t.ReceiptDigest, maxRecordBytes)
+	receipt, err := readChecked(t.fsys, layout.ReceiptFile, t.ReceiptDigest, layout.MaxRecordBytes)
 	if err != nil {
 		return nil, err
 	}
-	members := []Member{DataMember(receiptFile, receipt)}
+	members := []Member{DataMember(layout.ReceiptFile, receipt)}
 	if t.complete {
-		members = append(members, DataMember(markerFile, marker(t.ReceiptDigest)))
+		members = append(members, DataMember(layout.MarkerFile, layout.Marker(t.ReceiptDigest)))
 	}
 	for _, file := range t.Files() {
 		members = append(members, Member{File: file}.from(t.fsys))

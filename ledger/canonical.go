@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"bytes"
-	_ "crypto/sha256" // go-digest only looks the hash up
+	_ "crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -16,14 +16,6 @@ type Digest = digest.Digest
 
 // Sum returns the digest of data.
 func Sum(data []byte) Digest { return digest.SHA256.FromBytes(data) }
-
-// checkDigest runs before a digest from a trial becomes a path.
-func checkDigest(d Digest) error {
-	if d.Validate() != nil || d.Algorithm() != digest.SHA256 {
-		return fmt.Errorf("%.80q is not a SHA-256 digest", d)
-	}
-	return nil
-}
 
 // Encode returns v as one line of canonical JSON, with its line end: RFC 8785,
 // except that numbers keep all their digits.

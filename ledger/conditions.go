@@ -27,6 +27,3 @@ type Timing struct {
 	BusyNS     int64 `json:"busy_ns"`
 	OwnNS      int64 `json:"own_ns"`
 }
-
-// SetConditions records them in the packet's header.
-func (w *PacketWriter) SetConditions(c *Conditions) { w.header.Conditions = c }

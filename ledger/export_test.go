@@ -1,6 +1,11 @@
 package ledger
 
-// BeforeEachStep has hook decide the fate of every write, sync and rename.
-func (l *Ledger) BeforeEachStep(hook func(op string, paths ...string) error) { l.disk.before = hook }
+var (
+	ParseJournal    = parseJournal
+	ReadMembers     = readMembers
+	CheckMemberName = checkMemberName
+	ErrCutShort     = errCutShort
+)
 
-var ParseJournal = parseJournal
+// Place is where a member lies in its tar.
+func (m member) Place() (name string, offset, size int64) { return m.name, m.offset, m.size }

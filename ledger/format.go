@@ -1,33 +1,6 @@
 package ledger
 
-import (
-	"github.com/go-json-experiment/json/jsontext"
-)
-
-// The files of a trial.
-const (
-	planFile            = "plan.json"
-	headerFile          = "trial.json"
-	preregistrationFile = "preregistration.json"
-	receiptFile         = "receipt.json"
-	markerFile          = "COMPLETE"
-	attributesFile      = ".gitattributes"
-	ownersDir           = "owners"
-	packetsDir          = "packets/sha256"
-	blobsDir            = "blobs/sha256"
-	printedDir          = "printed"
-
-	// attributes keeps git from converting line ends in a committed trial.
-	attributes = "* -text\n"
-)
-
-const (
-	headerSchema  = "custody/trial/v1"
-	ownerSchema   = "custody/owner/v1"
-	packetSchema  = "custody/packet/v1"
-	receiptSchema = "custody/receipt/v1"
-	journalSchema = "custody/journal/v1"
-)
+import "github.com/go-json-experiment/json/jsontext"
 
 // The states of a trial.
 const (
@@ -139,11 +112,4 @@ type File struct {
 // Key identifies a unit across trials, and names its owner record.
 func (o *Owner) Key() string {
 	return Sum([]byte(o.Effect + "\n" + o.Unit + "\n" + string(o.Request))).Encoded()
-}
-
-func ownerPath(key string) string { return ownersDir + "/" + key + ".json" }
-func packetPath(d Digest) string  { return packetsDir + "/" + d.Encoded() }
-func blobPath(d Digest) string    { return blobsDir + "/" + d.Encoded() }
-func marker(receipt Digest) []byte {
-	return []byte(string(receipt) + "\n")
 }

@@ -15,18 +15,11 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 var dirPattern = regexp.MustCompile(`^(owners|printed|(packets|blobs)(/sha256)?)$`)
-
-// desktopFiles are what Finder, Explorer, Dolphin and Synology's drives drop into the folders they show, in lower case.
-var desktopFiles = []string{".ds_store", ".localized", "icon\r", "thumbs.db", "ehthumbs.db", "ehthumbs_vista.db", "desktop.ini", ".directory", "@eadir"}
-
-// leftByDesktop also knows the files in which macOS and Windows keep another file's attributes on a foreign file system.
-func leftByDesktop(name string) bool {
-	name = strings.ToLower(name)
-	return slices.Contains(desktopFiles, name) || strings.HasPrefix(name, "._") || strings.HasSuffix(name, "zone.identifier") || strings.HasPrefix(name, "thumbs.db:")
-}
 
 // inventory hashes every file of a trial, and refuses what does not belong there.
 func inventory(fsys fs.FS) ([]File, error) {
@@ -70,17 +63,17 @@ func listFiles(fsys fs.FS, dir string, files *[]File) error {
 	}
 	for _, entry := range slices.Backward(entries) {
 		switch name := path.Join(dir, entry.Name()); {
-		case leftByDesktop(entry.Name()):
+		case layout.LeftByDesktop(entry.Name()):
 		case entry.IsDir() && dirPattern.MatchString(name):
 			if err := listFiles(fsys, name, files); err != nil {
 				return err
 			}
-		case !matchesAny(trialFiles, name):
+		case !layout.MatchesAny(layout.TrialFiles, name):
 			return fmt.Errorf("%q is not a file of a trial; move it out", name)
 		case !entry.Type().IsRegular():
 			return fmt.Errorf("%s is not a regular file; verification follows no links", name)
-		case len(*files) == maxTrialFiles:
-			return fmt.Errorf("more than the limit of %d files", maxTrialFiles)
+		case len(*files) == layout.MaxTrialFiles:
+			return fmt.Errorf("more than the limit of %d files", layout.MaxTrialFiles)
 		default:
 			*files = append(*files, File{Path: name})
 		}
@@ -96,9 +89,9 @@ func hashFile(fsys fs.FS, file *File, buffer []byte) error {
 	defer content.Close()
 	limit := int64(MaxBlobBytes)
 	switch path.Dir(file.Path) {
-	case packetsDir:
-		limit = maxPacketBytes
-	case blobsDir, printedDir:
+	case layout.PacketsDir:
+		limit = layout.MaxPacketBytes
+	case layout.BlobsDir, layout.PrintedDir:
 		limit = MaxOutputBytes
 	}
 	if info, err := content.Stat(); err == nil && info.Size() > limit {
@@ -142,32 +135,16 @@ func readChecked(fsys fs.FS, name string, want Digest, limit int64) ([]byte, err
 }
 
 func readBlob(fsys fs.FS, d Digest) ([]byte, error) {
-	if err := checkDigest(d); err != nil {
+	if err := layout.CheckDigest(d); err != nil {
 		return nil, err
 	}
-	return readChecked(fsys, blobPath(d), d, MaxBlobBytes)
+	return readChecked(fsys, layout.BlobPath(d), d, MaxBlobBytes)
 }
 
 // lineEndHint explains a mismatch that a checkout's line-end conversion caused.
 func lineEndHint(data []byte) string {
 	if bytes.HasSuffix(data, []byte("\r\n")) {
-		return " (its line ends were converted to CRLF: check it out again with its " + attributesFile + ")"
+		return " (its line ends were converted to CRLF: check it out again with its " + layout.AttributesFile + ")"
 	}
 	return ""
-}
-
-// checkedReader fails at the end of a file that does not have its digest.
-type checkedReader struct {
-	content  io.Reader
-	verifier digest.Verifier
-	name     string
-}
-
-func (r *checkedReader) Read(p []byte) (int, error) {
-	n, err := r.content.Read(p)
-	_, _ = r.verifier.Write(p[:n]) // hashing cannot fail
-	if errors.Is(err, io.EOF) && !r.verifier.Verified() {
-		err = fmt.Errorf("%s changed while it was being read", r.name)
-	}
-	return n, err
 }

@@ -1,8 +1,7 @@
-// Package ledger stores trials: plans, owner records, packets, receipts and
-// the journal, in an order on disk that survives a crash at any step.
+// Package ledger reads trials: plans, owner records, packets, receipts, the
+// journal and bundles. Package ledger/store writes them.
 //
-// It knows nothing of what is observed, and it never changes what it has
-// recorded. Reading takes no lock, writes nothing and reads no clock.
+// It knows nothing of what is observed. Reading takes no lock, writes nothing and reads no clock.
 package ledger
 
 import (
@@ -15,12 +14,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"time"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // Ledger is a folder of trials. Nothing is created until a trial is acquired.
 type Ledger struct {
-	dir  string
-	disk disk
+	dir string
 }
 
 // At returns the ledger in dir.
@@ -41,25 +41,21 @@ func CheckName(what, name string) error {
 }
 
 // NewID returns a fresh trial ID that sorts by time.
-func NewID() string { return time.Now().UTC().Format("20060102-150405-") + randomHex(3) }
-
-func randomHex(size int) string {
-	b := make([]byte, size)
-	rand.Read(b)
-	return hex.EncodeToString(b)
+func NewID() string {
+	var random [3]byte
+	rand.Read(random[:])
+	return time.Now().UTC().Format("20060102-150405-") + hex.EncodeToString(random[:])
 }
-
-func now() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000000Z") }
 
 // Trials returns the folder of every trial, by recipe and ID.
 func (l *Ledger) Trials() ([]string, error) {
-	recipes, err := subfolders(filepath.Join(l.dir, "trials"))
+	recipes, err := layout.Subfolders(filepath.Join(l.dir, "trials"))
 	if err != nil {
 		return nil, err
 	}
 	var all []string
 	for _, recipe := range recipes {
-		trials, err := subfolders(recipe)
+		trials, err := layout.Subfolders(recipe)
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +70,7 @@ func (l *Ledger) Find(id string) (string, error) {
 	if err := CheckName("trial ID", id); err != nil {
 		return "", err
 	}
-	recipes, err := subfolders(filepath.Join(l.dir, "trials"))
+	recipes, err := layout.Subfolders(filepath.Join(l.dir, "trials"))
 	if err != nil {
 		return "", err
 	}
@@ -87,16 +83,6 @@ func (l *Ledger) Find(id string) (string, error) {
 	return "", nil
 }
 
-func subfolders(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var dirs []string
-	for _, entry := range entries {
-		if entry.IsDir() && !leftByDesktop(entry.Name()) {
-			dirs = append(dirs, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return dirs, err
-}
+// Unfinished is the folder in which a trial's producer writes first. It gets
+// wiped, so it has a name that nothing else in a shared folder would.
+func (l *Ledger) Unfinished(id string) string { return filepath.Join(l.dir, "locks", id+".unfinished") }

@@ -11,7 +11,37 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
+
+// BlobSize returns the size of a blob that the unit's packet lists.
+func (u *Unit) BlobSize(d Digest) (int64, error) {
+	if err := layout.CheckDigest(d); err != nil {
+		return 0, err
+	}
+	info, err := fs.Stat(u.fsys, layout.BlobPath(d))
+	if err != nil {
+		return 0, fmt.Errorf("is missing from %s: %w", layout.BlobPath(d), layout.BareCause(err))
+	}
+	return info.Size(), nil
+}
+
+// OpenBlob streams a blob of any size, and fails at its end unless it has its digest.
+func (u *Unit) OpenBlob(name string) (io.ReadCloser, error) {
+	d := Digest(name)
+	if err := layout.CheckDigest(d); err != nil {
+		return nil, err
+	}
+	file, err := u.fsys.Open(layout.BlobPath(d))
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{layout.Checked(file, d, layout.BlobPath(d)), file}, nil
+}
 
 // Unit is a piece of work that a trial owns.
 type Unit struct {
@@ -28,10 +58,13 @@ type Unit struct {
 // Path names the unit's packet, or else its owner record, for messages.
 func (u *Unit) Path() string {
 	if u.Packet == nil {
-		return ownerPath(u.Owner.Key())
+		return layout.OwnerPath(u.Owner.Key())
 	}
-	return packetPath(u.packetDigest)
+	return layout.PacketPath(u.packetDigest)
 }
+
+// PacketDigest is that of the unit's packet, or "".
+func (u *Unit) PacketDigest() Digest { return u.packetDigest }
 
 // Blob returns a blob that the unit's packet lists.
 func (u *Unit) Blob(d Digest) ([]byte, error) { return readBlob(u.fsys, d) }
@@ -58,7 +91,7 @@ func (u *Unit) Records(visit func(line []byte) error) error {
 		for n := range u.Packet.Records {
 			line, err := r.line()
 			if err == nil {
-				err = checkValues(line)
+				err = layout.CheckValues(line)
 			}
 			if err == nil {
 				err = visit(line[:len(line)-1])
@@ -67,7 +100,7 @@ func (u *Unit) Records(visit func(line []byte) error) error {
 				return fmt.Errorf("record %d: %w", n+1, err)
 			}
 		}
-		if _, err := r.lines.ReadByte(); errors.Is(err, errBomb) {
+		if _, err := r.lines.ReadByte(); errors.Is(err, layout.ErrBomb) {
 			return err
 		} else if !errors.Is(err, io.EOF) {
 			return fmt.Errorf("holds more than the %d records that its header states", u.Packet.Records)
@@ -106,12 +139,12 @@ func (r *packetReader) dropLong() {
 }
 
 var packetReaders = sync.Pool{New: func() any {
-	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes), zstd.WithDecoderMaxMemory(maxWindowBytes))
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(layout.MaxWindowBytes), zstd.WithDecoderMaxMemory(layout.MaxWindowBytes))
 	return &packetReader{decoder: decoder, lines: bufio.NewReaderSize(nil, 128<<10)}
 }}
 
 func readPacket(fsys fs.FS, d Digest, read func(*packetReader) error) error {
-	file, err := fsys.Open(packetPath(d))
+	file, err := fsys.Open(layout.PacketPath(d))
 	if err != nil {
 		return err
 	}
@@ -125,11 +158,11 @@ func readPacket(fsys fs.FS, d Digest, read func(*packetReader) error) error {
 	defer r.dropLong()
 	r.stored = digest.SHA256.Digester()
 	if err = r.decoder.Reset(io.TeeReader(file, r.stored.Hash())); err == nil {
-		r.lines.Reset(&boundedText{r.decoder, min(info.Size()*maxExpansion, maxPacketBytes+maxRecordBytes)})
+		r.lines.Reset(layout.Bounded(r.decoder, info.Size()))
 		err = read(r)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", packetPath(d), err)
+		return fmt.Errorf("%s: %w", layout.PacketPath(d), err)
 	}
 	return nil
 }
@@ -154,14 +187,14 @@ func (r *packetReader) longLine(part []byte) ([]byte, error) {
 	}
 	for err := bufio.ErrBufferFull; ; part, err = r.lines.ReadSlice('\n') {
 		size := len(r.long) + len(part)
-		if size > maxRecordBytes {
-			return nil, fmt.Errorf("a line is longer than the limit of %d MiB", maxRecordBytes>>20)
+		if size > layout.MaxRecordBytes {
+			return nil, fmt.Errorf("a line is longer than the limit of %d MiB", layout.MaxRecordBytes>>20)
 		}
 		for ; r.turns < len(longLines) && size > longLines[r.turns].over; r.turns++ {
 			longLines[r.turns].places <- struct{}{}
 		}
 		if size > cap(r.long) {
-			r.long = append(make([]byte, 0, min(8*max(cap(r.long), len(part)), maxRecordBytes)), r.long...)
+			r.long = append(make([]byte, 0, min(8*max(cap(r.long), len(part)), layout.MaxRecordBytes)), r.long...)
 		}
 		if r.long = append(r.long, part...); !errors.Is(err, bufio.ErrBufferFull) {
 			return r.long, err
@@ -175,11 +208,11 @@ func (r *packetReader) header(files int) (*Packet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(line) > 2*maxSmallFileBytes+files*len(`"sha256:",`+Sum(nil).Encoded()) {
+	if len(line) > 2*layout.MaxSmallFileBytes+files*len(`"sha256:",`+Sum(nil).Encoded()) {
 		return nil, errors.New("its header is longer than that of any packet of this trial could be")
 	}
 	header := new(Packet)
-	if err := DecodeDocument(line, packetSchema, header); err != nil {
+	if err := DecodeDocument(line, layout.PacketSchema, header); err != nil {
 		return nil, err
 	}
 	if header.Records < 0 || header.ElapsedNS < 0 {

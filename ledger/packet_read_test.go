@@ -7,6 +7,8 @@ import (
 	"testing/fstest"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 func TestALongLineHoldsItsTurnUntilTheReaderIsDone(t *testing.T) {
@@ -15,7 +17,7 @@ func TestALongLineHoldsItsTurnUntilTheReaderIsDone(t *testing.T) {
 		t.Fatal(err)
 	}
 	packet := append(encoder.EncodeAll([]byte(strings.Repeat(strings.Repeat("y", 9<<20)+"\n", 2)), nil), make([]byte, 1<<20)...)
-	files, refusal := fstest.MapFS{packetPath(Sum(packet)): {Data: packet}}, errors.New("refused")
+	files, refusal := fstest.MapFS{layout.PacketPath(Sum(packet)): {Data: packet}}, errors.New("refused")
 	err = readPacket(files, Sum(packet), func(r *packetReader) error {
 		for range 2 {
 			if _, err := r.line(); err != nil || r.turns != len(longLines) {

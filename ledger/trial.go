@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // Trial is a trial whose files are intact and agree with each other. Whether
@@ -25,6 +27,10 @@ type Trial struct {
 	files    map[string]File // without the receipt and the marker
 	units    map[string]*Unit
 	complete bool
+	// named holds the units by the owner record that a packet of theirs names.
+	named map[Digest]*Unit
+	// contexts holds, by name, that of the units which the trial performed.
+	contexts map[string]Context
 }
 
 // Open checks the integrity of the trial in fsys. Its errors name the file at fault.
@@ -33,7 +39,7 @@ func Open(fsys fs.FS) (*Trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Trial{fsys: fsys, files: map[string]File{}, units: map[string]*Unit{}}
+	t := &Trial{fsys: fsys, files: map[string]File{}, units: map[string]*Unit{}, named: map[Digest]*Unit{}, contexts: map[string]Context{}}
 	for _, file := range files {
 		t.files[file.Path] = file
 	}
@@ -44,6 +50,29 @@ func Open(fsys fs.FS) (*Trial, error) {
 	}
 	return t, nil
 }
+
+// Include takes in a file that was written since Open, with Open's checks.
+// One whose digest is not given is hashed.
+func (t *Trial) Include(file File) (err error) {
+	if file.Digest == "" {
+		if err := hashFile(t.fsys, &file, nil); err != nil {
+			return err
+		}
+	}
+	switch t.files[file.Path] = file; file.Path {
+	case layout.PreregistrationFile:
+		t.Preregistration, err = t.read(file.Path, layout.MaxRecordBytes)
+		return err
+	case layout.ReceiptFile:
+		return t.readSeal()
+	case layout.MarkerFile:
+		return t.readMarker()
+	}
+	return t.readUnitFile(file)
+}
+
+// CountFiles is the length of Files.
+func (t *Trial) CountFiles() int { return len(t.files) }
 
 // Status is StatusOpen, StatusIncomplete or StatusComplete.
 func (t *Trial) Status() string {
@@ -89,7 +118,7 @@ func (t *Trial) BuildReceipt(status string, summary any) ([]byte, error) {
 		return nil, err
 	}
 	return Encode(Receipt{
-		Schema: receiptSchema, Trial: t.Header.Trial, Recipe: t.Header.Recipe, Plan: t.Header.Plan,
+		Schema: layout.ReceiptSchema, Trial: t.Header.Trial, Recipe: t.Header.Recipe, Plan: t.Header.Plan,
 		Status: status, ContinuedFrom: t.Header.ContinuedFrom, Files: t.Files(), Summary: encoded,
 	})
 }
@@ -115,29 +144,36 @@ func (t *Trial) readDocument(name, schema string, limit int64, v any) error {
 
 // readSeal checks the marker against the receipt, and the receipt against every other file.
 func (t *Trial) readSeal() error {
-	receipt, sealed := t.files[receiptFile]
-	if _, t.complete = t.files[markerFile]; !sealed && !t.complete {
+	receipt, sealed := t.files[layout.ReceiptFile]
+	_, marked := t.files[layout.MarkerFile]
+	if !sealed && !marked {
 		return nil
 	}
 	t.Receipt, t.ReceiptDigest = new(Receipt), receipt.Digest
-	if err := t.readDocument(receiptFile, receiptSchema, maxRecordBytes, t.Receipt); err != nil {
+	if err := t.readDocument(layout.ReceiptFile, layout.ReceiptSchema, layout.MaxRecordBytes, t.Receipt); err != nil {
 		return err
 	}
-	if t.complete {
-		named, err := t.read(markerFile, maxSmallFileBytes)
-		if err != nil {
+	if marked {
+		if err := t.readMarker(); err != nil {
 			return err
 		}
-		if !bytes.Equal(named, marker(receipt.Digest)) {
-			return fmt.Errorf("%s does not name the digest of %s: one of them was changed%s", markerFile, receiptFile, lineEndHint(named))
-		}
-		if t.Receipt.Status != StatusComplete {
-			return fmt.Errorf("%s stands beside a %s that is not complete", markerFile, receiptFile)
-		}
 	}
-	delete(t.files, receiptFile)
-	delete(t.files, markerFile)
+	delete(t.files, layout.ReceiptFile)
 	return t.checkListed()
+}
+
+func (t *Trial) readMarker() error {
+	named, err := t.read(layout.MarkerFile, layout.MaxSmallFileBytes)
+	switch delete(t.files, layout.MarkerFile); {
+	case err != nil:
+		return err
+	case !bytes.Equal(named, layout.Marker(t.ReceiptDigest)):
+		return fmt.Errorf("%s does not name the digest of %s: one of them was changed%s", layout.MarkerFile, layout.ReceiptFile, lineEndHint(named))
+	case t.Receipt == nil || t.Receipt.Status != StatusComplete:
+		return fmt.Errorf("%s stands beside a %s that is not complete", layout.MarkerFile, layout.ReceiptFile)
+	}
+	t.complete = true
+	return nil
 }
 
 func (t *Trial) checkListed() error {
@@ -145,37 +181,37 @@ func (t *Trial) checkListed() error {
 	for _, listed := range t.Receipt.Files {
 		switch found, present := unlisted[listed.Path]; {
 		case !present:
-			return fmt.Errorf("%.200q is missing: %s lists it", listed.Path, receiptFile)
+			return fmt.Errorf("%.200q is missing: %s lists it", listed.Path, layout.ReceiptFile)
 		case found != listed:
-			return fmt.Errorf("%s was changed: it does not have the digest that %s lists", listed.Path, receiptFile)
+			return fmt.Errorf("%s was changed: it does not have the digest that %s lists", listed.Path, layout.ReceiptFile)
 		}
 		delete(unlisted, listed.Path)
 	}
 	if len(unlisted) > 0 {
-		return fmt.Errorf("%s was added: %s does not list it", slices.Min(slices.Collect(maps.Keys(unlisted))), receiptFile)
+		return fmt.Errorf("%s was added: %s does not list it", slices.Min(slices.Collect(maps.Keys(unlisted))), layout.ReceiptFile)
 	}
 	return nil
 }
 
 func (t *Trial) readHeader() (err error) {
-	err = t.readDocument(headerFile, headerSchema, maxSmallFileBytes, &t.Header)
-	if err != nil && t.readDocument(headerFile, upstreamHeaderSchema, maxSmallFileBytes, &t.Header) != nil {
+	err = t.readDocument(layout.HeaderFile, layout.HeaderSchema, layout.MaxSmallFileBytes, &t.Header)
+	if err != nil && t.readDocument(layout.HeaderFile, layout.UpstreamHeaderSchema, layout.MaxSmallFileBytes, &t.Header) != nil {
 		return err
 	}
 	if err := errors.Join(CheckName("trial ID", t.Header.Trial), CheckName("recipe name", t.Header.Recipe), t.Header.checkUpstream()); err != nil {
-		return fmt.Errorf("%s: %w", headerFile, err)
+		return fmt.Errorf("%s: %w", layout.HeaderFile, err)
 	}
-	if t.Plan, err = t.read(planFile, maxRecordBytes); err != nil {
+	if t.Plan, err = t.read(layout.PlanFile, layout.MaxRecordBytes); err != nil {
 		return err
 	}
 	if Sum(t.Plan) != t.Header.Plan {
-		return fmt.Errorf("%s does not have the digest that %s names: one of them was changed", planFile, headerFile)
+		return fmt.Errorf("%s does not have the digest that %s names: one of them was changed", layout.PlanFile, layout.HeaderFile)
 	}
-	if t.files[attributesFile].Digest != Sum([]byte(attributes)) {
-		return fmt.Errorf("%s is missing or was changed", attributesFile)
+	if t.files[layout.AttributesFile].Digest != Sum([]byte(layout.Attributes)) {
+		return fmt.Errorf("%s is missing or was changed", layout.AttributesFile)
 	}
-	if _, present := t.files[preregistrationFile]; present {
-		t.Preregistration, err = t.read(preregistrationFile, maxRecordBytes)
+	if _, present := t.files[layout.PreregistrationFile]; present {
+		t.Preregistration, err = t.read(layout.PreregistrationFile, layout.MaxRecordBytes)
 	}
 	return err
 }

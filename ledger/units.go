@@ -7,73 +7,92 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
+
+// PrintedPath is where a part of a unit's running step lies: "step", which says
+// which that is, "stdout" or "stderr". The path is beneath Unfinished while the
+// step runs, and beneath the trial once the unit is known to be interrupted.
+func PrintedPath(key, part string) string { return layout.PrintedDir + "/" + key + "." + part }
+
+// checkPrinted requires a file in printed/ to be that of a unit that has no packet.
+func (t *Trial) checkPrinted(name string) error {
+	key, _, _ := strings.Cut(path.Base(name), ".")
+	var owner Owner
+	if err := t.readDocument(layout.OwnerPath(key), layout.OwnerSchema, layout.MaxSmallFileBytes, &owner); err != nil || t.units[owner.Unit].Packet != nil {
+		return fmt.Errorf("%s belongs to no interrupted unit", name)
+	}
+	return nil
+}
 
 // readUnits joins each packet to its owner record.
 func (t *Trial) readUnits() error {
-	named := map[Digest]*Unit{} // by the owner record that the unit's packet names
-	contexts := map[string]Context{}
 	for _, file := range t.Files() { // owners sort before packets, and those before what was printed
-		var err error
-		switch path.Dir(file.Path) {
-		case ownersDir:
-			err = t.readOwner(file, named, contexts)
-		case packetsDir:
-			err = t.readPacketHeader(file, named)
-		case printedDir:
-			err = t.checkPrinted(file.Path)
-		}
-		if err != nil {
+		if err := t.readUnitFile(file); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Trial) readOwner(file File, named map[Digest]*Unit, contexts map[string]Context) error {
+func (t *Trial) readUnitFile(file File) error {
+	switch path.Dir(file.Path) {
+	case layout.OwnersDir:
+		return t.readOwner(file)
+	case layout.PacketsDir:
+		return t.readPacketHeader(file)
+	case layout.PrintedDir:
+		return t.checkPrinted(file.Path)
+	}
+	return nil
+}
+
+func (t *Trial) readOwner(file File) error {
 	unit := &Unit{ownerDigest: file.Digest, fsys: t.fsys}
 	owner := &unit.Owner
-	if err := t.readDocument(file.Path, ownerSchema, maxSmallFileBytes, owner); err != nil {
+	if err := t.readDocument(file.Path, layout.OwnerSchema, layout.MaxSmallFileBytes, owner); err != nil {
 		return err
 	}
 	switch {
-	case file.Path != ownerPath(owner.Key()):
+	case file.Path != layout.OwnerPath(owner.Key()):
 		return fmt.Errorf("%s is not named by its unit and request", file.Path)
 	case owner.Trial != t.Header.Trial || owner.Plan != t.Header.Plan:
-		return fmt.Errorf("%s names another trial or plan than %s", file.Path, headerFile)
-	case owner.Preregistration != t.files[preregistrationFile].Digest:
-		return fmt.Errorf("%s does not bind %s as it now stands", file.Path, preregistrationFile)
+		return fmt.Errorf("%s names another trial or plan than %s", file.Path, layout.HeaderFile)
+	case owner.Preregistration != t.files[layout.PreregistrationFile].Digest:
+		return fmt.Errorf("%s does not bind %s as it now stands", file.Path, layout.PreregistrationFile)
 	case t.units[owner.Unit] != nil:
 		return fmt.Errorf("%s owns unit %q a second time", file.Path, owner.Unit)
 	}
 	if owner.Origin == nil {
-		if first, seen := contexts[owner.Context.Name]; seen && !reflect.DeepEqual(first, owner.Context) {
+		if first, seen := t.contexts[owner.Context.Name]; seen && !reflect.DeepEqual(first, owner.Context) {
 			return fmt.Errorf("%s has another runtime context than the trial's other units", file.Path)
 		}
-		contexts[owner.Context.Name] = owner.Context
+		t.contexts[owner.Context.Name] = owner.Context
 	}
-	t.units[owner.Unit], named[unit.performer()] = unit, unit
+	t.units[owner.Unit], t.named[unit.FirstOwner()] = unit, unit
 	return nil
 }
 
-// performer is the digest of the owner record under which the unit really ran.
-func (u *Unit) performer() Digest {
+// FirstOwner is the digest of the owner record under which the unit really ran.
+func (u *Unit) FirstOwner() Digest {
 	if u.Owner.Origin != nil {
 		return u.Owner.Origin.Owner
 	}
 	return u.ownerDigest
 }
 
-func (t *Trial) readPacketHeader(file File, named map[Digest]*Unit) error {
+func (t *Trial) readPacketHeader(file File) error {
 	return readPacket(t.fsys, file.Digest, func(r *packetReader) error {
 		header, err := r.header(len(t.files))
 		if err != nil {
 			return err
 		}
-		unit := named[header.Owner]
+		unit := t.named[header.Owner]
 		switch {
 		case unit == nil || unit.Owner.Unit != header.Unit:
-			return fmt.Errorf("the record in %s/ that owns its unit %q is missing or was changed", ownersDir, header.Unit)
+			return fmt.Errorf("the record in %s/ that owns its unit %q is missing or was changed", layout.OwnersDir, header.Unit)
 		case unit.Packet != nil:
 			return fmt.Errorf("is a second packet for unit %q", header.Unit)
 		}
@@ -89,15 +108,15 @@ func (t *Trial) checkAdopted(unit *Unit) error {
 	if !unit.Adoptable() {
 		return errors.New("was adopted although it was declined or its infrastructure failed")
 	}
-	if err := checkDigest(unit.performer()); err != nil {
+	if err := layout.CheckDigest(unit.FirstOwner()); err != nil {
 		return err
 	}
 	var first Owner
-	if err := t.readDocument(blobPath(unit.performer()), ownerSchema, maxSmallFileBytes, &first); err != nil {
+	if err := t.readDocument(layout.BlobPath(unit.FirstOwner()), layout.OwnerSchema, layout.MaxSmallFileBytes, &first); err != nil {
 		return err
 	}
 	if first.Origin != nil || first.Key() != unit.Owner.Key() || !reflect.DeepEqual(first.Context, unit.Owner.Context) {
-		return fmt.Errorf("its first owner record %s is for other work", blobPath(unit.performer()))
+		return fmt.Errorf("its first owner record %s is for other work", layout.BlobPath(unit.FirstOwner()))
 	}
 	unit.firstPlan = first.Plan
 	// What a container of version 1 saw is fixed by its plan, since its request only names inputs and runtime.
@@ -128,20 +147,20 @@ func (t *Trial) CheckBlobs(planned []Digest) error {
 		}
 		planned = append(planned, unit.Packet.Blobs...)
 		if unit.Owner.Origin != nil {
-			wanted[blobPath(unit.performer())] = true
+			wanted[layout.BlobPath(unit.FirstOwner())] = true
 		}
 	}
 	for _, d := range planned {
-		if err := checkDigest(d); err != nil {
+		if err := layout.CheckDigest(d); err != nil {
 			return err
 		}
-		if _, present := t.files[blobPath(d)]; !present {
-			return fmt.Errorf("%s is missing", blobPath(d))
+		if _, present := t.files[layout.BlobPath(d)]; !present {
+			return fmt.Errorf("%s is missing", layout.BlobPath(d))
 		}
-		wanted[blobPath(d)] = true
+		wanted[layout.BlobPath(d)] = true
 	}
 	for _, file := range t.Files() {
-		if path.Dir(file.Path) == blobsDir && !wanted[file.Path] && !interrupted {
+		if path.Dir(file.Path) == layout.BlobsDir && !wanted[file.Path] && !interrupted {
 			return fmt.Errorf("%s is named by neither the plan nor a packet", file.Path)
 		}
 	}

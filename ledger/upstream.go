@@ -10,32 +10,22 @@ import (
 	"strings"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 const (
-	// upstreamHeaderSchema is that of a trial.json which names upstream trials. Any other keeps the first version.
-	upstreamHeaderSchema = "custody/trial/v2"
 	// MaxUpstream bounds the inputs that a plan takes from other trials, so that trial.json stays small.
 	MaxUpstream = 100
-
-	upstreamDir    = "upstream"
-	upstreamSuffix = ".custody"
 )
 
-func (h *Header) schema() string {
-	if len(h.Upstream) > 0 {
-		return upstreamHeaderSchema
-	}
-	return headerSchema
-}
-
 func (h *Header) checkUpstream() error {
-	if h.Schema != h.schema() || h.Upstream != nil && len(h.Upstream) == 0 {
-		return fmt.Errorf("%s names upstream trials, and %s does not", upstreamHeaderSchema, headerSchema)
+	if h.Schema != layout.HeaderSchemaFor(len(h.Upstream)) || h.Upstream != nil && len(h.Upstream) == 0 {
+		return fmt.Errorf("%s names upstream trials, and %s does not", layout.UpstreamHeaderSchema, layout.HeaderSchema)
 	}
 	for _, input := range slices.Sorted(maps.Keys(h.Upstream)) {
 		ref := h.Upstream[input]
-		if err := errors.Join(CheckName("trial ID", ref.Trial), checkDigest(ref.Plan), checkDigest(ref.Receipt)); err != nil {
+		if err := errors.Join(CheckName("trial ID", ref.Trial), layout.CheckDigest(ref.Plan), layout.CheckDigest(ref.Receipt)); err != nil {
 			return fmt.Errorf("the upstream of input %.100q: %w", input, err)
 		}
 	}
@@ -44,7 +34,7 @@ func (h *Header) checkUpstream() error {
 
 // UpstreamName is the path, in a bundle or a ledger, of the bundle of the trial with this receipt.
 func UpstreamName(receipt Digest) string {
-	return upstreamDir + "/" + receipt.Encoded() + upstreamSuffix
+	return layout.UpstreamDir + "/" + receipt.Encoded() + layout.UpstreamSuffix
 }
 
 // UpstreamMember is the bundle of an upstream trial, as a file of another. It reads the members once to learn its digest.
@@ -67,7 +57,7 @@ func ReadBundle(members []Member) io.ReadCloser {
 // UpstreamFiles lists the bundles of the upstream trials that travel in this one.
 func (b *Bundle) UpstreamFiles() (members []Member) {
 	for _, file := range b.index.Files {
-		if strings.HasPrefix(file.Path, upstreamDir+"/") {
+		if strings.HasPrefix(file.Path, layout.UpstreamDir+"/") {
 			members = append(members, Member{File: file}.from(b.fsys))
 		}
 	}
@@ -99,14 +89,4 @@ func (b *Bundle) Upstream(receipt Digest) (nested *Bundle, err error) {
 // KeptUpstream is where KeepUpstream puts the bundle of the trial with this receipt.
 func (l *Ledger) KeptUpstream(receipt Digest) string {
 	return filepath.Join(l.dir, filepath.FromSlash(UpstreamName(receipt)))
-}
-
-// KeepUpstream stores the bundle of a trial from elsewhere, whose outputs a trial of this ledger takes.
-func (l *Ledger) KeepUpstream(receipt Digest, bundle io.Reader) error {
-	dir := filepath.Join(l.dir, upstreamDir)
-	if err := errors.Join(l.create(), l.disk.mkdirAll(dir)); err != nil {
-		return err
-	}
-	_, err := folder{disk: l.disk, dir: l.dir, tmp: dir}.put(bundle, func(Digest) string { return UpstreamName(receipt) })
-	return err
 }

@@ -18,11 +18,9 @@ const maxVerifierLines = 14_000
 
 var verifierModules = []string{
 	"github.com/go-json-experiment/json",
-	"github.com/gofrs/flock",
 	"github.com/klauspost/compress",
 	"github.com/opencontainers/go-digest",
 	"golang.org/x/sync",
-	"golang.org/x/sys",
 }
 
 func TestTheVerifierStaysSmall(t *testing.T) {

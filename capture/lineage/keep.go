@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 )
 
 // Keep gives a ledger a bundle of each of these trials that it lacks, so that a trial
@@ -33,7 +34,7 @@ func (t *Trial) keepIn(l *ledger.Ledger) error {
 	}
 	bundle := ledger.ReadBundle(members)
 	defer bundle.Close()
-	return l.KeepUpstream(t.Trial.ReceiptDigest, bundle)
+	return store.KeepUpstream(l, t.Trial.ReceiptDigest, bundle)
 }
 
 // contents is the evidence alone. Inputs and images belong in the cache.

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 
-	"github.com/custody/custody/internal/synthetic"
+	"github.com/custody/custody/evidence/synthetic"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )

@@ -153,6 +153,8 @@ func TestEngines(t *testing.T) {
 			w.expectVerdicts("limits", want)
 			w.checkResumeSweeps(engine)
 			w.runChain("--image", "busybox", "--transport", engine)
+			w.write("r.toml", newWorkbench(t, `exit $((${1#c} % 2))`, 4).read("r.toml"))
+			w.reuseAndRetry("--image", "busybox", "--transport", engine)
 		})
 	}
 }

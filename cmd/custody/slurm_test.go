@@ -116,3 +116,9 @@ func TestSlurmRunsTheSandboxFromAnyFolder(t *testing.T) {
 	w.expect(w.start("run", "r.toml", "--on", "slurm", "--trial", "t2", "--slurm-arg=--partition=none"), 1, "invalid partition")
 	w.expect(w.start("run", "--trial", "t2"), 0, "passed 2, test_error 2")
 }
+
+func TestSlurmReusesAndRetries(t *testing.T) {
+	useSlurm(t)
+	w := newWorkbench(t, `exit $((${1#c} % 2))`, 4)
+	w.reuseAndRetry("--on", "slurm", "--tasks", "2")
+}

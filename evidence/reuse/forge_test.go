@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -23,7 +24,7 @@ type forgery struct {
 	summary replay.Summary
 	units   []*ledger.Unit
 	// add, if set, adds units as though they had run.
-	add func(*ledger.Producer)
+	add func(*store.Producer)
 }
 
 func (l lab) objection(from *replay.Result, change func(*forgery)) string {
@@ -32,10 +33,10 @@ func (l lab) objection(from *replay.Result, change func(*forgery)) string {
 	change(f)
 	plan, err := ledger.Encode(f.plan)
 	l.must(err)
-	producer, err := ledger.At(filepath.Join(l.dir, "forged")).Acquire(ledger.NewID())
+	producer, err := store.Acquire(ledger.At(filepath.Join(l.dir, "forged")), ledger.NewID())
 	l.must(err)
 	defer producer.Close()
-	l.must(producer.Begin(ledger.Beginning{Recipe: f.plan.Recipe, Plan: plan, Blobs: f.plan.Blobs, ReadBlob: from.Trial.Blob, Inputs: f.plan.InputsDigest()}))
+	l.must(producer.Begin(store.Beginning{Recipe: f.plan.Recipe, Plan: plan, Blobs: f.plan.Blobs, ReadBlob: from.Trial.Blob, Inputs: f.plan.InputsDigest()}))
 	for _, unit := range f.units {
 		_, err := producer.Adopt(from.Trial, unit, "forger")
 		l.must(err)
@@ -62,12 +63,12 @@ func (f *forgery) drop(fits func(*ledger.Unit) bool) *ledger.Unit {
 }
 
 // restage records source's request and records as those of the unit with this name.
-func (l lab) restage(name string, source *ledger.Unit) func(*ledger.Producer) {
-	return func(p *ledger.Producer) {
+func (l lab) restage(name string, source *ledger.Unit) func(*store.Producer) {
+	return func(p *store.Producer) {
 		request, err := source.Request()
 		l.must(err)
 		owner := ledger.Owner{Unit: name, Effect: source.Owner.Effect, Context: source.Owner.Context}
-		_, err = p.Record(owner, request, func(packet *ledger.PacketWriter) error { return source.Records(packet.Line) })
+		_, err = p.Record(owner, request, func(packet *store.PacketWriter) error { return source.Records(packet.Line) })
 		l.must(err)
 	}
 }

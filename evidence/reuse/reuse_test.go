@@ -176,3 +176,40 @@ func TestOtherMachinesAndFormatsAreRefusedBeforeAnythingRuns(t *testing.T) {
 	l.must(err)
 	l.equal(len(trials), 1)
 }
+
+func TestAKillWhileAdoptingLosesNoAttempt(t *testing.T) {
+	t.Parallel()
+	l := lab{t, t.TempDir()}
+	old := l.retry(l.run(slow, nil))
+	// killed plans a trial, and takes away some of what it adopted.
+	killed := func(id string, folders ...string) *replay.Result {
+		opts := l.options()
+		opts.Earlier, opts.Mode, opts.Trial = old, capture.Plan, id
+		planned, err := l.try(slow, opts)
+		l.must(err)
+		unit := planned.Trial.Units()[0]
+		paths := map[string]string{"packet": unit.Path(), "owner": "owners/" + unit.Owner.Key() + ".json", "blob": "blobs/sha256/" + unit.FirstOwner().Encoded()}
+		for _, folder := range folders {
+			l.must(os.Remove(filepath.Join(planned.Dir, paths[folder])))
+		}
+		return planned
+	}
+	rerun := func(from *replay.Result, change func(*recipes.Options)) (*replay.Result, error) {
+		opts := l.options()
+		change(&opts)
+		return recipes.Rerun(t.Context(), from, opts)
+	}
+	incomplete, err := rerun(killed("during", "packet"), func(o *recipes.Options) { o.Trial = "during" })
+	l.must(err)
+	l.equal(incomplete.Trial.Status(), ledger.StatusIncomplete)
+	continued, err := rerun(incomplete, func(o *recipes.Options) { o.ContinueFrom = incomplete })
+	l.must(err)
+	l.equal([]any{continued.Executed, l.rows(continued, true)}, []any{0, l.rows(old, true)})
+
+	// Without the earlier trial, a unit that it observed must not be run in its place.
+	before := killed("before", "packet", "owner", "blob")
+	l.must(os.RemoveAll(old.Dir))
+	if _, err := rerun(before, func(o *recipes.Options) { o.Trial = "before" }); err == nil || !strings.Contains(err.Error(), "not in this ledger") {
+		t.Errorf("got %v", err)
+	}
+}

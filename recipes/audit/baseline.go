@@ -91,7 +91,7 @@ func (p *planner) copyBaseline(history snapshot.History) error {
 			Fingerprint: f.Fingerprint, Rule: f.Rule, Severity: f.Severity, File: f.File, Line: f.Line, Status: f.Status, Reportable: f.Reportable,
 		})
 	}
-	p.spec.Tracking.Baseline, err = store(p.draft, baseline)
+	p.spec.Tracking.Baseline, err = addEncoded(p.draft, baseline)
 	return err
 }
 

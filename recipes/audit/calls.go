@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -72,7 +72,7 @@ type caller struct {
 	deadline      time.Time // set by the first call
 }
 
-func (c *caller) perform(ctx context.Context, effect replay.Effect, packet *ledger.PacketWriter) error {
+func (c *caller) perform(ctx context.Context, effect replay.Effect, packet *store.PacketWriter) error {
 	request, ok := effect.Request.(*judge.Request)
 	if !ok {
 		return errors.New("the request is no model call")

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/oracle/replay"
@@ -80,7 +80,7 @@ func (d listed) target(ctx context.Context, history snapshot.History, fix string
 }
 
 // checkHealth records a service that does not answer as an observation, and not as a failure of its own.
-func checkHealth(ctx context.Context, effect replay.Effect, packet *ledger.PacketWriter) error {
+func checkHealth(ctx context.Context, effect replay.Effect, packet *store.PacketWriter) error {
 	check, ok := effect.Request.(*release.HealthCheck)
 	if !ok {
 		return errors.New("the request is no health check")

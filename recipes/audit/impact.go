@@ -36,7 +36,7 @@ func RunImpact(ctx context.Context, advisories []string, deployments Deployments
 	}
 	draft := capture.NewDraft("")
 	defer draft.Close()
-	blob, err := store(draft, inventory)
+	blob, err := addEncoded(draft, inventory)
 	if err != nil {
 		return nil, err
 	}

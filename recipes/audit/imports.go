@@ -77,7 +77,7 @@ func (p *planner) submitImports() error {
 			imported.Submission.Problems = append(imported.Submission.Problems, judge.Problem{Source: report.Format, Stage: "nothing_scanned",
 				Message: report.name + " lists components and no vulnerabilities; pass --osv-db to have them checked"})
 		}
-		blob, err := store(p.draft, imported)
+		blob, err := addEncoded(p.draft, imported)
 		if err != nil {
 			return fmt.Errorf("--import %s: %w", report.name, err)
 		}

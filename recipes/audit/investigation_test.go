@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	judge "github.com/custody/custody/oracle/audit"
 )
 
@@ -66,7 +66,7 @@ func TestNoReplyHidesAFinding(t *testing.T) {
 }
 
 func TestNoRecordIsStoredThatTheJudgeWouldRefuse(t *testing.T) {
-	err := new(ledger.PacketWriter).Add(strings.Repeat("x", 1<<20), 1<<20)
+	err := new(store.PacketWriter).Add(strings.Repeat("x", 1<<20), 1<<20)
 	equal(t, "a record cannot be kept: it is longer than the limit of 1 MiB", fmt.Sprint(err))
 }
 

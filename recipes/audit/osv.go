@@ -66,7 +66,7 @@ func (p *planner) planDependencies() (err error) {
 	}
 	dependencies := scanners.ReadManifests(slices.Compact(slices.Sorted(slices.Values(names))), p.maskedTexts(), p.Tools.ExcludedEcosystems)
 	p.addComponents(&dependencies)
-	if p.spec.Scanners.Dependencies, err = store(p.draft, dependencies); err != nil {
+	if p.spec.Scanners.Dependencies, err = addEncoded(p.draft, dependencies); err != nil {
 		return err
 	}
 	plan := p.spec.Scanners.OSV

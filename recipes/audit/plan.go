@@ -124,7 +124,7 @@ func (p *planner) takeSnapshot() (err error) {
 		warn(p.run, "--exclude %q matches nothing in the snapshot; a pattern with a slash starts at the audited folder", pattern)
 	}
 	p.tree = propose.Mask(p.snapshot, p.reported...)
-	p.spec.Manifest, err = store(p.draft, p.tree.Manifest)
+	p.spec.Manifest, err = addEncoded(p.draft, p.tree.Manifest)
 	return err
 }
 
@@ -140,7 +140,7 @@ func (p *planner) proposePython() error {
 
 // submit puts a proposer's submission into the plan, as one blob however many files it copies.
 func (p *planner) submit(submission judge.Submission) error {
-	blob, err := store(p.draft, submission)
+	blob, err := addEncoded(p.draft, submission)
 	if err != nil {
 		return fmt.Errorf("the candidates of %s: %w; leave some files out with --exclude", submission.Proposer.Name, err)
 	}
@@ -148,7 +148,7 @@ func (p *planner) submit(submission judge.Submission) error {
 	return nil
 }
 
-func store(draft *capture.Draft, value any) (ledger.Digest, error) {
+func addEncoded(draft *capture.Draft, value any) (ledger.Digest, error) {
 	data, err := ledger.Encode(value)
 	if err != nil {
 		return "", err

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -63,14 +64,14 @@ func forge(t *testing.T, from *replay.Result, where, old, forged string) string 
 		plan.Spec = bytes.ReplaceAll(plan.Spec, []byte(name), []byte(plan.Blobs[i]))
 	}
 	slices.Sort(plan.Blobs)
-	producer := must(ledger.At(t.TempDir()).Acquire("forged"))
+	producer := must(store.Acquire(ledger.At(t.TempDir()), "forged"))
 	defer producer.Close()
-	check(t, producer.Begin(ledger.Beginning{
+	check(t, producer.Begin(store.Beginning{
 		Recipe: Kind, Plan: must(ledger.Encode(plan)), Blobs: plan.Blobs, Inputs: plan.InputsDigest(),
 		ReadBlob: func(name ledger.Digest) ([]byte, error) { return blobs[name], nil },
 	}))
 	for _, unit := range from.Trial.Units() {
-		must(producer.Record(unit.Owner, edit("requests", must(unit.Request())), func(packet *ledger.PacketWriter) error {
+		must(producer.Record(unit.Owner, edit("requests", must(unit.Request())), func(packet *store.PacketWriter) error {
 			return unit.Records(func(line []byte) error { return packet.Line(edit("records", line)) })
 		}))
 	}

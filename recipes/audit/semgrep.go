@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -141,7 +141,7 @@ func withoutRules(stdout, stderr string) (string, string) {
 
 // citer reads the staged tree and not the repository, which a resumed audit may not have.
 func citer(cache string) capture.Performer {
-	return func(_ context.Context, effect replay.Effect, packet *ledger.PacketWriter) error {
+	return func(_ context.Context, effect replay.Effect, packet *store.PacketWriter) error {
 		request, ok := effect.Request.(*judge.CiteRequest)
 		if !ok {
 			return errors.New("the request is not for citations")

@@ -32,7 +32,7 @@ func RunSurface(ctx context.Context, dir string, options Options, run capture.Op
 	}
 	slices.Sort(cited)
 	submission.Leads, submission.Sources = nil, p.tree.Copies(slices.Compact(cited))
-	routes, err := store(p.draft, submission)
+	routes, err := addEncoded(p.draft, submission)
 	if err != nil {
 		return nil, fmt.Errorf("the routes: %w; leave some files out with --exclude", err)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/internal/synthetic"
+	"github.com/custody/custody/evidence/synthetic"
 )
 
 // Invent is Run with observations that the test makes up, so that their times are known.

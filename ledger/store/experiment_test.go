@@ -1,4 +1,4 @@
-package ledger_test
+package store_test
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -60,7 +61,7 @@ func (e *experiment) run(l *ledger.Ledger, trial string, from *replay.Result) (*
 	if _, err := draft.AddBlob([]byte("planned")); err != nil {
 		return nil, err
 	}
-	perform := func(_ context.Context, effect replay.Effect, packet *ledger.PacketWriter) error {
+	perform := func(_ context.Context, effect replay.Effect, packet *store.PacketWriter) error {
 		e.mu.Lock()
 		e.performed[[2]string{trial, effect.Unit}]++
 		e.mu.Unlock()

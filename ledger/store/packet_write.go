@@ -1,4 +1,4 @@
-package ledger
+package store
 
 import (
 	"bytes"
@@ -10,10 +10,13 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
-// ErrTooLarge marks a record or blob past its limit. The packet stays usable.
-var ErrTooLarge = errors.New("too large to store")
+// SetConditions records them in the packet's header.
+func (w *PacketWriter) SetConditions(c *ledger.Conditions) { w.header.Conditions = c }
 
 var encoders = sync.Pool{New: func() any {
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
@@ -23,12 +26,12 @@ var encoders = sync.Pool{New: func() any {
 // PacketWriter takes a unit's records while it runs. It is not for concurrent use.
 type PacketWriter struct {
 	folder folder
-	header Packet
+	header ledger.Packet
 	body   *zstd.Encoder
 	size   int64
-	blobs  []File
+	blobs  []ledger.File
 	// waiting has each blob's place in the unfinished folder.
-	waiting map[Digest]string
+	waiting map[ledger.Digest]string
 	// room is how many more blobs the trial takes.
 	room int
 	// key is the unit's.
@@ -39,20 +42,20 @@ type PacketWriter struct {
 // Line adds a record: one JSON value, with or without its line end.
 func (w *PacketWriter) Line(line []byte) error {
 	line = bytes.TrimSuffix(line, []byte("\n"))
-	if len(line) >= maxRecordBytes || w.size+int64(len(line)) >= maxPacketBytes {
-		return fmt.Errorf("a record of %d bytes is %w: the limit is %d MiB, and %d GiB a packet", len(line), ErrTooLarge, maxRecordBytes>>20, maxPacketBytes>>30)
+	if len(line) >= layout.MaxRecordBytes || w.size+int64(len(line)) >= layout.MaxPacketBytes {
+		return fmt.Errorf("a record of %d bytes is %w: the limit is %d MiB, and %d GiB a packet", len(line), ledger.ErrTooLarge, layout.MaxRecordBytes>>20, layout.MaxPacketBytes>>30)
 	}
 	if bytes.IndexByte(line, '\n') >= 0 {
 		return errors.New("a record must be one line")
 	}
-	if err := checkValues(line); err != nil {
-		return fmt.Errorf("a record is %w: %w", ErrTooLarge, err)
+	if err := layout.CheckValues(line); err != nil {
+		return fmt.Errorf("a record is %w: %w", ledger.ErrTooLarge, err)
 	}
 	w.header.Records++
 	w.size += int64(len(line)) + 1
 	for _, part := range [][]byte{line, {'\n'}} {
 		if _, err := w.body.Write(part); err != nil {
-			w.diskErr = fmt.Errorf("cannot write a packet in %s: %w", w.folder.tmp, bareCause(err))
+			w.diskErr = fmt.Errorf("cannot write a packet in %s: %w", w.folder.tmp, layout.BareCause(err))
 		}
 	}
 	return w.diskErr
@@ -61,7 +64,7 @@ func (w *PacketWriter) Line(line []byte) error {
 // Add adds v as a record in canonical JSON, for Decode to read.
 // It refuses one that is longer than limit, which is its reader's.
 func (w *PacketWriter) Add(v any, limit int) error {
-	line, err := Encode(v)
+	line, err := ledger.Encode(v)
 	if err != nil {
 		return err
 	}
@@ -72,11 +75,11 @@ func (w *PacketWriter) Add(v any, limit int) error {
 }
 
 // Blob stores data beside the packet, which lists it.
-func (w *PacketWriter) Blob(data []byte) (Digest, error) {
-	if len(data) > MaxBlobBytes {
-		return "", fmt.Errorf("a file of %d bytes is %w: the limit is %d MiB", len(data), ErrTooLarge, MaxBlobBytes>>20)
+func (w *PacketWriter) Blob(data []byte) (ledger.Digest, error) {
+	if len(data) > ledger.MaxBlobBytes {
+		return "", fmt.Errorf("a file of %d bytes is %w: the limit is %d MiB", len(data), ledger.ErrTooLarge, ledger.MaxBlobBytes>>20)
 	}
-	if sum := Sum(data); w.waiting[sum] != "" {
+	if sum := ledger.Sum(data); w.waiting[sum] != "" {
 		return sum, nil
 	}
 	blob, err := w.NewBlob()
@@ -102,7 +105,7 @@ func shortText(text string) string {
 
 // writePacket stores what fill records, and returns the packet's file after its blobs'.
 // The header is a zstd frame of its own, so that indexing a trial decompresses little.
-func (f folder) writePacket(unit *Unit, request []byte, room int, fill func(*PacketWriter) error) ([]File, error) {
+func (f folder) writePacket(owner *ledger.Owner, record ledger.Digest, request []byte, room int, fill func(*PacketWriter) error) ([]ledger.File, error) {
 	spool, err := os.Create(f.tempName())
 	if err != nil {
 		return nil, err
@@ -113,11 +116,11 @@ func (f folder) writePacket(unit *Unit, request []byte, room int, fill func(*Pac
 	defer encoders.Put(encoder)
 	encoder.Reset(spool)
 
-	w := &PacketWriter{folder: f, body: encoder, waiting: map[Digest]string{}, room: room, key: unit.Owner.Key()}
+	w := &PacketWriter{folder: f, body: encoder, waiting: map[ledger.Digest]string{}, room: room, key: owner.Key()}
 	if err := w.Line(request); err != nil {
 		return nil, err
 	}
-	w.header = Packet{Schema: packetSchema, Unit: unit.Owner.Unit, Owner: unit.ownerDigest}
+	w.header = ledger.Packet{Schema: layout.PacketSchema, Unit: owner.Unit, Owner: record}
 	start := time.Now()
 	err = fill(w)
 	if err == nil || w.diskErr != nil { // the packet tells all, or a full disk needs the room
@@ -131,12 +134,12 @@ func (f folder) writePacket(unit *Unit, request []byte, room int, fill func(*Pac
 		return nil, w.diskErr
 	}
 	if err := encoder.Close(); err != nil {
-		return nil, fmt.Errorf("cannot write a packet in %s: %w", f.tmp, bareCause(err))
+		return nil, fmt.Errorf("cannot write a packet in %s: %w", f.tmp, layout.BareCause(err))
 	}
 	if err := w.placeBlobs(); err != nil {
 		return nil, err
 	}
-	header, err := Encode(w.header)
+	header, err := ledger.Encode(w.header)
 	if err != nil {
 		return nil, err
 	}
@@ -146,10 +149,9 @@ func (f folder) writePacket(unit *Unit, request []byte, room int, fill func(*Pac
 	}
 	head, body := encoder.EncodeAll(header, nil), io.NewSectionReader(spool, 0, spooled)
 	tail := padding(int64(len(header))+w.size, int64(len(head))+spooled)
-	file, err := f.put(io.MultiReader(bytes.NewReader(head), body, tail), packetPath)
+	file, err := f.put(io.MultiReader(bytes.NewReader(head), body, tail), layout.PacketPath)
 	if err != nil {
 		return nil, err
 	}
-	unit.Packet, unit.packetDigest = &w.header, file.Digest
 	return append(w.blobs, file), nil
 }

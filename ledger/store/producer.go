@@ -1,4 +1,4 @@
-package ledger
+package store
 
 import (
 	"bytes"
@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // Producer is the one process that may write to a trial.
@@ -16,7 +19,7 @@ type Producer struct {
 	// DroppedTornLine says that the journal ended in part of a line, which was dropped.
 	DroppedTornLine bool
 
-	ledger *Ledger
+	ledger book
 	id     string
 	lock   *flock.Flock
 }
@@ -26,17 +29,18 @@ type Beginning struct {
 	Recipe string
 	Plan   []byte
 	// Blobs are the plan's, and ReadBlob gives each one's content.
-	Blobs    []Digest
-	ReadBlob func(Digest) ([]byte, error)
+	Blobs    []ledger.Digest
+	ReadBlob func(ledger.Digest) ([]byte, error)
 	// Inputs goes into the journal; see Entry.
-	Inputs        Digest
-	ContinuedFrom *Reference
-	Upstream      map[string]Reference
+	Inputs        ledger.Digest
+	ContinuedFrom *ledger.Reference
+	Upstream      map[string]ledger.Reference
 }
 
 // Acquire locks the trial with this ID and opens it, if it has begun.
-func (l *Ledger) Acquire(id string) (*Producer, error) {
-	if err := CheckName("trial ID", id); err != nil {
+func Acquire(at *ledger.Ledger, id string) (*Producer, error) {
+	l := open(at)
+	if err := ledger.CheckName("trial ID", id); err != nil {
 		return nil, err
 	}
 	if err := l.create(); err != nil {
@@ -48,18 +52,14 @@ func (l *Ledger) Acquire(id string) (*Producer, error) {
 	}
 	p := &Producer{ledger: l, id: id, lock: lock}
 	p.folder = folder{disk: l.disk, tmp: l.Unfinished(id)}
-	p.claim = func(path string, record []byte) (File, error) { return p.folder.putBytes(path, record) }
+	p.claim = func(path string, record []byte) (ledger.File, error) { return p.folder.putBytes(path, record) }
 	if err := p.recover(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
 }
 
-// Unfinished is the folder in which a trial's producer writes first. It gets
-// wiped, so it has a name that nothing else in a shared folder would.
-func (l *Ledger) Unfinished(id string) string { return filepath.Join(l.dir, "locks", id+".unfinished") }
-
-func (l *Ledger) create() error {
+func (l book) create() error {
 	if err := l.disk.mkdirAll(filepath.Join(l.dir, "locks")); err != nil {
 		return fmt.Errorf("cannot keep a ledger in %s (%w); choose another folder with --ledger", l.dir, err)
 	}
@@ -83,7 +83,7 @@ func (p *Producer) recover() (err error) {
 }
 
 func (p *Producer) load() (err error) {
-	if p.Trial, err = Open(os.DirFS(p.folder.dir)); err != nil {
+	if p.Trial, err = ledger.Open(os.DirFS(p.folder.dir)); err != nil {
 		return fmt.Errorf("%s: %w", p.folder.dir, err)
 	}
 	if p.Trial.Header.Trial != p.id {
@@ -106,7 +106,7 @@ func (p *Producer) Close() error {
 
 // Begin makes the plan and its journal line durable. The trial's folder appears whole or not at all.
 func (p *Producer) Begin(b Beginning) error {
-	if err := CheckName("recipe name", b.Recipe); err != nil {
+	if err := ledger.CheckName("recipe name", b.Recipe); err != nil {
 		return err
 	}
 	draft := folder{disk: p.folder.disk, dir: filepath.Join(p.folder.tmp, "trial"), tmp: p.folder.tmp}
@@ -115,8 +115,8 @@ func (p *Producer) Begin(b Beginning) error {
 	}
 	dir := filepath.Join(p.ledger.dir, "trials", b.Recipe, p.id)
 	// The folder moves in under the journal's lock, so a broken journal leaves no trial behind.
-	return p.note(func(last *Entry) (*Entry, error) {
-		if last != nil && last.Plan != Sum(b.Plan) {
+	return p.note(func(last *ledger.Entry) (*ledger.Entry, error) {
+		if last != nil && last.Plan != ledger.Sum(b.Plan) {
 			return nil, fmt.Errorf("trial ID %s was already used for another plan (%s), as the journal shows; choose another --trial", p.id, last.Plan)
 		}
 		if err := p.folder.disk.mkdirAll(filepath.Dir(dir)); err != nil {
@@ -126,17 +126,17 @@ func (p *Producer) Begin(b Beginning) error {
 			return nil, err
 		}
 		p.folder.dir = dir
-		return &Entry{Event: EventBegun, Inputs: b.Inputs}, p.load()
+		return &ledger.Entry{Event: ledger.EventBegun, Inputs: b.Inputs}, p.load()
 	})
 }
 
 func (f folder) writeBeginning(id string, b Beginning) error {
-	if len(b.Plan) > maxRecordBytes {
-		return fmt.Errorf("the plan is %w: the limit is %d MiB", ErrTooLarge, maxRecordBytes>>20)
+	if len(b.Plan) > layout.MaxRecordBytes {
+		return fmt.Errorf("the plan is %w: the limit is %d MiB", ledger.ErrTooLarge, layout.MaxRecordBytes>>20)
 	}
-	fields := Header{Trial: id, Recipe: b.Recipe, Plan: Sum(b.Plan), Begun: now(), ContinuedFrom: b.ContinuedFrom, Upstream: b.Upstream}
-	fields.Schema = fields.schema()
-	header, err := Encode(fields)
+	fields := ledger.Header{Trial: id, Recipe: b.Recipe, Plan: ledger.Sum(b.Plan), Begun: now(), ContinuedFrom: b.ContinuedFrom, Upstream: b.Upstream}
+	fields.Schema = layout.HeaderSchemaFor(len(b.Upstream))
+	header, err := ledger.Encode(fields)
 	if err != nil {
 		return err
 	}
@@ -150,37 +150,37 @@ func (f folder) writeBeginning(id string, b Beginning) error {
 	for _, d := range b.Blobs {
 		data, err := b.ReadBlob(d)
 		if err == nil {
-			err = write(blobPath(Sum(data)), data)
+			err = write(layout.BlobPath(ledger.Sum(data)), data)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(write(planFile, b.Plan), write(headerFile, header), write(attributesFile, []byte(attributes))); err != nil {
+	if err := errors.Join(write(layout.PlanFile, b.Plan), write(layout.HeaderFile, header), write(layout.AttributesFile, []byte(layout.Attributes))); err != nil {
 		return err
 	}
-	return errors.Join(f.disk.syncDir(filepath.Join(f.dir, blobsDir)), f.disk.syncDir(f.dir))
+	return errors.Join(f.disk.syncDir(filepath.Join(f.dir, layout.BlobsDir)), f.disk.syncDir(f.dir))
 }
 
 // Resume notes in the journal that an open trial goes on. A dead producer may
 // have renamed files without syncing their folders, so it syncs them all.
-func (p *Producer) Resume(inputs Digest) error {
+func (p *Producer) Resume(inputs ledger.Digest) error {
 	if err := p.folder.makeLayout(); err != nil {
 		return err
 	}
 	if err := p.syncAll(); err != nil {
 		return err
 	}
-	return p.note(func(last *Entry) (*Entry, error) {
+	return p.note(func(last *ledger.Entry) (*ledger.Entry, error) {
 		if last == nil {
-			return &Entry{Event: EventBegun, Inputs: inputs}, nil
+			return &ledger.Entry{Event: ledger.EventBegun, Inputs: inputs}, nil
 		}
-		return &Entry{Event: EventResumed, Inputs: inputs}, nil
+		return &ledger.Entry{Event: ledger.EventResumed, Inputs: inputs}, nil
 	})
 }
 
 func (p *Producer) syncAll() error {
-	for _, sub := range []string{blobsDir, "blobs", printedDir, ownersDir, packetsDir, "packets", ".", "..", "../.."} {
+	for _, sub := range []string{layout.BlobsDir, "blobs", layout.PrintedDir, layout.OwnersDir, layout.PacketsDir, "packets", ".", "..", "../.."} {
 		if err := p.folder.disk.syncDir(filepath.Join(p.folder.dir, sub)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
@@ -193,19 +193,15 @@ func (p *Producer) Preregister(signature []byte) error {
 	if p.Trial.Preregistration != nil {
 		return nil // the first one stands
 	}
-	if len(p.Trial.units) > 0 || p.Trial.Receipt != nil {
+	if len(p.Trial.Units()) > 0 || p.Trial.Receipt != nil {
 		return fmt.Errorf("trial %s has already run, so a signature on its plan is no pre-registration", p.id)
 	}
-	file, err := p.folder.putBytes(preregistrationFile, signature)
-	if err == nil {
-		p.Trial.files[file.Path], p.Trial.Preregistration = file, signature
-	}
-	return err
+	return p.add(layout.PreregistrationFile, signature)
 }
 
 // note appends the entry, if any, that next makes from the trial's latest one.
-func (p *Producer) note(next func(last *Entry) (*Entry, error)) error {
-	return p.ledger.appendEntry(p.id, func(last *Entry, torn bool) (*Entry, error) {
+func (p *Producer) note(next func(last *ledger.Entry) (*ledger.Entry, error)) error {
+	return p.ledger.appendEntry(p.id, func(last *ledger.Entry, torn bool) (*ledger.Entry, error) {
 		entry, err := next(last)
 		if entry == nil || err != nil {
 			return nil, err

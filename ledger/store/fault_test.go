@@ -1,6 +1,6 @@
 //go:build unix
 
-package ledger_test
+package store_test
 
 import (
 	"errors"
@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -112,7 +113,7 @@ func TestFaultAtEveryStep(t *testing.T) {
 						old = e.mustRun("old", nil)
 					}
 					l := ledger.At(e.dir)
-					l.BeforeEachStep(disk.before)
+					store.BeforeEachStep(l, disk.before)
 					_, err := e.run(l, "t", old)
 					if disk.hit() != errors.Is(err, fault.err) {
 						t.Fatalf("step %d: a fault must end the run, and the run gave %v", at, err)

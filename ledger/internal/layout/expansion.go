@@ -1,18 +1,16 @@
-package ledger
+package layout
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 )
 
-// maxExpansion bounds a packet's text as a multiple of its stored size, so the
+// MaxExpansion bounds a packet's text as a multiple of its stored size, so the
 // work that a stranger's file can cause is in proportion to that file. Real
 // records compress far less, and a writer pads the few that compress more.
-const maxExpansion = 200
+const MaxExpansion = 200
 
-var errBomb = fmt.Errorf("it decompresses to more than the limit of %d times its size", maxExpansion)
+var ErrBomb = fmt.Errorf("it decompresses to more than the limit of %d times its size", MaxExpansion)
 
 // boundedText is a packet's decompressed text.
 type boundedText struct {
@@ -23,28 +21,9 @@ type boundedText struct {
 func (b *boundedText) Read(p []byte) (int, error) {
 	n, err := b.text.Read(p)
 	if b.left -= int64(n); b.left < 0 {
-		return 0, errBomb
+		return 0, ErrBomb
 	}
 	return n, err
-}
-
-// padding returns what to append to a packet of stored bytes that holds so much
-// text: nothing, or a frame that zstd decoders skip.
-func padding(text, stored int64) io.Reader {
-	const skippableFrame = 0x184D2A50
-	missing := (text+maxExpansion-1)/maxExpansion - stored
-	if missing <= 0 {
-		return bytes.NewReader(nil)
-	}
-	frame := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, skippableFrame), uint32(missing))
-	return io.MultiReader(bytes.NewReader(frame), io.LimitReader(zeros{}, missing))
-}
-
-type zeros struct{}
-
-func (zeros) Read(p []byte) (int, error) {
-	clear(p)
-	return len(p), nil
 }
 
 // maxRecordValues bounds the structure of a record. Three bytes of text, "{},",
@@ -53,8 +32,8 @@ const maxRecordValues = 500_000
 
 var errTooManyValues = fmt.Errorf("it holds more than the limit of %d values", maxRecordValues)
 
-// checkValues counts the commas outside strings.
-func checkValues(record []byte) error {
+// CheckValues counts the commas outside strings.
+func CheckValues(record []byte) error {
 	if len(record) <= maxRecordValues {
 		return nil
 	}
@@ -75,4 +54,9 @@ func checkValues(record []byte) error {
 		return errTooManyValues
 	}
 	return nil
+}
+
+// Bounded fails with ErrBomb once the text of a packet of so many stored bytes is too long.
+func Bounded(text io.Reader, stored int64) io.Reader {
+	return &boundedText{text, min(stored*MaxExpansion, MaxPacketBytes+MaxRecordBytes)}
 }

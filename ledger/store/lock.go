@@ -1,4 +1,4 @@
-package ledger
+package store
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // lockTrial takes the kernel lock at path, which dies with this process, and
@@ -47,5 +49,5 @@ func lockHolder(path string) string {
 }
 
 func cannotLock(path string, err error) error {
-	return fmt.Errorf("cannot lock here (%s: %w); put the ledger on a writable file system that supports locks, with --ledger", path, bareCause(err))
+	return fmt.Errorf("cannot lock here (%s: %w); put the ledger on a writable file system that supports locks, with --ledger", path, layout.BareCause(err))
 }

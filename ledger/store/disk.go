@@ -1,7 +1,9 @@
-package ledger
+package store
 
 import (
 	"bytes"
+	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // disk is every change that the ledger relies on after a crash.
@@ -27,22 +33,15 @@ func (d disk) step(op string, do func() error, paths ...string) (err error) {
 		err = do()
 	}
 	if err != nil {
-		return fmt.Errorf("cannot %s %s: %w", op, paths[len(paths)-1], bareCause(err))
+		return fmt.Errorf("cannot %s %s: %w", op, paths[len(paths)-1], layout.BareCause(err))
 	}
 	return nil
 }
 
-func bareCause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
-
 // create writes a new read-only file and syncs it, but not its folder.
-func (d disk) create(path string, content io.Reader) (File, error) {
+func (d disk) create(path string, content io.Reader) (ledger.File, error) {
 	var file *os.File
-	var written File
+	var written ledger.File
 	err := d.step("write", func() (err error) {
 		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444); err != nil {
 			return err
@@ -110,27 +109,35 @@ type folder struct {
 func (f folder) tempName() string { return filepath.Join(f.tmp, randomHex(8)) }
 
 // put stores content at the path that name gives for its digest.
-func (f folder) put(content io.Reader, name func(Digest) string) (File, error) {
+func (f folder) put(content io.Reader, name func(ledger.Digest) string) (ledger.File, error) {
 	temp := f.tempName()
 	defer os.Remove(temp)
 	file, err := f.disk.create(temp, content)
 	if err != nil {
-		return File{}, err
+		return ledger.File{}, err
 	}
 	file.Path = name(file.Digest)
 	return file, f.disk.rename(temp, filepath.Join(f.dir, file.Path))
 }
 
-func (f folder) putBytes(path string, data []byte) (File, error) {
-	return f.put(bytes.NewReader(data), func(Digest) string { return path })
+func (f folder) putBytes(path string, data []byte) (ledger.File, error) {
+	return f.put(bytes.NewReader(data), func(ledger.Digest) string { return path })
 }
 
 // makeLayout creates the folders that units write to. Git drops them while they are empty.
 func (f folder) makeLayout() error {
-	for _, sub := range []string{ownersDir, packetsDir, blobsDir} {
+	for _, sub := range []string{layout.OwnersDir, layout.PacketsDir, layout.BlobsDir} {
 		if err := f.disk.mkdirAll(filepath.Join(f.dir, sub)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+func randomHex(size int) string {
+	b := make([]byte, size)
+	rand.Read(b)
+	return hex.EncodeToString(b)
+}
+
+func now() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000000Z") }

@@ -1,4 +1,4 @@
-package ledger_test
+package store_test
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 )
 
 // longJournal writes a journal of so many begun trials, whose recipe's long name makes it large.
@@ -28,12 +29,12 @@ func longJournal(t *testing.T, dir string, trials int) []byte {
 }
 
 func sealEmpty(l *ledger.Ledger, id string) (*ledger.Trial, error) {
-	producer, err := l.Acquire(id)
+	producer, err := store.Acquire(l, id)
 	if err != nil {
 		return nil, err
 	}
 	defer producer.Close()
-	if err := producer.Begin(ledger.Beginning{Recipe: "r", Plan: []byte("{}\n")}); err != nil {
+	if err := producer.Begin(store.Beginning{Recipe: "r", Plan: []byte("{}\n")}); err != nil {
 		return nil, err
 	}
 	return producer.Trial, producer.Seal(ledger.StatusComplete, struct{}{}, "")

@@ -1,24 +1,21 @@
-package ledger
+package store
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
-)
 
-// PrintedPath is where a part of a unit's running step lies: "step", which says
-// which that is, "stdout" or "stderr". The path is beneath Unfinished while the
-// step runs, and beneath the trial once the unit is known to be interrupted.
-func PrintedPath(key, part string) string { return printedDir + "/" + key + "." + part }
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/internal/layout"
+)
 
 // NewPrinted is NewBlob for a part of the running step. Unless it is kept or
 // discarded, the trial gets what it holds even if the producer is killed.
 func (w *PacketWriter) NewPrinted(part string) (*BlobWriter, error) {
-	name := filepath.Join(w.folder.tmp, PrintedPath(w.key, part))
+	name := filepath.Join(w.folder.tmp, ledger.PrintedPath(w.key, part))
 	_ = os.Mkdir(filepath.Dir(name), 0o755) // if it is not there, the next step fails
 	return w.newBlob(name)
 }
@@ -26,18 +23,8 @@ func (w *PacketWriter) NewPrinted(part string) (*BlobWriter, error) {
 // DropPrinted removes what is left of a step that has ended.
 func (w *PacketWriter) DropPrinted() {
 	for _, part := range [...]string{"step", "stdout", "stderr"} {
-		os.Remove(filepath.Join(w.folder.tmp, PrintedPath(w.key, part)))
+		os.Remove(filepath.Join(w.folder.tmp, ledger.PrintedPath(w.key, part)))
 	}
-}
-
-// checkPrinted requires a file in printed/ to be that of a unit that has no packet.
-func (t *Trial) checkPrinted(name string) error {
-	key, _, _ := strings.Cut(path.Base(name), ".")
-	var owner Owner
-	if err := t.readDocument(ownerPath(key), ownerSchema, maxSmallFileBytes, &owner); err != nil || t.units[owner.Unit].Packet != nil {
-		return fmt.Errorf("%s belongs to no interrupted unit", name)
-	}
-	return nil
 }
 
 // keepPrinted moves into an open trial what its interrupted units had printed in those unfinished folders.
@@ -46,19 +33,19 @@ func (p *Producer) keepPrinted(folders ...string) error {
 		return nil
 	}
 	interrupted := map[string]bool{}
-	for _, unit := range p.Trial.units {
+	for _, unit := range p.Trial.Units() {
 		if unit.Packet == nil {
 			interrupted[unit.Owner.Key()] = true
 		}
 	}
 	for _, dir := range folders {
-		entries, err := os.ReadDir(filepath.Join(dir, printedDir))
+		entries, err := os.ReadDir(filepath.Join(dir, layout.PrintedDir))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		for _, entry := range entries {
-			name := path.Join(printedDir, entry.Name())
-			if key, _, _ := strings.Cut(entry.Name(), "."); interrupted[key] && matchesAny(trialFiles, name) {
+			name := path.Join(layout.PrintedDir, entry.Name())
+			if key, _, _ := strings.Cut(entry.Name(), "."); interrupted[key] && layout.MatchesAny(layout.TrialFiles, name) {
 				if err := p.takeIn(filepath.Join(dir, name), name); err != nil {
 					return err
 				}
@@ -70,8 +57,8 @@ func (p *Producer) keepPrinted(folders ...string) error {
 
 // takeIn makes a file that was never synced durable, as a file of the trial.
 func (p *Producer) takeIn(from, name string) error {
-	disk, file := p.folder.disk, File{Path: name}
-	if err := disk.mkdirAll(filepath.Join(p.folder.dir, printedDir)); err != nil {
+	disk := p.folder.disk
+	if err := disk.mkdirAll(filepath.Join(p.folder.dir, layout.PrintedDir)); err != nil {
 		return err
 	}
 	if err := disk.sync("sync", from); err != nil {
@@ -80,7 +67,5 @@ func (p *Producer) takeIn(from, name string) error {
 	if err := disk.rename(from, filepath.Join(p.folder.dir, name)); err != nil {
 		return err
 	}
-	err := hashFile(p.Trial.fsys, &file, nil)
-	p.Trial.files[name] = file
-	return err
+	return p.Trial.Include(ledger.File{Path: name})
 }

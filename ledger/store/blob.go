@@ -1,14 +1,15 @@
-package ledger
+package store
 
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // BlobWriter takes content of any size as it comes. It ends with Keep or Discard.
@@ -39,8 +40,8 @@ func (w *PacketWriter) onDisk(op, path string, do func() error) error {
 }
 
 func (b *BlobWriter) Write(p []byte) (n int, err error) {
-	if b.size += int64(len(p)); b.size > MaxOutputBytes {
-		return 0, fmt.Errorf("an output is %w: the limit is %d GiB", ErrTooLarge, int64(MaxOutputBytes>>30))
+	if b.size += int64(len(p)); b.size > ledger.MaxOutputBytes {
+		return 0, fmt.Errorf("an output is %w: the limit is %d GiB", ledger.ErrTooLarge, int64(ledger.MaxOutputBytes>>30))
 	}
 	_, _ = b.digester.Hash().Write(p) // hashing cannot fail
 	if n, err = b.file.Write(p); err != nil {
@@ -50,19 +51,19 @@ func (b *BlobWriter) Write(p []byte) (n int, err error) {
 }
 
 // Keep stores the content beside the packet, which lists it.
-func (b *BlobWriter) Keep() (Digest, error) {
+func (b *BlobWriter) Keep() (ledger.Digest, error) {
 	defer b.Discard()
-	w, stored := b.packet, File{Digest: b.digester.Digest(), Size: b.size}
+	w, stored := b.packet, ledger.File{Digest: b.digester.Digest(), Size: b.size}
 	if w.waiting[stored.Digest] != "" {
 		return stored.Digest, nil
 	}
 	if len(w.blobs) >= w.room {
-		return "", fmt.Errorf("the trial's outputs are %w: the limit is %d large files; keep some by digest, or pack them", ErrTooLarge, maxKeptFiles)
+		return "", fmt.Errorf("the trial's outputs are %w: the limit is %d large files; keep some by digest, or pack them", ledger.ErrTooLarge, layout.MaxKeptFiles)
 	}
 	if err := w.onDisk("sync", b.file.Name(), func() error { return errors.Join(b.file.Sync(), b.file.Close()) }); err != nil {
 		return "", err
 	}
-	stored.Path = blobPath(stored.Digest)
+	stored.Path = layout.BlobPath(stored.Digest)
 	waiting := w.folder.tempName()
 	if err := w.onDisk("set aside", waiting, func() error { return os.Rename(b.file.Name(), waiting) }); err != nil {
 		return "", err
@@ -83,7 +84,7 @@ func (w *PacketWriter) placeBlobs() error {
 			return err
 		}
 	}
-	return w.folder.disk.syncDir(filepath.Join(w.folder.dir, blobsDir))
+	return w.folder.disk.syncDir(filepath.Join(w.folder.dir, layout.BlobsDir))
 }
 
 // Discard removes what was written.
@@ -94,31 +95,3 @@ func (b *BlobWriter) Discard() {
 
 // Abandon leaves what was written to the end of the unit.
 func (b *BlobWriter) Abandon() { b.file.Close() }
-
-// BlobSize returns the size of a blob that the unit's packet lists.
-func (u *Unit) BlobSize(d Digest) (int64, error) {
-	if err := checkDigest(d); err != nil {
-		return 0, err
-	}
-	info, err := fs.Stat(u.fsys, blobPath(d))
-	if err != nil {
-		return 0, fmt.Errorf("is missing from %s: %w", blobPath(d), bareCause(err))
-	}
-	return info.Size(), nil
-}
-
-// OpenBlob streams a blob of any size, and fails at its end unless it has its digest.
-func (u *Unit) OpenBlob(name string) (io.ReadCloser, error) {
-	d := Digest(name)
-	if err := checkDigest(d); err != nil {
-		return nil, err
-	}
-	file, err := u.fsys.Open(blobPath(d))
-	if err != nil {
-		return nil, err
-	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{&checkedReader{file, d.Verifier(), blobPath(d)}, file}, nil
-}

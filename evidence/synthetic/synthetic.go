@@ -9,6 +9,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -19,7 +20,7 @@ type Invent func(record.Step, *record.Observation)
 
 // Record adds every unit of an open trial, in order. Running the trial then seals it.
 func Record(book *ledger.Ledger, trial string, invent Invent) (err error) {
-	producer, err := book.Acquire(trial)
+	producer, err := store.Acquire(book, trial)
 	if err != nil {
 		return err
 	}
@@ -34,13 +35,13 @@ func Record(book *ledger.Ledger, trial string, invent Invent) (err error) {
 		request, err := ledger.Encode(work)
 		if failed = errors.Join(failed, err); failed == nil {
 			owner := ledger.Owner{Unit: e.Unit, Effect: e.Kind, Custody: capture.Version(), Context: ledger.Context{Name: work.Runtime, Transport: "synthetic"}}
-			_, failed = producer.Record(owner, request, func(packet *ledger.PacketWriter) error { return write(packet, work, invent) })
+			_, failed = producer.Record(owner, request, func(packet *store.PacketWriter) error { return write(packet, work, invent) })
 		}
 	}})
 	return errors.Join(err, failed)
 }
 
-func write(packet *ledger.PacketWriter, work *replay.Work, invent Invent) error {
+func write(packet *store.PacketWriter, work *replay.Work, invent Invent) error {
 	var line []byte
 	started := time.Now().UTC()
 	for i := range work.Len() {

@@ -1,4 +1,4 @@
-package ledger_test
+package store_test
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 )
 
 func wantError(t *testing.T, err error, text string) {
@@ -28,12 +29,12 @@ func must(t *testing.T, err error) {
 
 func TestOneProducerHoldsATrial(t *testing.T) {
 	l := ledger.At(t.TempDir())
-	first, err := l.Acquire("t")
+	first, err := store.Acquire(l, "t")
 	must(t, err)
-	_, err = l.Acquire("t")
+	_, err = store.Acquire(l, "t")
 	wantError(t, err, fmt.Sprintf("trial t is held by process %d", os.Getpid()))
 	must(t, first.Close())
-	second, err := l.Acquire("t")
+	second, err := store.Acquire(l, "t")
 	must(t, err)
 	must(t, second.Close())
 }
@@ -41,14 +42,14 @@ func TestOneProducerHoldsATrial(t *testing.T) {
 func TestCannotLockIsNotHeld(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.MkdirAll(filepath.Join(dir, "locks", "t.lock"), 0o755))
-	_, err := ledger.At(dir).Acquire("t")
+	_, err := store.Acquire(ledger.At(dir), "t")
 	wantError(t, err, "cannot lock here")
 }
 
 func TestNamesCannotLeaveTheLedger(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "ledger")
 	for _, id := range []string{"", ".", "..", "../x", "a/b", `a\b`, "-x", ".journal", "a.", "é", "a\n", strings.Repeat("a", 101)} {
-		_, err := ledger.At(dir).Acquire(id)
+		_, err := store.Acquire(ledger.At(dir), id)
 		wantError(t, err, "is not allowed")
 	}
 	if _, err := os.Stat(dir); err == nil {
@@ -96,49 +97,4 @@ func TestBrokenJournalBeginsNoTrial(t *testing.T) {
 	if e.verify("t2") != nil {
 		t.Error("the trial was left behind")
 	}
-}
-
-func TestDecodeIsStrict(t *testing.T) {
-	type document struct {
-		Schema string `json:"schema"`
-		Big    int64  `json:"big"`
-	}
-	var got document
-	must(t, ledger.DecodeDocument([]byte(`{"big":9007199254740993,"schema":"v1"}`+"\n"), "v1", &got))
-	if got.Big != 1<<53+1 {
-		t.Errorf("a large integer became %d", got.Big)
-	}
-	for text, want := range map[string]string{
-		`{"big":1,"new":1,"schema":"v2"}`: `unknown schema "v2"`,
-		`{"big":1,"new":1,"schema":"v1"}`: `unknown object member name "new"`,
-		`{"big":1,"big":1,"schema":"v1"}`: `duplicate`,
-		`{"schema":"v1"}`:                 `a field is missing`,
-		`{"big":null,"schema":"v1"}`:      `canonical`,
-		`{"schema":"v1","big":1}`:         `canonical`,
-	} {
-		wantError(t, ledger.DecodeDocument([]byte(text+"\n"), "v1", new(document)), want)
-	}
-}
-
-func FuzzParseJournal(f *testing.F) {
-	line, err := ledger.Encode(ledger.Entry{Schema: "custody/journal/v1", Previous: ledger.Sum(nil)})
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Add(append(line, `{"torn`...))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		journal, err := ledger.ParseJournal(data)
-		if err != nil {
-			return
-		}
-		var again []byte
-		for _, entry := range journal.Entries {
-			line, err := ledger.Encode(entry)
-			must(t, err)
-			again = append(again, line...)
-		}
-		if !bytes.Equal(again, journal.Whole) {
-			t.Fatalf("accepted a second spelling: %q", data)
-		}
-	})
 }
