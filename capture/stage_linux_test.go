@@ -145,6 +145,7 @@ func TestEditsBesideALargeFileStoreItOnce(t *testing.T) {
 func TestASubsetIsStagedFromTheCacheAndTwinsStayApart(t *testing.T) {
 	cache, root := t.TempDir(), t.TempDir()
 	must(t, errors.Join(os.WriteFile(root+"/a", []byte("same"), 0o644), os.WriteFile(root+"/b", []byte("same"), 0o644), os.WriteFile(root+"/c", nil, 0o755)))
+	pinned(t, cache, root+"/a", false)
 	m, staged, _ := pinned(t, cache, root, false)
 	if total := stored(t, staged); total != 8 {
 		t.Errorf("equal files share an inode, which tar would show: %d bytes", total)
