@@ -173,7 +173,7 @@ func (c *collection) send(name string, entry *found) (record.OutputFile, error) 
 		return file, nil
 	}
 	c.room -= entry.stat.Size
-	content, err := os.OpenFile(entry.real, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	content, err := os.OpenFile(entry.resolved, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		file.Problem = problemUnreadable
 		return file, nil

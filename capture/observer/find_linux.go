@@ -22,10 +22,10 @@ const maxVisits = 2_000_000
 
 // found is something that an output covers.
 type found struct {
-	// real is its path with no link in it.
-	real    string
-	stat    unix.Stat_t
-	problem string
+	// resolved is its path with no link in it.
+	resolved string
+	stat     unix.Stat_t
+	problem  string
 }
 
 // search finds what a step's outputs cover. No process of the step may be alive.
@@ -43,8 +43,8 @@ func (o *observer) search(folder string, step *record.Step) *search {
 	s := &search{within: []string{folder}, byPath: map[string]*found{}}
 	inputs, _ := filepath.Glob(o.job.Root + "/inputs/*")
 	for _, place := range append(inputs, o.space.scratch, o.space.tmp) {
-		if real, err := filepath.EvalSymlinks(place); err == nil {
-			s.within = append(s.within, real)
+		if resolved, err := filepath.EvalSymlinks(place); err == nil {
+			s.within = append(s.within, resolved)
 		}
 	}
 	for _, output := range step.Outputs {
@@ -58,23 +58,23 @@ func (o *observer) search(folder string, step *record.Step) *search {
 
 func (s *search) exhausted() bool { return s.visits > maxVisits }
 
-// visit finds what the elements cover beneath real, which has this name. With none left that is everything.
-func (s *search) visit(real, name string, elements []string, followFolders bool) {
+// visit finds what the elements cover beneath resolved, which has this name. With none left that is everything.
+func (s *search) visit(resolved, name string, elements []string, followFolders bool) {
 	if s.visits++; s.exhausted() {
 		return
 	}
-	entry, isLink := s.resolve(real)
+	entry, isLink := s.resolve(resolved)
 	isFolder := entry.problem == "" && entry.stat.Mode&unix.S_IFMT == unix.S_IFDIR
 	switch {
-	case entry.problem == problemMissing && !isLink:
+	case entry.problem == problemMissing && !isLink, !isFolder && name == "":
 	case !isFolder:
 		if !slices.ContainsFunc(elements, func(element string) bool { return element != "**" }) {
 			s.byPath[name] = entry
 		}
-	case isLink && (!followFolders || slices.Contains(s.above, entry.real)):
+	case isLink && (!followFolders || slices.Contains(s.above, entry.resolved)):
 	default:
-		s.above = append(s.above, entry.real)
-		s.enter(entry.real, name, elements, followFolders)
+		s.above = append(s.above, entry.resolved)
+		s.enter(entry.resolved, name, elements, followFolders)
 		s.above = s.above[:len(s.above)-1]
 	}
 }
@@ -110,15 +110,15 @@ func (s *search) enter(folder, name string, elements []string, followFolders boo
 }
 
 // resolve follows a path whose last element alone may be a link.
-func (s *search) resolve(real string) (entry *found, isLink bool) {
-	entry = &found{real: real}
-	err := unix.Lstat(real, &entry.stat)
+func (s *search) resolve(resolved string) (entry *found, isLink bool) {
+	entry = &found{resolved: resolved}
+	err := unix.Lstat(resolved, &entry.stat)
 	if isLink = err == nil && entry.stat.Mode&unix.S_IFMT == unix.S_IFLNK; isLink {
-		if entry.real, err = filepath.EvalSymlinks(real); err == nil {
-			err = unix.Lstat(entry.real, &entry.stat)
+		if entry.resolved, err = filepath.EvalSymlinks(resolved); err == nil {
+			err = unix.Lstat(entry.resolved, &entry.stat)
 		}
 	}
-	inside := func(place string) bool { return strings.HasPrefix(entry.real+"/", place+"/") }
+	inside := func(place string) bool { return strings.HasPrefix(entry.resolved+"/", place+"/") }
 	switch kind := entry.stat.Mode & unix.S_IFMT; {
 	case errors.Is(err, fs.ErrNotExist):
 		entry.problem = problemMissing

@@ -20,7 +20,7 @@ type backup struct {
 func (w *workspace) backUp(covered map[string]*found) (b backup, err error) {
 	b.snapshot = w.snapshot
 	for _, entry := range covered {
-		if w.snapshot != nil && entry.problem == "" && w.snapshot.files[entry.real] != (stamp{}) {
+		if w.snapshot != nil && entry.problem == "" && w.snapshot.files[entry.resolved] != (stamp{}) {
 			b.files = append(b.files, entry)
 		}
 	}
@@ -38,7 +38,7 @@ func (w *workspace) backUp(covered map[string]*found) (b backup, err error) {
 }
 
 func appendFile(to *os.File, entry *found) error {
-	file, err := os.Open(entry.real)
+	file, err := os.Open(entry.resolved)
 	if err != nil {
 		return err
 	}
@@ -56,8 +56,8 @@ func (b *backup) restore() {
 	var offset int64
 	for _, entry := range b.files {
 		// One that cannot be put back stays altered, which a later case that names it is told.
-		if b.snapshot.altered(entry.real) && rewrite(entry, io.NewSectionReader(b.copies, offset, entry.stat.Size)) == nil {
-			b.snapshot.files[entry.real], _ = stampOf(entry.real)
+		if b.snapshot.altered(entry.resolved) && rewrite(entry, io.NewSectionReader(b.copies, offset, entry.stat.Size)) == nil {
+			b.snapshot.files[entry.resolved], _ = stampOf(entry.resolved)
 		}
 		offset += entry.stat.Size
 	}
@@ -65,14 +65,14 @@ func (b *backup) restore() {
 }
 
 func rewrite(entry *found, content io.Reader) error {
-	if err := os.RemoveAll(entry.real); err != nil {
+	if err := os.RemoveAll(entry.resolved); err != nil {
 		return err
 	}
 	mode := os.FileMode(entry.stat.Mode) & os.ModePerm
-	file, err := os.OpenFile(entry.real, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := os.OpenFile(entry.resolved, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Chmod(mode), file.Close(), os.Chtimes(entry.real, time.Time{}, modified(entry)))
+	return errors.Join(err, file.Chmod(mode), file.Close(), os.Chtimes(entry.resolved, time.Time{}, modified(entry)))
 }

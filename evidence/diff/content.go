@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/ledger"
 )
 
 // part is one piece of a row, and the grade of a change to it that is not noise.
@@ -16,7 +17,7 @@ import (
 type part struct {
 	name  string
 	grade grade
-	// exact is the text or, if that is a blob, its size and digest.
+	// exact stands for the part as it was recorded: a stream or a file by its size and digest.
 	exact string
 	// write gives the content, with what varies masked or not. Without it, exact is all that is compared.
 	write func(w io.Writer, masked bool) error
@@ -25,11 +26,8 @@ type part struct {
 // exactly stands for a source as it was recorded, and reads nothing.
 func exactly(row *evidence.Row, source string) string {
 	if file := row.Observation().File(source); file != nil {
-		switch {
-		case file.Problem != "":
+		if file.Problem != "" {
 			return "(" + file.Problem + ")"
-		case file.Uncompared:
-			return "(not compared)"
 		}
 		return describe(file.Size, file.Digest)
 	}
@@ -37,7 +35,12 @@ func exactly(row *evidence.Row, source string) string {
 	if blob != nil {
 		return describe(blob.Size, blob.Digest)
 	}
-	return string(text)
+	return describe(int64(len(text)), string(ledger.Sum([]byte(text))))
+}
+
+func uncompared(row *evidence.Row, source string) bool {
+	file := row.Observation().File(source)
+	return file != nil && file.Uncompared
 }
 
 func describe(size int64, digest string) string { return fmt.Sprintf("(%d bytes, %s)", size, digest) }
@@ -46,10 +49,12 @@ func describe(size int64, digest string) string { return fmt.Sprintf("(%d bytes,
 func (r *reader) contentPart(name, source string, g grade, row, partner *evidence.Row) part {
 	p := part{name: name, grade: g, exact: exactly(row, source)}
 	_, blob, absent := row.Observation().Locate(source)
-	file := row.Observation().File(source)
 	switch {
-	case absent != nil, blob != nil && blob.DigestOnly, file != nil && file.Uncompared:
-	case blob != nil && partner != nil && exactly(partner, source) == p.exact:
+	case absent != nil:
+	case uncompared(row, source), partner != nil && uncompared(partner, source):
+		p.exact = "(not compared)"
+	case blob != nil && blob.DigestOnly:
+	case partner != nil && exactly(partner, source) == p.exact:
 	default:
 		p.write = func(w io.Writer, masked bool) error {
 			content, err := row.Open(source)

@@ -27,7 +27,12 @@ const (
 func identical(a, b *evidence.Row) bool {
 	same := func(x, y *int64) bool { return x == y || (x != nil && y != nil && *x == *y) }
 	sameStream := func(stream string) bool {
-		return a.Observation().Size(stream) == b.Observation().Size(stream) && exactly(a, stream) == exactly(b, stream)
+		textA, blobA, _ := a.Observation().Locate(stream)
+		textB, blobB, _ := b.Observation().Locate(stream)
+		if blobA == nil && blobB == nil {
+			return textA == textB
+		}
+		return exactly(a, stream) == exactly(b, stream)
 	}
 	return a.Role == b.Role && a.Case == b.Case && a.Status == b.Status && a.Reason == b.Reason && a.Class == b.Class &&
 		same(a.ExitCode, b.ExitCode) && same(a.Signal, b.Signal) && sameStream(record.Stdout) && sameStream(record.Stderr) && slices.Equal(a.Files, b.Files)
