@@ -14,7 +14,7 @@ func TestLongOutputCostsLittleMemory(t *testing.T) {
 	lines, digits := record.Bytes(strings.Repeat("\n", size)), strings.Repeat("1", size)
 	for name, read := range map[string]func(){
 		"arithmetic": func() { Answers{Lines: []string{"1"}}.Judge(recordtest.Exited(0, lines, "")) },
-		"a kind":     func() { kindName(digits) },
+		"a kind":     func() { KindName(digits) },
 	} {
 		if allocated := recordtest.Allocated(read); allocated > size/2 {
 			t.Errorf("%s: %d bytes allocated for %d", name, allocated, size)

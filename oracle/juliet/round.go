@@ -37,6 +37,8 @@ type attempt struct {
 	batch   *Batch
 	ways    []way
 	results []result
+	// buildNS is the processor time of all the steps that ran no subject.
+	buildNS int64
 }
 
 func newAttempt(w *replay.World, b *bench, batch *Batch) (*attempt, error) {
@@ -49,7 +51,7 @@ func newAttempt(w *replay.World, b *bench, batch *Batch) (*attempt, error) {
 		if err != nil {
 			return nil, err
 		}
-		a.results = append(a.results, result{batch.Subjects[i].Name, batch.Subjects[i].group(), tries})
+		a.results = append(a.results, result{subject: batch.Subjects[i].Name, group: batch.Subjects[i].group(), tries: tries})
 	}
 	for _, d := range batch.Dispatchers {
 		for _, i := range members(d.Units...) {
@@ -89,9 +91,12 @@ func (a *attempt) play(unit string, last bool) error {
 			r.separate(i, Good)
 		}
 	}
-	work := &replay.Work{Runtime: a.bench.runtime, Inputs: a.bench.Inputs, Steps: r.steps, WholeStreams: true}
-	work.Scope = replay.Scope{Tools: a.bench.Tools, Parts: a.batch.Parts, Basis: map[string]string{"detection": fmt.Sprint(a.bench.Detection)}}
-	err := check.Observe(a.world, unit, work, r.slot, func(i int, o *record.Observation) error {
+	counted := make([]bool, len(r.steps)) // a retry builds everything again
+	err := check.Observe(a.world, unit, a.bench.work(r.steps, a.batch.Parts), r.slot, func(i int, o *record.Observation) error {
+		if o != nil && o.Kind != record.KindCase && o.CPUNS != nil && !counted[i] {
+			a.buildNS += *o.CPUNS
+			counted[i] = true
+		}
 		r.visitors[i](o)
 		return nil
 	})
@@ -144,13 +149,19 @@ func (r *round) prepare() {
 	}
 }
 
-// separate compiles and links one role from the subject's own files, and runs it.
+// separate compiles and links one role from the subject's own files, and runs it. An analyser only reads them.
 func (r *round) separate(i, role int) {
 	s := &r.batch.Subjects[i]
-	args := []string{[2]string{"-DOMITGOOD", "-DOMITBAD"}[role], "-Wl,--defsym=custody_role=" + s.entry(role), "-o", separateProgram}
+	omit := []string{[2]string{"-DOMITGOOD", "-DOMITBAD"}[role]}
+	var files []string
 	for _, suffix := range s.Sources[role] {
-		args = append(args, s.path(suffix))
+		files = append(files, s.path(suffix))
 	}
+	if len(r.bench.Analyse) > 0 {
+		r.addCases(i, role, r.bench.Analyse[s.Language].On(append(omit, files...)...), r.ready, new(replay.Blocked))
+		return
+	}
+	args := slices.Concat(omit, []string{"-Wl,--defsym=custody_role=" + s.entry(role), "-o", separateProgram}, files)
 	build := record.Step{
 		Kind: record.KindBuild, Role: r.bench.stepRoles[role], Name: s.Name + "." + roleNames[role],
 		Argv: r.bench.Link[s.Language].On(args...), Env: r.bench.Env, Needs: []string{r.ready},
@@ -162,23 +173,31 @@ func (r *round) separate(i, role int) {
 
 // run adds the runs of one role, which need the step that made its program.
 func (r *round) run(i, role int, program, need string, blocked *replay.Blocked) {
+	r.addCases(i, role, slices.Concat(r.bench.Wrapper, []string{program, fmt.Sprintf(slotFormat, slot(i, role))}), need, blocked)
+}
+
+// addCases adds the command once for each of the subject's inputs.
+func (r *round) addCases(i, role int, argv []string, need string, blocked *replay.Blocked) {
 	env := r.bench.environment(&r.batch.Subjects[i])
-	argv := slices.Concat(r.bench.Wrapper, []string{program, fmt.Sprintf(slotFormat, slot(i, role))})
+	var reports []string
+	if r.bench.Detection != nil {
+		reports = r.bench.Detection.Files()
+	}
 	for j := range r.results[i].tries {
 		t := &r.results[i].tries[j]
 		r.runs[len(r.steps)] = caseRun{i, &t.verdicts[role]}
 		r.add(record.Step{
 			Kind: record.KindCase, Role: r.bench.stepRoles[role], Name: t.name, Argv: argv, Env: env, Stdin: t.stdin,
-			FixedAddresses: r.bench.FixedAddresses, Needs: []string{need},
-		}, func(o *record.Observation) { t.verdicts[role] = r.judge(t, role, o, blocked) })
+			FixedAddresses: r.bench.FixedAddresses, Needs: []string{need}, Outputs: reports,
+		}, func(o *record.Observation) { t.verdicts[role] = r.judge(t, role, r.results[i].group, o, blocked) })
 	}
 }
 
-func (r *round) judge(t *try, role int, o *record.Observation, blocked *replay.Blocked) check.Judged {
+func (r *round) judge(t *try, role int, group string, o *record.Observation, blocked *replay.Blocked) check.Judged {
 	judged := check.Judged{Case: t.name, Executed: record.Executed(o)}
 	var expected any
 	if r.bench.detector != nil {
-		judged.Verdict = r.bench.detector.Judge(o)
+		judged.Verdict, t.aims[role] = r.bench.detector.judge(o, group)
 	} else {
 		judged.Verdict, expected = t.answers[role].Judge(o), t.answers[role]
 	}
@@ -187,6 +206,9 @@ func (r *round) judge(t *try, role int, o *record.Observation, blocked *replay.B
 	}
 	if r.world.ShowsRows() {
 		judged.Shown = &replay.Run{Observation: r.world.Shown(o), Expected: expected}
+		if r.bench.aims {
+			judged.Shown.Values = record.Metrics{"on_target": record.Int(t.aims[role].on), "off_target": record.Int(t.aims[role].off)}
+		}
 		if r.unready != nil {
 			judged.Shown.Detail = replay.Blocked{Step: r.unready}
 		} else if blocked.Step != nil {

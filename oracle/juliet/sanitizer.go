@@ -20,18 +20,24 @@ type Detection struct {
 	Pattern string `json:"pattern,omitzero"`
 	// Exit makes any non-zero exit or signal count, with or without a report.
 	Exit bool `json:"exit,omitzero"`
+	// KindGroup names the groups of Pattern that together, in place of its first, give the kind.
+	KindGroup string `json:"kind_group,omitzero" since:"2"`
+	// Report, in place of Pattern, is where the tool writes SARIF: "stdout", "stderr", a file or a glob.
+	Report string `json:"report,omitzero" since:"2"`
+	// Kinds gives the groups, such as "CWE415", that each kind of report stands for. Without it, any kind stands for all.
+	Kinds map[string][]string `json:"kinds,omitempty" since:"2"`
 }
 
 // Detector judges runs under a tool. A run passes if the tool has nothing to say.
 type Detector struct {
+	Detection
 	pattern *regexp.Regexp
-	exit    bool
 }
 
 // Detector compiles the detection. It refuses a pattern that silence would match.
 func (d Detection) Detector() (*Detector, error) {
 	if d.Pattern == "" {
-		return &Detector{exit: d.Exit}, nil
+		return &Detector{Detection: d}, nil
 	}
 	pattern, err := regexp.Compile(d.Pattern)
 	if err != nil {
@@ -40,37 +46,32 @@ func (d Detection) Detector() (*Detector, error) {
 	if pattern.MatchString("") {
 		return nil, fmt.Errorf("the pattern %q matches empty output, so every run would count as a detection", d.Pattern)
 	}
-	return &Detector{pattern, d.Exit}, nil
+	return &Detector{d, pattern}, nil
 }
 
-// Judge gives AssertionFailed, with the report's kind as the reason, for a run
+// Judge gives AssertionFailed, with the first report's kind as the reason, for a run
 // that the tool reported. A crash with no report is breakage unless exits count:
 // a sanitizer that could not start also exits with 1.
 func (d *Detector) Judge(o *record.Observation) check.Verdict {
-	if v, broken := check.Breakage(o); broken {
-		return v
-	}
-	switch kind := d.kind(o); {
-	case kind != "":
-		return check.Verdict{Status: check.AssertionFailed, Reason: kind}
-	case o.End == record.EndSignal:
-		return check.Verdict{Status: check.TestError, Reason: "signal", Broken: !d.exit}
-	case *o.ExitCode != 0:
-		return check.Verdict{Status: check.TestError, Reason: "exit_code", Broken: !d.exit}
-	}
-	return check.Verdict{Status: check.Passed}
+	v, _ := d.verdict(o)
+	return v
 }
 
-func (d *Detector) kind(o *record.Observation) string {
-	if d.pattern == nil {
-		return sanitizerKind(string(o.Stderr))
+func (d *Detector) verdict(o *record.Observation) (_ check.Verdict, kinds []string) {
+	if v, broken := check.Breakage(o); broken {
+		return v, nil
 	}
-	for _, stream := range []record.Bytes{o.Stderr, o.Stdout} {
-		if match := d.pattern.FindStringSubmatch(string(stream)); match != nil {
-			return kindName(append(match, "")[1])
-		}
+	switch kinds, readable := d.reports(o); {
+	case len(kinds) > 0:
+		return check.Verdict{Status: check.AssertionFailed, Reason: kinds[0]}, kinds
+	case o.End == record.EndSignal:
+		return check.Verdict{Status: check.TestError, Reason: "signal", Broken: !d.Exit}, nil
+	case *o.ExitCode != 0:
+		return check.Verdict{Status: check.TestError, Reason: "exit_code", Broken: !d.Exit}, nil
+	case !readable:
+		return check.Verdict{Status: check.TestError, Reason: "unreadable_report", Broken: true}, nil
 	}
-	return ""
+	return check.Verdict{Status: check.Passed}, nil
 }
 
 // A sanitizer's own failures have no colon after its name, or no level before it.
@@ -93,22 +94,23 @@ var phrases = [...]struct{ start, kind string }{
 	{"memory layout is incompatible", ""},
 }
 
-// sanitizerKind is the kind of the first report, or "".
-func sanitizerKind(stderr string) string {
+// sanitizerKinds lists the kinds of the sanitizers' reports.
+func sanitizerKinds(stderr string) (kinds []string) {
 	for line := range strings.Lines(stderr) {
 		if strings.Contains(line, ": runtime error: ") {
-			return "undefined_behavior"
+			kinds = append(kinds, "undefined_behavior")
+			continue
 		}
 		if !strings.Contains(line, "Sanitizer: ") {
 			continue
 		}
 		if head := reportHead.FindStringSubmatch(line); head != nil {
 			if kind := headKind(head[1]); kind != "" {
-				return kind
+				kinds = append(kinds, kind)
 			}
 		}
 	}
-	return ""
+	return kinds
 }
 
 func headKind(head string) string {
@@ -118,11 +120,11 @@ func headKind(head string) string {
 		}
 	}
 	word, _, _ := strings.Cut(head, " ")
-	return kindName(word)
+	return KindName(word)
 }
 
-// kindName makes a subject's words fit to be part of a metric's name.
-func kindName(text string) string {
+// KindName makes a subject's words fit to be part of a metric's name.
+func KindName(text string) string {
 	const longest = 48
 	var name []byte
 	for i := 0; i < len(text) && len(name) < longest; i++ {

@@ -1,6 +1,7 @@
 package juliet
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -9,6 +10,9 @@ import (
 	"github.com/custody/custody/oracle/replay"
 )
 
+const silentTool = "it reported no case and none of custody's own flawed programs, so its zero means nothing; " +
+	"give it a preset, or a detect, report or analyse that fits it, or control = true"
+
 // count holds the metrics that share a prefix.
 type count struct {
 	tally    check.Tally
@@ -16,6 +20,8 @@ type count struct {
 	cases    int
 	// flagged counts, by role, the subjects that failed on any input by their own conduct.
 	flagged [2]int
+	// onTarget counts those of them that had a report of their own weakness.
+	onTarget [2]int
 	// reasons counts such failures, by names like "bad.double_free".
 	reasons map[string]int
 }
@@ -70,6 +76,10 @@ func (s *scoreboard) emit(b *bench, r *result, t *try) error {
 		row := replay.Row{Role: name, Case: t.name, Class: t.class(), Group: r.group}
 		if v.Shown != nil {
 			row.Tags = map[string]string{"cwe": r.group, "tool": b.Name, "testcase": r.subject}
+			if b.aims {
+				row.Tags["version"] = b.version
+				v.Shown.Values["build_cpu_s"] = record.Number(fmt.Sprintf("%d.%09d", r.buildNS/1e9, r.buildNS%1e9))
+			}
 		}
 		if err := v.Emit(s.world, &row); err != nil {
 			return err
@@ -79,22 +89,25 @@ func (s *scoreboard) emit(b *bench, r *result, t *try) error {
 }
 
 func (c *count) add(r result) {
-	var flagged [2]int
+	var flagged, onTarget [2]int
 	for i := range r.tries {
 		t := &r.tries[i]
 		c.cases++
 		c.tally.Count(t.class())
 		for role, v := range t.verdicts {
 			c.tally.Count(v.Verdict.Status)
-			if v.Verdict.Status != check.Passed && !v.Verdict.Broken {
+			if failedByItself(v.Verdict) {
 				flagged[role] = 1
+				onTarget[role] = min(onTarget[role]+t.aims[role].on, 1)
 				c.reasons[roleNames[role]+"."+v.Verdict.Reason]++
 			}
 		}
 	}
 	c.subjects++
-	c.flagged[Bad] += flagged[Bad]
-	c.flagged[Good] += flagged[Good]
+	for role := range roleNames {
+		c.flagged[role] += flagged[role]
+		c.onTarget[role] += onTarget[role]
+	}
 }
 
 // close sets the metrics. A role with no executed case makes the trial incomplete.
@@ -106,8 +119,20 @@ func (s *scoreboard) close() {
 		c.tally.Classes(metrics, prefix)
 		metrics[prefix+"subjects"], metrics[prefix+"cases"] = record.Int(c.subjects), record.Int(c.cases)
 		metrics[prefix+"bad_flagged"], metrics[prefix+"good_flagged"] = record.Int(c.flagged[Bad]), record.Int(c.flagged[Good])
+		for role, name := range roleNames {
+			if s.benches[0].aims {
+				metrics[prefix+name+"_on_target"] = record.Int(c.onTarget[role])
+				metrics[prefix+name+"_off_target"] = record.Int(c.flagged[role] - c.onTarget[role])
+			}
+		}
 		for _, reason := range slices.Sorted(maps.Keys(c.reasons)) {
 			metrics[prefix+reason] = record.Int(c.reasons[reason])
+		}
+	}
+	for _, b := range s.benches {
+		// A tool may look for flaws that the self-test lacks, so any report of a subject clears it.
+		if c := s.counts["tool."+b.Name+"."]; b.failedSelfTest && c != nil && c.flagged == [2]int{} && s.executed[b.roles[Bad]] {
+			s.world.Unobserved("tool "+b.Name, silentTool)
 		}
 	}
 	for _, role := range slices.Sorted(maps.Keys(s.byRole)) {

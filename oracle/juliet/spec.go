@@ -49,9 +49,12 @@ type Tool struct {
 	// Prepare builds the support code. Its last step runs a harmless program, and needs all the others.
 	Prepare []record.Step `json:"prepare"`
 	// Link is by language.
-	Link    map[string]Command `json:"link"`
-	Wrapper []string           `json:"wrapper,omitzero"`
-	Env     map[string]string  `json:"env,omitzero"`
+	Link map[string]Command `json:"link"`
+	// Analyse, also by language, makes the tool a static analyser: it reads each role's files, and nothing is built or run.
+	Analyse  map[string]Command `json:"analyse,omitempty" since:"2"`
+	SelfTest *SelfTest          `json:"self_test,omitzero" since:"2"`
+	Wrapper  []string           `json:"wrapper,omitzero"`
+	Env      map[string]string  `json:"env,omitzero"`
 	// CWEEnv is more environment for the runs of a group, such as "CWE401".
 	CWEEnv         map[string]map[string]string `json:"cwe_env,omitzero"`
 	FixedAddresses bool                         `json:"fixed_addresses"`

@@ -21,6 +21,18 @@ type bench struct {
 	// roles are the rows' names. Those of the steps must not change when another tool is added.
 	roles, stepRoles [2]string
 	detector         *Detector
+	// aims says that reports are counted on and off target, as they are from version 2.
+	aims bool
+	// The self-test sets these.
+	version        string
+	failedSelfTest bool
+}
+
+// work is a unit of the tool's, which sees only these parts of the inputs.
+func (b *bench) work(steps []record.Step, parts map[string]ledger.Digest) *replay.Work {
+	work := &replay.Work{Runtime: b.runtime, Inputs: b.Inputs, Steps: steps, WholeStreams: true}
+	work.Scope = replay.Scope{Tools: b.Tools, Parts: parts, Basis: map[string]string{"detection": fmt.Sprint(b.Detection)}}
+	return work
 }
 
 // flags reports whether the tool has something to say of a run.
@@ -28,10 +40,11 @@ func (b *bench) flags(o *record.Observation) bool {
 	return b.detector != nil && record.Executed(o) && b.detector.Judge(o).Status != check.Passed
 }
 
-// unit is one tool on one batch.
+// unit is one tool on one batch, or its self-test.
 type unit struct {
-	bench *bench
-	batch ledger.Digest
+	bench    *bench
+	batch    ledger.Digest
+	selfTest bool
 }
 
 // try is one input to a subject: the question, and in the end both roles' verdicts.
@@ -40,12 +53,15 @@ type try struct {
 	stdin    record.Bytes
 	answers  [2]Answers
 	verdicts [2]check.Judged
+	aims     [2]aim
 }
 
 // result is all that became of one subject under one tool.
 type result struct {
 	subject, group string
 	tries          []try
+	// buildNS is each run's equal share of the processor time that the batch's other steps took.
+	buildNS int64
 }
 
 // Suite runs or replays a Spec.
@@ -65,11 +81,18 @@ func Suite(w *replay.World) error {
 			return fmt.Errorf("plan.json: tool %.100q: %w", spec.Tools[i].Name, err)
 		}
 		benches = append(benches, b)
+		if b.SelfTest != nil {
+			units = append(units, unit{bench: b, selfTest: true})
+		}
 		for _, batch := range b.Batches {
-			units = append(units, unit{b, batch})
+			units = append(units, unit{bench: b, batch: batch})
 		}
 	}
-	w.Declare(nil, []string{"cwe", "testcase", "tool"})
+	if benches[0].aims {
+		w.Declare([]string{"build_cpu_s", "off_target", "on_target"}, []string{"cwe", "testcase", "tool", "version"})
+	} else {
+		w.Declare(nil, []string{"cwe", "testcase", "tool"})
+	}
 	board := newScoreboard(w, benches)
 	err := replay.Map(w, units,
 		func(u unit) ([]result, error) { return u.observe(w) },
@@ -93,7 +116,10 @@ func (s *Spec) bench(t *Tool, plan *record.Plan) (b *bench, err error) {
 		return nil, errors.New("nothing prepares it")
 	}
 	if t.Detection != nil {
+		b.aims = plan.Version() >= record.V2
 		b.detector, err = t.Detection.Detector()
+	} else if t.SelfTest != nil || len(t.Analyse) > 0 {
+		err = errors.New("a self-test or an analyser needs a detection")
 	}
 	return b, err
 }
@@ -101,6 +127,9 @@ func (s *Spec) bench(t *Tool, plan *record.Plan) (b *bench, err error) {
 // observe asks for rounds of work until every subject has its verdicts. Only a
 // dispatcher that fails to build makes a further round.
 func (u unit) observe(w *replay.World) ([]result, error) {
+	if u.selfTest {
+		return nil, u.bench.selfTest(w)
+	}
 	var batch Batch
 	if err := w.Decode(u.batch, &batch); err != nil {
 		return nil, err
@@ -114,6 +143,9 @@ func (u unit) observe(w *replay.World) ([]result, error) {
 		if err := a.play(name+"/"+strconv.Itoa(n), n >= maxSharedRounds); err != nil {
 			return nil, err
 		}
+	}
+	for i := range a.results {
+		a.results[i].buildNS = a.buildNS / int64(len(roleNames)*len(a.results))
 	}
 	return a.results, nil
 }

@@ -2,7 +2,6 @@ package juliet
 
 import (
 	"cmp"
-	"context"
 	"io/fs"
 	"maps"
 	"path"
@@ -26,10 +25,10 @@ type batch struct {
 // planBatches deals the cases out for the i-th tool. Headers gains the files that its builds precompile.
 func (r *recipe) planBatches(p *planner.Planner, i int, cases []*testCase, needs support, headers map[string][]byte) (batches []batch, err error) {
 	t := &r.Tools[i]
-	if t.CXX == "" && slices.Contains(needs.languages, "c++") {
+	if t.CXX == "" && len(t.Analyse) == 0 && slices.Contains(needs.languages, "c++") {
 		return nil, p.File.Errorf(planner.Key("tool", i), `tool %s needs a cxx for the C++ cases; or select language = ["c"]`, t.Name)
 	}
-	if t.Build == "tuned" && p.Transport == "process" {
+	if t.tuned() && p.Transport == "process" {
 		p.Warnf(planner.Key("tool", i), "tool %s: a tuned build needs /inputs, which the process transport lacks, so each case is built separately", t.Name)
 	}
 	tuning := &tuner{tool: t, headers: headers}
@@ -39,7 +38,7 @@ func (r *recipe) planBatches(p *planner.Planner, i int, cases []*testCase, needs
 		for _, c := range some {
 			b.Subjects = append(b.Subjects, r.subject(c, t))
 		}
-		if t.Build == "tuned" {
+		if t.tuned() {
 			b.Dispatchers = tuning.dispatchers(some)
 		}
 		batches = append(batches, b)
@@ -89,7 +88,9 @@ func keepBatches(p *planner.Planner, tool string, batcher *planner.Batcher[*test
 // batchSize makes the batches equal, so that none is left to run alone at the end.
 func (t *tool) batchSize(cases int) int {
 	most := separateBatch
-	if t.Build == "tuned" {
+	if t.analyses() {
+		most = analyserBatch
+	} else if t.tuned() {
 		most = tunedBatch
 	}
 	batches := (cases + most - 1) / most
@@ -105,6 +106,9 @@ func (r *recipe) subject(c *testCase, t *tool) judge.Subject {
 			}
 		}
 	}
+	if t.analyses() {
+		return s
+	}
 	if r.Oracle == "arithmetic" {
 		s.Sum = c.sum(t.Char == "signed")
 	} else if at := slices.IndexFunc(r.Feeds, func(f feed) bool { return c.matchesAny(f.pattern) }); at >= 0 {
@@ -116,12 +120,9 @@ func (r *recipe) subject(c *testCase, t *tool) judge.Subject {
 // pinned lists the files of the suite and of the harness that the plan holds.
 type pinned struct{ suite, harness record.Manifest }
 
-// addInputs stages the user's own inputs, the harness, and of the suite only what is compiled.
-func (r *recipe) addInputs(ctx context.Context, p *planner.Planner, from *suite, cases []*testCase, headers map[string][]byte) (files pinned, err error) {
-	if _, err := p.AddInputs(ctx, &r.Common); err != nil {
-		return files, err
-	}
-	if files.harness, err = addHarness(p, maps.Clone(headers), "main.c"); err != nil {
+// addInputs stages the harness, and of the suite only what is compiled.
+func (r *recipe) addInputs(p *planner.Planner, from *suite, cases []*testCase, headers map[string][]byte) (files pinned, err error) {
+	if files.harness, err = addHarness(p, maps.Clone(headers), "main.c", harmlessFile, flawedFile); err != nil {
 		return files, err
 	}
 	names, _ := fs.Glob(from, "testcasesupport/std_*.[ch]") // the pattern is well formed
@@ -144,20 +145,26 @@ func pathsOf(cases []*testCase) (paths []string) {
 	return paths
 }
 
+// addParts lists what a unit sees: these files of the harness, and of the suite these cases and the support code.
+func (f pinned) addParts(p *planner.Planner, harnessFiles []string, cases []*testCase) (parts map[string]ledger.Digest, err error) {
+	parts = map[string]ledger.Digest{}
+	if parts[harnessInput], err = p.AddPart(f.harness, harnessFiles); err != nil {
+		return nil, err
+	}
+	parts[suiteInput], err = p.AddPart(f.suite, append(pathsOf(cases), "testcasesupport"))
+	return parts, err
+}
+
 // addBatches lets each batch see only its own files, so that more cases or tools leave it the same work.
-func (f pinned) addBatches(p *planner.Planner, batches []batch) (blobs []ledger.Digest, err error) {
+func (f pinned) addBatches(p *planner.Planner, t *tool, batches []batch) (blobs []ledger.Digest, err error) {
 	for _, b := range batches {
-		headers := []string{"main.c"}
+		headers := t.harnessFiles()
 		for _, d := range b.Dispatchers {
 			for _, step := range d.Headers {
 				headers = append(headers, strings.TrimSuffix(step.Name, ".gch"))
 			}
 		}
-		b.Parts = map[string]ledger.Digest{}
-		if b.Parts[harnessInput], err = p.AddPart(f.harness, headers); err != nil {
-			return nil, err
-		}
-		if b.Parts[suiteInput], err = p.AddPart(f.suite, append(pathsOf(b.cases), "testcasesupport")); err != nil {
+		if b.Parts, err = f.addParts(p, headers, b.cases); err != nil {
 			return nil, err
 		}
 		blob, err := addEncoded(p, b.Batch)

@@ -22,7 +22,9 @@ func (r *recipe) intervene(p *planner.Planner, cases []*testCase, needs support)
 		p.Intervene("fed-input", "Cases that read standard input or the environment get the values that the plan lists for them.")
 	}
 	for _, t := range r.Tools {
-		if *t.FixedAddresses {
+		if t.analyses() {
+			p.Intervene("one-role-analysed", "Tool "+t.Name+": it reads one role's files at a time, with the other role left out by the suite's own macro, and without the support code.")
+		} else if *t.FixedAddresses {
 			p.Intervene("fixed-addresses", "Tool "+t.Name+": address randomisation is off for each run. Where the machine refuses, the label addresses-randomised says so.")
 		}
 	}

@@ -18,6 +18,7 @@ const (
 	// A tuned unit pays for its headers and links once, so it is large. A crash costs the units under way.
 	tunedBatch    = 400
 	separateBatch = 32
+	analyserBatch = 64
 	maxBatch      = 2000
 )
 
@@ -66,17 +67,24 @@ func (r *recipe) planSuite(ctx context.Context, p *planner.Planner) error {
 	}
 	needs, headers := r.supportFor(cases), map[string][]byte{}
 	load, batches := planner.Load{Small: true}, make([][]batch, len(r.Tools))
+	if _, err := p.AddInputs(ctx, &r.Common); err != nil {
+		return err
+	}
+	programs := make([][]string, len(r.Tools))
 	for i := range r.Tools {
 		if batches[i], err = r.planBatches(p, i, cases, needs, headers); err != nil {
 			return err
 		}
-		load.Programs = append(load.Programs, r.Tools[i].programs(needs.languages)...)
+		if programs[i], err = r.Tools[i].programs(p, &r.Common, needs.languages); err != nil {
+			return p.File.Errorf(planner.Key("tool", i), "%w", err)
+		}
+		load.Programs = append(load.Programs, programs[i]...)
 	}
 	r.intervene(p, cases, needs)
 	if err := p.AddRuntime(&r.Common, load); err != nil {
 		return err
 	}
-	files, err := r.addInputs(ctx, p, from, cases, headers)
+	files, err := r.addInputs(p, from, cases, headers)
 	if err != nil {
 		return err
 	}
@@ -87,8 +95,13 @@ func (r *recipe) planSuite(ctx context.Context, p *planner.Planner) error {
 			return p.File.Errorf(planner.Key("tool", i), "%w", err)
 		}
 		planned.Inputs = append(planned.Inputs, harnessInput, suiteInput)
-		planned.Tools = p.ToolsOf(&r.Common, load, t.programs(needs.languages))
-		if planned.Batches, err = files.addBatches(p, batches[i]); err != nil {
+		planned.Tools = p.ToolsOf(&r.Common, load, programs[i])
+		if planned.SelfTest != nil {
+			if planned.SelfTest.Parts, err = files.addParts(p, append(t.harnessFiles(), flawedFile), nil); err != nil {
+				return err
+			}
+		}
+		if planned.Batches, err = files.addBatches(p, t, batches[i]); err != nil {
 			return err
 		}
 		spec.Tools = append(spec.Tools, planned)
@@ -110,11 +123,11 @@ func (r *recipe) checkSuite(p *planner.Planner) (err error) {
 	}
 	for i := range r.Tools {
 		t, key := &r.Tools[i], planner.Key("tool", i)
-		if slices.ContainsFunc(r.Tools[:i], func(other tool) bool { return other.Name == t.Name }) {
-			return p.File.Errorf(key+".name", "a second tool is named %q", t.Name)
-		}
 		if err := t.complete(p, key, r); err != nil {
 			return err
+		}
+		if slices.ContainsFunc(r.Tools[:i], func(other tool) bool { return other.Name == t.Name }) {
+			return p.File.Errorf(key+".name", "a second tool is named %q", t.Name)
 		}
 	}
 	r.Feeds = append(r.Feeds, usualFeeds...)
@@ -151,6 +164,7 @@ func (r *recipe) choose(p *planner.Planner, from *suite) ([]*testCase, []judge.O
 	if sample := r.Select.Sample; sample != nil && *sample > len(cases) {
 		p.Warnf("select.sample", "the sample of %d is the whole selection, which has %d", *sample, len(cases))
 	}
+	r.Select.warnOfShortSamples(p, cases)
 	return cases, omissions(all, reasons), nil
 }
 

@@ -15,14 +15,15 @@ import (
 
 // selection is the [select] table. An empty list puts no condition.
 type selection struct {
-	CWE      []int    `toml:"cwe"`
-	Flow     []int    `toml:"flow"`
-	Language []string `toml:"language"`
-	Include  []string `toml:"include"`
-	Exclude  []string `toml:"exclude"`
-	Allow    []string `toml:"allow"`
-	Sample   *int     `toml:"sample"`
-	Seed     int64    `toml:"seed"`
+	CWE        []int    `toml:"cwe"`
+	Flow       []int    `toml:"flow"`
+	Language   []string `toml:"language"`
+	Include    []string `toml:"include"`
+	Exclude    []string `toml:"exclude"`
+	Allow      []string `toml:"allow"`
+	Sample     *int     `toml:"sample"`
+	SampleEach *int     `toml:"sample_each"`
+	Seed       int64    `toml:"seed"`
 
 	include, exclude []*regexp.Regexp
 }
@@ -46,6 +47,12 @@ func (s *selection) check(p *planner.Planner) (err error) {
 	}
 	if s.Sample != nil && *s.Sample < 1 {
 		return p.File.Errorf("select.sample", "a sample has at least one case; leave the key out to take all")
+	}
+	if s.SampleEach != nil && *s.SampleEach < 1 {
+		return p.File.Errorf("select.sample_each", "a sample has at least one case of each weakness; leave the key out to take all")
+	}
+	if s.Sample != nil && s.SampleEach != nil {
+		return p.File.Errorf("select.sample_each", "give either sample or sample_each")
 	}
 	if s.include, err = compileAll(p, "select.include", s.Include); err != nil {
 		return err
@@ -122,13 +129,13 @@ func (s *selection) refuse(from *suite, all []*testCase, judgeable func(*testCas
 			candidates = append(candidates, c)
 		}
 	}
-	room := len(candidates)
-	if s.Sample != nil {
-		room = *s.Sample
+	size := cmp.Or(s.Sample, s.SampleEach)
+	if size != nil {
 		s.shuffle(candidates)
 	}
+	taken := map[int]int{}
 	for _, c := range candidates {
-		if room == 0 {
+		if size != nil && taken[s.stratum(c)] == *size {
 			reasons[c] = notSampled
 			continue
 		}
@@ -139,10 +146,34 @@ func (s *selection) refuse(from *suite, all []*testCase, judgeable func(*testCas
 			reasons[c] = "no_oracle"
 		}
 		if reasons[c] == "" {
-			room--
+			taken[s.stratum(c)]++
 		}
 	}
 	return reasons, nil
+}
+
+// stratum is the part of the selection within which a case is sampled.
+func (s *selection) stratum(c *testCase) int {
+	if s.SampleEach == nil {
+		return 0
+	}
+	return c.cwe()
+}
+
+// warnOfShortSamples names the weaknesses that have fewer cases than sample_each asks for.
+func (s *selection) warnOfShortSamples(p *planner.Planner, cases []*testCase) {
+	if s.SampleEach == nil {
+		return
+	}
+	counts := map[int]int{}
+	for _, c := range cases {
+		counts[c.cwe()]++
+	}
+	for _, cwe := range slices.Sorted(maps.Keys(counts)) {
+		if counts[cwe] < *s.SampleEach {
+			p.Warnf("select.sample_each", "CWE%d has only %d of the %d cases asked for", cwe, counts[cwe], *s.SampleEach)
+		}
+	}
 }
 
 // shuffle orders cases by a hash of seed and name. So a sample is the same on

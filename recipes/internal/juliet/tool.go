@@ -19,6 +19,8 @@ import (
 // tool is a [[tool]] table.
 type tool struct {
 	Name string `toml:"name"`
+	// Preset supplies the keys that the table leaves out.
+	Preset string `toml:"preset"`
 	// Inputs are those of the recipe that the tool sees; by default, all.
 	Inputs    []string `toml:"inputs"`
 	CC        string   `toml:"cc"`
@@ -37,28 +39,43 @@ type tool struct {
 	Detect         string                       `toml:"detect"`
 	DetectExit     bool                         `toml:"detect_exit"`
 	Char           string                       `toml:"char"`
+
+	// Analyse is a static analyser's command, and Report where it writes SARIF.
+	Analyse []string `toml:"analyse"`
+	Report  string   `toml:"report"`
+	// Kinds gives the weaknesses that each kind of report stands for.
+	Kinds map[string][]int `toml:"kinds"`
+	// Control says that the tool is not meant to report anything.
+	Control bool `toml:"control"`
+
+	// compilerAnalyses says that the compiler, with these last arguments, is the analyser.
+	compilerAnalyses []string
+	// usualKinds are those of its preset, or of the sanitizers.
+	usualKinds map[string][]int
 }
 
 var groupName = regexp.MustCompile(`^CWE[1-9]\d*$`)
 
 // complete fills in the defaults and checks the table at key.
 func (t *tool) complete(p *planner.Planner, key string, r *recipe) error {
+	if err := t.applyPreset(r.Oracle); err != nil {
+		return p.File.Errorf(key+".preset", "%w", err)
+	}
 	if err := ledger.CheckName("tool name", t.Name); err != nil {
 		return p.File.Errorf(key+".name", "%w", err)
 	}
 	t.CC = cmp.Or(t.CC, "gcc")
 	t.CXX = cmp.Or(t.CXX, cxxBeside(t.CC))
-	if t.Family == "" {
-		if t.Family = "gcc"; strings.Contains(path.Base(t.CC), "clang") {
-			t.Family = "clang"
-		}
+	if t.Family == "" && strings.Contains(path.Base(t.CC), "clang") {
+		t.Family = "clang"
 	}
+	t.Family = cmp.Or(t.Family, "gcc")
 	t.Build = cmp.Or(t.Build, r.Build, "separate")
 	t.Char = cmp.Or(t.Char, t.usualChar())
 	t.FixedAddresses = cmp.Or(t.FixedAddresses, new(true))
 
 	_, patternErr := judge.Detection{Pattern: t.Detect}.Detector()
-	words := slices.Concat(t.Flags, t.CFlags, t.CXXFlags, t.LinkFlags, t.Wrapper)
+	words := slices.Concat(t.Flags, t.CFlags, t.CXXFlags, t.LinkFlags, t.Wrapper, t.Analyse)
 	for _, rule := range []struct {
 		broken       bool
 		key, message string
@@ -69,6 +86,12 @@ func (t *tool) complete(p *planner.Planner, key string, r *recipe) error {
 		{t.Char != "signed" && t.Char != "unsigned", "char", `char must be "signed" or "unsigned"`},
 		{patternErr != nil, "detect", fmt.Sprint(patternErr)},
 		{r.Oracle == "arithmetic" && (t.Detect != "" || t.DetectExit), "detect", `detect and detect_exit belong to oracle = "sanitizer"`},
+		{r.Oracle == "arithmetic" && (t.analyses() || len(t.Kinds) > 0 || t.Control), "analyse", `analyse, kinds and control belong to oracle = "sanitizer"`},
+		{t.analyses() && len(t.Wrapper)+len(t.LinkFlags) > 0, "analyse", "an analyser links and runs nothing, so it takes no wrapper or link_flags"},
+		{t.analyses() && t.Report == "" && t.Detect == "" && !t.DetectExit, "analyse", "say how the analyser reports: report for SARIF, or a detect pattern for text"},
+		{t.Report != "" && !t.analyses(), "report", "report is where an analyser writes SARIF, so it needs analyse"},
+		{t.Report != "" && t.Detect != "", "report", "give either report or detect"},
+		{t.Report != "" && !isLocalGlob(t.Report), "report", `report must be "stdout", "stderr", or a file or glob in the folder where the analyser starts`},
 		{strings.Contains(t.CC+t.CXX, " -"), "cc", "cc and cxx each name one program; put its arguments in flags"},
 		{slices.ContainsFunc(words, func(w string) bool { return w == "" || strings.ContainsRune(w, 0) }), "flags", "a flag or argument is empty or holds a NUL"},
 		{!validEnv(t.Env), "env", badEnv},
@@ -85,7 +108,7 @@ func (t *tool) complete(p *planner.Planner, key string, r *recipe) error {
 			return p.File.Errorf(key+".cwe_env", badEnv)
 		}
 	}
-	return nil
+	return t.checkKinds(p, key)
 }
 
 const badEnv = "a name in an environment is empty or holds '=', or a name or value holds a NUL"
@@ -151,6 +174,13 @@ type support struct {
 // plan gives the tool's commands, without its batches.
 func (t *tool) plan(s support, oracleName string) judge.Tool {
 	planned := judge.Tool{Name: t.Name, Wrapper: t.Wrapper, Env: t.Env, CWEEnv: t.CWEEnv, FixedAddresses: *t.FixedAddresses, Link: map[string]judge.Command{}}
+	if oracleName != "arithmetic" {
+		planned.Detection = t.detection()
+	}
+	if t.analyses() {
+		t.planAnalyser(&planned, s.languages)
+		return planned
+	}
 	var needs, objects []string
 	add := func(kind, name string, argv []string) {
 		planned.Prepare = append(planned.Prepare, record.Step{Kind: kind, Name: name, Argv: argv, Env: t.Env, Needs: needs})
@@ -185,16 +215,26 @@ func (t *tool) plan(s support, oracleName string) judge.Tool {
 	if oracleName == "arithmetic" {
 		probe.Name, probe.Want = "abi", new("char: "+t.Char+", 8 bits; short: 2 bytes; int: 4 bytes\n")
 	} else {
-		planned.Detection = &judge.Detection{Pattern: t.Detect, Exit: t.DetectExit}
+		planned.SelfTest = t.selfTestByRunning(&planned, slices.Max(s.languages))
 	}
 	return planned
 }
 
-// programs are those that the tool starts.
-func (t *tool) programs(languages []string) []string {
-	programs := append([]string{t.CC}, t.Wrapper[:min(len(t.Wrapper), 1)]...)
-	if slices.Contains(languages, "c++") {
-		programs = append(programs, t.CXX)
+// programs lists the host's programs that the tool starts, and those that they start if they are scripts.
+func (t *tool) programs(p *planner.Planner, c *planner.Common, languages []string) (programs []string, err error) {
+	var commands [][]string
+	for _, language := range append([]string{"c"}, languages...) {
+		commands = append(commands, t.reader(language))
 	}
-	return programs
+	if len(t.Wrapper) > 0 {
+		commands = append(commands, slices.Concat(t.Wrapper, []string{"/scratch/probe"}))
+	}
+	for _, argv := range commands {
+		found, err := p.HostPrograms(c, planner.Command{Argv: argv, Env: t.Env, ThroughHostScripts: true})
+		if err != nil {
+			return nil, fmt.Errorf("tool %s: %w", t.Name, err)
+		}
+		programs = appendNew(programs, found...)
+	}
+	return programs, nil
 }

@@ -25,6 +25,9 @@ type Command struct {
 	Env  map[string]string
 	// Dir is where it starts, or "" for a folder that holds no input.
 	Dir string
+	// ThroughHostScripts also follows the host's own shell scripts, as is worth it for a tool under study.
+	// The arguments of such a tool are custody's, so what a script does with them gets no warning.
+	ThroughHostScripts bool
 }
 
 // OnHost reports whether the recipe will run on this machine's own /usr.
@@ -38,7 +41,8 @@ func (p *Planner) HostPrograms(c *Common, command Command) ([]string, error) {
 	if !p.OnHost(c) || runtime.GOOS != "linux" {
 		return nil, nil
 	}
-	s := &programSearch{Planner: p, dir: command.Dir, read: map[string]bool{}, trusting: len(c.Runtime.Tools) > 0}
+	s := &programSearch{Planner: p, dir: command.Dir, read: map[string]bool{}, throughHost: command.ThroughHostScripts}
+	s.trusting = len(c.Runtime.Tools) > 0 || s.throughHost
 	s.env = map[string]string{"PATH": capture.HostPath, "CUSTODY_INPUTS": "/inputs", "CUSTODY_SCRATCH": "/scratch"}
 	maps.Copy(s.env, command.Env)
 	if name, inScratch := strings.CutPrefix(command.Dir, "/scratch/"); inScratch && p.Worked[name] {
@@ -60,7 +64,8 @@ type programSearch struct {
 	// copied is the input of which /scratch holds a copy, or "".
 	dir, copied string
 	// trusting says that the recipe lists its tools itself.
-	trusting bool
+	trusting    bool
+	throughHost bool
 
 	read  map[string]bool
 	found []string
@@ -152,6 +157,9 @@ func (s *programSearch) command(argv []string) error {
 			s.found = append(s.found, word)
 		} else {
 			s.found = append(s.found, seen.host)
+		}
+		if s.throughHost {
+			s.hostScript(seen.host)
 		}
 		return s.arguments(argv)
 	case seen.input != "":
@@ -257,6 +265,22 @@ func (s *programSearch) script(seen sighting, readByShell bool) error {
 		s.shell(text)
 	}
 	return nil
+}
+
+// hostScript notes the programs that one of the host's starts if it is a shell script, as Debian's valgrind is.
+func (s *programSearch) hostScript(name string) {
+	if s.read[name] {
+		return
+	}
+	s.read[name] = true
+	text := head(name)
+	first, _, _ := strings.Cut(text, "\n")
+	if interpreter, isScript := strings.CutPrefix(first, "#!"); isScript && slices.ContainsFunc(strings.Fields(interpreter), isShell) {
+		outer := maps.Clone(s.env)
+		s.env["0"] = name
+		s.shell(text)
+		s.env = outer
+	}
 }
 
 // head returns the start of a file, or nothing.

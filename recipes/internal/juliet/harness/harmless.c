@@ -1,0 +1,5 @@
+/* An analyser that reports this would report anything. */
+int main(void)
+{
+    return 0;
+}

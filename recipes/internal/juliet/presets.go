@@ -1,0 +1,120 @@
+package juliet
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+//go:embed presets.toml
+var presetsText string
+
+// reportsBySort lists kinds of report under the sort of flaw that they tell of.
+type reportsBySort map[string][]string
+
+type preset struct {
+	CC               string            `toml:"cc"`
+	Flags            []string          `toml:"flags"`
+	Env              map[string]string `toml:"env"`
+	Wrapper          []string          `toml:"wrapper"`
+	Analyse          []string          `toml:"analyse"`
+	CompilerAnalyses []string          `toml:"compiler_analyses"`
+	Detect           string            `toml:"detect"`
+	Reports          reportsBySort     `toml:"reports"`
+}
+
+type presetFile struct {
+	Sorts      map[string][]int  `toml:"sorts"`
+	Sanitizers reportsBySort     `toml:"sanitizers"`
+	Presets    map[string]preset `toml:"preset"`
+}
+
+var loadPresets = sync.OnceValues(func() (file presetFile, err error) {
+	err = toml.NewDecoder(strings.NewReader(presetsText)).DisallowUnknownFields().Decode(&file)
+	return file, err
+})
+
+// applyPreset fills the table from its preset, and gives it the kinds that go with the way in which it is read.
+func (t *tool) applyPreset(oracleName string) error {
+	if oracleName == "arithmetic" {
+		if t.Preset != "" {
+			return fmt.Errorf("a preset belongs to oracle = %q", "sanitizer")
+		}
+		return nil
+	}
+	file, err := loadPresets()
+	if err != nil {
+		return err
+	}
+	chosen, known := file.Presets[t.Preset]
+	if t.Preset == "" {
+		chosen = t.impliedPreset(file.Presets)
+	} else if !known {
+		return fmt.Errorf("unknown preset %q; the presets are %s", t.Preset, strings.Join(slices.Sorted(maps.Keys(file.Presets)), ", "))
+	}
+	t.Name, t.CC = cmp.Or(t.Name, t.Preset), cmp.Or(t.CC, chosen.CC)
+	t.Flags = slices.Concat(chosen.Flags, t.Flags)
+	t.Env = overlaid(chosen.Env, t.Env)
+	if len(t.Wrapper) == 0 {
+		t.Wrapper = chosen.Wrapper
+	}
+	if len(t.Analyse) == 0 {
+		t.Analyse, t.compilerAnalyses = chosen.Analyse, chosen.CompilerAnalyses
+	}
+	if t.Detect != "" || t.Report != "" {
+		return nil // its kinds are its own
+	}
+	t.Detect = chosen.Detect
+	if t.Detect == "" && !t.analyses() {
+		chosen.Reports = file.Sanitizers
+	}
+	t.usualKinds = file.kinds(chosen.Reports)
+	return nil
+}
+
+// impliedPreset says how to read a tool that a recipe spells out in full. Its commands stay the recipe's.
+func (t *tool) impliedPreset(presets map[string]preset) preset {
+	flags := slices.Concat(t.Flags, t.CFlags, t.CXXFlags)
+	sanitized := slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-fsanitize=") })
+	onlyCompiles := !sanitized && len(t.Wrapper)+len(t.Analyse) == 0
+	var like preset
+	switch {
+	case slices.ContainsFunc(t.Wrapper, func(word string) bool { return path.Base(word) == "valgrind" }):
+		like = presets["valgrind"]
+	case onlyCompiles && slices.Contains(flags, "-fanalyzer"):
+		like = presets["gcc-analyzer"]
+	case onlyCompiles && slices.Contains(flags, "--analyze"):
+		like = presets["clang-analyzer"]
+	}
+	if like.CompilerAnalyses != nil {
+		t.LinkFlags = nil // nothing is linked
+	}
+	return preset{CC: like.CC, CompilerAnalyses: like.CompilerAnalyses, Detect: like.Detect, Reports: like.Reports}
+}
+
+// kinds turns a table by sort into one by kind.
+func (f presetFile) kinds(reports reportsBySort) map[string][]int {
+	kinds := map[string][]int{}
+	for sort, names := range reports {
+		for _, name := range names {
+			kinds[name] = append(kinds[name], f.Sorts[sort]...)
+		}
+	}
+	return kinds
+}
+
+func overlaid(under, over map[string]string) map[string]string {
+	if len(under) == 0 {
+		return over
+	}
+	both := maps.Clone(under)
+	maps.Copy(both, over)
+	return both
+}
