@@ -2,6 +2,7 @@
 tools=(
 	git strace zstd jq         # strace shows that verification only reads; zstd and jq check a trial without custody
 	g++ clang libclang-rt-dev  # the compilers and sanitizers with which the juliet kind is tested
+	valgrind cppcheck          # and the other tools that it has presets for
 	python3-pytest             # in /usr, where the host runtime sees it
 	chromium                   # for the HTML report
 	qemu-user                  # for the arm64 archive

@@ -204,16 +204,35 @@ func (a *app) printDetections(c *compare.Comparison) {
 	if len(c.Juliet) == 0 {
 		return
 	}
-	rows := [][]string{{"TRIAL", "TOOL", "WEAKNESS", "TEST CASES", "DETECTED", "MISSED", "UNDECIDED", "FALSE ALARMS"}}
+	rows := [][]string{{"TRIAL", "TOOL", "WEAKNESS", "TEST CASES", "DETECTED", "MISSED", "UNDECIDED", "FALSE ALARMS", "% DETECTED (95% INTERVAL)", "OFF TARGET", "ONLY IT"}}
+	totals := [][]string{{"TRIAL", "TOOL", "% FALSE ALARMS (95% INTERVAL)", "CPU TO BUILD", "CPU TO RUN"}}
+	percent := func(share float64) string { return fmt.Sprintf("%.1f", 100*share) }
+	offTarget := slices.ContainsFunc(c.Juliet, func(d compare.Detections) bool { return d.FlawedOffTarget+d.FixedOffTarget > 0 })
+	rivals := slices.ContainsFunc(c.Juliet, func(d compare.Detections) bool { return d.Tool != c.Juliet[0].Tool || len(c.Evidence) > 1 })
 	for _, d := range c.Juliet {
 		row := []string{d.Evidence, d.Tool, cmp.Or(d.Weakness, "(all)")}
 		for _, n := range []int{d.Testcases, d.Detected, d.Missed, d.Undecided, d.FalseAlarms} {
 			row = append(row, strconv.Itoa(n))
 		}
-		rows = append(rows, row)
+		var off, only string
+		if offTarget {
+			off = fmt.Sprintf("%d / %d", d.FlawedOffTarget, d.FixedOffTarget)
+		}
+		if rivals {
+			only = strconv.Itoa(d.Only)
+		}
+		rows = append(rows, append(row, estimate(d.DetectionRate, percent), off, only))
+		if d.Weakness == "" {
+			totals = append(totals, []string{d.Evidence, d.Tool, estimate(d.FalseAlarmRate, percent), optional(d.BuildCPU, duration), optional(d.RunCPU, duration)})
+		}
 	}
 	a.printf("\n")
 	a.printSection(rows)
+	if offTarget {
+		a.printf("  Off target: flawed / fixed variants whose reports were all of other weaknesses. They are no detections, and no false alarms.\n")
+	}
+	a.printf("\n")
+	a.printSection(totals)
 }
 
 func optional(x *float64, spell func(float64) string) string {

@@ -126,7 +126,7 @@ func Compare(trials []query.Evidence, opts Options) (*Comparison, error) {
 
 // needs tells Load which columns any section may read.
 func needs(opts Options) []query.Query {
-	needs := []query.Query{{SQL: "runs attempts superseded status reason passed broken wall_s cpu_s limit_s cwe tool testcase"}}
+	needs := []query.Query{{SQL: "runs attempts superseded status reason passed broken wall_s cpu_s limit_s cwe tool testcase on_target build_cpu_s"}}
 	for _, name := range []string{opts.Metric, opts.By} {
 		needs = append(needs, query.Query{SQL: query.Spell(name)})
 	}

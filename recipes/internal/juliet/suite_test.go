@@ -21,6 +21,9 @@ const (
 	asanEnv   = "env = { ASAN_OPTIONS = \"detect_leaks=0:symbolize=0\" }\n"
 )
 
+// selfTests is the units that a tool has beside those of its cases.
+const selfTests = 1
+
 // overflows has cases that collide in every way a shared build must undo.
 func overflows() suite {
 	s := newSuite()
@@ -69,7 +72,7 @@ func TestTunedAndSeparateBuildsAgree(t *testing.T) {
 			if row := tuned.rows["good CWE122_Heap__sized_02"]; !strings.Contains(*row.Stdout, "\n64") || row.Group != "CWE122" {
 				t.Errorf("a case saw another's macro, or has no group: %+v", row)
 			}
-			if tuned.Executed != 1 {
+			if tuned.Executed != selfTests+1 {
 				t.Errorf("the shared build needed %d rounds", tuned.Executed)
 			}
 			for _, name := range []string{"dispatcher", "precompiled-headers", "shared-translation-units"} {
@@ -95,7 +98,7 @@ func TestABrokenCaseCostsItsBatchNothing(t *testing.T) {
 	separate, tuned := run(t, sanitizer+byExit, dir, nil), run(t, sanitizer+"build = \"tuned\"\n"+byExit, dir, nil)
 
 	tuned.wantMetrics(t, "expected 2 unobserved 3 role.bad.build_failed 2 role.good.build_failed 2")
-	if separate.Summary.Verdicts != tuned.Summary.Verdicts || tuned.Trial.Status() != ledger.StatusComplete || tuned.Executed != 3 {
+	if separate.Summary.Verdicts != tuned.Summary.Verdicts || tuned.Trial.Status() != ledger.StatusComplete || tuned.Executed != selfTests+3 {
 		t.Errorf("after %d rounds the trial is %s, with %v beside %v", tuned.Executed, tuned.Trial.Status(), tuned.Summary.Metrics, separate.Summary.Metrics)
 	}
 	said := string(tuned.rows["bad CWE617_Abort__syntax_01"].BlockedBy().Stderr)
@@ -169,7 +172,7 @@ func TestAToolThatCannotWorkDetectsNothing(t *testing.T) {
 		`wrapper = ["sh", "-c", "echo always"]` + "\ndetect = 'always'": "flags a harmless program",
 	} {
 		tr := run(t, sanitizer+byExit+"build = \"tuned\"\n"+key, s.folder(t), nil)
-		if tr.Trial.Status() != ledger.StatusIncomplete || tr.Executed != 1 || !strings.Contains(fmt.Sprint(tr.Summary.Unobserved), want) {
+		if tr.Trial.Status() != ledger.StatusIncomplete || tr.Executed != selfTests+1 || !strings.Contains(fmt.Sprint(tr.Summary.Unobserved), want) {
 			t.Errorf("with %s the trial is %s after %d units: %v", key, tr.Trial.Status(), tr.Executed, tr.Summary.Unobserved)
 		}
 	}
