@@ -4,7 +4,7 @@
 BENCHEXEC_VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/custody-bench/benchexec-3.35
 PIPELINES_VENV ?= $(dir $(BENCHEXEC_VENV))dvc-3.68.0-snakemake-9.27.2
 PANDAS_VENV ?= $(dir $(BENCHEXEC_VENV))pandas-3.1.2
-BENCH ?= trivial,isolation,solvers,juliet,verify,query,scaling,stages
+BENCH ?= trivial,isolation,solvers,juliet,analyser,verify,query,scaling,stages
 
 .PHONY: bench
 bench: build $(if $(findstring isolation,$(BENCH))$(findstring solvers,$(BENCH)),$(BENCHEXEC_VENV)/bin/benchexec) $(if $(findstring stages,$(BENCH)),$(PIPELINES_VENV)/bin/dvc) $(if $(findstring query,$(BENCH)),$(PANDAS_VENV)/bin/python)

@@ -13,9 +13,11 @@ import (
 	"github.com/custody/custody/recipes"
 )
 
+var errNoJuliet = errors.New("name your copy of the Juliet suite with JULIET_DIR or --juliet")
+
 func (b *bench) julietSample() ([]row, error) {
 	if b.juliet == "" {
-		return nil, errors.New("name your copy of the Juliet suite with JULIET_DIR or --juliet")
+		return nil, errNoJuliet
 	}
 	tuned, tunedTime, err := b.julietRun("tuned")
 	if err != nil {
@@ -33,7 +35,7 @@ func (b *bench) julietSample() ([]row, error) {
 		return nil, err
 	}
 	reference := time.Duration(share * float64(separateTime))
-	return []row{faster(4, fmt.Sprint(b.sample, " Juliet cases of the ReZZan selection, built and run"), tunedTime, "Each role compiled and linked alone", reference)}, nil
+	return []row{faster(15, fmt.Sprint(b.sample, " Juliet cases of the ReZZan selection, built and run"), tunedTime, "Each role compiled and linked alone", reference)}, nil
 }
 
 // julietRun times the built-in recipe's sample with the given build.

@@ -34,6 +34,7 @@ var measurements = []struct {
 	{"isolation", (*bench).isolation},
 	{"solvers", (*bench).solvers},
 	{"juliet", (*bench).julietSample},
+	{"analyser", (*bench).analyser},
 	{"verify", (*bench).verify},
 	{"claims", (*bench).claims},
 	{"query", (*bench).query},
