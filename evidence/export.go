@@ -3,7 +3,6 @@ package evidence
 import (
 	"archive/tar"
 	"bytes"
-	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
@@ -175,8 +174,4 @@ func isBundle(file *io.SectionReader) bool {
 
 func hasExtension(path, extension string) bool {
 	return strings.EqualFold(filepath.Ext(path), extension)
-}
-
-func temporaryName(path string) string {
-	return filepath.Join(filepath.Dir(path), ".custody-export-"+rand.Text()[:8])
 }

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"archive/zip"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -75,7 +76,7 @@ func writeZip(w io.Writer, members []ledger.Member) error {
 }
 
 func (e *Exported) writeFolder(members []ledger.Member) error {
-	draft := temporaryName(e.Path)
+	draft := filepath.Join(filepath.Dir(e.Path), ".custody-export-"+rand.Text()[:8])
 	defer os.RemoveAll(draft)
 	// A folder may be committed, and must then be checked out with the line ends that it had.
 	for _, member := range append(members, ledger.DataMember(".gitattributes", []byte("* -text\n"))) {

@@ -183,14 +183,10 @@ func (v *Verified) Restore(cache string) error {
 	}
 	return v.eachInput(func(_ record.Input, manifest record.Manifest) error {
 		return capture.Stage(manifest, cache, func(_ int, entry record.Entry) (io.ReadCloser, error) {
-			if !v.embeds(entry) {
-				return v.bundle.Input(entry.Digest, entry.Size).Open()
+			if v.embeds(entry) {
+				return v.Trial.FS().Open("blobs/sha256/" + entry.Digest.Encoded())
 			}
-			data, err := v.Trial.Blob(entry.Digest)
-			if err != nil {
-				return nil, err
-			}
-			return capture.DataFile("", data).Open()
+			return v.bundle.Input(entry.Digest, entry.Size).Open()
 		})
 	})
 }

@@ -3,7 +3,6 @@ package ledger
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -162,19 +161,6 @@ func (b *Bundle) readIndex() error {
 		}
 	}
 	return nil
-}
-
-func readLimited(fsys fs.FS, name string, limit int64) ([]byte, error) {
-	file, err := fsys.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
-	}
-	return data, err
 }
 
 func (b *Bundle) readAttachment(file File) error {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,10 +12,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/custody/custody/ledger/internal/layout"
 )
@@ -29,27 +30,20 @@ func inventory(fsys fs.FS) ([]File, error) {
 	}
 	slices.SortFunc(files, byPath)
 	errs := make([]error, len(files))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	var failed atomic.Bool // chunks start in order, so stopping early still finds the first error
-	for chunk := 0; chunk < len(files) && !failed.Load(); chunk += 16 {
-		group.Go(func() error {
+	var workers sync.WaitGroup
+	var next atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
 			buffer := make([]byte, 64<<10)
-			for i := chunk; i < min(chunk+16, len(files)); i++ {
+			for i := next.Add(1) - 1; i < int64(len(files)); i = next.Add(1) - 1 {
 				if errs[i] = hashFile(fsys, &files[i], buffer); errs[i] != nil {
-					failed.Store(true)
+					next.Store(int64(len(files))) // files start in order, so the first error by path is still found
 				}
 			}
-			return nil
 		})
 	}
-	_ = group.Wait() // errs keeps the first error by path, not by time
-	for _, err := range errs {
-		if err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
+	workers.Wait()
+	return files, cmp.Or(errs...)
 }
 
 func byPath(a, b File) int { return strings.Compare(a.Path, b.Path) }
@@ -110,23 +104,11 @@ func hashFile(fsys fs.FS, file *File, buffer []byte) error {
 
 // readChecked reads a whole file that must have the given digest.
 func readChecked(fsys fs.FS, name string, want Digest, limit int64) ([]byte, error) {
-	file, err := fsys.Open(name)
+	data, err := readLimited(fsys, name, limit)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is missing", name)
 	} else if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
-	}
-	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(file, data); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if Sum(data) != want {
 		return nil, fmt.Errorf("%s changed while it was being read", name)
@@ -147,4 +129,24 @@ func lineEndHint(data []byte) string {
 		return " (its line ends were converted to CRLF: check it out again with its " + layout.AttributesFile + ")"
 	}
 	return ""
+}
+
+func readLimited(fsys fs.FS, name string, limit int64) ([]byte, error) {
+	file, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return data, nil
 }

@@ -20,7 +20,6 @@ var verifierModules = []string{
 	"github.com/go-json-experiment/json",
 	"github.com/klauspost/compress",
 	"github.com/opencontainers/go-digest",
-	"golang.org/x/sync",
 }
 
 func TestTheVerifierStaysSmall(t *testing.T) {

@@ -1,6 +1,7 @@
 package recipes
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/custody/custody/capture"
@@ -9,17 +10,21 @@ import (
 	"github.com/custody/custody/oracle/replay"
 )
 
-// requireRecipe refuses a plan that no recipe made. Only its own commands perform
-// its effects, and mask what its tools print before that is stored.
-func requireRecipe(from *replay.Result) error {
+// takeUp redrafts a trial's plan, and completes the options. It refuses a plan that no recipe
+// made: only its own commands perform its effects, and mask what its tools print.
+func (o *Options) takeUp(from *replay.Result) (_ *capture.Draft, err error) {
 	switch id, kind := from.Trial.Header.Trial, KindOf(from.Plan); {
-	case kind.plan != nil:
-		return nil
 	case kind.Resume != "":
-		return fmt.Errorf("trial %s is an %s; go on with %s", id, from.Plan.Kind, fmt.Sprintf(kind.Resume, id))
-	default:
-		return fmt.Errorf("trial %s is an %s, and has no recipe; repeat the command that began it", id, from.Plan.Kind)
+		return nil, fmt.Errorf("trial %s is an %s; go on with %s", id, from.Plan.Kind, fmt.Sprintf(kind.Resume, id))
+	case kind.plan == nil:
+		return nil, fmt.Errorf("trial %s is an %s, and has no recipe; repeat the command that began it", id, from.Plan.Kind)
+	case o.Image != "":
+		return nil, errors.New("--image makes another plan, so it needs the recipe")
 	}
+	if *o, err = o.withDefaults(); err != nil {
+		return nil, err
+	}
+	return o.redraft(from)
 }
 
 // Restage stages a plan's inputs from sources as its recipe took them, such as Juliet's ZIP.

@@ -2,7 +2,6 @@ package recipes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -108,20 +107,22 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*replay.Result, error) 
 // Rerun begins or resumes a trial of a verified trial's plan, without its recipe.
 // For an audit there is audit.Rerun.
 func Rerun(ctx context.Context, from *replay.Result, opts Options) (*replay.Result, error) {
-	if err := requireRecipe(from); err != nil {
-		return nil, err
-	}
-	opts, err := opts.withDefaults()
-	if err != nil {
-		return nil, err
-	}
-	if opts.Image != "" {
-		return nil, errors.New("--image makes another plan, so it needs the recipe")
-	}
-	draft, err := opts.redraft(from)
+	draft, err := opts.takeUp(from)
 	if err != nil {
 		return nil, err
 	}
 	defer draft.Close()
 	return opts.Mode(ctx, draft, oracle.Workflow, opts.Options)
+}
+
+// RunShard performs units of an open trial that admits shards, until none is
+// left to begin. It returns how many it began.
+func RunShard(ctx context.Context, open *replay.Result, opts Options) (int, error) {
+	opts.Trial = open.Trial.Header.Trial
+	draft, err := opts.takeUp(open)
+	if err != nil {
+		return 0, err
+	}
+	defer draft.Close()
+	return capture.RunShard(ctx, draft, oracle.Workflow, opts.Options)
 }

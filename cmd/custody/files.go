@@ -5,11 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 )
 
 // createFile never writes over a file, and leaves none behind if it fails.
-func createFile(path string, mode os.FileMode, fill func(*bufio.Writer) error) error {
+func createFile(path string, mode os.FileMode, fill func(io.Writer) error) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("%s exists already; remove it or choose another --out", path)
@@ -23,8 +24,8 @@ func createFile(path string, mode os.FileMode, fill func(*bufio.Writer) error) e
 	return nil
 }
 
-func content(data []byte) func(*bufio.Writer) error {
-	return func(w *bufio.Writer) error {
+func content(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	}

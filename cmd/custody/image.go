@@ -1,10 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -102,7 +102,7 @@ func (a *app) imageSaveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = createFile(out, 0o644, func(w *bufio.Writer) error { return store.Save(digest, w) })
+			err = createFile(out, 0o644, func(w io.Writer) error { return store.Save(digest, w) })
 			if err != nil {
 				return err
 			}

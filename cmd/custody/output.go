@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"syscall"
 	"text/tabwriter"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 // checkedWriter keeps its first error, so that a result lost to a full disk is no success.
@@ -71,19 +70,12 @@ func warningLine(message string) string { return "custody: warning: " + safe(mes
 func escapeArgs(args []any) []any {
 	escaped := make([]any, len(args))
 	for i, arg := range args {
-		if escaped[i] = arg; isText(arg) {
+		switch escaped[i] = arg; arg.(type) {
+		case string, error, fmt.Stringer:
 			escaped[i] = safe(fmt.Sprint(arg))
 		}
 	}
 	return escaped
-}
-
-func isText(arg any) bool {
-	switch arg.(type) {
-	case string, error, fmt.Stringer:
-		return true
-	}
-	return false
 }
 
 // table prints aligned columns; any row may be the heading.
@@ -102,28 +94,10 @@ func (a *app) table(rows [][]string) {
 	}
 }
 
-// safe spells out whatever a terminal would act on or hide.
-func safe(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			out.WriteString(text[:size])
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
+// safe spells out whatever a terminal would act on or hide, and safeLines all that but line ends.
+func safe(text string) string { return userfile.Visible(text, "") }
 
-func safeLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = safe(line)
-	}
-	return strings.Join(lines, "\n")
-}
+func safeLines(text string) string { return userfile.Visible(text, "\n") }
 
 // clip shortens text for a table's cell.
 func clip(text string, width int) string {

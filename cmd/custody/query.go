@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -176,7 +175,7 @@ func (a *app) answer(db *query.DB, f *queryFlags) error {
 }
 
 func (a *app) writeOut(path string, write func(io.Writer) error) error {
-	if err := createFile(path, 0o644, func(w *bufio.Writer) error { return write(w) }); err != nil {
+	if err := createFile(path, 0o644, write); err != nil {
 		return err
 	}
 	return a.printEither(map[string]string{"path": path}, "wrote %s\n", path)

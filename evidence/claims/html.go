@@ -8,6 +8,7 @@ import (
 
 	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/evidence/internal/tabular"
+	"github.com/custody/custody/transports/userfile"
 )
 
 var (
@@ -22,7 +23,7 @@ var tones = map[string]string{Supported: "good", "complete": "good", Contradicte
 func (l *Ledger) html() ([]byte, error) {
 	layout, err := html.New("ledger").Funcs(html.FuncMap{
 		"table": func(x *Exhibit) *tabular.Table { return x.table }, "join": strings.Join, "pinning": (*Evidence).pinning, "otherNames": (*Evidence).otherNames,
-		"text": func(text string) string { return page.Visible(text, "\n") },
+		"text": func(text string) string { return userfile.Visible(text, "\n") },
 		"tone": func(status string) string {
 			if tone, known := tones[status]; known {
 				return tone

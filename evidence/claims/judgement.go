@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // Evaluate verifies the file's evidence and judges every claim. Evidence that
@@ -102,7 +102,7 @@ func (f *File) judge(evidence map[string]*Evidence, run runner) (*Ledger, error)
 }
 
 // keep notes a number's text for a paper's bundle, whose JSON takes nothing but UTF-8.
-func (j *judgement) keep(name, text string) { j.numbers[name] = page.Visible(text, "") }
+func (j *judgement) keep(name, text string) { j.numbers[name] = userfile.Visible(text, "") }
 
 // lookUp resolves a metric, or a value that is already worked out.
 func (j *judgement) lookUp(r reference) *fact {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/internal/escape"
-	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // markup is text that is Markdown already.
@@ -27,7 +27,7 @@ func (m *markdown) printf(format string, args ...any) {
 
 // code is text as a code span, which must not stand in a table.
 func code(text string) markup {
-	text = page.Visible(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '\n' }), " "), "")
+	text = userfile.Visible(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '\n' }), " "), "")
 	if !strings.Contains(text, "`") {
 		return markup("`" + text + "`")
 	}

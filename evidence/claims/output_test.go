@@ -12,11 +12,11 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/evidence/internal/tabular"
 	"github.com/custody/custody/evidence/internal/trialtest"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/userfile"
 )
 
 var someReceipt = ledger.Sum(nil)
@@ -77,7 +77,7 @@ func TestTextStaysTextInMarkdownAndHTML(t *testing.T) {
 		for _, hostile := range []string{trialtest.Hostile, "a_b_c __d__ :_e_ :www.example.test x_www.example.test ``"} {
 			elements, text := outline(t, write(ledgerOf(hostile)))
 			equal(t, plainElements, elements)
-			equal(t, strings.ReplaceAll(plainText, "PLAIN", page.Visible(hostile, "")), text)
+			equal(t, strings.ReplaceAll(plainText, "PLAIN", userfile.Visible(hostile, "")), text)
 		}
 	}
 }

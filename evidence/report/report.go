@@ -15,6 +15,7 @@ import (
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // maxRows keeps a report within what a browser's tab can hold.
@@ -60,7 +61,7 @@ func write(w io.Writer, v *evidence.Verified, rows func(func(*evidence.Row) erro
 		return err
 	}
 	layout, err := template.New("report").Funcs(template.FuncMap{
-		"text": func(text string) string { return page.Visible(text, "") }, "words": words, "number": number, "tone": toneOf,
+		"text": func(text string) string { return userfile.Visible(text, "") }, "words": words, "number": number, "tone": toneOf,
 	}).Parse(page.Asset(layoutHTML))
 	if err != nil {
 		return err

@@ -18,12 +18,12 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/evidence/internal/trialtest"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/audit"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // hostileAsShown is how the page spells trialtest.Hostile.
@@ -204,7 +204,7 @@ func TestTheSummaryKeepsTextAsText(t *testing.T) {
 	equal(t, 4, strings.Count(html, "<script"))
 	equal(t, 0, strings.Count(html, "<img")+strings.Count(html, "<!--"))
 	contains(t, html, "&lt;img src=x")
-	contains(t, html, page.Visible("\x1b[2J\a\u202e", ""))
+	contains(t, html, userfile.Visible("\x1b[2J\a\u202e", ""))
 }
 
 func BenchmarkWrite(b *testing.B) {

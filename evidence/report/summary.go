@@ -13,9 +13,9 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/evidence/internal/page"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // outcome is a status, class or severity as the report presents it.
@@ -72,7 +72,7 @@ func byRank(a, b string) int {
 	return cmp.Or(rankA-rankB, strings.Compare(a, b))
 }
 
-func words(name string) string { return strings.ReplaceAll(page.Visible(name, ""), "_", " ") }
+func words(name string) string { return strings.ReplaceAll(userfile.Visible(name, ""), "_", " ") }
 
 func number(n any) string { return message.NewPrinter(language.English).Sprint(n) }
 

@@ -12,15 +12,13 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
 	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/custody/custody/transports/userfile"
 )
 
 // Key is a private ECDSA P-256 key.
@@ -93,19 +91,8 @@ func readPEM(path string) (*pem.Block, error) {
 	return block, nil
 }
 
-// ReadFile reads a signature, key, token or trusted root as text of at most maxBytes.
-func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("%s is over the limit of %d KiB for a signature, key or trusted root", path, maxBytes>>10)
-	}
-	return text, err
-}
+// ReadFile reads a signature, key, token or trusted root as text.
+func ReadFile(path string) ([]byte, error) { return userfile.Read(path, maxBytes) }
 
 // fingerprint is the digest of a public key in DER form, by which people can compare keys.
 func fingerprint(public crypto.PublicKey) (digest.Digest, error) {

@@ -168,7 +168,7 @@ func TestKeyFiles(t *testing.T) {
 	for want, trust := range map[string]Trust{
 		"takes the public key":        {Key: write(t, private)},
 		"no key in PEM form":          {Key: write(t, []byte("ssh-ed25519 AAAA"))},
-		"over the limit":              {Key: write(t, make([]byte, maxBytes+1))},
+		"larger than the limit":       {Key: write(t, make([]byte, maxBytes+1))},
 		"takes all of":                {Identity: "a", Issuer: "b"},
 		"either by --key":             {Key: "k", Identity: "a"},
 		"not a Sigstore trusted root": {Key: write(t, public), TrustedRoot: write(t, []byte("{}"))},

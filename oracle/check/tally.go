@@ -1,6 +1,10 @@
 package check
 
-import "github.com/custody/custody/oracle/record"
+import (
+	"slices"
+
+	"github.com/custody/custody/oracle/record"
+)
 
 var (
 	statuses = [...]string{Passed, AssertionFailed, TestError, Timeout, BuildFailed, Interrupted}
@@ -15,16 +19,10 @@ type Tally struct {
 
 // Count adds one to a status or a class.
 func (t *Tally) Count(name string) {
-	for i, status := range statuses {
-		if name == status {
-			t.byStatus[i]++
-			return
-		}
-	}
-	for i, class := range classes {
-		if name == class {
-			t.byClass[i]++
-		}
+	if i := slices.Index(statuses[:], name); i >= 0 {
+		t.byStatus[i]++
+	} else if i := slices.Index(classes[:], name); i >= 0 {
+		t.byClass[i]++
 	}
 }
 

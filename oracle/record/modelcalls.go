@@ -3,6 +3,7 @@ package record
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 )
 
 // ModelCalls is all that passed between one process and its model.
@@ -60,11 +61,7 @@ func (m *ModelCalls) Breakage() string {
 	if call := m.Unserved(); call != nil {
 		return "model_" + call.Problem
 	}
-	limited := m.Dropped > 0
-	for i := range m.Calls {
-		limited = limited || m.Calls[i].Problem == "too_large"
-	}
-	if limited {
+	if m.Dropped > 0 || slices.ContainsFunc(m.Calls, func(call ModelCall) bool { return call.Problem == "too_large" }) {
 		return "model_limit"
 	}
 	return ""

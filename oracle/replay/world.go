@@ -61,14 +61,6 @@ func (o Outcome) Problem() string {
 	return ""
 }
 
-// Blob returns a blob that the effect's performer stored.
-func (o Outcome) Blob(d ledger.Digest) ([]byte, error) {
-	if o.Interrupted || !slices.Contains(o.unit.Packet.Blobs, d) {
-		return nil, fmt.Errorf("a record names the blob %.80q, which its packet does not list", d)
-	}
-	return o.unit.Blob(d)
-}
-
 // World is all that a workflow may touch.
 type World struct {
 	plan   *record.Plan

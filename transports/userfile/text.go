@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -53,4 +55,23 @@ func checkLineEnds(name string, text []byte) error {
 		return fmt.Errorf("%s: its lines end in CR alone; save it with LF or CRLF line ends", name)
 	}
 	return nil
+}
+
+// Visible spells out what a reader could not see or would be misled by: control
+// characters, marks that reorder text, and bytes that are not UTF-8. It keeps the characters in keep.
+func Visible(text, keep string) string {
+	var out strings.Builder
+	done := 0
+	for at := 0; at < len(text); {
+		r, size := utf8.DecodeRuneInString(text[at:])
+		if at += size; (strconv.IsGraphic(r) && (r != utf8.RuneError || size > 1)) || strings.ContainsRune(keep, r) {
+			continue
+		}
+		out.WriteString(text[done:at-size] + strings.Trim(strconv.QuoteToASCII(text[at-size:at]), `"`))
+		done = at
+	}
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
 }

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/transports/userfile"
 )
 
 const (
@@ -154,10 +154,5 @@ func (e *excerpt) Write(p []byte) (int, error) {
 
 // String is safe for a terminal: the text may quote the name of a subject's file.
 func (e *excerpt) String() string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, strings.TrimSpace(string(e.text)))
+	return userfile.Visible(strings.Join(strings.Fields(string(e.text)), " "), "")
 }

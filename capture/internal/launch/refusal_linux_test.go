@@ -115,7 +115,7 @@ func TestBrokenProtocolInventsNothing(t *testing.T) {
 		{first + "echo '" + recordOf("step 1") + "'; " + first, "more records", 2},
 		{"echo 'o1 '", "not an observation", 0},
 		{"head -c 20000000 /dev/zero", "too long", 0},
-		{`printf 'bad \033[2J' >&2; exit 9`, "bad  [2J (exit status 9)", 0},
+		{`printf 'bad \033[2J' >&2; exit 9`, `bad \x1b[2J (exit status 9)`, 0},
 	} {
 		r.Launcher.transport = scripted{script: test.script}
 		emitted := 0

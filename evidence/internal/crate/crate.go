@@ -62,9 +62,10 @@ func (e entity) link(property string, to entity) {
 func Describe(r *replay.Result, members []ledger.Member, license string, authors []string) ([]byte, error) {
 	header := r.Trial.Header
 	title := fmt.Sprintf("Trial %s of %s", header.Trial, header.Recipe)
-	ended := endOf(r.Trial)
+	begun, _ := time.Parse(time.RFC3339, header.Begun)
+	ended := endOf(r.Trial, begun)
 	root := entity{"name": title, "description": describe(r), "datePublished": ended, "identifier": r.Trial.ReceiptDigest}
-	action := entity{"name": title, "description": "custody recorded the plan, ran it, and sealed every raw observation.", "startTime": header.Begun, "endTime": ended}
+	action := entity{"name": title, "description": "custody recorded the plan, ran it, and sealed every raw observation.", "startTime": stamp(begun), "endTime": ended}
 
 	var g graph
 	g.add(MetadataFile, "CreativeWork", entity{"conformsTo": ref(specification), "about": ref("./")})
@@ -99,8 +100,7 @@ func describe(r *replay.Result) string {
 }
 
 // endOf is when the last unit ended. It stands for the date of publication, which a reproducible file cannot hold.
-func endOf(trial *ledger.Trial) string {
-	end, _ := time.Parse(time.RFC3339, trial.Header.Begun)
+func endOf(trial *ledger.Trial, end time.Time) string {
 	for _, unit := range trial.Units() {
 		at, _ := time.Parse(time.RFC3339, unit.Owner.Started)
 		if unit.Packet != nil && unit.Owner.Origin == nil {
@@ -161,9 +161,6 @@ func (g *graph) addFiles(root entity, members []ledger.Member) {
 }
 
 func (g *graph) addRun(action entity, r *replay.Result) {
-	if begun, err := time.Parse(time.RFC3339, r.Trial.Header.Begun); err == nil {
-		action["startTime"] = stamp(begun)
-	}
 	var versions []string
 	for _, unit := range r.Trial.Units() {
 		versions = append(versions, unit.Owner.Custody)

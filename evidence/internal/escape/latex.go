@@ -7,14 +7,14 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // LaTeX makes text print as it reads, under pdfTeX with no package loaded. A
 // character that neither TeX's own fonts nor the document provide prints as [U+8868].
 func LaTeX(text string) string {
 	var out strings.Builder
-	runes := []rune(norm.NFC.String(page.Visible(text, "")))
+	runes := []rune(norm.NFC.String(userfile.Visible(text, "")))
 	for i, r := range runes {
 		if r == '-' && i > 0 && runes[i-1] == '-' {
 			out.WriteString("{}") // or the two would make a dash

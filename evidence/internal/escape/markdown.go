@@ -5,12 +5,12 @@ package escape
 import (
 	"strings"
 
-	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // Markdown stops whatever could become markup, a link, an emoji or mathematics in a line that custody begins.
 func Markdown(text string) string {
-	text = page.Visible(text, "")
+	text = userfile.Visible(text, "")
 	isWord := func(i int) bool { return i >= 0 && i < len(text) && strings.IndexByte(wordBytes, text[i]) >= 0 }
 	var out strings.Builder
 	for i, c := range []byte(text) {

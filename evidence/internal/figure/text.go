@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/transports/userfile"
 )
 
 // Sizes are in points, as printed.
@@ -60,7 +60,7 @@ func (t typesetter) Draw(c vg.Canvas, label string, style text.Style, at vg.Poin
 // printable spells out each character that the font lacks, so that no two names become the same row of boxes.
 func printable(name string) string {
 	var out strings.Builder
-	for _, r := range page.Visible(name, "") {
+	for _, r := range userfile.Visible(name, "") {
 		if glyph, err := face().Face.GlyphIndex(nil, r); err != nil || glyph == 0 {
 			fmt.Fprintf(&out, "[U+%04X]", r)
 		} else {

@@ -1,5 +1,5 @@
-// Package page holds what custody's HTML files and other documents share: the
-// look, the content security policy, and the way in which hidden characters are shown.
+// Package page holds what custody's HTML files share: the
+// look and the content security policy.
 package page
 
 import (
@@ -7,10 +7,7 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 //go:embed base.css
@@ -34,23 +31,4 @@ func Policy(style, script string) string {
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return fmt.Sprintf("'sha256-%s'", base64.StdEncoding.EncodeToString(sum[:]))
-}
-
-// Visible spells out what a reader could not see or would be misled by: control
-// characters, marks that reorder text, and bytes that are not UTF-8. It keeps the characters in keep.
-func Visible(text, keep string) string {
-	var out strings.Builder
-	done := 0
-	for at := 0; at < len(text); {
-		r, size := utf8.DecodeRuneInString(text[at:])
-		if at += size; (unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1)) || strings.ContainsRune(keep, r) {
-			continue
-		}
-		out.WriteString(text[done:at-size] + strings.Trim(strconv.QuoteToASCII(text[at-size:at]), `"`))
-		done = at
-	}
-	if done == 0 {
-		return text
-	}
-	return out.String() + text[done:]
 }
