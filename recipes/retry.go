@@ -3,7 +3,6 @@ package recipes
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,20 +28,11 @@ type Again struct {
 // Retry begins or resumes a trial that holds all of a sealed one, and runs again every row
 // of the given statuses, in every role. The last attempt counts, and the earlier ones stay.
 func Retry(ctx context.Context, old *replay.Result, again Again, opts Options) (*replay.Result, error) {
-	if opts.Image != "" {
-		return nil, errors.New("--image makes another plan, so it needs the recipe")
-	}
-	if err := requireRecipe(old); err != nil {
-		return nil, err
-	}
 	retry, err := again.plan(old)
 	if err != nil {
 		return nil, err
 	}
-	if opts, err = opts.withDefaults(); err != nil {
-		return nil, err
-	}
-	draft, err := opts.redraft(old)
+	draft, err := opts.takeUp(old)
 	if err != nil {
 		return nil, err
 	}
