@@ -1,11 +1,15 @@
 package capture
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -141,15 +145,14 @@ func (d *Draft) Encode() ([]byte, error) {
 
 // AddTable adds a batch of cases to the plan.
 func (d *Draft) AddTable(cases []record.Case) (ledger.Digest, error) {
-	var table []byte
+	var table bytes.Buffer
+	lines := jsontext.NewEncoder(&table)
 	for i := range cases {
-		line, err := ledger.Encode(&cases[i])
-		if err != nil {
+		if err := json.MarshalEncode(lines, &cases[i], json.Deterministic(true)); err != nil {
 			return "", fmt.Errorf("case %q: %w", cases[i].Name, err)
 		}
-		table = append(table, line...)
 	}
-	return d.AddBlob(table)
+	return d.AddBlob(table.Bytes())
 }
 
 // MissingInputError says that an input is in neither the cache nor the trial.

@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"bytes"
-	_ "crypto/sha256"
+	_ "crypto/sha256" // go-digest needs it linked
 	"errors"
 	"fmt"
 

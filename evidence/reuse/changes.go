@@ -24,7 +24,8 @@ func (x *explainer) changes(before, now *unit) (string, error) {
 	} else if !reflect.DeepEqual(before.work.Table, now.work.Table) {
 		changes = append(changes, "a case in its batch changed")
 	}
-	if slices.Equal(before.cases, now.cases) && !(reflect.DeepEqual(before.work.Steps, now.work.Steps) && reflect.DeepEqual(before.work.Each, now.work.Each)) {
+	sameSteps := reflect.DeepEqual(before.work.Steps, now.work.Steps) && reflect.DeepEqual(before.work.Each, now.work.Each)
+	if slices.Equal(before.cases, now.cases) && !sameSteps {
 		changes = append(changes, "its commands, environment or repetitions changed")
 	}
 	if tools := differing(then.Runtime.Tools, sees.Runtime.Tools); tools != nil {

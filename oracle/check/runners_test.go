@@ -105,7 +105,7 @@ func TestRealRunnersReportsGiveTheCountsThatTheyPrint(t *testing.T) {
 					got = counts{f.Tests.Passed, f.Tests.Failed + f.Tests.Errors, f.Tests.Skipped}
 				}
 				if want := r.printed(string(o.Stdout)); err != nil || got != want || (f.Verdict.Status == Passed) != (i == 0) || i < 3 && got == (counts{}) {
-					t.Errorf("%s: %+v, %v, %v; it printed %+v:\n%s\n%s", suite, got, f.Verdict, err, want, o.Stdout, o.Files)
+					t.Errorf("%s: %+v, %v, %v; it printed %+v:\n%s\n%v", suite, got, f.Verdict, err, want, o.Stdout, o.Files)
 				}
 			}
 		})

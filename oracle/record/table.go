@@ -8,19 +8,19 @@ import (
 )
 
 // Case is one line of a plan's case table: what a process is given, and what it must do.
+// Its fields are in the order of their keys, in which parsePlain expects them.
 type Case struct {
-	Name  string            `json:"name"`
-	Args  []string          `json:"args,omitempty"`
-	Stdin Bytes             `json:"stdin,omitzero"`
-	Env   map[string]string `json:"env,omitempty"`
-	// StdinFile, in place of Stdin, is a path beneath /inputs.
-	StdinFile string `json:"stdin_file,omitzero"`
+	Args   []string          `json:"args,omitempty"`
+	Checks []Check           `json:"checks,omitempty"`
+	Env    map[string]string `json:"env,omitempty"`
+	Expect Expect            `json:"expect,omitzero"`
+	Keep   Keep              `json:"keep,omitzero" since:"2"`
+	Name   string            `json:"name"`
 	// Outputs are collected after those of the step that the case completes.
 	Outputs []string `json:"outputs,omitempty"`
-	Keep    Keep     `json:"keep,omitzero" since:"2"`
-
-	Expect Expect  `json:"expect,omitzero"`
-	Checks []Check `json:"checks,omitempty"`
+	Stdin   Bytes    `json:"stdin,omitzero"`
+	// StdinFile, in place of Stdin, is a path beneath /inputs.
+	StdinFile string `json:"stdin_file,omitzero"`
 }
 
 // ParseTable reads one case from each line. It refuses unknown and repeated fields.

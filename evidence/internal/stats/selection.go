@@ -9,12 +9,13 @@ func SortNear(values []float64, q float64) {
 	const mostRounds = 40
 	for round := 0; round < mostRounds && len(values) > 16; round++ {
 		below, above := partition(values, values[len(values)/2])
-		if index+1 < below {
-			values = values[:below]
-		} else if index >= above {
-			values, index = values[above:], index-above
-		} else {
+		if index+1 >= below && index < above {
 			break
+		}
+		if index < above {
+			values = values[:below]
+		} else {
+			values, index = values[above:], index-above
 		}
 	}
 	slices.Sort(values)

@@ -10,6 +10,7 @@ import (
 // records compress far less, and a writer pads the few that compress more.
 const MaxExpansion = 200
 
+// ErrBomb is the refusal past MaxExpansion.
 var ErrBomb = fmt.Errorf("it decompresses to more than the limit of %d times its size", MaxExpansion)
 
 // boundedText is a packet's decompressed text.

@@ -21,6 +21,7 @@ func CheckDigest(d digest.Digest) error {
 	return nil
 }
 
+// BareCause is an error without its path, for a message that names the file itself.
 func BareCause(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
@@ -45,6 +46,7 @@ const (
 	Attributes = "* -text\n"
 )
 
+// The versions of the documents.
 const (
 	HeaderSchema = "custody/trial/v1"
 	// UpstreamHeaderSchema is that of a trial.json which names upstream trials.
@@ -55,9 +57,16 @@ const (
 	JournalSchema        = "custody/journal/v1"
 )
 
-func OwnerPath(key string) string       { return OwnersDir + "/" + key + ".json" }
+// OwnerPath is that of the owner record of the unit with this key.
+func OwnerPath(key string) string { return OwnersDir + "/" + key + ".json" }
+
+// PacketPath is that of a packet in a trial.
 func PacketPath(d digest.Digest) string { return PacketsDir + "/" + d.Encoded() }
-func BlobPath(d digest.Digest) string   { return BlobsDir + "/" + d.Encoded() }
+
+// BlobPath is that of a blob in a trial.
+func BlobPath(d digest.Digest) string { return BlobsDir + "/" + d.Encoded() }
+
+// Marker is the content of MarkerFile.
 func Marker(receipt digest.Digest) []byte {
 	return []byte(string(receipt) + "\n")
 }
@@ -71,6 +80,7 @@ func LeftByDesktop(name string) bool {
 	return slices.Contains(desktopFiles, name) || strings.HasPrefix(name, "._") || strings.HasSuffix(name, "zone.identifier") || strings.HasPrefix(name, "thumbs.db:")
 }
 
+// Subfolders lists those of dir, which need not exist.
 func Subfolders(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
