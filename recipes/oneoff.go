@@ -2,6 +2,7 @@ package recipes
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -62,7 +63,7 @@ func (o OneOff) Recipe() (*Recipe, error) {
 		return nil, err
 	}
 	text, err := toml.Marshal(table{
-		"schema": schema, "name": "one-off", "kind": "command",
+		"schema": schema, "name": o.name(), "kind": "command",
 		"limits":  table{"timeout": timeout, "memory": memory, "scratch": scratch, "output": "1024GiB", "processes": 4096, "cpus": 4096},
 		"inputs":  inputs,
 		"runtime": table{"secrets": o.Secrets, "gpus": o.GPUs},
@@ -73,6 +74,20 @@ func (o OneOff) Recipe() (*Recipe, error) {
 		return nil, err
 	}
 	return parse(&Recipe{file: userfile.TOML{Name: "the command", Text: text, Generated: true}, dir: o.Dir, leftOut: leftOut})
+}
+
+// name is shared by the attempts at one job, which count as each other's other trials. So it stands for the
+// program and its script, and not for later arguments, such as a seed. It is a digest since journals are published.
+func (o OneOff) name() string {
+	words := 2
+	if len(o.Argv) > 1 && strings.HasPrefix(o.Argv[1], "-") {
+		words = 1
+		if slices.Contains([]string{"-c", "-e", "-m"}, o.Argv[1]) {
+			words = 3
+		}
+	}
+	sum := sha256.Sum256([]byte(strings.Join(o.Argv[:min(words, len(o.Argv))], "\x00")))
+	return fmt.Sprintf("one-off-%x", sum[:3])
 }
 
 // addMounts adds the installations to the inputs, and returns the environment that finds their programs.

@@ -31,6 +31,9 @@ over the cases that every role passed.`,
 			if err != nil {
 				return err
 			}
+			if !a.json && !showSQL {
+				opts.MostListed = shownCases
+			}
 			comparison, err := compare.Compare(trials, opts)
 			if err != nil {
 				return err
@@ -70,7 +73,7 @@ func (a *app) printTimesOf(r *replay.Result) {
 		a.warn(err.Error())
 		return
 	}
-	comparison, err := compare.Compare(trials, compare.Options{TimesOnly: true})
+	comparison, err := compare.Compare(trials, compare.Options{TimesOnly: true, MostListed: shownCases})
 	if err != nil {
 		a.warn("the times cannot be compared: " + err.Error())
 		return

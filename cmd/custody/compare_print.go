@@ -165,6 +165,10 @@ func undecided(verdict compare.Verdict, name, baseline, pairs string) string {
 	return fmt.Sprintf("%s and %s are within noise of each other.", name, baseline)
 }
 
+func unsettled(failing, other string, runs int) string {
+	return fmt.Sprintf("%s failed or gave no value in %s where %s did not, so this settles nothing.", failing, counted(runs, "run"), other)
+}
+
 func (a *app) printScores(t compare.Scores) {
 	pairs := counted(t.Pairs, strings.TrimSuffix(t.Over, "s"))
 	a.printHeading(t.Part, "%s over %s", t.Column, pairs)
@@ -194,6 +198,10 @@ func (a *app) printScores(t compare.Scores) {
 		case "":
 		case compare.Higher, compare.Lower:
 			a.printf("  %s is %s than %s, beyond noise.\n", s.Name, string(s.Verdict), t.Baseline)
+		case compare.FailedMore:
+			a.printf("  %s\n", unsettled(s.Name, t.Baseline, s.Lost))
+		case compare.BaselineFailedMore:
+			a.printf("  %s\n", unsettled(t.Baseline, s.Name, s.Won))
 		default:
 			a.printf("  %s\n", undecided(s.Verdict, s.Name, t.Baseline, pairs))
 		}

@@ -171,6 +171,12 @@ func (a *app) answer(db *query.DB, f *queryFlags) error {
 	for _, read := range result.Read {
 		a.sayWhatIsMissing(read)
 	}
+	if skipped := result.Skipped; skipped.Null > 0 && result.Extracts() {
+		a.say("an aggregate skipped %d of its %d rows, which gave it NULL", skipped.Null, skipped.Of)
+	}
+	if len(result.SharingRuns) > 0 {
+		a.say("these trials share adopted runs, which may count twice: %s", strings.Join(result.SharingRuns, ", "))
+	}
 	return err
 }
 

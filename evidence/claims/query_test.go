@@ -67,6 +67,20 @@ func TestValuesFromQueries(t *testing.T) {
 		{"with t as (select 97.5 as x from runs where passed) select max(x) from t", "", "??", "typed number (97.5)"},
 		{"select x from (select 97 as x)", "", "??", "reads nothing of the evidence"},
 		{"select count(*) from runs", "role = 'c'", "??", "hides all 6 rows"},
+		{"select sum(points) from runs where role = 'b'", "", "4 (from 2 of 3 rows)", ""},
+		{`select avg(regexp_extract(stdout, 'points (\d)')) from runs`, "role = 'b'", "2 (from 2 of 3 rows)", ""},
+		{`select median(regexp_extract(stdout, 'points (\d)')) from runs`, "role = 'a'", "2", ""},
+		{`select max(m) from (select median(regexp_extract(stdout, 'points (\d)')) as m from runs group by role)`, "", "2 (from as few as 2 of 3 rows)", ""},
+		{"select total(regexp_substr(stdout, 'never')) from runs", "", "0 (from 0 of 6 rows)", ""},
+		{"select sum(case when passed then 1 end) from runs", "", "5", ""},
+		{"select count(*) from samples where score < 1", "", "??", "the table samples is empty"},
+		{"select count(*) from findings", "", "??", "the table findings is empty"},
+		{"select count(call) from runs left join calls using (role, case_name)", "", "0", ""},
+		{"select count(*) from runs where status = 'timedout'", "", "??", `did you mean "timeout"`},
+		{"select count(*) from runs r where r.role in ('a', 'B') and not passed", "", "??", `no evidence has the role "B"`},
+		{"select count(*) from runs", "role != 'c'", "??", `no evidence has the role "c"`},
+		{"select sum(iif(role = 'a', 'timeout', status) = 'timeout') from runs where status <> 'timeout'", "", "3", ""},
+		{"select count(*) from (select upper(role) as role from runs) where role = 'A'", "", "3", ""},
 		{"select sum(passed) / 0 from runs", "", "??", "gives NULL"},
 		{"select points from runs", "", "??", "gives 6 of 1"},
 		{"select avg(ponts) from runs", "", "??", "points"},
@@ -189,4 +203,16 @@ func TestAFileOfRunawayQueriesEndsEarly(t *testing.T) {
 
 func TestACommentHidesNoSQLFromTheReader(t *testing.T) {
 	equal(t, markup("`select '--' /* a * / b */ from runs`"), code(Origin{SQL: "select '--' -- a */ b\nfrom runs"}.Statement()))
+}
+
+func TestRunsThatTwoPiecesOfEvidenceHold(t *testing.T) {
+	_, evaluate := scores(t)
+	l := evaluate("again = { path = '.custody/trials/test/t' }\n[values]\nboth = { sql = 'select count(*) from runs' }\n" +
+		"one = { sql = 'select count(*) from runs', where = \"evidence = 'again'\" }\n")
+	equal(t, "again and s are the same trial, whose rows would count twice", l.Values[0].Problem)
+	equal(t, "6", l.Values[1].Shown())
+}
+
+func TestTypedFactorsAndFractions(t *testing.T) {
+	equal(t, []string{"3.5", ".05", "7"}, typedNumbers("x3.5 faster on x86 with nginx1.2 (p<.05), in 7 ways"))
 }

@@ -127,7 +127,7 @@ func (j *judgement) ask(s selection) *answer {
 		a.err = err
 	}
 	if a.err == nil {
-		a.err = a.take(result)
+		a.err = j.take(a, result)
 	}
 	return a
 }
@@ -144,21 +144,16 @@ func (j *judgement) restsOn(q query.Query, result *query.Result) []string {
 	return slices.Sorted(maps.Keys(j.evidence))
 }
 
-func (a *answer) take(result *query.Result) error {
+func (j *judgement) take(a *answer, result *query.Result) error {
 	total := result.Total()
 	a.Rows = &Rows{Seen: total.Seen, Hidden: total.Hidden, Null: total.Null, Superseded: total.Superseded}
 	if err := checkResultColumns(a.SQL); err != nil {
 		return err
 	}
-	switch {
-	case !result.FromEvidence() || len(a.cites) == 0:
-		return errors.New("its query reads nothing of the evidence")
-	case total.Seen == 0 && total.Hidden > 0:
-		return fmt.Errorf("its where hides all %d rows, so none stands behind it; to count rows that may not exist, put the condition in the sql", total.Hidden)
+	if err := j.checkBacking(a, result); err != nil {
+		return err
 	}
-	for _, table := range result.Read {
-		a.partial = addRemarks(a.partial, partOf(table.Seen-table.Null, table.Seen, table.Table))
-	}
+	a.partial = leftOut(result)
 	a.columns, a.cells = result.Columns, result.Rows
 	for _, row := range a.cells {
 		for i, cell := range row {

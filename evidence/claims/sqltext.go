@@ -135,6 +135,40 @@ func evidenceNamed(where string) (names []string, narrowed bool) {
 	return nil, false
 }
 
+// textsComparedWith returns the texts that a column is plainly said to equal, or not to:
+// role = 'a', role != 'a', role in ('a', 'b'). It returns none if the name is also an alias.
+func (p phrase) textsComparedWith(column string) (texts []string) {
+	at := func(i int) string {
+		if i < 0 || i >= len(p) {
+			return ";"
+		}
+		return p[i]
+	}
+	for i, token := range p {
+		if isLiteral(token) || !isAny(unquote(token), column) || at(i-1) == "|" {
+			continue
+		}
+		if isAny(at(i-1), "as", ")") || isLiteral(at(i-1)) {
+			return nil
+		}
+		next, operator := i+1, ""
+		for ; isAny(at(next), "=", "!", "<", ">", "is", "not", "in", "("); next++ {
+			operator += at(next)
+		}
+		isList := isAny(operator, "in(", "notin(")
+		if !isList && !isAny(operator, "=", "==", "!=", "<>", "is", "isnot") {
+			continue
+		}
+		for ; at(next)[0] == '\'' && !isAny(at(next+1), "|", "collate"); next += 2 {
+			texts = append(texts, unquote(at(next)))
+			if !isList || at(next+1) != "," {
+				break
+			}
+		}
+	}
+	return texts
+}
+
 var (
 	columnLabels = map[string]string{"cpu_s": "CPU time (s)", "wall_s": "Wall time (s)", "limit_s": "Time limit (s)", "peak_bytes": "Peak memory (bytes)"}
 	// statisticLabels are of functions whose result has the unit of their argument.

@@ -17,8 +17,8 @@ import (
 
 var (
 	// numberOrName matches a number, or a whole name, so that the digits of CWE-190 and uint32
-	// are passed over. What a per cent sign follows is a number, whatever is joined to it.
-	numberOrName = lazyPattern(`\pL[\pL_-]*(\d+(?:\.\d+)*) ?%|\pL[\pL\pN_-]*(?:\.\d+)*|(\pN+(?:[.,]\pN+)*)`)
+	// are passed over. What a per cent sign follows is a number, whatever is joined to it, as is the factor in x3.5.
+	numberOrName = lazyPattern(`\pL[\pL_-]*(\d+(?:\.\d+)*) ?%|x(\d+\.\d+)|\pL[\pL\pN_-]*(?:\.\d+)*|((?:\B\.)?\pN+(?:[.,]\pN+)*)`)
 	markedNumber = regexp.MustCompile(`\{=([^{}]*)\}`)
 )
 
@@ -28,7 +28,7 @@ func typedNumbers(text string) (numbers []string) {
 		return nil
 	}
 	for _, match := range numberOrName().FindAllStringSubmatch(markedNumber.ReplaceAllString(text, " "), -1) {
-		if number := match[1] + match[2]; number != "" {
+		if number := match[1] + match[2] + match[3]; number != "" {
 			numbers = append(numbers, number)
 		}
 	}

@@ -24,6 +24,8 @@ type Options struct {
 	Baseline string
 	// TimesOnly leaves out metrics, evaluation logs, and the disturbances of which a run has warned already.
 	TimesOnly bool
+	// MostListed, if set, saves working out Timings.PerCase where every part has more cases than this.
+	MostListed int
 }
 
 // Comparison is the answer. A side is a role or, among several trials, a trial.
@@ -126,7 +128,7 @@ func Compare(trials []query.Evidence, opts Options) (*Comparison, error) {
 
 // needs tells Load which columns any section may read.
 func needs(opts Options) []query.Query {
-	needs := []query.Query{{SQL: "runs attempts superseded status reason passed broken wall_s cpu_s limit_s cwe tool testcase on_target build_cpu_s"}}
+	needs := []query.Query{{SQL: "runs attempts role case_name repetition superseded status reason passed broken wall_s cpu_s limit_s cwe tool testcase on_target build_cpu_s"}}
 	for _, name := range []string{opts.Metric, opts.By} {
 		needs = append(needs, query.Query{SQL: query.Spell(name)})
 	}

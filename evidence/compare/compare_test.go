@@ -87,7 +87,8 @@ func TestNoiseIsNotCalledADifferenceAndATenthIs(t *testing.T) {
 	if t.Log(verdicts); verdicts["twin"][compare.WithinNoise] < 90 || verdicts["slower"][compare.Slower] < 85 || verdicts["slower"][compare.Faster] > 0 {
 		t.Fail()
 	}
-	overall := compared(t, compare.Options{Baseline: "slower"}, trial).Timings[0]
+	overall := compared(t, compare.Options{Baseline: "slower", MostListed: 99}, trial).Timings[0]
+	same(t, 0, len(overall.PerCase))
 	if first := overall.Sides[0]; first.Verdict != compare.Faster || math.Abs(first.Ratio.Value-1.1) > 0.02 || overall.Cases != 100 {
 		t.Errorf("over all the cases: %+v, %+v", first, first.Ratio)
 	}
@@ -180,11 +181,39 @@ func TestScores(t *testing.T) {
 		{Name: "small", Mean: new(0.25), StdErr: new(math.Sqrt(0.8/6) / 4), Runs: 28, LeftOut: 4, PassAt: []compare.PassAt{{K: 1, Value: 0.25}, {K: 2, Value: 4.0 / 9}, {K: 4, Value: 4.0 / 6}}},
 		{
 			Name: "large", Mean: new(0.75), StdErr: new(math.Sqrt(1.6/6) / 4), Runs: 28, Missing: 4, LeftOut: 4, PassAt: []compare.PassAt{{K: 1, Value: 0.75}, {K: 2, Value: 8.0 / 9}, {K: 4, Value: 1}},
-			Difference: &compare.Estimate{Value: 0.5, Low: new(0.5 - reach), High: new(0.5 + reach)}, Verdict: compare.Higher,
+			Difference: &compare.Estimate{Value: 0.5, Low: new(0.5 - reach), High: new(0.5 + reach)}, Verdict: compare.Higher, Lost: 4,
 		},
 	}}}, c.Scores)
 	same(t, []string{"Left out of metric.never, since no run has a value: small, large."}, c.Notes)
 	same(t, c.Scores, compared(t, compare.Options{Metric: "RIGHT"}, trial).Scores)
+}
+
+func TestARoleThatGivesUpNeverScoresBetter(t *testing.T) {
+	t.Parallel()
+	const metrics = "[[metric]]\nname = \"size\"\npattern = 'size (\\d+)'\n[[metric]]\nname = \"right\"\npattern = 'right (\\d)'\n"
+	const want = 12
+	for _, keys := range []string{"", "timing = true\nrepetitions = 3"} {
+		trial := trialtest.Invent(t, t.TempDir(), "t", recipe(keys, 20, "steady", "silent", "better")+metrics, func(step record.Step, o *record.Observation) {
+			took(o, 1)
+			switch n := number(step); {
+			case step.Role == "steady":
+				o.Stdout = record.Bytes(fmt.Sprintf("size %d right 0", 100+n))
+			case step.Role == "better" || n < 8:
+				o.Stdout = record.Bytes(fmt.Sprintf("size %d right 1", 50+n))
+			}
+		})
+		// With both options, no other column is loaded.
+		c := compared(t, compare.Options{Metric: "size", By: "passed"}, trial)
+		if len(c.Timings) > 0 {
+			sides := c.Timings[0].Sides
+			same(t, []any{compare.FailedMore, want, compare.Lower}, []any{sides[1].Verdict, sides[1].Lost, sides[2].Verdict})
+			continue
+		}
+		sides := c.Scores[0].Sides
+		same(t, []any{compare.FailedMore, want, compare.Lower}, []any{sides[1].Verdict, sides[1].Lost, sides[2].Verdict})
+		same(t, compare.FailedMore, compared(t, compare.Options{Metric: "right"}, trial).Scores[0].Sides[1].Verdict)
+		same(t, compare.BaselineFailedMore, compared(t, compare.Options{Metric: "size", Baseline: "silent"}, trial).Scores[0].Sides[0].Verdict)
+	}
 }
 
 func TestSeveralTrialsAreComparedRoleByRole(t *testing.T) {

@@ -29,6 +29,10 @@ type Score struct {
 	LeftOut int `json:"left_out"`
 	// Failed counts the runs that are in the mean although they did not pass.
 	Failed int `json:"failed"`
+	// Lost counts the runs that have no value, or that failed, where the baseline's did not; and Won the reverse.
+	// A failed run's score of 0 or 1 is taken as it stands.
+	Lost int `json:"lost"`
+	Won  int `json:"won"`
 	// PassAt is set where each value is 0 or 1, and cases are repeated.
 	PassAt []PassAt `json:"pass_at"`
 }
@@ -40,7 +44,8 @@ type PassAt struct {
 }
 
 const scoredSQL = `, marked as (
-  select *, count(x) over of_run = sides as shared, max(iif(side = baseline, x, null)) over of_run as base
+  select *, count(x) over of_run = sides as shared, max(iif(side = baseline, x, null)) over of_run as base,
+    max(iif(side = baseline, passed, null)) over of_run as base_passed
   from points join sides using (part, side)
   window of_run as (partition by part, case_name, repetition)
 )`
@@ -50,10 +55,13 @@ const meansSQL = `, means as (
   from (select part, side, avg(x) as x, avg(x - base) as d from marked where shared group by part, side, {unit}) group by part, side
 ), counts as (
   select part, side, count(*) as runs, count(*) - count(x) as missing, sum(not shared) as left_out, sum(shared and not passed) as failed,
-    min(x in (0, 1)) as binary, max(repetition) as repetitions
+    min(x in (0, 1)) as binary, max(repetition) as repetitions,
+    sum(x is null and base is not null) as lost_values, sum(x is not null and base is null and base_passed is not null) as won_values,
+    sum(x + base is not null and base_passed > passed) as lost_passes, sum(x + base is not null and base_passed < passed) as won_passes
   from marked group by part, side
 )
-select part, side, baseline, pairs, mean, stderr, difference, low, high, runs, missing, left_out, failed, binary, repetitions
+select part, side, baseline, pairs, mean, stderr, difference, low, high, runs, missing, left_out, failed, binary, repetitions,
+  lost_values, won_values, lost_passes, won_passes
 from sides join counts using (part, side) left join means using (part, side) order by place`
 
 const passAtSQL = `
@@ -120,15 +128,38 @@ func (s *Scores) side(r row, binary bool) Score {
 	if binary && s.Pairs < fewestBinary {
 		side.Verdict = TooFew
 	}
+	side.Lost, side.Won = r.count("lost_values"), r.count("won_values")
+	if !binary {
+		side.Lost += r.count("lost_passes")
+		side.Won += r.count("won_passes")
+	}
+	switch {
+	case binary && side.holdsWhateverIsMissing(s.Pairs):
+	case side.Lost > 0:
+		side.Verdict = FailedMore
+	case side.Won > 0:
+		side.Verdict = BaselineFailedMore
+	}
 	return side
+}
+
+// holdsWhateverIsMissing reports whether a difference of scores from 0 to 1 would stand had every unpaired run gone against it.
+func (s *Score) holdsWhateverIsMissing(pairs int) bool {
+	if s.Verdict != Higher && s.Verdict != Lower {
+		return false
+	}
+	reach := float64(s.Lost+s.Won) / float64(s.Runs-s.LeftOut)
+	return judge(s.Difference, span{-reach, reach}, pairs, Higher, Lower) == s.Verdict
 }
 
 // sampleScore is the column of the table samples.
 const sampleScore = "score"
 
+// A sample that was never scored lacks a value under each scorer of its task.
 const samplesSQL = `select part, side, case_name, row_number() over (partition by part, side, case_name order by position) as repetition, x, passed, position
   from (select %s as part, %s as side, s.sample as case_name, s.score as x, passed, s._rowid_ as position
-    from samples s join runs using (evidence, role, case_name, repetition) where s.scorer is not null)`
+    from samples s join runs using (evidence, role, case_name, repetition)
+      join (select distinct task, scorer from samples where scorer is not null) k on k.task is s.task and k.scorer = coalesce(s.scorer, k.scorer))`
 
 const logsSQL = `select count(score) as scored, sum(scorer is null) as unscored,
   count(distinct json_array(evidence, role, model)) > count(distinct json_array(evidence, role)) as several_models from samples`
@@ -149,6 +180,6 @@ func (c *comparer) addSamples() error {
 	if logs[0].count("several_models") == 1 {
 		side += " || ' ' || coalesce(s.model, '')"
 	}
-	parts := append(slices.Clone(c.parts), "coalesce(s.task, '')", "s.scorer")
+	parts := append(slices.Clone(c.parts), "coalesce(s.task, '')", "k.scorer")
 	return c.addScores(source{column: sampleScore, points: fmt.Sprintf(samplesSQL, joined(parts), side), noun: "samples"})
 }

@@ -30,7 +30,7 @@ type Timing struct {
 	// OverCases says that there were too few of them, so the interval shows how the cases differ, not how the runs do.
 	OverCases bool    `json:"interval_over_cases"`
 	Verdict   Verdict `json:"verdict"`
-	// Lost counts the cases that the baseline passed and the side did not, and Won the reverse.
+	// Lost counts the cases that the baseline passed with a value and the side did not, and Won the reverse.
 	Lost int `json:"lost"`
 	Won  int `json:"won"`
 }
@@ -74,7 +74,8 @@ const overallSQL = `, over_repetitions as (
   from (select part, side, median(x) as m, avg(log_ratio) as c from paired group by part, side, case_name) group by part, side
 ), failures as (
   select part, side, sum(theirs and not own) as lost, sum(own and not theirs) as won
-  from (select part, side, min(passed) as own, max(iif(side = baseline, min(passed), null)) over (partition by part, case_name) as theirs
+  from (select part, side, min(passed and x is not null) as own,
+      max(iif(side = baseline, min(passed and x is not null), null)) over (partition by part, case_name) as theirs
     from marked group by part, side, case_name) group by part, side
 )
 select part, side, baseline, cases, planned, median, pairs, lost, won, exp(r) as ratio,
@@ -94,9 +95,11 @@ func (c *comparer) addTimings(column string) error {
 	if err != nil {
 		return err
 	}
-	rows, err := c.state(column+" of each case", paired+perCaseSQL)
-	if err != nil {
-		return err
+	var rows []row
+	if c.listsCases(overall) {
+		if rows, err = c.state(column+" of each case", paired+perCaseSQL); err != nil {
+			return err
+		}
 	}
 	perCase := map[string][]CaseTiming{}
 	for _, r := range rows {
@@ -116,6 +119,10 @@ func (c *comparer) addTimings(column string) error {
 		c.Timings = append(c.Timings, t)
 	}
 	return c.noteRefused(from, admitted, "no run passed with a value above 0")
+}
+
+func (c *comparer) listsCases(overall []row) bool {
+	return c.opts.MostListed == 0 || slices.ContainsFunc(overall, func(r row) bool { return r.count("cases") <= c.opts.MostListed })
 }
 
 // drift is how far a machine's speed is taken to wander between runs that did not take turns. No interval can show it.

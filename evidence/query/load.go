@@ -51,8 +51,8 @@ func (d *demand) of(tables ...string) func(column string) bool {
 	whole := slices.ContainsFunc(tables, func(table string) bool { return d.whole[table] })
 	return func(column string) bool {
 		column = engine.Fold(column)
-		_, bare, _ := strings.Cut(column, ".")
-		return whole || d.names[column] || d.names[bare] || (d.everyMetric && strings.HasPrefix(column, metricPrefix))
+		_, bare, prefixed := strings.Cut(column, ".")
+		return whole || d.names[column] || (prefixed && d.names[bare]) || (d.everyMetric && strings.HasPrefix(column, metricPrefix))
 	}
 }
 

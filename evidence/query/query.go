@@ -5,7 +5,6 @@
 package query
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -88,9 +87,6 @@ func (db *DB) Verified(name string) (*evidence.Verified, error) {
 	return nil, fmt.Errorf("no evidence is named %q", name)
 }
 
-// ErrSameTrial is one trial given twice.
-var ErrSameTrial = errors.New("are the same trial, whose rows would count twice")
-
 // Check fails if a trial does not verify, or would be counted twice.
 func (db *DB) Check() error {
 	for i, t := range db.trials {
@@ -121,7 +117,7 @@ func (db *DB) Run(q Query) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Columns: ran.Columns, Rows: ran.Rows, Evidence: []string{}, Read: []TableRead{}, counts: ran.Counts}
+	result := &Result{Columns: ran.Columns, Rows: ran.Rows, Evidence: []string{}, Read: []TableRead{}, Skipped: ran.Skipped, counts: ran.Counts}
 	for _, read := range ran.Read {
 		account, err := db.account(read, q.Where, limits)
 		if err != nil {
@@ -129,11 +125,15 @@ func (db *DB) Run(q Query) (*Result, error) {
 		}
 		result.Read = append(result.Read, account)
 	}
-	for _, t := range db.restsOn(ran.Read, q.Where) {
+	trials := db.restsOn(ran.Read, q.Where)
+	for _, t := range trials {
 		if t.err != nil {
 			return nil, &EvidenceError{t.name, t.err}
 		}
 		result.Evidence = append(result.Evidence, t.name)
+	}
+	if result.SharingRuns, err = sharingRuns(trials); err != nil {
+		return nil, err
 	}
 	return result, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/internal/trialtest"
 	"github.com/custody/custody/evidence/query"
 )
@@ -106,6 +107,39 @@ func TestSamples(t *testing.T) {
 		"sums|mock/one|1|2|loss|NULL", "sums|mock/one|1|2|match|NULL", "sums|mock/one|2|1|NULL|NULL", "sums|mock/one|10|1|match|0",
 		"arc_easy|org/two|0|1|acc|1", "arc_easy|org/two|0|1|bleu|NULL", "arc_easy|org/two|0|1|exact_match,strict-match|0", "arc_easy|org/two|1|1|acc|0")
 	expect(t, e, "select max(sample), max(metadata ->> 'topic') from samples", "10|x")
+}
+
+func TestSamplesThatWereNeverScoredFlatterNoModel(t *testing.T) {
+	t.Parallel()
+	log := func(name string, ending func(id int) string) query.Evidence {
+		var samples []string
+		for id := range 20 {
+			samples = append(samples, fmt.Sprintf(`{"id": %d, "epoch": 1, %s}`, id, ending(id)))
+		}
+		e := writing(t, map[string]string{"a.json": inspectHeader + `, "samples": [` + strings.Join(samples, ",") + "]}"})
+		e.Name = name
+		return e
+	}
+	score := func(right bool) string { return fmt.Sprintf(`"scores": {"match": {"value": %t}}`, right) }
+	steady := log("steady", func(id int) string { return score(id >= 8) })
+	quitter := log("quitter", func(id int) string {
+		if id >= 8 {
+			return `"error": {"message": "it broke"}`
+		}
+		return score(true)
+	})
+	c, err := compare.Compare([]query.Evidence{steady, quitter}, compare.Options{Metric: "score"})
+	trialtest.Check(t, err)
+	side := c.Scores[0].Sides[1]
+	same(t, []any{compare.FailedMore, 12, 12}, []any{side.Verdict, side.Lost, side.Missing})
+}
+
+func TestAnEmptyTextLoadsNoColumn(t *testing.T) {
+	t.Parallel()
+	db := query.Load([]query.Evidence{open(t, "", "../testdata/v1/command.custody")}, query.Query{SQL: "select count(*) from runs where reason = ''"})
+	if _, err := db.Run(query.Query{SQL: "select stdout from runs"}); err == nil || !strings.Contains(err.Error(), "was not loaded") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestALogThatCannotBeReadIsNeverLeftOutInSilence(t *testing.T) {

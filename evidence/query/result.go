@@ -18,13 +18,26 @@ type Result struct {
 	// Evidence names the trials that the result rests on.
 	Evidence []string    `json:"evidence"`
 	Read     []TableRead `json:"read"`
+	Skipped  Skipped     `json:"skipped"`
+	// SharingRuns names those of the trials that may hold the same runs, through reuse or a retry.
+	SharingRuns []string `json:"sharing_runs"`
 
 	counts bool
 }
 
+// Skipped tells of the aggregate that left out the largest share of its rows as NULL.
+type Skipped = engine.Skipped
+
 // FromEvidence reports whether the query reads some column, or counts rows. `select 97.5 from runs` does neither.
 func (r *Result) FromEvidence() bool {
 	return slices.ContainsFunc(r.Read, func(t TableRead) bool { return len(t.Columns) > 0 || r.counts })
+}
+
+var rawColumns = []string{"stdout", "stderr", "json", "metadata", "request", "response"}
+
+// Extracts reports whether the query reads raw text. What it fails to find there is NULL in no column, and only Skipped shows it.
+func (r *Result) Extracts() bool {
+	return slices.ContainsFunc(r.Total().Columns, func(column string) bool { return slices.Contains(rawColumns, column) })
 }
 
 // Total adds up the tables that were read. Its Table is the first one's.

@@ -28,10 +28,10 @@ type Sample struct {
 // Add takes a value, which must not change afterwards.
 func (s *Sample) Add(value *big.Rat) {
 	s.sum.Add(&s.sum, value)
-	if s.min == nil || value.Cmp(s.min) < 0 {
+	if s.min == nil || order(value, s.min) < 0 {
 		s.min = value
 	}
-	if s.max == nil || value.Cmp(s.max) > 0 {
+	if s.max == nil || order(value, s.max) > 0 {
 		s.max = value
 	}
 	if s.count++; s.count <= maxRanked {
@@ -63,7 +63,7 @@ func (s *Sample) Report(m record.Metrics, prefix string) {
 }
 
 func median(values []*big.Rat) *big.Rat {
-	slices.SortFunc(values, (*big.Rat).Cmp)
+	slices.SortFunc(values, order)
 	both := new(big.Rat).Add(values[(len(values)-1)/2], values[len(values)/2])
 	return both.Quo(both, big.NewRat(2, 1))
 }

@@ -72,6 +72,8 @@ type aggregate struct {
 	sample
 	begun bool
 	held  int64
+	// offered counts all the rows so far, and null those left out.
+	offered, null int
 }
 
 func (a *aggregate) Step(ctx sqlite3.Context, args ...sqlite3.Value) {
@@ -85,7 +87,9 @@ func (a *aggregate) add(args []sqlite3.Value) error {
 		return err
 	}
 	numbers, present, err := a.numbers(args)
+	a.offered++
 	if !present {
+		a.null++
 		return err
 	}
 	a.x = append(a.x, numbers[0])
@@ -164,5 +168,8 @@ func (a *aggregate) Value(ctx sqlite3.Context) {
 
 func (a *aggregate) Close() error {
 	a.budget.hold(-a.held)
+	if a.null < a.offered {
+		a.session.skipped.note(a.null, a.offered)
+	}
 	return nil
 }

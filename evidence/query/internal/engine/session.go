@@ -20,7 +20,8 @@ type Result struct {
 	// Read holds each table that was read, cut down to the columns that were read and the rows that were visible.
 	Read []Table
 	// Counts says that the statement calls count().
-	Counts bool
+	Counts  bool
+	Skipped Skipped
 }
 
 // Narrow chooses the visible rows of a table that a statement turns out to read.
@@ -30,7 +31,8 @@ type Narrow func(*Table) ([]int32, error)
 func Run(tables []*Table, sql string, narrow Narrow, limits Limits) (*Result, error) {
 	result := &Result{Rows: [][]any{}}
 	var size int64
-	err := newSession(tables, limits).run(sql, narrow, result, func(stmt *sqlite3.Stmt) error {
+	s := newSession(tables, limits)
+	err := s.run(sql, narrow, result, func(stmt *sqlite3.Stmt) error {
 		row, bytes, err := readRow(stmt, result.Columns)
 		result.Rows = append(result.Rows, row)
 		if size += bytes; size > limits.Result {
@@ -41,6 +43,7 @@ func Run(tables []*Table, sql string, narrow Narrow, limits Limits) (*Result, er
 	if err != nil {
 		return nil, err
 	}
+	result.Skipped = s.skipped
 	return result, nil
 }
 
@@ -74,6 +77,7 @@ type session struct {
 	// trusted is set while the session's own SQL runs.
 	trusted bool
 	counts  bool
+	skipped Skipped
 	// failure is why a callback failed. SQLite passes on only its text.
 	failure error
 }

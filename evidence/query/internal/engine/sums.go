@@ -49,9 +49,17 @@ type sum struct {
 	exact         portable.Sum
 	// high and low add up the integers in 128 bits, so that only the final sum can overflow.
 	high, low uint64
+	// offered counts all the rows so far, and null those left out.
+	offered, null int
 }
 
-func (a *sum) Step(ctx sqlite3.Context, args ...sqlite3.Value) { a.add(ctx, args[0], 1) }
+func (a *sum) Step(ctx sqlite3.Context, args ...sqlite3.Value) {
+	a.offered++
+	if args[0].Type() == sqlite3.NULL {
+		a.null++
+	}
+	a.add(ctx, args[0], 1)
+}
 
 func (a *sum) Inverse(ctx sqlite3.Context, args ...sqlite3.Value) { a.add(ctx, args[0], -1) }
 
@@ -78,4 +86,11 @@ func (a *sum) add(ctx sqlite3.Context, value sqlite3.Value, sign int) {
 	var carry uint64
 	a.low, carry = operation(a.low, uint64(n), 0)
 	a.high, _ = operation(a.high, uint64(n>>63), carry)
+}
+
+func (a *sum) Close() error {
+	if a.null < a.offered || a.name == "total" { // which gives 0 for nothing but NULL
+		a.session.skipped.note(a.null, a.offered)
+	}
+	return nil
 }
