@@ -3,17 +3,14 @@ package check
 import (
 	"cmp"
 	"math/big"
-	"math/bits"
 )
 
-// order is Rat.Cmp, without its allocations for the small numbers that times are.
+// order is Rat.Cmp, without its allocations for the small numbers that most times are.
 func order(a, b *big.Rat) int {
-	if !fitsWords(a) || !fitsWords(b) {
+	if !productFits(a.Num(), b.Denom()) || !productFits(b.Num(), a.Denom()) {
 		return a.Cmp(b)
 	}
-	highA, lowA := bits.Mul64(a.Num().Uint64(), b.Denom().Uint64())
-	highB, lowB := bits.Mul64(b.Num().Uint64(), a.Denom().Uint64())
-	return cmp.Or(cmp.Compare(highA, highB), cmp.Compare(lowA, lowB))
+	return cmp.Compare(a.Num().Uint64()*b.Denom().Uint64(), b.Num().Uint64()*a.Denom().Uint64())
 }
 
-func fitsWords(x *big.Rat) bool { return x.Num().IsUint64() && x.Denom().IsUint64() }
+func productFits(x, y *big.Int) bool { return x.Sign() >= 0 && x.BitLen()+y.BitLen() <= 64 }
