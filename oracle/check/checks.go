@@ -113,7 +113,11 @@ func (x *Examiner) holds(c *record.Check, o *record.Observation, values []*big.R
 	}
 	pattern, found := x.patterns[c.Matches], false
 	err := x.eachWindow(o, c.Of, func(w window) { found = found || w.fits(c.Matches) && pattern.MatchString(w.text) })
-	return found, err
+	if found || err != nil || x.Version < record.V2 || o.Size(c.Of) <= windowBytes {
+		return found, err
+	}
+	text, ok, err := x.whole(o, c.Of, maxWholeBytes) // the match may be longer than the windows' overlap
+	return ok && pattern.MatchString(text), err
 }
 
 // maxWholeBytes bounds the texts that cannot be judged in windows.

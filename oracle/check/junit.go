@@ -140,7 +140,7 @@ func isSuite(element xml.StartElement) bool {
 // statusElements gives the child that a test case's status or result attribute stands for.
 var statusElements = map[string]string{
 	"notrun": "skipped", "disabled": "skipped", "suppressed": "skipped", "skipped": "skipped", "ignored": "skipped",
-	"fail": "failure", "failed": "failure", "error": "error",
+	"pending": "skipped", "fail": "failure", "failed": "failure", "error": "error",
 }
 
 // close counts an element as real runners mean it, which is by its attributes too.
@@ -153,7 +153,7 @@ func (t *Tests) close(element openElement, outer []openElement, children []strin
 	case name == "testcase" && slices.Contains(children, "todo"):
 		t.Skipped++ // Node lets these fail
 	case name == "testcase":
-		t.count(element.StartElement, append(children, statusElements[value("status")], statusElements[value("result")]))
+		t.count(element.StartElement, append(children, statusElements[strings.ToLower(value("status"))], statusElements[strings.ToLower(value("result"))]))
 	case (name == "error" || name == "failure") && isSuite(outer[len(outer)-1].StartElement):
 		t.Errors++
 	case isSuite(element.StartElement):

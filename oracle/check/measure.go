@@ -54,11 +54,22 @@ func (x *Examiner) lastPrinted(m *Measure, o *record.Observation) (text string, 
 	if err != nil {
 		return "", false, err
 	}
-	pointer, long := jsontext.Pointer(m.Pointer), false
+	pointer := jsontext.Pointer(m.Pointer)
+	if x.Version >= record.V2 && m.Pattern == "" && o.Size(m.From) > windowBytes {
+		// A window of one long document could take an inner object's line for the whole.
+		content, err := o.Open(m.From)
+		if err != nil {
+			return "", false, err
+		}
+		defer content.Close()
+		if text, found, err = valueAt(pointer, content); err == nil {
+			return text, found, nil
+		}
+	}
 	err = x.eachWindow(o, m.From, func(w window) {
 		var printed string
 		var present bool
-		switch long = !w.first; {
+		switch {
 		case x.Version < record.V2 && m.Pattern == "":
 			printed, present = lastAt(pointer, w.text), true
 		case m.Pattern == "":
@@ -72,16 +83,7 @@ func (x *Examiner) lastPrinted(m *Measure, o *record.Observation) (text string, 
 			text, found = printed, true
 		}
 	})
-	if err != nil || found || !long || m.Pattern != "" {
-		return text, found, err
-	}
-	content, err := o.Open(m.From) // one document that no window holds
-	if err != nil {
-		return "", false, err
-	}
-	defer content.Close()
-	text, found, _ = valueAt(pointer, content)
-	return text, found, nil
+	return text, found, err
 }
 
 var (
@@ -103,7 +105,7 @@ func AsShown(text string) string {
 
 // number is nil for a text that is no number, such as NaN.
 func (m *Measure) number(text string) *big.Rat {
-	switch text {
+	switch text = strings.Replace(text, "−", "-", 1); text {
 	case "true", "True", "TRUE":
 		text = "1"
 	case "false", "False", "FALSE":

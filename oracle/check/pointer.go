@@ -12,9 +12,10 @@ import (
 )
 
 // nonFinite finds what Python and others write for numbers that JSON lacks, and the strings to pass over.
-var nonFinite = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|-?\b(?:NaN|nan|Infinity|inf)\b`)
+var nonFinite = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|[-+]?\b(?i:nan|na|infinity|inf|none)\b`)
 
-// lastValue is the text of the last value at the pointer: in the documents that the text is, or else in its last line that has one.
+// lastValue is the text of the last value at the pointer: in the documents that the text is, or else in the last that has one
+// among its lines. A line that names the value and is no JSON gives an empty text, so that no earlier line stands in for it.
 func lastValue(pointer jsontext.Pointer, text string) (value string, found bool) {
 	if value, found, err := valueAt(pointer, strings.NewReader(text)); err == nil {
 		return value, found
@@ -28,13 +29,23 @@ func lastValue(pointer jsontext.Pointer, text string) (value string, found bool)
 	if value, found, err := valueAt(pointer, strings.NewReader(text)); err == nil {
 		return value, found
 	}
-	for text != "" {
-		start := strings.LastIndexByte(text, '\n')
-		line := strings.TrimSpace(text[start+1:])
-		if text = text[:max(0, start)]; line != "" && (line[0] == '{' || line[0] == '[') {
-			if value, found, err := valueAt(pointer, strings.NewReader(line)); err == nil && found {
-				return value, true
-			}
+	member, closed := `"`+pointer.LastToken()+`":`, 0
+	for end := len(text); end > 0; {
+		start := strings.LastIndexByte(text[:end], '\n') + 1
+		document := text[start:end]
+		if document == "}" {
+			closed = end
+		} else if document == "{" && closed > 0 { // it is indented over several lines
+			document, closed = text[start:closed], 0
+		}
+		end, document = start-1, strings.TrimSpace(document)
+		if document == "" || document[0] != '{' && document[0] != '[' {
+			continue
+		}
+		if value, found, err := valueAt(pointer, strings.NewReader(document)); err == nil && found {
+			return value, true
+		} else if err != nil && document[0] == '{' && strings.Contains(document, member) {
+			return "", true
 		}
 	}
 	return "", false

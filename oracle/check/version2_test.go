@@ -14,6 +14,7 @@ func TestJUnitAsRunnersWriteIt(t *testing.T) {
 		`<testsuite><testcase name="n" status="notrun" result="suppressed"/></testsuite>`:                               "junit_no_tests {0 0 0 1 []}",
 		`<testsuites><testsuite>` + pass + `</testsuite><testsuite name="b" tests="0" errors="1"/></testsuites>`:        "junit_errors {1 0 1 0 []}",
 		`<testsuites errors="2"><testsuite errors="2"><error/></testsuite>` + pass + `</testsuites>`:                    "junit_errors {1 0 1 0 []}",
+		`<testsuite><testcase name="f" status="FAILED"/><testcase name="p" status="pending"/></testsuite>`:              "junit_failures {0 1 0 1 [f]}",
 		`<testsuite failures="1"><testcase name="f" status="fail"/></testsuite>`:                                        "junit_failures {0 1 0 0 [f]}",
 		`<testsuite>` + pass + `<testcase time="0.000"/></testsuite>`:                                                   " {1 0 0 0 []}",
 		`<testsuite><testcase name="p"><flakyFailure/></testcase></testsuite>`:                                          " {1 0 0 0 []}",
@@ -42,6 +43,10 @@ func TestTextsLongerThanAWindow(t *testing.T) {
 		if got := fmt.Sprint(f.Verdict.Status, f.Values); err != nil || got != "passed[1234567/1 7/1]" {
 			t.Errorf("shifted by %d: %s, %v", shift, got, err)
 		}
+	}
+	spanning := []record.Check{{Of: record.Stdout, Matches: `(?s)\Abegun.*done\z`}}
+	if f, err := (&Examiner{Version: record.V2}).Examine(new(record.Expect), spanning, printed(0, "begun"+filler+"\ndone")); err != nil || f.Verdict.Status != Passed {
+		t.Errorf("a match of the whole text: %s, %v", f.Verdict.Status, err)
 	}
 	x := Examiner{Version: record.V2, Measures: []Measure{{Name: "n", From: record.Stdout, Pointer: "/n"}}}
 	document := "{\n\"n\": 3,\n\"log\": [\n" + strings.Repeat(`"`+strings.Repeat("-", 999)+"\",\n", 2*windowBytes/1000) + "0]}\n"

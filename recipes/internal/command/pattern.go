@@ -5,8 +5,14 @@ import (
 	"strings"
 )
 
-// separators may stand between groups of digits.
-const separators = ",.'_ \u00a0\u202f\u2019"
+const (
+	// separators may stand between groups of digits.
+	separators = ",.'_ \u00a0\u202f\u2019"
+	// exponent is also Fortran's, as in 1.0D-05.
+	exponent = `(?:[eE][-+]?|[dD][-+])\d+`
+	// otherNumerals begin like a smaller number: 12'400, 0x1F, and Windows's 1.#INF.
+	otherNumerals = `\d{1,3}(?:['\x{a0}\x{202f}\x{2019}]\d{3})+\b|\b0x[[:xdigit:]]+|1\.#[A-Z]+`
+)
 
 // widen makes a metric's pattern take the whole of a number of which it would take a part,
 // and NaN or an infinity where it would take a number. Otherwise `loss: ([0-9.]+)` reads
@@ -22,12 +28,14 @@ func widen(pattern, thousands string) string {
 		between += ","
 	}
 	between += regexp.QuoteMeta(thousands)
-	const exponent = `[eE][-+]?\d+`
-	number := `\d+(?:[` + between + `]\d+)+(?:` + exponent + `)?|\d+` + exponent
+	number := `\d+(?:[` + between + `]\d+)+(?:` + exponent + `)?|(?:\d+\.?|\B\.\d+)` + exponent + `|` + otherNumerals
+	if !strings.Contains(before+after, "_") { // or underscores part the words of a name
+		number += `|\d{1,3}(?:_\d{3})+\b`
+	}
 	if alone.MatchString("1a") || alone.MatchString("1s") {
 		number = `(?:` + number + `)\b` // a unit that the group would have taken must not be dropped
 	}
-	widened := before + `((?:\B[-+])?(?:\b(?i:nan|inf|infinity)\b|` + number + `|(?:` + group + `)))` + after
+	widened := before + `((?:\B[-+−])?(?:\b(?i:nan|inf|infinity)\b|∞|` + number + `|(?:` + group + `)))` + after
 	if _, err := regexp.Compile(widened); err != nil {
 		return pattern
 	}

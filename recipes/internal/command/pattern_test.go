@@ -1,6 +1,7 @@
 package command
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/custody/custody/oracle/check"
@@ -20,6 +21,17 @@ func TestAMetricIsANumberMissingOrUnreadable(t *testing.T) {
 		{loss, "loss: 2.5\nloss: -Inf\n", "unreadable"},
 		{loss, "loss: 2.5\nloss: 1e-05\n", "0.00001"},
 		{loss, "loss: 2.5\nloss: -0.5\n", "-0.5"},
+		{loss, "loss: 1.e-05\n", "0.00001"},
+		{loss, "loss: .5e-3\n", "0.0005"},
+		{loss, "loss: 2.5\nloss: −0.5\n", "-0.5"},
+		{loss, "loss: 2.5\nloss: ∞\n", "unreadable"},
+		{loss, "loss: 1.0D-05\n", "unreadable"},
+		{loss, "loss: 1.#INF\n", "unreadable"},
+		{loss, "loss: 0x1F\n", "unreadable"},
+		{loss, "loss: 12'400\n", "unreadable"},
+		{loss, "loss: 12_400\n", "unreadable"},
+		{rate, "12\u202f400 ops", "unreadable"},
+		{metric{Pattern: `epoch_(\d+)`}, "epoch_1_100", "1"},
 		{loss, "loss: 0,95\n", "unreadable"},
 		{loss, "loss: 1.2.3\n", "unreadable"},
 		{loss, "loss: 2.5\nloss: information\n", "2.5"},
@@ -43,6 +55,13 @@ func TestAMetricIsANumberMissingOrUnreadable(t *testing.T) {
 		{metric{JSON: "acc"}, `{"acc": 0.1, "auc": NaN, "note": "NaN"}`, "0.1"},
 		{metric{JSON: "a.acc"}, "\ufeff{\n \"a\": {\"acc\": 0.1},\n \"auc\": -Infinity\n}\n", "0.1"},
 		{metric{JSON: "acc"}, "50%\r" + `{"acc": "0.5"}` + "\n{}\n", "0.5"},
+		{metric{JSON: "loss"}, `{"loss": 0.1}` + "\n" + `{"loss": Inf}`, "unreadable"},
+		{metric{JSON: "loss"}, `{"loss": 0.1}` + "\n" + `{"loss": 12,400}`, "unreadable"},
+		{metric{JSON: "loss"}, `{"loss": 0.1}` + "\n" + `{"loss": 3`, "unreadable"},
+		{metric{JSON: "loss"}, `{"loss": 0.1}` + "\n" + `{"auc": NA, "loss": 3}`, "3"},
+		{metric{JSON: "loss"}, `{"loss": 0.1}` + "\n" + `{"auc": ?}`, "0.1"},
+		{metric{JSON: "loss"}, `{"loss": 9}` + "\ndone\n{\n \"loss\": 0.25\n}\nbye\n", "0.25"},
+		{metric{JSON: "loss"}, "{\"loss\": 0.25, \"rows\": [\n" + strings.Repeat(`{"loss": 7},`+"\n", 400_000) + `{"loss": 7}` + "\n]}", "0.25"},
 		{metric{JSON: "solved"}, `{"solved": false}`, "0"},
 		{metric{JSON: "acc"}, `{"other": 1}`, "missing"},
 	} {
@@ -61,7 +80,7 @@ func TestAMetricIsANumberMissingOrUnreadable(t *testing.T) {
 			got = record.Exact(f.Values[0])
 		}
 		if err != nil || got != c.want || (f.Verdict.Status == check.Passed) != (got.Rat() != nil) {
-			t.Errorf("%+v on %q: %s, %s, %v; want %s", c.metric, c.printed, got, f.Verdict.Status, err, c.want)
+			t.Errorf("%+v on %.200q: %s, %s, %v; want %s", c.metric, c.printed, got, f.Verdict.Status, err, c.want)
 		}
 	}
 }
