@@ -16,15 +16,21 @@ var ownCosts = []string{"model_calls", "reused_calls", "input_tokens", "output_t
 // valueStatistics sum up a quantity's values. The others count runs, which is an outcome even of a measurement.
 var valueStatistics = []string{"sum", "mean", "min", "max", "median", "mad"}
 
+// leftOut count the runs that gave a quantity no value.
+var leftOut = []string{"failed", "missing", "unreadable"}
+
 func (d *Diff) compareMetrics(a, b record.Metrics, measures []check.Measure) {
 	var costs []Change
 	for _, change := range plandiff.Changes(factsOf(a), factsOf(b)) {
+		if isUncounted(change.Name, a, b) {
+			continue
+		}
 		quantity := quantityOf(change.Name)
 		named := func(m check.Measure) bool { return m.Name == quantity }
 		measured := slices.ContainsFunc(measures, func(m check.Measure) bool { return named(m) && m.Measured })
 		declared := slices.ContainsFunc(measures, named)
 		timed := !declared && slices.Contains(command.Times, quantity)
-		if measured || timed || slices.Contains(ownCosts, change.Name) {
+		if measured || timed || countsSuperseded(change.Name) || slices.Contains(ownCosts, change.Name) {
 			costs = append(costs, Change{change.Name, change.A, change.B})
 			continue
 		}
@@ -34,6 +40,19 @@ func (d *Diff) compareMetrics(a, b record.Metrics, measures []check.Measure) {
 		}
 	}
 	d.addCosts(costs)
+}
+
+// countsSuperseded tells of how a trial came about, which a fresh run of its plan does not repeat.
+func countsSuperseded(metric string) bool {
+	return metric == "superseded" || strings.HasPrefix(metric, "role.") && strings.HasSuffix(metric, ".superseded")
+}
+
+// isUncounted reports a count of the runs that a quantity leaves out, which one of the trials lacks because it is of the first format.
+func isUncounted(metric string, a, b record.Metrics) bool {
+	dot := strings.LastIndexByte(metric, '.') + 1
+	count := metric[:dot] + "count"
+	bothHaveQuantity := a[count] != "" && b[count] != ""
+	return bothHaveQuantity && slices.Contains(leftOut, metric[dot:]) && (a[metric] == "" || b[metric] == "")
 }
 
 // quantityOf is NAME in "role.ROLE.NAME.mean" and its like, or "".
