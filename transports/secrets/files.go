@@ -10,7 +10,7 @@ import (
 
 // secretFiles are the usual names of files that exist to hold a credential, in lower case.
 var secretFiles = []string{
-	".env", ".env.*", "*.env", ".envrc", ".secrets", "secrets.toml", "secrets.yaml", "secrets.yml", "secrets.json",
+	".env", ".env.*", "*.env", ".envrc", ".renviron", ".secrets", "secrets.toml", "secrets.yaml", "secrets.yml", "secrets.json",
 	".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", ".htpasswd", ".s3cfg", ".vault-token", ".dockercfg",
 	"credentials", "credentials.json", "credentials.toml", "client_secret*.json", "kaggle.json", "*.tfstate",
 	"password", "password.txt", ".password", "token.txt", ".token", "secret.txt", "api_key", "api_key.txt", "apikey.txt",

@@ -36,8 +36,8 @@ func NewHider(values map[string]string) *Hider {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		value := values[name]
 		quoted, _ := jsontext.AppendQuote(nil, value) // it only complains of bytes that it replaces
-		encoded := base64.RawStdEncoding.EncodeToString([]byte(value))[:len(value)*4/3]
-		for _, text := range []string{value, strings.TrimSpace(value), string(quoted[1 : len(quoted)-1]), url.QueryEscape(value), encoded} {
+		plain := []string{value, strings.TrimSpace(value), string(quoted[1 : len(quoted)-1]), url.QueryEscape(value)}
+		for _, text := range append(plain, inBase64(value)...) {
 			if len(text) >= MinHidden && !seen[text] {
 				seen[text], h.spellings = true, append(h.spellings, spelling{[]byte(text), []byte("[secret:" + name + "]")})
 			}
@@ -45,6 +45,20 @@ func NewHider(values map[string]string) *Hider {
 	}
 	slices.SortStableFunc(h.spellings, func(a, b spelling) int { return len(b.text) - len(a.text) })
 	return h
+}
+
+// inBase64 gives the characters that depend on the value alone, for each of the three places at
+// which it can start in a group of bytes: HTTP's Basic header, for one, puts a name before it.
+func inBase64(value string) (spellings []string) {
+	if value == "" {
+		return nil
+	}
+	for before := range 3 {
+		padded := strings.Repeat(" ", before) + value
+		encoded := base64.RawStdEncoding.EncodeToString([]byte(padded))
+		spellings = append(spellings, encoded[(before*4+2)/3:len(padded)*4/3])
+	}
+	return spellings
 }
 
 // Hide returns text without the values.

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"cmp"
+	"encoding/base64"
 	"slices"
 	"strings"
 	"testing"
@@ -137,6 +138,17 @@ func TestHidingDoesNotDependOnHowWritesDivide(t *testing.T) {
 	for text, want := range map[string]string{"it is abcabd": "it is [secret:A]", "abcabd/a": "[secret:A]/a", "abc": "abc"} {
 		if got := hider.Hide(text); got != want {
 			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
+func TestAValueIsHiddenAnywhereInBase64(t *testing.T) {
+	const value = "hunter2/hunter2"
+	hider := NewHider(map[string]string{"A": value})
+	for _, user := range []string{"a:", "ab:", "abc:"} {
+		got := hider.Hide(base64.StdEncoding.EncodeToString([]byte(user + value + "\n")))
+		if rest, hidden := strings.CutSuffix(strings.Split(got, "secret:A]")[0], "["); !hidden || len(rest) > 6 {
+			t.Errorf("after %s it became %s", user, got)
 		}
 	}
 }
