@@ -85,6 +85,42 @@ case = [{ name = "1", args = ["/inputs/tasks/a b"] }, { name = "2", args = ["-f=
 	})
 }
 
+func TestAPerCaseInputIsNamedByALinkAndBeforeAnyPunctuation(t *testing.T) {
+	t.Parallel()
+	l := lab{t, t.TempDir()}
+	for _, name := range []string{"tasks/a", "tasks/b", "chosen/c"} {
+		l.write(name, name)
+	}
+	l.must(os.Symlink("../tasks/a", filepath.Join(l.dir, "chosen/link")))
+	rows := l.rows(l.run(`batch = 1
+inputs = { tasks = { path = "tasks", per_case = true }, chosen = { path = "chosen" } }
+role = [{ name = "r", run = ["sh", "-c"] }]
+case = [{ name = "1", args = ["cat /inputs/chosen/link"] }, { name = "2", args = ["ls ${D:-/inputs/tasks}"] }]
+`, nil), true)
+	l.equal(rows, []string{`r 1 passed "tasks/a" 1 false`, `r 2 passed "a\nb\n" 1 false`})
+}
+
+func TestACaseKeepsWhatItsRoleExpectsAndItDoesNotOverride(t *testing.T) {
+	t.Parallel()
+	l := lab{t, t.TempDir()}
+	rows := l.rows(l.run(`metric = [{ name = "m", pattern = '\d+' }]
+case = [
+  { name = "bound", args = ["5", "x"], expect.metrics.m.min = 1 },
+  { name = "file", args = ["1", "y"], expect.files.f.equals = "y" },
+  { name = "near", args = ["1", "x"], expect.stdout = "1.05", tags.family = " hard " },
+]
+[[role]]
+name = "r"
+run = ["sh", "-c", 'printf $0; printf $1 > f']
+expect = { metrics.m.max = 2, files.f.matches = "x", tolerance.absolute = 0.1 }
+`, nil), false)
+	l.equal(rows, []string{
+		`r bound assertion_failed "5"metric:mmap[m:5] map[]`,
+		`r file assertion_failed "1"file:fmap[m:1] map[]`,
+		`r near passed "1"map[m:1] map[family:hard]`,
+	})
+}
+
 // slow has two cases of each role that time out, in two batches.
 const slow = `batch = 2
 labels = ["pilot"]

@@ -160,7 +160,7 @@ func (e *expectation) applyTolerance(v *values, c *record.Case) {
 	if c.Expect.Stdout != nil {
 		c.Checks, c.Expect.Stdout = slices.Insert(c.Checks, 0, record.Check{Of: record.Stdout, Equals: c.Expect.Stdout}), nil
 	}
-	if !slices.ContainsFunc(c.Checks, func(check record.Check) bool { return check.Equals != nil }) {
+	if !e.rolesTolerance && !slices.ContainsFunc(c.Checks, func(check record.Check) bool { return check.Equals != nil }) {
 		v.fail("a tolerance needs an expected stdout or file to compare numbers with")
 	}
 	for i, check := range c.Checks {

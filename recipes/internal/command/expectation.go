@@ -19,6 +19,9 @@ type expectation struct {
 	Tolerance     *tolerance                 `toml:"tolerance"`
 	Files         map[string]fileExpectation `toml:"files"`
 	Metrics       map[string]bounds          `toml:"metrics"`
+
+	// rolesTolerance says that the tolerance is meant for every case, also those with no text to compare.
+	rolesTolerance bool
 }
 
 type tolerance struct {
@@ -63,17 +66,33 @@ func (e expectation) over(role *expectation, v *values) *expectation {
 	e.Stderr = inherit("stderr", e.Stderr, role.Stderr)
 	e.StdoutMatches = inherit("stdout_matches", e.StdoutMatches, role.StdoutMatches)
 	e.StderrMatches = inherit("stderr_matches", e.StderrMatches, role.StderrMatches)
+	e.rolesTolerance = e.Tolerance == nil
 	e.JUnit, e.Tolerance = cmp.Or(e.JUnit, role.JUnit), cmp.Or(e.Tolerance, role.Tolerance)
 	e.Files, e.Metrics = merged(role.Files, e.Files), merged(role.Metrics, e.Metrics)
 	return &e
 }
 
-func merged[V any](under, over map[string]V) map[string]V {
-	if len(under) == 0 {
-		return over
+func (f fileExpectation) over(role fileExpectation) fileExpectation {
+	if f.Equals == nil && f.EqualsFile == "" && f.SHA256 == "" { // each of them gives the whole content
+		f.Equals, f.EqualsFile, f.SHA256 = role.Equals, role.EqualsFile, role.SHA256
 	}
-	all := maps.Clone(under)
-	maps.Copy(all, over)
+	f.Matches = cmp.Or(f.Matches, role.Matches)
+	return f
+}
+
+func (b bounds) over(role bounds) bounds {
+	return bounds{cmp.Or(b.Min, role.Min), cmp.Or(b.Max, role.Max)}
+}
+
+// merged goes into the tables that both have, so that a case's min does not drop its role's max.
+func merged[V interface{ over(V) V }](roles, own map[string]V) map[string]V {
+	if len(roles) == 0 {
+		return own
+	}
+	all := maps.Clone(roles)
+	for name, table := range own {
+		all[name] = table.over(roles[name])
+	}
 	return all
 }
 

@@ -3,6 +3,7 @@ package command
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -21,7 +22,7 @@ func (p *drafter) fillTags(typed map[string]literal, m matrix, v *values) map[st
 		tags[x.name] = x.text
 	}
 	for name, value := range typed {
-		tags[name] = v.fill(value.text)
+		tags[name] = strings.TrimSpace(v.fill(value.text)) // or a stray space in a cell would make another group
 	}
 	for name := range tags {
 		if p.tags[name] = true; name == "" || len(name) > 100 || len(p.tags) > maxTags {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func (p *drafter) chooseTable(planned *judge.Role, expect expectation) error {
 		case !sees && named != nil:
 			return fmt.Errorf("it names /inputs/%s, which its inputs leave out", input)
 		case sees && p.recipe.Inputs[input].PerCase:
-			own.named[input] = named
+			own.named[input] = slices.Concat(named, p.linkedPaths(input, planned.Sees.Inputs))
 		}
 	}
 	planned.Table = slices.IndexFunc(p.variants, func(other variant) bool { return reflect.DeepEqual(other, own) })
@@ -45,16 +46,39 @@ func (p *drafter) chooseTable(planned *judge.Role, expect expectation) error {
 // pathEnds are the characters at which a path within a longer text may end.
 const pathEnds = " \t\n\"';:,|&<>()"
 
+// restOfName tells /inputs/tasks2, which is another input, from ${DIR:-/inputs/tasks}.
+var restOfName = regexp.MustCompile(`^[\w.-]`)
+
+// linkedPaths finds the input's files and folders to which the seen inputs link by way of /inputs.
+func (p *drafter) linkedPaths(input string, seen []string) (paths []string) {
+	for name, link := range p.Links {
+		holder, _ := splitInput(name)
+		if !slices.Contains(seen, holder) || holder == input && !path.IsAbs(link.Target) {
+			continue
+		}
+		target := link.Target
+		if !path.IsAbs(target) {
+			target = path.Join(path.Dir(name), target)
+		}
+		if planner.Within(path.Clean(target), "/inputs/"+input) {
+			_, rest := splitInput(target)
+			paths = append(paths, planner.Nearest(p.manifests[input], rest))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
 // namedPaths finds the input's files and folders in texts, which may be lines for a shell.
 // Where the rest of a path is not in the input, such as "$1.cnf", its folder counts.
 func (p *drafter) namedPaths(input string, texts []string) (paths []string) {
 	manifest, prefix := p.manifests[input], "/inputs/"+input
 	for _, text := range texts {
 		for _, rest := range strings.Split(text, prefix)[1:] {
-			if rest == "" || strings.ContainsAny(rest[:1], pathEnds) {
-				paths = append(paths, ".")
-			} else if rest[0] == '/' {
+			if strings.HasPrefix(rest, "/") {
 				paths = append(paths, longestPath(manifest, rest[1:]))
+			} else if !restOfName.MatchString(rest) {
+				paths = append(paths, ".")
 			}
 		}
 	}
