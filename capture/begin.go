@@ -33,6 +33,9 @@ func (s *session) checkResumable(draft *Draft) error {
 		return nil
 	}
 	if trial.Header.Plan != ledger.Sum(s.plan) {
+		if old, err := replay.PlanOf(trial); err == nil && old.Version() < draft.Plan.Version() {
+			return fmt.Errorf("trial %s is in an earlier format than recipes now give; go on with it by `custody run --trial %[1]s`, with no recipe, or choose another --trial", s.Trial)
+		}
 		return fmt.Errorf("trial ID %s is already used for another plan (%s); choose another --trial",
 			s.Trial, draft.differenceFrom(trial))
 	}

@@ -19,7 +19,7 @@ type Mode func(context.Context, *Draft, replay.Workflow, Options) (*replay.Resul
 
 // Run performs the units here, and seals the trial unless it was stopped.
 func Run(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
-	return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
+	return hold(ctx, draft, workflow, opts, func(s *session) (*replay.Result, error) {
 		if s.producer.Trial == nil {
 			if err := s.checkMachine(ctx); err != nil {
 				return nil, err
@@ -45,7 +45,7 @@ func (s *session) checkMachine(ctx context.Context) error {
 
 // Plan leaves the trial open, with nothing run. It takes over the units of the trial that the plan follows.
 func Plan(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
-	return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
+	return hold(ctx, draft, workflow, opts, func(s *session) (*replay.Result, error) {
 		if s.producer.Trial == nil {
 			if err := s.beginTrial(ctx, draft); err != nil {
 				return nil, err
@@ -61,7 +61,7 @@ func Plan(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Opti
 }
 
 // hold locks the trial, checks that it is one of the draft's plan, and calls work.
-func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*session) (*replay.Result, error)) (_ *replay.Result, err error) {
+func hold(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options, work func(*session) (*replay.Result, error)) (_ *replay.Result, err error) {
 	if draft.Tentative {
 		return nil, errors.New("a tentative draft cannot run")
 	}
@@ -98,7 +98,7 @@ func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*sessi
 		return nil, err
 	}
 	if producer.Trial == nil || producer.Trial.Receipt == nil {
-		if err := s.findEarlier(draft); err != nil {
+		if err := s.findEarlier(ctx, draft); err != nil {
 			return nil, err
 		}
 	}
