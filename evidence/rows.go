@@ -101,24 +101,26 @@ func newRow(r *replay.Row) *Row {
 // Streams returns the exact bytes of standard output and standard error. For a
 // stream that has a blob it returns what Excerpt does, of the first MiB.
 func (r *Row) Streams() (stdout, stderr string) {
-	join := func(source string, text *string, raw []byte, blob *record.Blob) string {
-		switch {
-		case blob != nil:
-			return Excerpt(r.Observation(), source, record.MaxInlineStream)
-		case text != nil:
-			return *text
+	o := r.Observation()
+	read := func(source string) string {
+		if text, blob, _ := o.Locate(source); blob == nil {
+			return string(text)
 		}
-		return string(raw)
+		return Excerpt(o, source, record.MaxInlineStream)
 	}
-	return join(record.Stdout, r.Stdout, r.StdoutBytes, r.StdoutBlob), join(record.Stderr, r.Stderr, r.StderrBytes, r.StderrBlob)
+	return read(record.Stdout), read(record.Stderr)
 }
 
 // Open streams "stdout", "stderr" or "file:PATH", whatever its size.
 func (r *Row) Open(source string) (io.ReadCloser, error) { return r.Observation().Open(source) }
 
-// Observation is the record behind the row. It is empty if nothing was observed.
+// Observation is the record behind the row. Where there is none, it holds just the row's own streams.
 func (r *Row) Observation() *record.Observation {
-	return cmp.Or(r.observation, new(record.Observation))
+	if r.observation != nil {
+		return r.observation
+	}
+	join := func(text *string, raw []byte) record.Bytes { return record.Bytes(*cmp.Or(text, new(string(raw)))) }
+	return &record.Observation{Stdout: join(r.Stdout, r.StdoutBytes), Stderr: join(r.Stderr, r.StderrBytes)}
 }
 
 // Excerpt is for people to read: the start of a source, and then a line that says what that leaves out.
