@@ -17,7 +17,7 @@ func TestOnlyMetricsOfOutcomesMakeTrialsDiffer(t *testing.T) {
 		{record.Metrics{}, record.Metrics{"junit.failed": "1"}, 1},
 	} {
 		var d Diff
-		if d.compareMetrics(c.a, c.b, nil); int(d.Metrics.Count) != c.want {
+		if d.compareMetrics(c.a, c.b, nil); d.Metrics.Count != c.want {
 			t.Errorf("%v and %v differ in %+v; want %d", c.a, c.b, d.Metrics, c.want)
 		}
 	}

@@ -68,7 +68,7 @@ func (e expectation) over(role *expectation, v *values) *expectation {
 	e.StderrMatches = inherit("stderr_matches", e.StderrMatches, role.StderrMatches)
 	e.rolesTolerance = e.Tolerance == nil
 	e.JUnit, e.Tolerance = cmp.Or(e.JUnit, role.JUnit), cmp.Or(e.Tolerance, role.Tolerance)
-	e.Files, e.Metrics = merged(role.Files, e.Files), merged(role.Metrics, e.Metrics)
+	e.Files, e.Metrics = merged(role.Files, e.Files, fileExpectation.over), merged(role.Metrics, e.Metrics, bounds.over)
 	return &e
 }
 
@@ -85,13 +85,13 @@ func (b bounds) over(role bounds) bounds {
 }
 
 // merged goes into the tables that both have, so that a case's min does not drop its role's max.
-func merged[V interface{ over(V) V }](roles, own map[string]V) map[string]V {
+func merged[V any](roles, own map[string]V, over func(own, role V) V) map[string]V {
 	if len(roles) == 0 {
 		return own
 	}
 	all := maps.Clone(roles)
 	for name, table := range own {
-		all[name] = table.over(roles[name])
+		all[name] = over(table, roles[name])
 	}
 	return all
 }
