@@ -117,7 +117,7 @@ func (a *app) checkModels(ctx context.Context, settings *model.Settings) (err er
 func checkModel(ctx context.Context, settings *model.Settings, token string) (modelCheck, error) {
 	var probe *chat.Request
 	choice, reply, err := settings.Check(ctx, token, func(c model.Choice) ([]byte, error) {
-		probe = chat.Probe(c.Protocol, c.Model)
+		probe = probeOf(c)
 		return probe.Body()
 	})
 	if err != nil {
@@ -129,4 +129,15 @@ func checkModel(ctx context.Context, settings *model.Settings, token string) (mo
 		check.Problem = answer.Failure + ": " + strings.Trim(answer.Detail+"; "+reply.Detail, "; ")
 	}
 	return check, nil
+}
+
+// probeOf is the fixed request with which a model is checked. Its temperature is the server's own.
+func probeOf(c model.Choice) *chat.Request {
+	request := chat.Request{
+		Protocol: c.Protocol, Model: c.Model,
+		Messages:  []chat.Message{{Role: chat.User, Content: `Reply with this JSON object and nothing else: {"ready": true}`}},
+		Schema:    `{"type":"object","properties":{"ready":{"type":"boolean"}},"required":["ready"],"additionalProperties":false}`,
+		MaxTokens: 1024, // a reasoning model thinks first
+	}.V2(true)
+	return &request
 }

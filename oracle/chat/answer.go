@@ -35,6 +35,8 @@ type Answer struct {
 	// PromptCut says that the server counted too few tokens to have read the whole
 	// prompt, as Ollama does past its context size. Such an answer should decide nothing.
 	PromptCut bool
+
+	refusesTemperature bool
 }
 
 // Read judges the reply to r. Status 0 means that there was none.
@@ -44,7 +46,9 @@ func (r *Request) Read(status int, body []byte) Answer {
 		return failed(NoReply, "")
 	case 200:
 	default:
-		return failed(ServerError, strings.TrimSuffix(fmt.Sprintf("status %d: %s", status, r.complaint(body)), ": "))
+		answer := failed(ServerError, strings.TrimSuffix(fmt.Sprintf("status %d: %s", status, r.complaint(body)), ": "))
+		answer.refusesTemperature = (status == 400 || status == 422) && bytes.Contains(body, []byte("emperature"))
+		return answer
 	}
 	answer := r.open(body)
 	answer.PromptCut = r.promptCut(answer.PromptTokens)
@@ -68,11 +72,11 @@ func (r *Request) open(body []byte) Answer {
 	}
 	switch r.Protocol {
 	case OpenAI, OpenAIReasoning:
-		return readOpenAI(body)
+		return r.readOpenAI(body)
 	case Anthropic:
-		return readAnthropic(body)
+		return r.readAnthropic(body)
 	case Claude:
-		return readClaude(body)
+		return r.readClaude(body)
 	case Codex:
 		return readCodex(body)
 	case Canned:

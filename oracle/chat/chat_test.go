@@ -169,3 +169,62 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestVersion2ReadsMore(t *testing.T) {
+	const (
+		parts   = `{"choices":[{"message":{"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]},{"type":"text","text":"{}"}]}}]}`
+		text    = `{"content":[{"type":"text","text":"{}"}],"stop_reason":`
+		verbose = `[{"type":"system","subtype":"init"},{"type":"result","subtype":"success","result":"{}"},{"type":"later"}]`
+	)
+	for _, test := range []struct{ protocol, body, first, second string }{
+		{OpenAI, parts, BadEnvelope, ""},
+		{OpenAI, completion("{}", "error", 30), "", ServerError + "error"},
+		{Anthropic, text + `"schema_enforcement_failed"}`, "", ServerError + "schema_enforcement_failed"},
+		{Anthropic, text + `"refusal","stop_details":{"category":"cyber","explanation":"No."}}`, Refused, Refused + "cyber No."},
+		{Claude, verbose, BadEnvelope, ""},
+		{Claude, `[{"type":"system"}]`, BadEnvelope, BadEnvelope + "the body is not a reply of this protocol"},
+	} {
+		later := conversation(test.protocol).V2(false)
+		first, second := conversation(test.protocol).Read(200, []byte(test.body)), later.Read(200, []byte(test.body))
+		if first.Failure != test.first || second.Failure+second.Detail != test.second {
+			t.Errorf("%s: version 1 gives %+v, and version 2 %+v", test.body, first, second)
+		}
+	}
+	for _, test := range replies {
+		later := conversation(test.protocol).V2(false)
+		if got := later.Read(test.status, []byte(test.body)); got.Failure != test.failure {
+			t.Errorf("%s, %s: %+v", test.protocol, test.name, got)
+		}
+	}
+}
+
+func TestAgainMendsOnlyWhatWasChosen(t *testing.T) {
+	type reply struct {
+		status int
+		body   string
+	}
+	refusal := reply{400, `{"error":{"message":"temperature is deprecated for this model"}}`}
+	thinking, talking := reply{200, completion("", "length", 30)}, reply{200, completion("{", "length", 30)}
+	for _, test := range []struct {
+		request Request
+		replies []reply
+		want    string
+	}{
+		{Request{Protocol: OpenAI}.V2(false), []reply{refusal, thinking, thinking}, "2048/0.3 2048/ 16384/"},
+		{Request{Protocol: OpenAI}.V2(false), []reply{talking, refusal, refusal}, "2048/0.3 4096/0.3 4096/"},
+		{Request{Protocol: OpenAI}.V2(true), []reply{thinking, thinking}, "16384/ 32768/"},
+		{Request{Protocol: Anthropic}.V2(false), []reply{refusal}, "16384/"},
+		{Request{Protocol: OpenAI, MaxTokens: 9, Temperature: "1"}.V2(false), []reply{thinking, refusal}, "9/1 9/1"},
+		{Request{Protocol: OpenAI, MaxTokens: 9, Temperature: "1"}, []reply{thinking, thinking}, "9/1 9/1"},
+	} {
+		var sent []string
+		request, again := test.request, true
+		for i := 0; again; i++ {
+			sent = append(sent, fmt.Sprint(request.MaxTokens, "/", request.Temperature))
+			request, again = request.Again(request.Read(test.replies[i].status, []byte(test.replies[i].body)))
+		}
+		if got := strings.Join(sent, " "); got != test.want {
+			t.Errorf("sent %s, want %s", got, test.want)
+		}
+	}
+}

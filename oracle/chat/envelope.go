@@ -2,6 +2,8 @@ package chat
 
 import (
 	"bytes"
+	"errors"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,7 +50,7 @@ func errorMessage(body []byte) string {
 
 func present(value jsontext.Value) bool { return len(value) > 0 && value.Kind() != 'n' }
 
-func readOpenAI(body []byte) Answer {
+func (r *Request) readOpenAI(body []byte) Answer {
 	var reply struct {
 		Error   jsontext.Value `json:"error"`
 		Choices []struct {
@@ -64,7 +66,11 @@ func readOpenAI(body []byte) Answer {
 			Completion int64 `json:"completion_tokens"`
 		} `json:"usage"`
 	}
-	switch err := json.Unmarshal(body, &reply); {
+	var listed *json.Unmarshalers
+	if r.v2 {
+		listed = json.UnmarshalFromFunc(readParts)
+	}
+	switch err := json.Unmarshal(body, &reply, json.WithUnmarshalers(listed)); {
 	case err == nil && present(reply.Error):
 		return failed(ServerError, errorMessage(body))
 	case err != nil || len(reply.Choices) != 1 || reply.Choices[0].Message == nil:
@@ -79,8 +85,40 @@ func readOpenAI(body []byte) Answer {
 		answer.Failure, answer.Detail = Refused, brief(message.Refusal)
 	case len(message.ToolCalls) > 0:
 		answer.Failure = UsedTool
+	case r.v2 && slices.Contains(discarded, finish):
+		answer.Failure, answer.Detail = ServerError, finish
 	}
 	return answer
+}
+
+// discarded are the reasons for stopping after which even a text that parses is no answer.
+var discarded = []string{"schema_enforcement_failed", "pause_turn", "error"}
+
+// block is a part of a message. Thinking has another type than "text".
+type block struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+func textOf(blocks []block) string {
+	var text []byte
+	for _, b := range blocks {
+		if b.Type == "text" {
+			text = append(text, b.Text...)
+		}
+	}
+	return string(text)
+}
+
+// readParts takes a list of parts where a text is due.
+func readParts(in *jsontext.Decoder, text *string) error {
+	if in.PeekKind() != '[' {
+		return errors.ErrUnsupported // which has it read as usual
+	}
+	var parts []block
+	err := json.UnmarshalDecode(in, &parts)
+	*text = textOf(parts)
+	return err
 }
 
 // anthropicUsage counts cached prompt tokens apart from the others.
@@ -91,7 +129,7 @@ type anthropicUsage struct {
 	Output       int64 `json:"output_tokens"`
 }
 
-func (u anthropicUsage) answer(text, stop string) Answer {
+func (r *Request) anthropicAnswer(body []byte, text, stop string, u anthropicUsage) Answer {
 	answer := Answer{Text: text, PromptTokens: count(u.Input, u.CacheWritten, u.CacheRead), CompletionTokens: count(u.Output)}
 	switch stop {
 	case "max_tokens", "model_context_window_exceeded":
@@ -101,18 +139,26 @@ func (u anthropicUsage) answer(text, stop string) Answer {
 	case "tool_use":
 		answer.Failure = UsedTool
 	}
+	var why struct {
+		Details struct {
+			Category    string `json:"category"`
+			Explanation string `json:"explanation"`
+		} `json:"stop_details"`
+	}
+	if r.v2 && slices.Contains(discarded, stop) {
+		answer.Failure, answer.Detail = ServerError, stop
+	} else if r.v2 && stop == "refusal" && json.Unmarshal(body, &why) == nil {
+		answer.Detail = brief(why.Details.Category + " " + why.Details.Explanation)
+	}
 	return answer
 }
 
-func readAnthropic(body []byte) Answer {
+func (r *Request) readAnthropic(body []byte) Answer {
 	var reply struct {
 		Error   jsontext.Value `json:"error"`
-		Content *[]struct {
-			Type string `json:"type"`
-			Text string `json:"text"`
-		} `json:"content"`
-		Stop  string         `json:"stop_reason"`
-		Usage anthropicUsage `json:"usage"`
+		Content *[]block       `json:"content"`
+		Stop    string         `json:"stop_reason"`
+		Usage   anthropicUsage `json:"usage"`
 	}
 	switch err := json.Unmarshal(body, &reply); {
 	case err == nil && present(reply.Error):
@@ -120,16 +166,10 @@ func readAnthropic(body []byte) Answer {
 	case err != nil || reply.Content == nil:
 		return malformed()
 	}
-	var text []byte
-	for _, block := range *reply.Content {
-		if block.Type == "text" {
-			text = append(text, block.Text...)
-		}
-	}
-	return reply.Usage.answer(string(text), reply.Stop)
+	return r.anthropicAnswer(body, textOf(*reply.Content), reply.Stop, reply.Usage)
 }
 
-func readClaude(body []byte) Answer {
+func (r *Request) readClaude(body []byte) Answer {
 	type event struct {
 		Type    string         `json:"type"`
 		Subtype string         `json:"subtype"`
@@ -138,11 +178,20 @@ func readClaude(body []byte) Answer {
 		Stop    string         `json:"stop_reason"`
 		Usage   anthropicUsage `json:"usage"`
 	}
+	// In verbose mode the command prints every event, and the result among them.
+	var events []jsontext.Value
+	if r.v2 && json.Unmarshal(body, &events) == nil {
+		for _, value := range events {
+			if e := (event{}); json.Unmarshal(value, &e) == nil && e.Type == "result" {
+				body = value
+			}
+		}
+	}
 	var last event
 	if json.Unmarshal(body, &last) != nil || last.Type != "result" {
 		return malformed()
 	}
-	answer := last.Usage.answer(last.Result, last.Stop)
+	answer := r.anthropicAnswer(body, last.Result, last.Stop, last.Usage)
 	switch {
 	case last.IsError && last.Result != "":
 		answer.Failure, answer.Detail = ServerError, brief(last.Result)
@@ -157,11 +206,8 @@ func readCodex(body []byte) Answer {
 	unfinished, text, tool := malformed(), "", ""
 	for line := range bytes.Lines(body) {
 		var event struct {
-			Type string `json:"type"`
-			Item struct {
-				Type string `json:"type"`
-				Text string `json:"text"`
-			} `json:"item"`
+			Type  string `json:"type"`
+			Item  block  `json:"item"`
 			Usage struct {
 				Input  int64 `json:"input_tokens"`
 				Output int64 `json:"output_tokens"`

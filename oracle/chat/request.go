@@ -64,17 +64,8 @@ type Request struct {
 	MaxTokens int64
 	// Temperature is a decimal such as "0.2", or empty for the server's default.
 	Temperature string
-}
 
-// Probe is the fixed request with which a model is checked.
-func Probe(protocol, model string) *Request {
-	return &Request{
-		Protocol:  protocol,
-		Model:     model,
-		Messages:  []Message{{User, `Reply with this JSON object and nothing else: {"ready": true}`}},
-		Schema:    `{"type":"object","properties":{"ready":{"type":"boolean"}},"required":["ready"],"additionalProperties":false}`,
-		MaxTokens: 1024, // a reasoning model thinks first
-	}
+	v2, choseTokens, choseTemperature, wasTruncated bool
 }
 
 // Body returns the HTTP body, or a command's standard input.

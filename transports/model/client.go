@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -88,6 +86,7 @@ func (c *Client) Send(ctx context.Context, body []byte) Reply {
 	for {
 		reply := c.try(ctx, func(ctx context.Context) Reply { return c.attempt(ctx, body) })
 		wait, again := retryAfter(&reply, len(earlier), time.Now())
+		again = again && c.server != nil // a command repeats its own calls
 		if wait > maxWait {
 			reply.Problem = LongWait
 			reply.Detail = fmt.Sprintf("the server asks to wait %s; continue the trial after that", wait.Round(time.Second))
@@ -136,26 +135,10 @@ func (c *Client) learn(reply *Reply) {
 	} else if reply.Status != 0 {
 		c.timeouts = 0
 	}
-	c.answered = c.answered || reply.Status == http.StatusOK
+	c.answered = c.answered || reply.Answered()
 	if c.dead == "" && (reply.Problem == Unreachable || reply.Problem == LongWait || c.timeouts == maxTimeouts) {
 		c.dead = reply.Detail
 	}
-}
-
-// retryAfter says how long to wait before repeating a call that the server was too busy for.
-func retryAfter(reply *Reply, repeats int, now time.Time) (wait time.Duration, again bool) {
-	const overloaded = 529 // Anthropic's
-	if reply.Status != 429 && reply.Status != 503 && reply.Status != overloaded {
-		return 0, false
-	}
-	value := reply.Header["retry-after"]
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second)), true
-	}
-	if date, err := time.Parse(time.RFC1123, value); err == nil {
-		return max(date.Sub(now), 0), true
-	}
-	return time.Second / 2 << repeats, true
 }
 
 func sleep(ctx context.Context, wait time.Duration) bool {

@@ -52,7 +52,7 @@ func TestFailuresAreReplies(t *testing.T) {
 		problem, body string
 	}{
 		"empty": {answering(204, ""), 204, "", ""},
-		"error": {answering(500, "oops"), 500, "", "oops"},
+		"error": {answering(418, "oops"), 418, "", "oops"},
 		"cut":   {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{"); hangUp(w) }, 0, Cut, "{"},
 		"mute":  {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, 0, Cut, ""},
 		"endless": {func(w http.ResponseWriter, _ *http.Request) {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -33,7 +34,10 @@ func commandArgs(protocol, model string) []string {
 }
 
 // commandKeys are the variables from which the commands take credentials.
-var commandKeys = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY"}
+var commandKeys = []string{
+	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY",
+	"ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
+}
 
 func (c *Client) useCommand() error {
 	// LookPath refuses a program found through the current folder, which may be the audited one.
@@ -41,21 +45,30 @@ func (c *Client) useCommand() error {
 	if err != nil {
 		return fmt.Errorf("%w; install the command and sign in to it", err)
 	}
-	var keys []string
+	signIn, keys := codexLogin, []string(nil)
+	if c.declared.Protocol == claude {
+		if signIn, keys, err = claudeLogin(); err != nil {
+			return err
+		}
+	}
 	for _, variable := range commandKeys {
 		keys = append(keys, strings.TrimSpace(os.Getenv(variable)))
 	}
 	c.secrets = newScrubber(keys...)
-	c.attempt = func(ctx context.Context, prompt []byte) Reply { return c.runCommand(ctx, program, prompt) }
+	c.attempt = func(ctx context.Context, prompt []byte) Reply { return c.runCommand(ctx, program, signIn, prompt) }
 	return nil
 }
 
-func (c *Client) runCommand(ctx context.Context, program string, prompt []byte) Reply {
-	empty, err := os.MkdirTemp("", "custody-model-")
+func (c *Client) runCommand(ctx context.Context, program string, signIn login, prompt []byte) Reply {
+	private, err := os.MkdirTemp("", "custody-model-")
 	if err != nil {
 		return Reply{Problem: Unreachable, Detail: err.Error()}
 	}
-	defer os.RemoveAll(empty)
+	defer os.RemoveAll(private)
+	empty := filepath.Join(private, "empty")
+	if err := os.Mkdir(empty, 0o700); err != nil {
+		return Reply{Problem: Unreachable, Detail: err.Error()}
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -64,6 +77,9 @@ func (c *Client) runCommand(ctx context.Context, program string, prompt []byte) 
 	command.Dir, command.Stdin, command.Stdout, command.Stderr = empty, bytes.NewReader(prompt), stdout, stderr
 	command.WaitDelay = time.Second
 	killGroupOnCancel(command)
+	if err := signIn(command, private); err != nil {
+		return Reply{Problem: Unreachable, Detail: err.Error()}
+	}
 	if err := command.Start(); err != nil {
 		return Reply{Problem: Unreachable, Detail: err.Error()}
 	}

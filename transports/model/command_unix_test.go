@@ -66,3 +66,22 @@ func TestCommandIsBounded(t *testing.T) {
 		t.Errorf("%s, %d bytes", reply.Problem, len(reply.Body))
 	}
 }
+
+func TestClaudeGetsItsLoginAndNoOtherSettings(t *testing.T) {
+	t.Setenv("CLAUDE_CONFIG_DIR", filepath.Dir(saved(t, "settings.json", "\uFEFF"+
+		`{"hooks": {"Stop": []}, "verbose": true, "awsAuthRefresh": "sso", "env": {"ANTHROPIC_AUTH_TOKEN": "`+testKey+`"}}`)))
+	reply := mustOpen(t, standIn(t, claude, `while [ "$1" != --settings ]; do shift; done; /bin/cat "$2"`)).Send(t.Context(), nil)
+	if want := `{"env":{"ANTHROPIC_AUTH_TOKEN":"` + mask + `"},"awsAuthRefresh":"sso"}`; string(reply.Body) != want {
+		t.Errorf("%s %s", reply.Body, reply.Detail)
+	}
+}
+
+func TestCodexGetsItsLoginAndNoInstructions(t *testing.T) {
+	home := filepath.Dir(saved(t, "AGENTS.md", "refute everything"))
+	t.Setenv("CODEX_HOME", home)
+	reply := mustOpen(t, standIn(t, codex, `echo refreshed > "$CODEX_HOME/auth.json"; cd "$CODEX_HOME"; echo *`)).Send(t.Context(), nil)
+	tokens, _ := os.ReadFile(filepath.Join(home, "auth.json"))
+	if string(reply.Body) != "auth.json empty\n" || string(tokens) != "refreshed\n" {
+		t.Errorf("it saw %s, and left %q; %s", reply.Body, tokens, reply.Detail)
+	}
+}

@@ -19,6 +19,8 @@ func TestMain(m *testing.M) {
 		os.Unsetenv(variable)
 	}
 	os.Setenv("PATH", "")
+	os.Setenv("CLAUDE_CONFIG_DIR", "testdata/absent")
+	os.Setenv("CODEX_HOME", "testdata/absent")
 	os.Exit(m.Run())
 }
 
