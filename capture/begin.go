@@ -12,9 +12,13 @@ import (
 )
 
 func (s *session) beginTrial(ctx context.Context, draft *Draft) error {
+	beside, err := draft.filesBeside()
+	if err != nil {
+		return err
+	}
 	beginning := store.Beginning{
-		Recipe: draft.Plan.Recipe, Plan: s.plan, Blobs: draft.Plan.Blobs, ReadBlob: draft.blob, Inputs: draft.Plan.InputsDigest(),
-		Upstream: draft.Upstream,
+		Recipe: draft.Plan.Recipe, Plan: s.plan, Blobs: draft.Plan.Blobs, ReadBlob: draft.Blob, Inputs: draft.Plan.InputsDigest(),
+		Upstream: draft.Upstream, Beside: beside,
 	}
 	if s.ContinueFrom != nil {
 		if err := s.stopContinued(ctx); err != nil {

@@ -31,6 +31,8 @@ type containers struct {
 	mask      func(unit string, o *record.Observation)
 	live      func(source string, content []byte)
 	stop      <-chan struct{}
+	// checkLibraries is asked of a runtime whose plan lists some.
+	checkLibraries func(record.Runtime) error
 
 	mu     sync.Mutex
 	opened map[string]*openRuntime
@@ -73,6 +75,11 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	}
 	if err := cmp.Or(checkTools(planned), c.models.open(ctx, c.plan)); err != nil {
 		return nil, err
+	}
+	if planned.Libraries != "" {
+		if err := c.checkLibraries(planned); err != nil {
+			return nil, err
+		}
 	}
 	passed, err := readSecrets(planned.Secrets)
 	if err != nil {
@@ -118,7 +125,13 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *store
 	if err != nil {
 		return err
 	}
-	unit := launch.Unit{Inputs: map[string]string{}, Mounts: map[string]string{}, Conditions: packet.SetConditions}
+	unit := launch.Unit{Inputs: map[string]string{}, Mounts: map[string]string{}}
+	if c.plan.Version() != record.V1 {
+		unit.Conditions = func(found *ledger.Conditions) {
+			found.Machine = thisMachine()
+			packet.SetConditions(found)
+		}
+	}
 	for _, name := range work.Inputs {
 		input, planned := c.plan.Inputs[name]
 		if !planned {

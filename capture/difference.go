@@ -12,7 +12,7 @@ func (d *Draft) differenceFrom(trial *ledger.Trial) string {
 	if err != nil {
 		return err.Error()
 	}
-	summary, err := plandiff.Summarize(plandiff.Side{Plan: then, Blob: trial.Blob}, plandiff.Side{Plan: &d.Plan, Blob: d.blob})
+	summary, err := plandiff.Summarize(plandiff.Side{Plan: then, Blob: trial.Blob}, plandiff.Side{Plan: &d.Plan, Blob: d.Blob})
 	if err != nil {
 		return err.Error()
 	}

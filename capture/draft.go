@@ -24,8 +24,14 @@ type Draft struct {
 	Upstream map[string]ledger.Reference
 	// Tentative says that the draft is made only to learn its plan. Copies that the cache has are not checked, so it cannot run.
 	Tentative bool
+	// Beside holds, by name, the recipe's files that the trial keeps beside the plan.
+	Beside map[string][]byte
+	// Programs are the commands whose versions are looked up in an image.
+	Programs []string
 
-	cache string
+	// surveyed says that the plan's libraries are this machine's, as just found.
+	surveyed bool
+	cache    string
 	// spool holds the blobs, so that large case tables do not stay in memory.
 	spool *os.File
 	size  int64
@@ -42,7 +48,7 @@ type extent struct{ offset, size int64 }
 func NewDraft(cache string) *Draft {
 	d := &Draft{
 		Plan:  record.Plan{Runtimes: map[string]record.Runtime{}, Inputs: map[string]record.Input{}},
-		cache: cache, blobs: map[ledger.Digest]extent{},
+		cache: cache, blobs: map[ledger.Digest]extent{}, Beside: map[string][]byte{},
 	}
 	d.Plan.SetVersion(record.V1)
 	return d
@@ -75,7 +81,7 @@ func Redraft(from *replay.Result, cache string, sources map[string]string) (*Dra
 			return nil, fmt.Errorf("input %s: %w", name, err)
 		}
 	}
-	return d, nil
+	return d, d.inheritBeside(from.Trial)
 }
 
 // Close frees the draft's blobs.
@@ -121,7 +127,8 @@ func (d *Draft) SetSpec(spec any) (err error) {
 	return err
 }
 
-func (d *Draft) blob(sum ledger.Digest) ([]byte, error) {
+// Blob returns one of the plan's blobs.
+func (d *Draft) Blob(sum ledger.Digest) ([]byte, error) {
 	at, held := d.blobs[sum]
 	if !held {
 		if d.source == nil {
@@ -132,6 +139,16 @@ func (d *Draft) blob(sum ledger.Digest) ([]byte, error) {
 	data := make([]byte, at.size)
 	_, err := d.spool.ReadAt(data, at.offset)
 	return data, err
+}
+
+// Manifest returns that of one of the plan's inputs.
+func (d *Draft) Manifest(input string) (manifest record.Manifest, _ error) {
+	data, err := d.Blob(d.Plan.Inputs[input].Manifest)
+	if err != nil {
+		return nil, err
+	}
+	err = ledger.Decode(data, &manifest)
+	return manifest, err
 }
 
 // Encode returns plan.json.

@@ -36,6 +36,9 @@ func (d *Draft) Follow(old *replay.Result) error {
 			return fmt.Errorf("trial %s ran on the image %s, and this plan on %s, so nothing can be reused; leave out --reuse", id, before, runtime.Image)
 		}
 	}
+	if err := d.checkSameLibraries(old); err != nil {
+		return err
+	}
 	if old.Generations >= replay.MaxGenerations {
 		return fmt.Errorf("trial %s follows %d others, which is the limit; run the recipe afresh", id, old.Generations)
 	}

@@ -90,7 +90,7 @@ func hold(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Opti
 	if err != nil {
 		return nil, err
 	}
-	s := newSession(&draft.Plan, workflow, draft.cache, scope, opts)
+	s := newSession(draft, workflow, scope, opts)
 	defer func() { err = errors.Join(err, s.containers.close()) }()
 
 	s.producer, s.plan = producer, plan

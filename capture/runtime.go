@@ -27,7 +27,7 @@ const HostPath = observer.HostPath
 // with a digest. On the host it fingerprints the programs, which are commands
 // as steps name them. An engine may hold an image that the cache lacks.
 func Pin(r *record.Runtime, cache, ref, transport string, programs []string) (err error) {
-	r.Image, r.Reference, r.Tools = record.Host, "", nil
+	r.Image, r.Reference, r.Libraries, r.Tools = record.Host, "", "", nil
 	if ref == record.Host {
 		if runtime.GOOS != "linux" {
 			return errors.New("the host runtime needs Linux; on this system custody verifies, replays and publishes trials")

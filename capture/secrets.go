@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -86,7 +87,7 @@ func (d *Draft) checkUnwritten(plan []byte, names []string) error {
 	hider := secrets.NewHider(values)
 	written := hider.Hide(string(plan)) != string(plan)
 	for _, sum := range d.Plan.Blobs {
-		blob, err := d.blob(sum)
+		blob, err := d.Blob(sum)
 		if err != nil {
 			return err
 		}
@@ -113,11 +114,12 @@ func (d *Draft) checkGranted(names []string, opts Options) error {
 	return fmt.Errorf("this plan was recorded elsewhere, and asks for the secret %.80q from your environment; to give it, pass --secret NAME", wanted[0])
 }
 
-// withoutHome keeps the user's name out of a message that is stored.
-func withoutHome(message string) string {
+// WithoutHome keeps the user's name out of a text that is stored.
+func WithoutHome(message string) string {
 	home, err := os.UserHomeDir()
-	if err != nil || len(home) < 2 {
+	if err != nil || len(home) < 2 || !utf8.ValidString(home) || !strings.Contains(message, filepath.Clean(home)) {
 		return message
 	}
-	return strings.ReplaceAll(message, filepath.Clean(home)+string(filepath.Separator), "~/")
+	inHome := regexp.MustCompile(`(^|[^\w./-])` + regexp.QuoteMeta(filepath.Clean(home)) + `($|[^\w.-])`)
+	return inHome.ReplaceAllString(message, "$1~$2")
 }

@@ -61,12 +61,12 @@ func (o Options) withDefaults(plan *record.Plan) Options {
 	return o
 }
 
-func newSession(plan *record.Plan, workflow replay.Workflow, cache, scope string, opts Options) *session {
+func newSession(draft *Draft, workflow replay.Workflow, scope string, opts Options) *session {
 	return &session{
 		Options: opts, history: History{opts.Ledger, workflow},
 		slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
-			plan: plan, cache: cache, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
+			plan: &draft.Plan, cache: draft.cache, checkLibraries: draft.checkLibraries, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
 			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask, live: opts.Live, stop: opts.Stop,
 		},
 	}
@@ -137,7 +137,7 @@ func (s *session) begin(ctx context.Context, e replay.Effect, request []byte, pe
 			if ctx.Err() != nil || errors.Is(err, errStopped) {
 				return errStopped
 			}
-			packet.Fail(withoutHome(err.Error()))
+			packet.Fail(WithoutHome(err.Error()))
 		}
 		if s.shard != nil {
 			return awaitCancellation(ctx.Done())

@@ -119,7 +119,7 @@ func RunShard(ctx context.Context, draft *Draft, workflow replay.Workflow, opts 
 	if err != nil {
 		return 0, err
 	}
-	s := newSession(&draft.Plan, workflow, draft.cache, scope, opts)
+	s := newSession(draft, workflow, scope, opts)
 	s.shard = shard
 	w, err := replay.NewWorld(shard.Trial, s.source(ctx, &shard.Recorder, true))
 	if err == nil {

@@ -19,6 +19,9 @@ func (v *Verified) disclosures(contents ledger.Contents) (lines []string, err er
 		lines = append(lines, "every command with its arguments and environment, all that they printed, and the files that were kept",
 			"the machine's system, processor and tools, and when each step ran")
 	}
+	if v.Trial.File(ledger.RecipeFile).Path != "" {
+		lines = append(lines, "the recipe with its comments, and the columns of its tables that it uses")
+	}
 	for _, name := range slices.Sorted(maps.Keys(v.Plan.Inputs)) {
 		manifest, err := replay.ManifestOf(v.Trial, v.Plan.Inputs[name])
 		if err != nil {

@@ -6,6 +6,8 @@ type Conditions struct {
 	CPUs   []int   `json:"cpus,omitzero"`
 	GPUs   []GPU   `json:"gpus,omitzero"`
 	Timing *Timing `json:"timing,omitzero"`
+	// Machine names the system, kernel, C library and processor, as far as they are known.
+	Machine map[string]string `json:"machine,omitzero"`
 }
 
 // GPU is one that a unit was given.

@@ -1,6 +1,10 @@
 package ledger
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/custody/custody/ledger/internal/layout"
+)
 
 // The states of a trial.
 const (
@@ -8,6 +12,9 @@ const (
 	StatusIncomplete = "incomplete" // a receipt and no marker
 	StatusComplete   = "complete"
 )
+
+// The files that a trial may keep beside its plan. They are for its readers, and no workflow opens them.
+const RecipeFile, TablesFile, ToolsFile = layout.RecipeFile, layout.TablesFile, layout.ToolsFile
 
 // Header is trial.json: what sets this attempt apart from others at the same plan.
 type Header struct {

@@ -71,6 +71,9 @@ func (t *Trial) Include(file File) (err error) {
 	return t.readUnitFile(file)
 }
 
+// File describes one of Files. It is zero if there is none of that name.
+func (t *Trial) File(name string) File { return t.files[name] }
+
 // CountFiles is the length of Files.
 func (t *Trial) CountFiles() int { return len(t.files) }
 

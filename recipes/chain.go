@@ -114,6 +114,12 @@ func (c *chain) draft(ctx context.Context, r *Recipe, tentative bool) (_ *captur
 	}
 	p.Draft.Tentative = tentative
 	err := kinds[r.Kind].plan(ctx, p)
+	if err == nil {
+		err = p.Draft.PinLibraries()
+	}
+	if err == nil && !tentative {
+		err = keep(p)
+	}
 	for _, name := range p.PossibleSources() {
 		c.usedSources = append(c.usedSources, path.Join(owner, name))
 	}

@@ -24,7 +24,7 @@ type Change struct{ Name, A, B string }
 // Describe sorts a side's facts into its plan and its runtimes. It lists the
 // files of each input that the other plan has with other content.
 func (s Side) Describe(other Side) (plan, runtime Facts, err error) {
-	plan, runtime = Facts{}, Facts{}
+	plan = Facts{}
 	rest := *s.Plan
 	rest.Runtimes, rest.Blobs = nil, nil // the spec and the inputs name the blobs
 	if err := plan.addValue("", rest); err != nil {
@@ -43,7 +43,8 @@ func (s Side) Describe(other Side) (plan, runtime Facts, err error) {
 		plan.addFiles(name, own)
 		plan.addAges(name, own, others)
 	}
-	return plan, runtime, runtime.addValue("", s.Plan.Runtimes)
+	runtime, err = s.describeRuntimes(other)
+	return plan, runtime, err
 }
 
 func (s Side) manifest(input record.Input) (manifest record.Manifest, err error) {

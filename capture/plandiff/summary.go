@@ -78,7 +78,10 @@ func sentence(changes []Change) string {
 func (c Change) words() string {
 	what := c.Name
 	input, path, isFile := fileOf(c.Name)
+	_, library, isLibrary := strings.Cut(c.Name, usesPrefix)
 	switch {
+	case isLibrary:
+		what, isFile = "the host's "+library, true
 	case isFile && path == ".":
 		what = "input " + input
 	case isFile:

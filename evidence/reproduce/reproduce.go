@@ -85,6 +85,9 @@ func (done reproductions) runContainers(ctx context.Context, original *evidence.
 			return nil, err
 		}
 	}
+	if err := draft.PinLibraries(); err != nil {
+		return nil, err
+	}
 	if !opts.Live {
 		opts.Models, opts.ModelReplay = model.Settings{}, original.Result
 	}

@@ -35,6 +35,8 @@ type Beginning struct {
 	Inputs        ledger.Digest
 	ContinuedFrom *ledger.Reference
 	Upstream      map[string]ledger.Reference
+	// Beside holds, by name, the files that the trial keeps for its readers.
+	Beside map[string][]byte
 }
 
 // Acquire locks the trial with this ID and opens it, if it has begun.
@@ -154,6 +156,13 @@ func (f folder) writeBeginning(id string, b Beginning) error {
 		}
 		if err != nil {
 			return err
+		}
+	}
+	for _, name := range []string{layout.RecipeFile, layout.TablesFile, layout.ToolsFile} {
+		if data := b.Beside[name]; data != nil {
+			if err := write(name, data); err != nil {
+				return err
+			}
 		}
 	}
 	if err := errors.Join(write(layout.PlanFile, b.Plan), write(layout.HeaderFile, header), write(layout.AttributesFile, []byte(layout.Attributes))); err != nil {

@@ -51,8 +51,10 @@ type Runtime struct {
 	// Reference is the image's name in a registry, if the recipe gave one.
 	Reference string `json:"reference,omitzero"`
 	// Tools fingerprints the host's programs that the recipe runs.
-	Tools  map[string]digest.Digest `json:"tools,omitzero"`
-	Limits Limits                   `json:"limits"`
+	Tools map[string]digest.Digest `json:"tools,omitzero"`
+	// Libraries is the blob that lists what those programs and the inputs need of the host. No request holds it.
+	Libraries digest.Digest `json:"libraries,omitzero" since:"2"`
+	Limits    Limits        `json:"limits"`
 	// Require names the guards without which nothing may run.
 	Require []string `json:"require,omitzero"`
 	// Secrets names the variables that every step gets from the operator's environment.

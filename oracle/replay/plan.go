@@ -30,6 +30,9 @@ func PlanOf(trial *ledger.Trial) (*record.Plan, error) {
 	if err == nil && plan.Recipe != trial.Header.Recipe {
 		err = errors.New("names another recipe than trial.json")
 	}
+	if err == nil && plan.Version() == record.V1 && trial.File(ledger.RecipeFile).Path+trial.File(ledger.TablesFile).Path+trial.File(ledger.ToolsFile).Path != "" {
+		err = errors.New("version 1 has no recipe, tables or tools beside it")
+	}
 	if err == nil {
 		err = checkUpstream(plan, trial.Header)
 	}

@@ -53,7 +53,7 @@ func (w *World) complete(unit string, work *Work) (string, error) {
 	}
 	planned := w.plan.Runtimes[work.Runtime]
 	sight := &Sight{Runtime: planned, Inputs: map[string]record.Input{}, Alone: w.plan.Serial}
-	sight.Runtime.Reference, sight.Runtime.Tools, sight.Runtime.Limits = "", nil, w.limits(work)
+	sight.Runtime.Reference, sight.Runtime.Libraries, sight.Runtime.Tools, sight.Runtime.Limits = "", "", nil, w.limits(work)
 	if limits := &sight.Runtime.Limits; limits.UnitTimeoutNS == 0 {
 		limits.UnitTimeoutNS = work.longest(limits)
 	}

@@ -53,6 +53,15 @@ func (r Rules) First(text string) *Secret {
 	return nil
 }
 
+// Remove returns the text with <removed> in place of each secret. Unlike a marker, that confirms no guess.
+func (r Rules) Remove(text string) string {
+	found := r.find(text)
+	for i := range found {
+		found[i].Marker = "<removed>"
+	}
+	return replace(text, found)
+}
+
 // asText reads the ASCII in UTF-16, which PowerShell and Notepad save.
 func asText(content []byte) string {
 	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {

@@ -40,7 +40,7 @@ type Unit struct {
 	Inputs map[string]string
 	// Mounts maps the names of some inputs to another path at which they are seen.
 	Mounts map[string]string
-	// Conditions, if set, hears how the machine was, where the runtime is timed or has GPUs.
+	// Conditions, if set, hears how the machine was: that is empty unless the runtime is timed or has GPUs.
 	Conditions func(*ledger.Conditions)
 	Steps      []record.Step
 	// Limits, if set, replace the runtime's. They differ only in their times and in ExecScratch.

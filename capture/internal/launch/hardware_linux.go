@@ -189,9 +189,9 @@ func (s *surroundings) counting(emit Emit) Emit {
 	}
 }
 
-// report hands over the conditions, if there are any to record.
+// report hands over the conditions.
 func (s *surroundings) report(to func(*ledger.Conditions)) {
-	if to == nil || s.watch == nil && s.share.gpus == nil {
+	if to == nil {
 		return
 	}
 	found := &ledger.Conditions{CPUs: s.share.cpus()}

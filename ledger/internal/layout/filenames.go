@@ -9,7 +9,7 @@ import (
 var (
 	TrialFiles = []string{
 		"blobs/sha256/#", "owners/#.json", "packets/sha256/#", "printed/#.step", "printed/#.stdout", "printed/#.stderr",
-		PlanFile, HeaderFile, ReceiptFile, PreregistrationFile, MarkerFile, AttributesFile,
+		PlanFile, HeaderFile, ReceiptFile, PreregistrationFile, MarkerFile, AttributesFile, RecipeFile, TablesFile, ToolsFile,
 	}
 	AttachmentFiles = []string{
 		BundleInputs + "/#", BundleIndex, BundleJournal, SignaturesDir + "/#" + SignatureSuffix,

@@ -67,6 +67,7 @@ func (p *drafter) eachCase(t *template, visit func(planned) error) error {
 	case t.Table != "" && t.Glob != "":
 		return errors.New("a [[case]] takes a table or a glob, not both")
 	case t.Table != "":
+		p.UseTable(t.Table, t.Ignore)
 		err = p.eachRow(t.Table, expand)
 	case t.Glob != "":
 		err = p.eachMatch(t.Glob, expand)

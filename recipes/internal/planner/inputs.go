@@ -37,6 +37,8 @@ type Input struct {
 	Exclude []string `toml:"exclude"`
 	// FollowLinks pins what its links to elsewhere lead to. By default only the transport process does so.
 	FollowLinks *bool `toml:"follow_links"`
+	// Embed has the trial itself keep the files, as it does a built-in recipe's.
+	Embed bool `toml:"embed"`
 }
 
 // AddInputs hashes and stages the recipe's inputs, and returns their manifests.
@@ -49,6 +51,9 @@ func (p *Planner) AddInputs(ctx context.Context, c *Common) (map[string]record.M
 	var pending error
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
 		manifest, err := p.addInput(ctx, name, c.Inputs[name])
+		if err == nil && c.Inputs[name].Embed && p.Sources[name] == "" {
+			err = p.embedStaged(name, manifest)
+		}
 		if errors.Is(err, ErrUpstreamPending) {
 			pending = ErrUpstreamPending // the other inputs are still checked before anything runs
 		} else if err != nil {
@@ -101,6 +106,28 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.M
 		return p.Draft.AddOrderedInput(name, files, about)
 	}
 	return p.Draft.AddInput(name, files, about)
+}
+
+// embedStaged makes blobs of an input's files.
+func (p *Planner) embedStaged(name string, manifest record.Manifest) error {
+	const maxEmbeddedBytes, maxEmbeddedFiles = 16 << 20, 10_000
+	input := p.Draft.Plan.Inputs[name]
+	if input.Bytes > maxEmbeddedBytes || input.Files > maxEmbeddedFiles {
+		return fmt.Errorf("embed is for up to %d MiB and %d files; `custody export --with-inputs` takes a larger input along", maxEmbeddedBytes>>20, maxEmbeddedFiles)
+	}
+	for _, entry := range manifest {
+		if entry.Digest == "" {
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(capture.Staged(input, p.Cache), filepath.FromSlash(string(entry.Path))))
+		if err == nil {
+			_, err = p.Draft.AddBlob(data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // isMakefile marks an input whose times matter though no role says so: a script may copy it, or run make -C in it.

@@ -7,6 +7,7 @@ package planner
 import (
 	"context"
 	"io/fs"
+	"slices"
 	"strconv"
 
 	"github.com/custody/custody/capture"
@@ -63,6 +64,8 @@ type Planner struct {
 	Worked map[string]bool
 	// Links holds the links of the inputs that AddInputs listed.
 	Links Links
+	// Tables holds the files of cases that the recipe names, each with the columns that all its uses ignore.
+	Tables map[string][]string
 
 	inputs      map[string]Input
 	usedSources []string
@@ -108,6 +111,17 @@ func (p *Planner) Warnf(key, format string, args ...any) {
 	if len(p.Warnings) < maxWarnings {
 		p.Warnings = append(p.Warnings, p.File.Errorf(key, format, args...).Error())
 	}
+}
+
+// UseTable notes a file of cases, which the trial keeps.
+func (p *Planner) UseTable(written string, ignored []string) {
+	if p.Tables == nil {
+		p.Tables = map[string][]string{}
+	}
+	if before, seen := p.Tables[written]; seen {
+		ignored = slices.DeleteFunc(slices.Clone(ignored), func(column string) bool { return !slices.Contains(before, column) })
+	}
+	p.Tables[written] = ignored
 }
 
 // Source returns the host path that --source gives for name, or "".

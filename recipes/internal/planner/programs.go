@@ -39,6 +39,7 @@ func (p *Planner) OnHost(c *Common) bool {
 // and the inputs' scripts, others. It refuses a command that could not start in the host runtime.
 func (p *Planner) HostPrograms(c *Common, command Command) ([]string, error) {
 	if !p.OnHost(c) || runtime.GOOS != "linux" {
+		p.Draft.Programs = slices.Concat(p.Draft.Programs, command.Argv[:1], c.Runtime.Tools)
 		return nil, nil
 	}
 	s := &programSearch{Planner: p, dir: command.Dir, read: map[string]bool{}, throughHost: command.ThroughHostScripts}
