@@ -81,6 +81,7 @@ func (k *keeper) take(step int, source string, content []byte) error {
 	case source == "":
 		return k.announce()
 	case strings.HasPrefix(source, record.FilePrefix):
+		source = record.FilePrefix + k.hider.Hide(strings.TrimPrefix(source, record.FilePrefix))
 		if k.file == nil || k.file.source != source {
 			if err := k.endFile(); err != nil {
 				return err
@@ -236,7 +237,7 @@ func (k *keeper) complete(step int, o *record.Observation) (err error) {
 }
 
 func (k *keeper) completeFiles(files []record.OutputFile) error {
-	if err := k.endFile(); err != nil {
+	if err := errors.Join(k.endFile(), k.hideNames(files)); err != nil {
 		return err
 	}
 	for i, file := range files {
@@ -251,6 +252,27 @@ func (k *keeper) completeFiles(files []record.OutputFile) error {
 		}
 		files[i] = k.files[file.Path]
 	}
+	return nil
+}
+
+// hideNames takes the secrets out of the files' paths, which stay in order.
+func (k *keeper) hideNames(files []record.OutputFile) error {
+	if k.hider == nil {
+		return nil
+	}
+	declared := record.Select(k.step.Outputs, "")
+	for i, file := range files {
+		hidden := k.hider.Hide(file.Path)
+		if hidden == file.Path {
+			continue
+		}
+		taken := slices.ContainsFunc(files, func(other record.OutputFile) bool { return other.Path == hidden })
+		if taken || !slices.Equal(declared.Covering(hidden), declared.Covering(file.Path)) {
+			return fmt.Errorf("a secret is in the name of an output file, which cannot be kept as %.80q", hidden)
+		}
+		files[i].Path, k.masked = hidden, true
+	}
+	slices.SortFunc(files, func(a, b record.OutputFile) int { return strings.Compare(a.Path, b.Path) })
 	return nil
 }
 
