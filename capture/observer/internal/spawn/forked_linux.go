@@ -41,8 +41,8 @@ func perform(s *script) {
 	}
 }
 
-// forkStarter returns in the observer only. The starter shares the observer's
-// file descriptors. It has no exit signal, so a plain wait never counts it.
+// forkStarter returns in the observer only, with a process that forks the starter and ends. The
+// starter shares the observer's file descriptors. It has no exit signal, so a plain wait never counts it.
 //
 //go:nosplit
 //go:norace
@@ -52,29 +52,64 @@ func forkStarter(m *shared) (uintptr, syscall.Errno) {
 	if pid != 0 || errno != 0 {
 		return pid, errno
 	}
+	// Only a new fork forgets the peak that it had before shedding.
 	shed(m)
+	if pid, errno = clone(asSibling|unix.CLONE_FILES, uintptr(unsafe.Pointer(&m.starter))); pid != 0 {
+		m.errno = errno
+		return raw(unix.SYS_EXIT_GROUP, 0, 0, 0, 0)
+	}
 	perform(&m.setup)
 	for {
 		if _, errno = raw(unix.SYS_READ, m.request, uintptr(unsafe.Pointer(&m.token)), 8, 0); errno != 0 {
 			continue
 		}
-		pid, errno = clone(unix.CLONE_PARENT|unix.CLONE_PARENT_SETTID|m.namespaces, uintptr(unsafe.Pointer(&m.pid)))
-		if pid == 0 && errno == 0 {
-			break
+		if m.namespaces == 0 {
+			errno = forkSubject(m)
+		} else {
+			errno = forkSupervisor(m)
 		}
 		if errno != 0 {
 			m.errno = errno
 		}
 		_, _ = raw(unix.SYS_WRITE, m.reply, uintptr(unsafe.Pointer(&m.token)), 8, 0)
 	}
-	if m.namespaces != 0 {
-		perform(&m.enter)
-		if pid, m.run.errno = clone(uintptr(unix.SIGCHLD), 0); pid != 0 {
-			supervise(m, pid)
-		}
+}
+
+// asSibling makes a fork the observer's child, and has the kernel tell its ID before it runs.
+const asSibling = unix.CLONE_PARENT | unix.CLONE_PARENT_SETTID
+
+// forkSubject has a frame of its own, which the child may spoil, and the starter reads no more.
+//
+//go:noinline
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func forkSubject(m *shared) syscall.Errno {
+	if pid := vfork(asSibling, uintptr(unsafe.Pointer(&m.pid))); pid != 0 {
+		return syscall.Errno(max(-pid, 0))
 	}
 	perform(&m.become)
-	return raw(unix.SYS_EXIT_GROUP, 0, 0, 0, 0)
+	_, errno := raw(unix.SYS_EXIT_GROUP, 0, 0, 0, 0)
+	return errno
+}
+
+// forkSupervisor starts a subject beneath the first process of new namespaces.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func forkSupervisor(m *shared) syscall.Errno {
+	pid, errno := clone(asSibling|m.namespaces, uintptr(unsafe.Pointer(&m.pid)))
+	if pid != 0 {
+		return errno
+	}
+	perform(&m.enter)
+	if pid, m.run.errno = clone(uintptr(unix.SIGCHLD), 0); pid != 0 {
+		supervise(m, pid)
+	}
+	perform(&m.become)
+	_, errno = raw(unix.SYS_EXIT_GROUP, 0, 0, 0, 0)
+	return errno
 }
 
 // shed gives back the copy of the observer's memory, all but the stack in use.

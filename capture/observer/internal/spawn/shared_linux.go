@@ -25,9 +25,10 @@ type shared struct {
 	childSignal    uint64
 	pageSize       uintptr
 
-	pid   int32 // what the starter forked; the kernel writes it before the fork runs
-	errno syscall.Errno
-	run   outcome
+	starter int32
+	pid     int32 // what the starter forked; the kernel writes it before the fork runs
+	errno   syscall.Errno
+	run     outcome
 
 	become script // turns a fork into the subject
 	enter  script // prepares a step's namespaces

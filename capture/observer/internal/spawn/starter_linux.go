@@ -129,11 +129,20 @@ func (s *Starter) fork() error {
 		return err
 	}
 	_, _ = s.oomScore.WriteString("1000")
-	pid, errno := forkStarter(s.m)
+	s.m.starter, s.m.errno = 0, 0
+	first, errno := forkStarter(s.m)
+	if errno == 0 {
+		_, _, _ = wait(int(first), unix.WALL)
+		errno = s.m.errno
+	}
 	_, _ = s.oomScore.Write(s.usualScore)
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &usual, nil)
 	if errno != 0 {
 		return fmt.Errorf("fork the process starter: %w", errno)
+	}
+	pid := s.m.starter
+	if pid == 0 {
+		return errStarterDied
 	}
 	pidfd, err := unix.PidfdOpen(int(pid), 0)
 	if err != nil {
