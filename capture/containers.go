@@ -33,6 +33,7 @@ type containers struct {
 	stop      <-chan struct{}
 	// checkLibraries is asked of a runtime whose plan lists some.
 	checkLibraries func(record.Runtime) error
+	turn           launch.Turn
 
 	mu     sync.Mutex
 	opened map[string]*openRuntime
@@ -54,8 +55,9 @@ func scopeOf(l *ledger.Ledger, trial string) (string, error) {
 }
 
 func (c *containers) config(r record.Runtime) launch.Config {
-	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Version: c.plan.Version(), Scope: c.scope}
+	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Version: c.plan.Version(), Scope: c.scope, Turn: c.turn}
 	config.Limits.UnitTimeoutNS = cmp.Or(r.Limits.UnitTimeoutNS, int64(time.Hour)) // of the probe; a unit brings its own
+	config.Hash = func(path string) (ledger.Digest, error) { return hashHostFile(c.cache, path) }
 	config.GPUs, config.Timed = r.GPUs, c.plan.Timed() && c.plan.Version() != record.V1
 	if r.Image != record.Host {
 		config.Image = r.Image

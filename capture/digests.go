@@ -98,6 +98,18 @@ func (d *digests) hash(info fs.FileInfo, open func() (io.ReadCloser, error)) (le
 	return sum, size, err
 }
 
+// hashHostFile is hash for one file, whose digest it saves at once.
+func hashHostFile(cache, path string) (ledger.Digest, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	known := openDigests(cache)
+	defer known.save()
+	sum, _, err := known.hash(info, func() (io.ReadCloser, error) { return os.Open(path) })
+	return sum, err
+}
+
 func (d *digests) recall(s stamp) ledger.Digest {
 	var slot [slotBytes]byte
 	number, offset := s.place()

@@ -1,15 +1,11 @@
 package capture
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -158,18 +154,6 @@ func (d *Draft) Encode() ([]byte, error) {
 	}
 	d.Plan.Blobs = slices.Compact(slices.Sorted(slices.Values(d.Plan.Blobs)))
 	return ledger.Encode(d.Plan)
-}
-
-// AddTable adds a batch of cases to the plan.
-func (d *Draft) AddTable(cases []record.Case) (ledger.Digest, error) {
-	var table bytes.Buffer
-	lines := jsontext.NewEncoder(&table)
-	for i := range cases {
-		if err := json.MarshalEncode(lines, &cases[i], json.Deterministic(true)); err != nil {
-			return "", fmt.Errorf("case %q: %w", cases[i].Name, err)
-		}
-	}
-	return d.AddBlob(table.Bytes())
 }
 
 // MissingInputError says that an input is in neither the cache nor the trial.

@@ -21,6 +21,9 @@ import (
 // errStopped ends a workflow that may begin no more units.
 var errStopped = errors.New("stopped")
 
+// MaxTurns bounds the containers that are open while one step of a timed plan runs.
+const MaxTurns = 16
+
 // session decides, for each effect that is not on record, whether it is
 // adopted, performed or left. Verification only reads those decisions.
 type session struct {
@@ -53,7 +56,7 @@ func (o Options) withDefaults(plan *record.Plan) Options {
 		o.Jobs = min(o.Jobs, launch.Room(r))
 	}
 	if plan.Serial {
-		o.Jobs = 1
+		o.Jobs = max(min(plan.Turns, MaxTurns), 1)
 	}
 	if o.Monitor == nil {
 		o.Monitor = silence{}
@@ -62,12 +65,16 @@ func (o Options) withDefaults(plan *record.Plan) Options {
 }
 
 func newSession(draft *Draft, workflow replay.Workflow, scope string, opts Options) *session {
+	var turn launch.Turn
+	if draft.Plan.Serial && draft.Plan.Turns > 1 {
+		turn = launch.NewTurn()
+	}
 	return &session{
 		Options: opts, history: History{opts.Ledger, workflow},
 		slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
 			plan: &draft.Plan, cache: draft.cache, checkLibraries: draft.checkLibraries, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
-			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask, live: opts.Live, stop: opts.Stop,
+			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask, live: opts.Live, stop: opts.Stop, turn: turn,
 		},
 	}
 }
@@ -103,6 +110,9 @@ func (s *session) source(ctx context.Context, recorder *store.Recorder, perform 
 func (s *session) begin(ctx context.Context, e replay.Effect, request []byte, perform bool) (*ledger.Unit, error) {
 	s.slots <- struct{}{}
 	defer func() { <-s.slots }()
+	// Starting a container and storing a packet would disturb a timed step, so they too wait their turn.
+	s.containers.turn.Take()
+	defer s.containers.turn.Give()
 	select {
 	case <-s.Stop:
 		return nil, errStopped

@@ -97,10 +97,5 @@ func (d *door) close() error {
 	case <-d.stop.raised:
 	}
 	d.link.Drop()
-	d.link.Send(relay.Frame{Kind: relay.StepEnd})
-	select {
-	case <-d.resume:
-	case <-d.stop.raised:
-	}
-	return d.stop.err()
+	return d.ask(relay.StepEnd)
 }

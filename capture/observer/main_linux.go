@@ -50,7 +50,7 @@ type observer struct {
 	starter *spawn.Starter
 	space   *workspace
 	link    *relay.Link
-	// resume carries the host's answer to the end of a relayed step.
+	// resume carries the host's answer to the end of a relayed step, or to the wish for a turn.
 	resume chan struct{}
 	stop   *stopSignal
 
@@ -90,6 +90,28 @@ func serve() error {
 func (o *observer) postpone(by time.Duration) {
 	o.deadline = o.deadline.Add(by)
 	o.overdue.Reset(time.Until(o.deadline))
+}
+
+// ask sends the host a frame, and waits for its answer in kind.
+func (o *observer) ask(kind byte) error {
+	o.link.Send(relay.Frame{Kind: kind})
+	select {
+	case <-o.resume:
+	case <-o.stop.raised:
+	}
+	return o.stop.err()
+}
+
+// awaitTurn returns when the next step may start. Other units' steps do not count against this one's deadline.
+func (o *observer) awaitTurn() error {
+	if !o.job.TakesTurns {
+		return o.stop.err()
+	}
+	o.overdue.Stop()
+	asked := time.Now()
+	err := o.ask(relay.Turn)
+	o.postpone(time.Since(asked))
+	return err
 }
 
 func readJob(input *bufio.Reader) (*Job, error) {
@@ -189,7 +211,7 @@ func (o *observer) listenToHost(input *bufio.Reader) {
 			return
 		}
 		frame, err := relay.Parse(line[:len(line)-1])
-		if err == nil && frame.Kind == relay.StepEnd {
+		if err == nil && (frame.Kind == relay.StepEnd || frame.Kind == relay.Turn) {
 			o.resume <- struct{}{}
 		} else if err == nil {
 			err = o.link.Receive(frame)

@@ -36,6 +36,8 @@ type Job struct {
 	// Env is the image's environment, as NAME=value.
 	Env []string `json:"env,omitzero"`
 
+	// TakesTurns has each step wait until the host lets it start.
+	TakesTurns bool `json:"takes_turns,omitzero"`
 	// CPUs, if any, are the processors that the steps have to themselves.
 	CPUs []int `json:"cpus,omitzero"`
 	// Mounts maps paths outside /inputs to what the transport shows there: inputs, and a driver's files.

@@ -61,7 +61,7 @@ func skipReason(step *record.Step, succeeded map[string]bool) string {
 
 // runStep fills in the observation. An error is the observer's own failure.
 func (o *observer) runStep(step *record.Step, seen *record.Observation) (err error) {
-	if err := o.stop.err(); err != nil {
+	if err := o.awaitTurn(); err != nil {
 		return err
 	}
 	folder, err := o.space.begin(step.Kind)

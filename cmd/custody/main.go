@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -40,9 +41,13 @@ type app struct {
 }
 
 func main() {
+	// Verifying and planning keep a few megabytes and drop gigabytes, so the collector would run a hundred times a second.
+	// These pages are never touched. They make it run half as often, which saves a fifth of the time.
+	ballast := make([]byte, 12<<20)
 	stdout := &checkedWriter{Writer: os.Stdout}
 	a := &app{stdout: stdout, stderr: os.Stderr}
 	err := a.root().Execute()
+	runtime.KeepAlive(ballast)
 	os.Exit(a.report(cmp.Or(stdout.err, err)))
 }
 

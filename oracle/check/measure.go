@@ -3,7 +3,6 @@ package check
 import (
 	"math/big"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,11 +36,11 @@ func (x *Examiner) measure(o *record.Observation, f *Findings) error {
 		if err != nil {
 			return err
 		}
-		value := record.Number(text).Rat()
-		if x.Version >= record.V2 && found {
-			if value = m.number(text); value == nil {
-				f.Unreadable = append(f.Unreadable, m.Name)
-			}
+		var value *big.Rat
+		if x.Version < record.V2 {
+			value = record.Number(text).Rat()
+		} else if value = m.number(text); value == nil && found {
+			f.Unreadable = append(f.Unreadable, m.Name)
 		}
 		f.Values = append(f.Values, value)
 	}
@@ -129,8 +128,8 @@ func (m *Measure) number(text string) *big.Rat {
 // matches takes a hundred bytes for each. To a pattern, all bytes outside UTF-8 are alike.
 func lastMatch(pattern *regexp.Regexp, text string) (number string, found bool) {
 	const mark = "\xff"
-	group := "${" + strconv.Itoa(min(1, pattern.NumSubexp())) + "}"
-	marked := pattern.ReplaceAllString(strings.ReplaceAll(text, mark, "\xfe"), mark+group+mark)
+	template := [...]string{mark + "${0}" + mark, mark + "${1}" + mark}[min(1, pattern.NumSubexp())]
+	marked := pattern.ReplaceAllString(strings.ReplaceAll(text, mark, "\xfe"), template)
 	end := strings.LastIndex(marked, mark)
 	marked = marked[:max(0, end)]
 	return strings.TrimSpace(marked[strings.LastIndex(marked, mark)+1:]), end >= 0

@@ -22,15 +22,22 @@ func (b *Batch) load(w *replay.World) (*replay.Table, error) {
 	if err != nil || b.Expect == "" {
 		return table, err
 	}
-	expected, err := w.Table(b.Expect)
+	data, err := w.Blob(b.Expect)
 	if err != nil {
 		return nil, err
 	}
-	if len(expected.Cases) != len(table.Cases) {
-		return nil, errors.New("plan.json: a batch has other expectations than cases")
+	n := 0
+	err = record.ScanTable(data, w.Plan().Version(), func(expected *record.Case) {
+		if n < len(table.Cases) {
+			table.Cases[n].Expect, table.Cases[n].Checks = expected.Expect, expected.Checks
+		}
+		n++
+	})
+	if err != nil {
+		return nil, fmt.Errorf("blobs/sha256/%s: %w", b.Expect.Encoded(), err)
 	}
-	for i := range table.Cases {
-		table.Cases[i].Expect, table.Cases[i].Checks = expected.Cases[i].Expect, expected.Cases[i].Checks
+	if n != len(table.Cases) {
+		return nil, errors.New("plan.json: a batch has other expectations than cases")
 	}
 	return table, nil
 }

@@ -28,8 +28,9 @@ type Plan struct {
 	Blobs    []digest.Digest    `json:"blobs"`
 	// OutsideLinks names, as INPUT/PATH, the first links that lead to something which no input pins.
 	OutsideLinks []Bytes `json:"outside_links,omitempty" since:"2"`
-	// Serial runs one unit at a time, whatever the job count.
+	// Serial runs one step at a time, whatever the job count. Up to Turns units are under way meanwhile, and take turns.
 	Serial bool `json:"serial,omitzero"`
+	Turns  int  `json:"turns,omitzero" since:"2"`
 	// CallsModels says that some step is given a model; see WithModel.
 	CallsModels bool `json:"calls_models,omitzero"`
 

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -25,28 +26,32 @@ type Case struct {
 
 // ParseTable reads one case from each line. It refuses unknown and repeated fields.
 func ParseTable(data []byte, version Version) ([]Case, error) {
-	var cases []Case
-	for rest := string(data); rest != ""; {
+	cases := make([]Case, 0, min(bytes.Count(data, []byte("\n")), 10_000))
+	err := ScanTable(data, version, func(c *Case) { cases = append(cases, *c) })
+	return cases, err
+}
+
+// ScanTable is ParseTable with one case in memory, which visit may copy from.
+func ScanTable(data []byte, version Version, visit func(*Case)) error {
+	c := new(Case)
+	for n, rest := 1, string(data); rest != ""; n++ {
 		line, after, whole := strings.Cut(rest, "\n")
 		if !whole {
-			return nil, fmt.Errorf("case %d: its line end is missing", len(cases)+1)
+			return fmt.Errorf("case %d: its line end is missing", n)
 		}
-		if cases == nil { // room for lines as long as the first, within reason
-			cases = make([]Case, 0, min(len(rest)/(len(line)+1)+1, 10_000))
-		}
-		cases, rest = append(cases, Case{}), after
-		if c := &cases[len(cases)-1]; !c.parsePlain(line) {
+		if *c, rest = (Case{}), after; !c.parsePlain(line) {
 			*c = Case{}
 			err := json.Unmarshal([]byte(line), c, json.RejectUnknownMembers(true))
 			if err == nil {
 				err = version.Check(c)
 			}
 			if err != nil {
-				return nil, fmt.Errorf("case %d: %w", len(cases), err)
+				return fmt.Errorf("case %d: %w", n, err)
 			}
 		}
+		visit(c)
 	}
-	return cases, nil
+	return nil
 }
 
 // parsePlain reads the usual case, with arguments, text streams and an exact expectation, without reflection.

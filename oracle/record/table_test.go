@@ -1,6 +1,7 @@
 package record
 
 import (
+	"math/big"
 	"reflect"
 	"testing"
 
@@ -42,4 +43,23 @@ func FuzzTableCase(f *testing.F) {
 			t.Errorf("%s: the fast path gives %+v, and the decoder %+v, %v", line, fast, slow, err)
 		}
 	})
+}
+
+func TestShortNumbersAreReadAsTheLibraryReadsThem(t *testing.T) {
+	const symbols = "019.+-e_"
+	texts := []string{"", "999999999999999999", ".99999999999999999", "-9223372036854775809"}
+	for i := 0; len(texts[i]) != 5; i++ {
+		for _, symbol := range symbols {
+			texts = append(texts, texts[i]+string(symbol))
+		}
+	}
+	for _, text := range texts {
+		var want *big.Rat
+		if plainNumber.MatchString(text) {
+			want, _ = new(big.Rat).SetString(text)
+		}
+		if got := Number(text).Rat(); (got == nil) != (want == nil) || got != nil && got.Cmp(want) != 0 {
+			t.Errorf("%q: got %v, want %v", text, got, want)
+		}
+	}
 }

@@ -16,7 +16,7 @@ import (
 type Sight struct {
 	Runtime record.Runtime          `json:"runtime"`
 	Inputs  map[string]record.Input `json:"inputs"`
-	// Alone says that no other unit ran meanwhile.
+	// Alone says that no other step ran beside one of its own.
 	Alone bool `json:"alone,omitzero"`
 }
 

@@ -46,7 +46,7 @@ type Table struct {
 	Cases  []record.Case `json:"-"`
 }
 
-// Table reads a batch of cases that AddTable added.
+// Table reads a batch of cases from the plan.
 func (w *World) Table(d ledger.Digest) (*Table, error) {
 	data, err := w.Blob(d)
 	if err != nil {

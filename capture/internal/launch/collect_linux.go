@@ -20,6 +20,7 @@ import (
 type collector struct {
 	unit *Unit
 	emit Emit
+	turn Turn
 	next int // the step that is running
 
 	link      *relay.Link // set while that step has connections
@@ -61,6 +62,14 @@ func (c *collector) take(line []byte, talk *conversation) error {
 	step := &c.unit.Steps[c.next]
 	if len(line) > 0 && line[0] == observer.ContentMark && c.unit.Content != nil {
 		return c.takeContent(line, talk)
+	}
+	if len(line) > 0 && line[0] == relay.Turn && c.turn != nil {
+		talk.pause(func() {
+			c.turn.Give()
+			c.turn.Take()
+		})
+		talk.link.Send(relay.Frame{Kind: relay.Turn})
+		return nil
 	}
 	if step.Relay && !bytes.HasPrefix(line, []byte{'{'}) {
 		return c.takeFrame(line, talk.link)

@@ -26,6 +26,10 @@ type Config struct {
 	GPUs int64
 	// Timed asks for the conditions that disturb a timing.
 	Timed bool
+	// Hash gives the digest of one of the host's files.
+	Hash func(path string) (ledger.Digest, error)
+	// Turn, if set, is held by whichever of several units may do something. Run's caller holds it.
+	Turn Turn
 	// Version is that of the plan, whose observations the observer must give.
 	Version record.Version
 	// Scope binds the ledger's resolved path and the trial. Containers and

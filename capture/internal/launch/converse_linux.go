@@ -34,7 +34,17 @@ type conversation struct {
 	link  *relay.Link
 	lines *lineReader
 	// grace is what has been added to the unit's deadline, in nanoseconds.
-	grace atomic.Int64
+	grace  atomic.Int64
+	paused atomic.Bool
+}
+
+// pause keeps the time that wait takes off the unit's deadline.
+func (c *conversation) pause(wait func()) {
+	c.paused.Store(true)
+	start := time.Now()
+	wait()
+	c.grace.Add(int64(time.Since(start)))
+	c.paused.Store(false)
 }
 
 // converse gives a job to the observer in a new container, and returns when that is gone.
@@ -49,7 +59,8 @@ func (l *Launcher) converse(ctx context.Context, inputs map[string]string, job *
 	talk := new(conversation)
 	go func() {
 		for wait := deadline; overdue(ctx, time.After(wait)); {
-			if wait = time.Duration(talk.grace.Swap(0)); wait == 0 {
+			paused := talk.paused.Load()
+			if wait = time.Duration(talk.grace.Swap(0)); wait == 0 && !paused {
 				cancel(observer.DeadlineError(deadline))
 			}
 		}

@@ -30,6 +30,9 @@ type hardware struct {
 	watched []machine.Core
 	// bare says that steps run in no container, and so see all of the machine.
 	bare bool
+	// Units that take turns have one share in common, which the turn guards.
+	takesTurns bool
+	common     *share
 }
 
 // share is one unit's part of the hardware.
@@ -37,10 +40,15 @@ type share struct {
 	cores []machine.Core
 	gpus  []gpu.Device
 	claim machine.Claim
+	users int
+	// used is the time of all the steps that have run on it.
+	used stepTime
 }
 
+type stepTime struct{ elapsed, cpu time.Duration }
+
 func findHardware(cfg *Config) (h *hardware, err error) {
-	h = &hardware{gpuCount: int(cfg.GPUs), bare: cfg.Transport == "process"}
+	h = &hardware{gpuCount: int(cfg.GPUs), bare: cfg.Transport == "process", takesTurns: cfg.Turn != nil}
 	if cfg.Timed || cfg.Limits.Exclusive {
 		h.watched = thisMachine.Cores()
 	}
@@ -97,10 +105,17 @@ func (h *hardware) sample() *share {
 // await returns a unit's share once it is free. It holds nothing while it waits.
 func (h *hardware) await(ctx context.Context) (*share, error) {
 	const askEvery = 50 * time.Millisecond
+	if h.common != nil {
+		h.common.users++
+		return h.common, nil
+	}
 	for {
-		s := new(share)
+		s := &share{users: 1}
 		complete, err := h.take(s)
 		if complete {
+			if h.takesTurns {
+				h.common = s
+			}
 			return s, nil
 		}
 		s.claim.Release()
@@ -112,6 +127,16 @@ func (h *hardware) await(ctx context.Context) (*share, error) {
 			return nil, context.Cause(ctx)
 		case <-time.After(askEvery):
 		}
+	}
+}
+
+func (h *hardware) release(s *share) {
+	if s.users--; s.users > 0 {
+		return
+	}
+	s.claim.Release()
+	if h.takesTurns {
+		h.common = nil
 	}
 }
 
@@ -162,13 +187,13 @@ func (h *hardware) equip(job *observer.Job, s *share, u *Unit) (err error) {
 
 // surroundings follows the conditions under which one unit runs.
 type surroundings struct {
-	share        *share
-	watch        *machine.Watch
-	elapsed, cpu time.Duration
+	share  *share
+	watch  *machine.Watch
+	before stepTime
 }
 
 func (h *hardware) surround(s *share) *surroundings {
-	around := &surroundings{share: s}
+	around := &surroundings{share: s, before: s.used}
 	switch {
 	case s.cores != nil:
 		around.watch = thisMachine.Watch(s.cores)
@@ -182,8 +207,8 @@ func (h *hardware) surround(s *share) *surroundings {
 func (s *surroundings) counting(emit Emit) Emit {
 	return func(o *record.Observation, room []byte) error {
 		if o.ElapsedNS != nil && o.CPUNS != nil {
-			s.elapsed += time.Duration(*o.ElapsedNS)
-			s.cpu += time.Duration(*o.CPUNS)
+			s.share.used.elapsed += time.Duration(*o.ElapsedNS)
+			s.share.used.cpu += time.Duration(*o.CPUNS)
 		}
 		return emit(o, room)
 	}
@@ -199,7 +224,7 @@ func (s *surroundings) report(to func(*ledger.Conditions)) {
 		found.GPUs = append(found.GPUs, ledger.GPU{Model: device.Model, Driver: device.Driver})
 	}
 	if s.watch != nil {
-		found.Timing = s.watch.End(s.elapsed, s.cpu)
+		found.Timing = s.watch.End(s.share.used.elapsed-s.before.elapsed, s.share.used.cpu-s.before.cpu)
 	}
 	to(found)
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/custody/custody/capture/internal/wipe"
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/image"
 )
@@ -158,7 +159,7 @@ var engineWorks = map[string]func() (string, error){
 func (g target) config(tb testing.TB) Config {
 	tb.Helper()
 	need(tb, "gcc and a static C library", buildSubject())
-	cfg := Config{Transport: g.transport, Cache: home, Scope: rand.Text(), Limits: record.Limits{
+	cfg := Config{Transport: g.transport, Cache: home, Hash: hashFile, Scope: rand.Text(), Limits: record.Limits{
 		TimeoutNS: int64(30 * time.Second), BuildTimeoutNS: int64(time.Minute), UnitTimeoutNS: int64(3 * time.Minute),
 		OutputBytes: 1 << 20, MemoryBytes: 64 << 20, ScratchBytes: 8 << 20, Processes: 16, CPUs: 2, ExecScratch: true, Isolation: g.isolation,
 	}}
@@ -320,4 +321,9 @@ func eventually(t *testing.T, what string, holds func() bool) {
 			t.Fatal("never happened: " + what)
 		}
 	}
+}
+
+func hashFile(path string) (ledger.Digest, error) {
+	data, err := os.ReadFile(path)
+	return ledger.Sum(data), err
 }

@@ -28,6 +28,7 @@ type Launcher struct {
 	images    *image.Store
 	transport transport
 	hardware  *hardware
+	turn      Turn
 	guards    []ledger.Guard
 	digest    string
 	serial    atomic.Int64
@@ -65,7 +66,7 @@ func Open(ctx context.Context, cfg Config) (*Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Launcher{limits: cfg.Limits, version: cmp.Or(cfg.Version, record.V1), lease: lease, hardware: hardware, images: image.Open(cfg.Cache)}
+	l := &Launcher{limits: cfg.Limits, version: cmp.Or(cfg.Version, record.V1), lease: lease, hardware: hardware, turn: cfg.Turn, images: image.Open(cfg.Cache)}
 	if l.transport, err = l.openTransport(ctx, &cfg); err == nil {
 		var hashing sync.WaitGroup
 		var digestErr error
@@ -118,18 +119,18 @@ func (l *Launcher) Run(ctx context.Context, u Unit, emit Emit) error {
 	if err := u.check(); err != nil {
 		return err
 	}
-	job := &observer.Job{Steps: u.Steps, Limits: *cmp.Or(u.Limits, &l.limits)}
+	job := &observer.Job{Steps: u.Steps, Limits: *cmp.Or(u.Limits, &l.limits), TakesTurns: l.turn != nil}
 	share, err := l.hardware.await(ctx)
 	if err != nil {
 		return err
 	}
-	defer share.claim.Release()
+	defer l.hardware.release(share)
 	if err := l.hardware.equip(job, share, &u); err != nil {
 		return err
 	}
 	around := l.hardware.surround(share)
 	defer around.report(u.Conditions)
-	c := &collector{unit: &u, emit: around.counting(emit)}
+	c := &collector{unit: &u, emit: around.counting(emit), turn: l.turn}
 	defer c.endRelay()
 	if err := l.converse(ctx, u.Inputs, job, c.maxLine(l.limits.OutputBytes, l.version), c.take); err != nil {
 		return err

@@ -73,8 +73,10 @@ func testCancel(t *testing.T, r *rig) {
 
 // produce is the whole life of a producer that a test will kill.
 func produce(config string) {
-	var cfg Config
-	check(json.Unmarshal([]byte(config), &cfg))
+	var sent sentConfig
+	check(json.Unmarshal([]byte(config), &sent))
+	cfg := sent.Config
+	cfg.Hash = hashFile
 	check(must(Open(context.Background(), cfg)).Run(context.Background(), lingering(cfg.Scope), discard))
 }
 
@@ -82,7 +84,7 @@ func testKilledProducer(t *testing.T, r *rig) {
 	cfg := r.cfg
 	cfg.Scope = rand.Text()
 	producer := exec.Command("/proc/self/exe")
-	producer.Env = append(os.Environ(), producerVariable+"="+string(must(json.Marshal(cfg))))
+	producer.Env = append(os.Environ(), producerVariable+"="+string(must(json.Marshal(sentConfig{Config: cfg}))))
 	producer.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	check(producer.Start())
 	defer producer.Process.Kill() //nolint:errcheck // it is dead unless the test failed
@@ -191,4 +193,10 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if !strings.Contains(string(output), "{memory 67108864 bytes sampled} {processes 16 rlimit}") {
 		t.Errorf("the limits were not tested without cgroups:\n%s", output)
 	}
+}
+
+// sentConfig hides the fields that JSON cannot carry.
+type sentConfig struct {
+	Config
+	Hash, Turn struct{}
 }

@@ -21,7 +21,7 @@ func openProcess(cfg *Config, lease *lease) (transport, error) {
 	if cfg.Image != "" {
 		return nil, errors.New("the process transport cannot run an image: use --transport sandbox, docker or podman, or the host runtime")
 	}
-	return &processTransport{lease: lease}, nil
+	return &processTransport{selfObserving{cfg.Hash}, lease}, nil
 }
 
 func (t *processTransport) prepare(name string, inputs map[string]string, job *observer.Job) (*container, error) {

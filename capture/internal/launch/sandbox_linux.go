@@ -9,13 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/opencontainers/go-digest"
 
 	"github.com/custody/custody/capture/internal/cgroup"
 	"github.com/custody/custody/capture/internal/wipe"
 	"github.com/custody/custody/capture/observer"
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/image"
 	"github.com/custody/custody/transports/sandbox"
@@ -29,20 +27,16 @@ const observerEnv = "GOMAXPROCS=2"
 const cgroupNote = "cgroups"
 
 // selfObserving is a transport whose observer is the running binary.
-type selfObserving struct{}
+type selfObserving struct {
+	hash func(path string) (ledger.Digest, error)
+}
 
-func (selfObserving) observerDigest() (string, error) { return ownDigest() }
-
-var ownDigest = sync.OnceValues(func() (string, error) { return fileDigest("/proc/self/exe") })
-
-func fileDigest(path string) (string, error) {
-	file, err := os.Open(path)
+func (s selfObserving) observerDigest() (string, error) {
+	sum, err := s.hash("/proc/self/exe")
 	if err != nil {
 		return "", fmt.Errorf("hash the observer: %w", err)
 	}
-	defer file.Close()
-	sum, err := digest.SHA256.FromReader(file)
-	return sum.String(), err
+	return sum.String(), nil
 }
 
 type sandboxTransport struct {
@@ -56,7 +50,7 @@ type sandboxTransport struct {
 }
 
 func openSandbox(cfg *Config, lease *lease, store *image.Store) (_ transport, err error) {
-	t := &sandboxTransport{lease: lease, parents: cgroup.Own(), limits: cgroup.Limits{CPUs: cfg.Limits.CPUs}}
+	t := &sandboxTransport{selfObserving: selfObserving{cfg.Hash}, lease: lease, parents: cgroup.Own(), limits: cgroup.Limits{CPUs: cfg.Limits.CPUs}}
 	t.limits.Tasks, t.limits.MemoryBytes = observer.CgroupLimits(&cfg.Limits, false)
 	if cfg.Image != "" {
 		if t.root, err = store.Root(cfg.Image); err != nil {

@@ -18,6 +18,7 @@ const (
 	refused = 'x' // it could not be: nobody reads any more
 	end     = 'e' // no more data will come
 	StepEnd = 's' // the step is over; the host answers in kind once it has done with it
+	Turn    = 't' // the next step is ready; the host answers in kind once it may start
 )
 
 const (
@@ -46,7 +47,7 @@ func (f Frame) Line() []byte {
 // Parse reads a line without its end.
 func Parse(line []byte) (Frame, error) {
 	head, body, found := bytes.Cut(line, []byte{' '})
-	if !found || len(head) < 2 || len(line) > MaxFrameBytes || !bytes.ContainsRune([]byte{Open, data, taken, refused, end, StepEnd}, rune(head[0])) {
+	if !found || len(head) < 2 || len(line) > MaxFrameBytes || !bytes.ContainsRune([]byte{Open, data, taken, refused, end, StepEnd, Turn}, rune(head[0])) {
 		return Frame{}, errFrame
 	}
 	id, idErr := strconv.ParseUint(string(head[1:]), 10, 64)

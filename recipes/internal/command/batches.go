@@ -1,19 +1,26 @@
 package command
 
 import (
-	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
+	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/internal/planner"
 )
 
-const maxCases = 10_000_000
+const (
+	maxCases = 10_000_000
+	// Cases are dealt into usualBatches, unless that would put more than largestUsualBatch in each.
+	usualBatches, largestUsualBatch = 8, 1000
+)
 
-// allCases visits the recipe's cases. They are made anew for each pass, and never all held.
+var errEnough = errors.New("enough cases were seen")
+
+// allCases visits the recipe's cases, which are never all held.
 func (p *drafter) allCases(visit func(planned) error) error {
 	for i := range p.recipe.Cases {
 		if err := p.eachCase(&p.recipe.Cases[i], visit); err != nil {
@@ -27,23 +34,25 @@ func (p *drafter) planCases() error {
 	if len(p.recipe.Cases) == 0 {
 		return p.File.Errorf("case", `a command recipe needs at least one [[case]]; name = "all" is enough for one`)
 	}
-	count, err := p.survey()
-	if err != nil {
-		return err
-	}
 	perCase := p.runsPerCase()
 	size := p.recipe.Batch
 	if size == 0 {
+		count, err := p.countCases(usualBatches * largestUsualBatch)
+		if err != nil {
+			return err
+		}
 		size = min(p.usualBatch(count), judge.MaxRuns/perCase)
 	}
 	if size < 1 || size > judge.MaxRuns/perCase {
 		return p.File.Errorf("batch", "batch must be from 1 to %d", judge.MaxRuns/perCase)
 	}
-	if err := p.checkUnits((count + size - 1) / size); err != nil {
+	names, err := p.addBatches(size)
+	if err != nil {
 		return err
 	}
+	count := len(names)
 	p.spec.PerCase = count*len(p.spec.Roles) <= maxPerCase && len(p.spec.Rounds)+len(p.spec.Measures) > 0 && count > 1
-	return p.addBatches(size)
+	return p.refuseTwins(names)
 }
 
 // runsPerCase is how often each case runs in the first round, which no other exceeds.
@@ -56,14 +65,11 @@ func (p *drafter) runsPerCase() int {
 
 // usualBatch weighs a unit's container and builds against what a crash loses and what other jobs can share.
 func (p *drafter) usualBatch(cases int) int {
-	if p.recipe.Timing && !p.builds {
-		return (cases + 99) / 100 // roles then take turns at short intervals
-	}
 	least := 16
 	if !p.builds && cases < 128 {
 		least = 1
 	}
-	return min(max((cases+7)/8, least), 1000)
+	return min(max((cases+usualBatches-1)/usualBatches, least), largestUsualBatch)
 }
 
 func (p *drafter) checkUnits(batches int) error {
@@ -73,24 +79,25 @@ func (p *drafter) checkUnits(batches int) error {
 	return nil
 }
 
-// survey checks every case before any is stored, and counts them.
-func (p *drafter) survey() (int, error) {
-	var names []planner.NameSum
-	err := p.allCases(func(c planned) error {
-		if names = append(names, planner.SumName(c.variants[0].Name)); len(names) > maxCases {
-			return fmt.Errorf("more than the limit of %d cases; split the recipe", maxCases)
+// countCases stops at most.
+func (p *drafter) countCases(most int) (count int, err error) {
+	for i := 0; i < len(p.recipe.Cases) && count < most; i++ {
+		err := p.eachCase(&p.recipe.Cases[i], func(planned) error {
+			if count++; count == most {
+				return errEnough
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errEnough) {
+			return 0, p.File.Errorf(planner.Key("case", i), "%w", err)
 		}
-		return nil
-	})
-	if err != nil {
-		return 0, err
 	}
-	return len(names), p.refuseTwins(names)
+	return count, nil
 }
 
 // refuseTwins goes through the cases once more if two share a name, to say where.
 func (p *drafter) refuseTwins(names []planner.NameSum) error {
-	slices.SortFunc(names, func(a, b planner.NameSum) int { return bytes.Compare(a[:], b[:]) })
+	slices.SortFunc(names, planner.NameSum.Compare)
 	for i := 1; i < len(names); i++ {
 		if names[i] != names[i-1] {
 			continue
@@ -108,22 +115,25 @@ func (p *drafter) refuseTwins(names []planner.NameSum) error {
 	return nil
 }
 
-func (p *drafter) addBatches(size int) error {
+// addBatches stores all the cases, and returns their names.
+func (p *drafter) addBatches(size int) (names []planner.NameSum, err error) {
 	p.spec.Tables = make([][]judge.Batch, len(p.variants))
 	batcher := planner.Batcher[planned]{Size: size, Flush: p.addBatch}
 	if err := p.keepBatches(&batcher); err != nil {
-		return err
+		return nil, err
 	}
-	err := p.allCases(func(c planned) error {
-		return batcher.Add(c.variants[0].Name, c, weigh(&c.variants[0])*p.runsPerCase())
+	var stored error // is the plan's fault, and not that of the case at hand
+	err = p.allCases(func(c planned) error {
+		if names = append(names, planner.SumName(c.variants[0].Name)); len(names) > maxCases {
+			return fmt.Errorf("more than the limit of %d cases; split the recipe", maxCases)
+		}
+		stored = batcher.Add(c.variants[0].Name, c, weigh(&c.variants[0])*p.runsPerCase())
+		return stored
 	})
 	if err != nil {
-		return err
+		return nil, cmp.Or(stored, err)
 	}
-	if err := batcher.Close(); err != nil {
-		return err
-	}
-	return p.checkUnits(len(p.spec.Tables[0]))
+	return names, batcher.Close()
 }
 
 // keepBatches keeps those of the trial to reuse that a unit can still hold.
@@ -157,30 +167,38 @@ func (p *drafter) addBatch(cases []planned) (err error) {
 	if batch.Tags, err = p.addTags(cases); err != nil {
 		return err
 	}
-	given, expected := make([]record.Case, len(cases)), make([]record.Case, len(cases))
 	for v := range p.variants {
-		expects := false
-		for i := range cases {
-			c := cases[i].variants[v]
-			expected[i] = record.Case{Expect: c.Expect, Checks: c.Checks}
-			expects = expects || !reflect.ValueOf(&expected[i]).Elem().IsZero()
-			c.Expect, c.Checks = record.Expect{}, nil
-			given[i] = c
-		}
-		if batch.Cases, err = p.Draft.AddTable(given); err != nil {
+		if batch.Cases, batch.Expect, err = p.addTables(cases, v); err != nil {
 			return err
 		}
-		if batch.Expect = ""; expects {
-			if batch.Expect, err = p.Draft.AddTable(expected); err != nil {
-				return err
-			}
-		}
-		if batch.Parts, err = p.parts(&p.variants[v], given); err != nil {
+		if batch.Parts, err = p.parts(cases, v); err != nil {
 			return err
 		}
 		p.spec.Tables[v] = append(p.spec.Tables[v], batch)
 	}
-	return nil
+	return p.checkUnits(len(p.spec.Tables[0]))
+}
+
+// addTables stores what a variant's cases are given and, if any expects more than exit code 0, what they must do.
+func (p *drafter) addTables(cases []planned, variant int) (given, expected ledger.Digest, err error) {
+	expects := false
+	p.given, p.expected = p.given[:0], p.expected[:0]
+	for i := range cases {
+		c := cases[i].variants[variant]
+		expectation := record.Case{Expect: c.Expect, Checks: c.Checks}
+		expects = expects || len(c.Checks)+len(c.Expect.OtherExits) > 0 || c.Expect.Exit != 0 || c.Expect.Stdout != nil || c.Expect.Stderr != nil
+		c.Expect, c.Checks = record.Expect{}, nil
+		if p.given, err = appendCase(p.given, &c); err != nil {
+			return "", "", err
+		}
+		if p.expected, err = appendCase(p.expected, &expectation); err != nil {
+			return "", "", err
+		}
+	}
+	if given, err = p.Draft.AddBlob(p.given); err == nil && expects {
+		expected, err = p.Draft.AddBlob(p.expected)
+	}
+	return given, expected, err
 }
 
 // weigh is about how many bytes a case holds.
@@ -192,10 +210,9 @@ func weigh(c *record.Case) int {
 	for _, value := range c.Env {
 		weight += len(value)
 	}
-	for _, check := range append([]record.Check{{Equals: c.Expect.Stdout}, {Equals: c.Expect.Stderr}}, c.Checks...) {
-		if weight += len(check.Matches); check.Equals != nil {
-			weight += len(*check.Equals)
-		}
+	length := func(text *record.Bytes) int { return len(*cmp.Or(text, new(record.Bytes))) }
+	for _, check := range c.Checks {
+		weight += len(check.Matches) + length(check.Equals)
 	}
-	return weight
+	return weight + length(c.Expect.Stdout) + length(c.Expect.Stderr)
 }

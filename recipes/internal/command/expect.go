@@ -37,7 +37,9 @@ func (p *drafter) fillExpectation(e *expectation, v *values, c *record.Case) {
 	if e.JUnit != "" {
 		c.Checks = append(c.Checks, record.Check{Of: source(v.required("junit", v.fill(e.JUnit))), JUnit: true})
 	}
-	c.Checks = slices.Concat(c.Checks, p.fileChecks(e, v), p.metricChecks(e, v))
+	if len(e.Files)+len(e.Metrics) > 0 {
+		c.Checks = slices.Concat(c.Checks, p.fileChecks(e, v), p.metricChecks(e, v))
+	}
 	if e.Tolerance != nil {
 		e.applyTolerance(v, c)
 	}
@@ -62,6 +64,9 @@ func source(name string) string {
 // fillExits reads one exit code, or several with commas or spaces between them.
 func (e *expectation) fillExits(v *values) (first int64, others []int64) {
 	text := v.text("exit", e.exitText())
+	if text == "" {
+		return 0, nil
+	}
 	var codes []int64
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("[],;", r) }) {
 		code, err := strconv.ParseUint(strings.TrimSuffix(word, ".0"), 10, 8) // as data frames write a column with gaps

@@ -50,7 +50,7 @@ func (e *expectation) exitText() *string {
 }
 
 // over is the case's expectation with the role's keys where neither it nor a column has one.
-func (e expectation) over(role *expectation, v *values) *expectation {
+func (e expectation) over(role *expectation, v *values) expectation {
 	if e.Exit == nil && role.Exit != nil && !v.has("exit") {
 		e.Exit = role.Exit
 	}
@@ -69,7 +69,7 @@ func (e expectation) over(role *expectation, v *values) *expectation {
 	e.rolesTolerance = e.Tolerance == nil
 	e.JUnit, e.Tolerance = cmp.Or(e.JUnit, role.JUnit), cmp.Or(e.Tolerance, role.Tolerance)
 	e.Files, e.Metrics = merged(role.Files, e.Files, fileExpectation.over), merged(role.Metrics, e.Metrics, bounds.over)
-	return &e
+	return e
 }
 
 func (f fileExpectation) over(role fileExpectation) fileExpectation {

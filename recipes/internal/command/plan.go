@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/oracle/check"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/oracle/record"
@@ -18,8 +19,8 @@ import (
 )
 
 const (
-	// maxBuildingRounds bounds how often a timed role is built for one batch.
-	maxBuildingRounds = 4
+	// maxRounds weighs what a timed role's containers and builds cost against what a crash loses.
+	maxRounds = 4
 	// maxPerCase bounds the cases, times the roles, that get metrics of their own.
 	maxPerCase = 200
 )
@@ -56,6 +57,8 @@ type drafter struct {
 	earlier judge.Spec
 	// validPattern is the last one checked, which the cases of a table mostly share.
 	validPattern string
+	// given and expected are the memory of one batch's tables after another.
+	given, expected []byte
 }
 
 // Plan is the planner.Kind of command recipes.
@@ -97,7 +100,7 @@ func Plan(ctx context.Context, base *planner.Planner) (err error) {
 }
 
 // planRounds deals the repetitions out. Roles never share a container, where
-// one's build could replace another's, so timed roles take turns in rounds.
+// one's build could replace another's, so timed roles take turns from containers of their own.
 func (p *drafter) planRounds() error {
 	r := &p.recipe
 	repetitions, warmups, rounds := 1, 0, 1
@@ -113,9 +116,7 @@ func (p *drafter) planRounds() error {
 	case !r.Timing && r.Repetitions == nil && warmups == 0:
 		return nil
 	case r.Timing && len(p.spec.Roles) > 1:
-		if rounds = repetitions; p.builds {
-			rounds = min(rounds, maxBuildingRounds)
-		}
+		rounds, p.Draft.Plan.Turns = min(repetitions, maxRounds), min(len(p.spec.Roles), capture.MaxTurns)
 	}
 	for i := range rounds {
 		round := judge.Round{Repetitions: (repetitions + rounds - 1 - i) / rounds}

@@ -86,8 +86,9 @@ func (p *drafter) eachRow(table string, visit func(name string, variables []vari
 		return fmt.Errorf("the table %s is not a regular file", table)
 	}
 	stem, rows := strings.TrimSuffix(filepath.Base(table), filepath.Ext(table)), 0
+	var variables []variable
 	return userfile.ReadTable(p.Path(table), func(_ int, row []userfile.Cell) error {
-		variables := make([]variable, 0, len(row))
+		variables = variables[:0]
 		for _, cell := range row {
 			members := []userfile.Cell{cell}
 			// A row may have the very form of a [[case]].
@@ -112,7 +113,7 @@ func (v *values) field(name string, text *string, fill func(string) string) *str
 		return new(fill(*text))
 	}
 	if value, found := v.column(name); found {
-		return &value
+		return new(value) // &value would be allocated for every column that is absent too
 	}
 	return nil
 }
@@ -124,10 +125,10 @@ func (v *values) text(name string, text *string) string {
 
 func (p *drafter) fillCase(t *template, v *values, fallback string) (planned, error) {
 	v.ignored = t.Ignore
-	c := &record.Case{
-		Name: t.fillName(v, fallback), Args: t.fillArgs(v), Env: t.fillEnv(v),
-		Stdin: record.Bytes(v.text("stdin", t.Stdin)),
-	}
+	filled := planned{variants: make([]record.Case, len(p.variants))}
+	c := &filled.variants[0]
+	c.Name, c.Args, c.Env = t.fillName(v, fallback), t.fillArgs(v), t.fillEnv(v)
+	c.Stdin = record.Bytes(v.text("stdin", t.Stdin))
 	t.fillOutputs(v, c)
 	if name := v.text("stdin_file", t.StdinFile); name != "" {
 		input, entry, err := p.inputFile(name)
@@ -141,9 +142,14 @@ func (p *drafter) fillCase(t *template, v *values, fallback string) (planned, er
 	if t.Glob != "" && t.Args == nil && t.StdinFile == nil {
 		c.Args = []string{v.fill("{path}")}
 	}
-	filled := planned{variants: slices.Repeat([]record.Case{*c}, len(p.variants)), tags: p.fillTags(t.Tags, t.Matrix, v)}
+	filled.tags = p.fillTags(t.Tags, t.Matrix, v)
+	for i := 1; i < len(filled.variants); i++ {
+		filled.variants[i] = *c
+		filled.variants[i].Outputs = slices.Clone(c.Outputs)
+	}
 	for i := range filled.variants {
-		p.fillExpectation(t.Expect.over(&p.variants[i].expect, v), v, &filled.variants[i])
+		expect := t.Expect.over(&p.variants[i].expect, v)
+		p.fillExpectation(&expect, v, &filled.variants[i])
 	}
 	if err := v.finish(); err != nil {
 		return filled, err
@@ -152,7 +158,6 @@ func (p *drafter) fillCase(t *template, v *values, fallback string) (planned, er
 		return filled, fmt.Errorf("a case needs a name of 1 to %d bytes", maxNameBytes)
 	}
 	for i := range filled.variants {
-		filled.variants[i].Outputs = slices.Clone(c.Outputs)
 		if err := p.declareOutputs(&filled.variants[i]); err != nil {
 			return filled, err
 		}

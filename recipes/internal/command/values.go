@@ -85,14 +85,14 @@ func (v *values) fillWith(text string, quote func(string) string) string {
 	if v.verbatim || !strings.Contains(text, "{") {
 		return text
 	}
-	var out strings.Builder
+	out := make([]byte, 0, 128)
 	for {
 		before, after, closed := strings.Cut(text, "}")
 		open := strings.LastIndexByte(before, '{')
 		if !closed {
-			return out.String() + text
+			return string(append(out, text...))
 		}
-		name, value := before[open+1:], before[max(open, 0):]+"}"
+		name, value := before[open+1:], text[max(open, 0):len(before)+1]
 		switch before = before[:max(open, 0)]; {
 		case open < 0:
 		case isName(name) && strings.HasSuffix(before, "{") && strings.HasPrefix(after, "}"):
@@ -100,9 +100,7 @@ func (v *values) fillWith(text string, quote func(string) string) string {
 		default:
 			value = v.resolve(name, quote)
 		}
-		out.WriteString(before)
-		out.WriteString(value)
-		text = after
+		out, text = append(append(out, before...), value...), after
 	}
 }
 

@@ -99,14 +99,16 @@ func longestPath(manifest record.Manifest, text string) string {
 }
 
 // parts lists, for each of the variant's per-case inputs, the files that it or these cases name.
-func (p *drafter) parts(v *variant, cases []record.Case) (map[string]ledger.Digest, error) {
+func (p *drafter) parts(cases []planned, variant int) (map[string]ledger.Digest, error) {
+	v := &p.variants[variant]
 	if len(v.named) == 0 {
 		return nil, nil
 	}
 	var texts []string
 	for i := range cases {
-		texts = slices.AppendSeq(append(texts, cases[i].Args...), maps.Values(cases[i].Env))
-		texts = append(texts, string(cases[i].Stdin), "/inputs/"+cases[i].StdinFile)
+		c := &cases[i].variants[variant]
+		texts = slices.AppendSeq(append(texts, c.Args...), maps.Values(c.Env))
+		texts = append(texts, string(c.Stdin), "/inputs/"+c.StdinFile)
 	}
 	parts := map[string]ledger.Digest{}
 	for input, own := range v.named {

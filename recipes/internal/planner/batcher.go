@@ -1,18 +1,28 @@
 package planner
 
 import (
-	"crypto/sha256"
+	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 )
 
 // NameSum stands for a case's name, in less memory.
-type NameSum [12]byte
+type NameSum struct{ high, low uint64 }
 
-// SumName returns the name's NameSum.
+var nameSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// SumName returns the name's NameSum, which holds for this process only.
 func SumName(name string) NameSum {
-	sum := sha256.Sum256([]byte(name))
-	return NameSum(sum[:])
+	return NameSum{maphash.String(nameSeeds[0], name), maphash.String(nameSeeds[1], name)}
+}
+
+// Compare orders sums, so that equal ones are neighbours.
+func (s NameSum) Compare(other NameSum) int {
+	if s.high != other.high {
+		return cmp.Compare(s.high, other.high)
+	}
+	return cmp.Compare(s.low, other.low)
 }
 
 // maxBatchBytes ends a new batch early, so that large cases do not make large units.
@@ -90,7 +100,7 @@ func (b *Batcher[T]) flushKept(batch *keptBatch[T]) error {
 
 func (b *Batcher[T]) flushFresh() error {
 	items := b.fresh
-	if b.fresh, b.weight = nil, 0; items == nil {
+	if b.fresh, b.weight = make([]T, 0, len(items)), 0; len(items) == 0 {
 		return nil
 	}
 	return b.Flush(items)
