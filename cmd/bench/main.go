@@ -30,11 +30,13 @@ var measurements = []struct {
 	name string
 	run  func(*bench) ([]row, error)
 }{
+	{"timing", (*bench).timing},
 	{"trivial", (*bench).trivial},
 	{"isolation", (*bench).isolation},
 	{"solvers", (*bench).solvers},
 	{"juliet", (*bench).julietSample},
 	{"analyser", (*bench).analyser},
+	{"plan", (*bench).plan},
 	{"verify", (*bench).verify},
 	{"claims", (*bench).claims},
 	{"query", (*bench).query},
@@ -57,7 +59,7 @@ func main() {
 	pflag.StringVar(&b.snakemake, "snakemake", "snakemake", "Snakemake's `PROGRAM`")
 	pflag.IntVar(&b.files, "files", 10_000, "run the chain of stages over `N` files of 100 kB")
 	pflag.StringVar(&b.pandas, "pandas", "python3", "a Python `PROGRAM` that has pandas")
-	pflag.StringVar(&b.release1, "release-1", "", "time queries beside this `PROGRAM` of release 1, on trials in its format")
+	pflag.StringVar(&b.release1, "release-1", "", "the `PROGRAM` of release 1, for plans and queries")
 	pflag.StringVar(&b.juliet, "juliet", os.Getenv("JULIET_DIR"), "the Juliet suite's `DIR`")
 	pflag.StringVar(&b.dir, "keep", "", "work in `DIR` and keep it, to profile its trials")
 	pflag.IntVar(&b.sample, "sample", 500, "build `N` Juliet cases")

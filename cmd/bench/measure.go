@@ -31,10 +31,14 @@ func takeTurns(rounds int, sides ...func() error) ([]time.Duration, error) {
 	}
 	medians := make([]time.Duration, len(sides))
 	for side, own := range times {
-		slices.Sort(own)
-		medians[side] = (own[(rounds-1)/2] + own[rounds/2]) / 2
+		medians[side] = median(own)
 	}
 	return medians, nil
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
 }
 
 // execute runs a program in the scratch folder. Its output goes to a file,

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -14,12 +12,8 @@ const (
 
 // query times the same medians by SQL, and by way of a CSV file and pandas.
 func (b *bench) query() ([]row, error) {
-	// The other side records the trials, since release 1 reads only its own.
-	other := *b
-	if b.release1 != "" {
-		other.custody, other.dir = b.release1, filepath.Join(b.dir, "release-1")
-	}
-	if err := os.MkdirAll(other.dir, 0o755); err != nil {
+	other, err := b.inRelease1()
+	if err != nil {
 		return nil, err
 	}
 	var peak int64

@@ -45,7 +45,7 @@ func (b *bench) trivial() ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{atMost(2, "2,000 trivial cases, sandboxed, synced and sealed, one job", times[0], "A bare Go loop", times[1])}, nil
+	return []row{atMost(1.3, "2,000 trivial cases, sandboxed, synced and sealed, one job", times[0], "A bare Go loop", times[1])}, nil
 }
 
 var benchexecRuns = regexp.MustCompile(`Statistics:\s+(\d+) Files`)

@@ -23,7 +23,12 @@ func verdict(holds bool) string {
 	return missed
 }
 
-func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
+func seconds(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%.3g ms", 1000*d.Seconds())
+	}
+	return fmt.Sprintf("%.2f s", d.Seconds())
+}
 
 // atMost is a row in which custody may take limit times as long as the other side.
 func atMost(limit float64, work string, ours time.Duration, beside string, theirs time.Duration) row {

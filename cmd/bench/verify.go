@@ -10,18 +10,26 @@ import (
 	"github.com/custody/custody/oracle/record"
 )
 
-const million = 1_000_000
+const (
+	million = 1_000_000
+	// echoCase completes the [[case]] of a recipe whose program is echo.
+	echoCase   = "args = [\"{n}\"]\nexpect.stdout = \"{n}\\n\""
+	echoMetric = "\n[[metric]]\nname = 'n'\npattern = '^(\\d+)$'"
+)
 
 // synthesise makes a trial of so many observations without their processes,
 // which would take a quarter of an hour for a million. The planner, the
 // ledger's writer and the seal are the real ones. Its context says what it is.
 func (b *bench) synthesise(cases int) (trial string, err error) {
-	trial = fmt.Sprint("synthetic-", cases)
+	return b.synthesiseAs(fmt.Sprint("synthetic-", cases), cases, echoCase)
+}
+
+func (b *bench) synthesiseAs(trial string, cases int, rest string) (_ string, err error) {
 	book := ledger.At(filepath.Join(b.dir, ".custody"))
 	if dir, err := book.Find(trial); dir != "" || err != nil {
 		return trial, err
 	}
-	if err := b.writeRecipe(trial, cases, "echo", "args = [\"{n}\"]\nexpect.stdout = \"{n}\\n\""); err != nil {
+	if err := b.writeRecipe(trial, cases, "echo", rest); err != nil {
 		return "", err
 	}
 	if _, err := b.call("plan", trial+".toml", "--trial", trial); err != nil {
@@ -41,28 +49,36 @@ func echo(step record.Step, o *record.Observation) {
 }
 
 func (b *bench) verify() ([]row, error) {
-	trial, err := b.synthesise(million)
+	plain, err := b.synthesise(million)
+	if err != nil {
+		return nil, err
+	}
+	measured, err := b.synthesiseAs("measured", million, echoCase+echoMetric)
 	if err != nil {
 		return nil, err
 	}
 	var peak int64
-	forgetOwnPeak()
-	times, err := takeTurns(b.rounds, func() error {
-		result, err := b.passAll(million, "verify", trial)
-		if err == nil {
-			peak = max(peak, peakBytes(result.process))
+	verify := func(trial string) func() error {
+		return func() error {
+			result, err := b.passAll(million, "verify", trial)
+			if err == nil {
+				peak = max(peak, peakBytes(result.process))
+			}
+			return err
 		}
-		return err
-	}, func() error {
-		_, _, err := b.execute("bash", "-o", "pipefail", "-c", `zstd -dc .custody/trials/"$0/$0"/packets/sha256/* | openssl sha256`, trial)
+	}
+	forgetOwnPeak()
+	times, err := takeTurns(b.rounds, verify(plain), verify(measured), func() error {
+		_, _, err := b.execute("bash", "-o", "pipefail", "-c", `zstd -dc .custody/trials/"$0/$0"/packets/sha256/* | openssl sha256`, plain)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return []row{
-		atMost(5, "Verify 1,000,000 observations", times[0], "`zstd -dc` into `openssl sha256`", times[1]),
-		{work: "Its peak memory", ours: fmt.Sprintf("%d MiB", peak>>20), target: "under 128 MiB", result: verdict(peak > 0 && peak < 128<<20)},
+		atMost(1.7, "Verify 1,000,000 observations", times[0], "`zstd -dc` into `openssl sha256`", times[2]),
+		atMost(5, "The same with a metric's pattern", times[1], "The same", times[2]),
+		{work: "Their peak memory", ours: fmt.Sprintf("%d MiB", peak>>20), target: "under 128 MiB", result: verdict(peak > 0 && peak < 128<<20)},
 	}, nil
 }
 
