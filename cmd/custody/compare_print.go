@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/compare"
-	"github.com/custody/custody/evidence/query"
 )
 
 // shownCases is how many cases a comparison lists one by one.
@@ -90,21 +89,19 @@ func (a *app) printTasks(t compare.Tasks) {
 		if len(t.Sides) == 1 {
 			unique = ""
 		}
-		rows = append(rows, []string{s.Name, strconv.Itoa(s.Solved), strconv.Itoa(s.Wrong), strconv.Itoa(s.TimedOut), strconv.Itoa(s.Other), unique, optional(s.PAR2, duration)})
+		rows = append(rows, []string{s.Name, strconv.Itoa(s.Solved), strconv.Itoa(s.Wrong), strconv.Itoa(s.TimedOut), strconv.Itoa(s.Other), unique, compare.Optional(s.PAR2, compare.Duration)})
 	}
 	if len(t.Sides) > 1 {
-		rows = append(rows, []string{"(virtual best)", strconv.Itoa(t.VirtualBest.Solved), "", "", "", "", optional(t.VirtualBest.PAR2, duration)})
+		rows = append(rows, []string{"(virtual best)", strconv.Itoa(t.VirtualBest.Solved), "", "", "", "", compare.Optional(t.VirtualBest.PAR2, compare.Duration)})
 	}
 	a.printSection(rows)
-	if t.LeftOut > 0 {
-		a.printf("  Left out: %s that not every trial has.\n", counted(t.LeftOut, "task"))
-	}
+	a.printRemarks(t.Omissions())
 }
 
 func (a *app) printTimings(t compare.Timings) {
-	spell, ratio := significant, "RATIO"
+	spell, ratio := compare.Significant, "RATIO"
 	if t.IsTime {
-		spell, ratio = duration, "SPEED-UP"
+		spell, ratio = compare.Duration, "SPEED-UP"
 	}
 	if t.Cases == 0 {
 		a.printHeading(t.Part, "%s cannot be compared, since no case was passed by all.", t.Column)
@@ -118,93 +115,52 @@ func (a *app) printTimings(t compare.Timings) {
 			if c.Runs == 1 {
 				quartiles = ""
 			}
-			rows = append(rows, []string{c.Case, c.Side, strconv.Itoa(c.Runs), spell(c.Median), quartiles, estimate(c.Ratio, factor)})
+			rows = append(rows, []string{c.Case, c.Side, strconv.Itoa(c.Runs), spell(c.Median), quartiles, c.Ratio.Spell(compare.Factor)})
 		}
 	}
 	if t.Cases > 1 {
 		for _, s := range t.Sides {
-			rows = append(rows, []string{"(geometric mean)", s.Name, "", optional(s.Median, spell), "", estimate(s.Ratio, factor)})
+			rows = append(rows, []string{"(geometric mean)", s.Name, "", compare.Optional(s.Median, spell), "", s.Ratio.Spell(compare.Factor)})
 		}
 	}
 	a.printSection(rows)
 	if t.Cases > shownCases {
 		a.printf("  `custody compare --json` lists each case.\n")
 	}
-	if t.LeftOut > 0 {
-		a.printf("  Left out: %d of %s, in which some run failed or measured 0.\n", t.LeftOut, counted(t.Cases+t.LeftOut, "case"))
-	}
+	a.printRemarks(t.Omissions())
 	for _, s := range t.Sides {
 		if s.Verdict != "" {
-			a.printf("  %s\n", timingSentence(t, s))
+			a.printf("  %s\n", t.Sentence(s))
 		}
 	}
 }
 
-func timingSentence(t compare.Timings, s compare.Timing) string {
-	switch s.Verdict {
-	case compare.FailedMore:
-		return fmt.Sprintf("%s failed %s that %s passed, so this settles nothing.", s.Name, counted(s.Lost, "case"), t.Baseline)
-	case compare.BaselineFailedMore:
-		return fmt.Sprintf("%s failed %s that %s passed, so this settles nothing.", t.Baseline, counted(s.Won, "case"), s.Name)
-	case compare.Faster, compare.Higher:
-		return fmt.Sprintf("%s is %s %s than %s, beyond noise.", s.Name, factor(s.Ratio.Value), s.Verdict, t.Baseline)
-	case compare.Slower, compare.Lower:
-		return fmt.Sprintf("%s is %s %s than %s, beyond noise.", s.Name, factor(1/s.Ratio.Value), s.Verdict, t.Baseline)
-	}
-	sentence := undecided(s.Verdict, s.Name, t.Baseline, counted(s.Pairs, "repetition"))
-	if s.OverCases {
-		sentence += " The mean's interval shows only how the cases differ."
-	}
-	return sentence
-}
-
-func undecided(verdict compare.Verdict, name, baseline, pairs string) string {
-	if verdict == compare.TooFew {
-		return fmt.Sprintf("Too few runs to tell %s from %s: %s.", name, baseline, pairs)
-	}
-	return fmt.Sprintf("%s and %s are within noise of each other.", name, baseline)
-}
-
-func unsettled(failing, other string, runs int) string {
-	return fmt.Sprintf("%s failed or gave no value in %s where %s did not, so this settles nothing.", failing, counted(runs, "run"), other)
-}
-
 func (a *app) printScores(t compare.Scores) {
-	pairs := counted(t.Pairs, strings.TrimSuffix(t.Over, "s"))
-	a.printHeading(t.Part, "%s over %s", t.Column, pairs)
+	a.printHeading(t.Part, "%s over %s", t.Column, t.Extent())
 	rows := [][]string{{"", "MEAN", "STANDARD ERROR", "DIFFERENCE (95% INTERVAL)"}}
 	for _, p := range t.Sides[0].PassAt {
 		rows[0] = append(rows[0], "PASS@"+strconv.Itoa(p.K))
 	}
 	for _, s := range t.Sides {
 		row := make([]string, len(rows[0]))
-		copy(row, []string{s.Name, optional(s.Mean, significant), optional(s.StdErr, significant), estimate(s.Difference, signed)})
+		copy(row, []string{s.Name, compare.Optional(s.Mean, compare.Significant), compare.Optional(s.StdErr, compare.Significant), s.Difference.Spell(compare.Signed)})
 		for i, p := range s.PassAt {
-			row[4+i] = significant(p.Value)
+			row[4+i] = compare.Significant(p.Value)
 		}
 		rows = append(rows, row)
 	}
 	a.printSection(rows)
+	a.printRemarks(t.Omissions())
 	for _, s := range t.Sides {
-		if s.LeftOut > 0 {
-			a.printf("  %s: from %d of %s; %d have no value, and %d none to pair with.\n", s.Name, s.Runs-s.LeftOut, counted(s.Runs, "run"), s.Missing, s.LeftOut-s.Missing)
-		}
-		if s.Failed > 0 {
-			a.printf("  %s: its mean includes %s that did not pass.\n", s.Name, counted(s.Failed, "run"))
+		if s.Verdict != "" {
+			a.printf("  %s\n", t.Sentence(s))
 		}
 	}
-	for _, s := range t.Sides {
-		switch s.Verdict {
-		case "":
-		case compare.Higher, compare.Lower:
-			a.printf("  %s is %s than %s, beyond noise.\n", s.Name, string(s.Verdict), t.Baseline)
-		case compare.FailedMore:
-			a.printf("  %s\n", unsettled(s.Name, t.Baseline, s.Lost))
-		case compare.BaselineFailedMore:
-			a.printf("  %s\n", unsettled(t.Baseline, s.Name, s.Won))
-		default:
-			a.printf("  %s\n", undecided(s.Verdict, s.Name, t.Baseline, pairs))
-		}
+}
+
+func (a *app) printRemarks(remarks []string) {
+	for _, remark := range remarks {
+		a.printf("  %s\n", remark)
 	}
 }
 
@@ -229,9 +185,9 @@ func (a *app) printDetections(c *compare.Comparison) {
 		if rivals {
 			only = strconv.Itoa(d.Only)
 		}
-		rows = append(rows, append(row, estimate(d.DetectionRate, percent), off, only))
+		rows = append(rows, append(row, d.DetectionRate.Spell(percent), off, only))
 		if d.Weakness == "" {
-			totals = append(totals, []string{d.Evidence, d.Tool, estimate(d.FalseAlarmRate, percent), optional(d.BuildCPU, duration), optional(d.RunCPU, duration)})
+			totals = append(totals, []string{d.Evidence, d.Tool, d.FalseAlarmRate.Spell(percent), compare.Optional(d.BuildCPU, compare.Duration), compare.Optional(d.RunCPU, compare.Duration)})
 		}
 	}
 	a.printf("\n")
@@ -241,44 +197,4 @@ func (a *app) printDetections(c *compare.Comparison) {
 	}
 	a.printf("\n")
 	a.printSection(totals)
-}
-
-func optional(x *float64, spell func(float64) string) string {
-	if x == nil {
-		return ""
-	}
-	return spell(*x)
-}
-
-func estimate(e *compare.Estimate, spell func(float64) string) string {
-	switch {
-	case e == nil:
-		return ""
-	case e.Low == nil || e.High == nil:
-		return spell(e.Value)
-	}
-	return fmt.Sprintf("%s (%s to %s)", spell(e.Value), spell(*e.Low), spell(*e.High))
-}
-
-func significant(x float64) string { return query.Rounded(x, 4) }
-
-func signed(x float64) string {
-	if x > 0 {
-		return "+" + significant(x)
-	}
-	return significant(x)
-}
-
-func factor(x float64) string {
-	if x >= 1 && x < 10 {
-		return fmt.Sprintf("%.2f×", x)
-	}
-	return query.Rounded(x, 3) + "×"
-}
-
-func duration(seconds float64) string {
-	if seconds < 1 {
-		return significant(1000*seconds) + " ms"
-	}
-	return significant(seconds) + " s"
 }

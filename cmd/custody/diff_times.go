@@ -34,11 +34,11 @@ func (a *app) printTimeChanges(changes []diff.TimeChange) {
 
 func fasterOrSlower(speedUp *compare.Estimate) string {
 	if speedUp.Value >= 1 {
-		return estimate(speedUp, factor) + " faster"
+		return speedUp.Spell(compare.Factor) + " faster"
 	}
 	slowDown := compare.Estimate{Value: 1 / speedUp.Value}
 	if speedUp.Low != nil && speedUp.High != nil {
 		slowDown.Low, slowDown.High = new(1 / *speedUp.High), new(1 / *speedUp.Low)
 	}
-	return estimate(&slowDown, factor) + " slower"
+	return slowDown.Spell(compare.Factor) + " slower"
 }

@@ -26,6 +26,8 @@ type Options struct {
 	TimesOnly bool
 	// MostListed, if set, saves working out Timings.PerCase where every part has more cases than this.
 	MostListed int
+	// Trace also gives Comparison.Places and Outcomes. It does not go with By.
+	Trace bool
 }
 
 // Comparison is the answer. A side is a role or, among several trials, a trial.
@@ -39,6 +41,10 @@ type Comparison struct {
 	// Notes say what qualifies all of it.
 	Notes   []string    `json:"notes"`
 	Queries []Statement `json:"queries"`
+
+	// Places and Outcomes lead from the numbers back to the runs. Tasks have outcomes only if some run failed.
+	Places   []Place   `json:"-"`
+	Outcomes []Outcome `json:"-"`
 }
 
 // Trial is one piece of evidence.
@@ -142,6 +148,11 @@ func needs(opts Options) []query.Query {
 }
 
 func (c *comparer) addSections() error {
+	if c.opts.Trace {
+		if err := c.addPlaces(); err != nil {
+			return err
+		}
+	}
 	if c.opts.Metric != "" {
 		return c.addMetric(c.opts.Metric)
 	}

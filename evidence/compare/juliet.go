@@ -33,15 +33,17 @@ type Detections struct {
 	BuildCPU *float64 `json:"build_cpu_s"`
 }
 
-const detectionsSQL = `with variants as (
-  select evidence, {tool} as tool, {weakness} as weakness, {testcase} as testcase, (evidence, role) in (values {flawed}) as flawed,
+const variantsSQL = `with variants as (
+  select evidence, role, {tool} as tool, {weakness} as weakness, {testcase} as testcase, (evidence, role) in (values {flawed}) as flawed,
     max(not passed and not broken) as flagged, max(coalesce({on_target} > 0, not passed and not broken)) as on_target, min(passed) as clean,
     sum(cpu_s) as run_cpu_s, sum({build_cpu_s}) as build_cpu_s, min(_rowid_) as position
   from runs group by evidence, role, {weakness}, {testcase}
 ), rivals as (
   select *, count(*) over same_variant as tools, sum(on_target) over same_variant as finders
   from variants window same_variant as (partition by weakness, testcase, flawed)
-), counted as (
+)`
+
+const detectionsSQL = `, counted as (
   select *, 0 as is_total from rivals where weakness is not null union all select *, 1 from rivals
 )
 select evidence, tool, iif(is_total, null, weakness) as weakness, sum(flawed) as testcases,
@@ -71,9 +73,12 @@ func (c *comparer) addDetections() error {
 		}
 		return "null"
 	}
-	sql := fill(detectionsSQL, "{flawed}", strings.Join(flawed, ", "), "{tool}", column("tool"), "{weakness}", cmp.Or(c.by, column("cwe")),
+	variants := fill(variantsSQL, "{flawed}", strings.Join(flawed, ", "), "{tool}", column("tool"), "{weakness}", cmp.Or(c.by, column("cwe")),
 		"{testcase}", column("testcase"), "{on_target}", column("on_target"), "{build_cpu_s}", column("build_cpu_s"))
-	rows, err := c.state("detections", sql)
+	rows, err := c.state("detections", variants+detectionsSQL)
+	if err == nil && c.opts.Trace {
+		err = c.addVariantOutcomes(variants)
+	}
 	for _, r := range rows {
 		d := Detections{
 			Evidence: r.text("evidence"), Tool: r.text("tool"), Weakness: r.text("weakness"), Testcases: r.count("testcases"),

@@ -28,7 +28,7 @@ type Solver struct {
 	PAR2 *float64 `json:"par2"`
 }
 
-const tasksSQL = `, cases as (
+const casesSQL = `, cases as (
   select part, side, place, case_name, min(passed) as solved,
     max(not passed and not broken and reason != 'signal') as wrong, max(status = 'timeout') as timed_out,
     avg(iif(passed, x, 2 * limit_s)) as par2,
@@ -36,14 +36,20 @@ const tasksSQL = `, cases as (
     min(avg(iif(passed, x, 2 * limit_s))) over of_case as best
   from points join sides using (part, side) group by part, side, case_name
   window of_case as (partition by part, case_name)
-)
+)`
+
+const tasksSQL = `
 select part, side, count(*) as cases, sum(solved) as solved, sum(wrong) as wrong, sum(timed_out and not wrong) as timed_out,
   sum(solved and solvers = 1) as uniquely_solved, avg(par2) as par2, sum(solvers > 0) as best_solved, avg(best) as best_par2, planned
 from cases join (select part, count(distinct case_name) as planned from cases group by part) using (part)
 where shared group by part, side order by place`
 
 func (c *comparer) addTasks(column string) error {
-	rows, err := c.state("tasks", c.prelude(c.ofRuns(column), "true")+tasksSQL)
+	cases := c.prelude(c.ofRuns(column), "true") + casesSQL
+	rows, err := c.state("tasks", cases+tasksSQL)
+	if err == nil && c.opts.Trace && c.failures {
+		err = c.addTaskOutcomes(cases)
+	}
 	for _, part := range byPart(rows) {
 		first := part[0]
 		tasks := Tasks{Part: first.text("part"), Column: column, Cases: first.count("cases"), LeftOut: first.count("planned") - first.count("cases")}

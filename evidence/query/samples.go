@@ -16,6 +16,8 @@ type sample struct {
 	scorer                string
 	score                 *float64
 	metadata              string
+	// transcript is for pages. No query reads it.
+	transcript func() []Turn
 }
 
 var sampleFields = []field[*sample]{
@@ -39,18 +41,23 @@ func (l *loader) addSamples(run int32, file output, siblings []output) error {
 		l.samples.addOf(run, &s)
 		return l.samples.check()
 	}
-	var err error
-	switch name := path.Base(file.path); {
-	case harnessSamples.MatchString(name):
-		err = readHarnessLog(file, siblings, yield)
-	case strings.HasSuffix(name, ".eval"):
-		err = file.read(func(r io.Reader) error { return readInspectArchive(r, yield) })
-	case strings.HasSuffix(name, ".json"):
-		err = file.read(func(r io.Reader) error { return readInspectJSON(r, yield) })
-	}
+	err := readSamples(file, siblings, yield)
 	if _, isLimit := errors.AsType[*LimitError](err); err == nil || isLimit {
 		return err
 	}
 	l.samples.addUnread(run, file, err)
+	return nil
+}
+
+// readSamples yields nothing for a file that is no evaluation's log.
+func readSamples(file output, siblings []output, yield func(sample) error) error {
+	switch name := path.Base(file.path); {
+	case harnessSamples.MatchString(name):
+		return readHarnessLog(file, siblings, yield)
+	case strings.HasSuffix(name, ".eval"):
+		return file.read(func(r io.Reader) error { return readInspectArchive(r, yield) })
+	case strings.HasSuffix(name, ".json"):
+		return file.read(func(r io.Reader) error { return readInspectJSON(r, yield) })
+	}
 	return nil
 }

@@ -32,7 +32,7 @@ func readHarnessLog(file output, siblings []output, yield func(sample) error) er
 			if err := unmarshalPython(text, &line); err != nil {
 				return fmt.Errorf("line %d: %w", number, err)
 			}
-			row.id, row.metadata = idText(line.ID), string(line.Doc)
+			row.id, row.metadata, row.transcript = idText(line.ID), string(line.Doc), line.transcript
 			return eachScore(row, line.scores(), yield)
 		})
 	})

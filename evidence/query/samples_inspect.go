@@ -33,8 +33,13 @@ type inspectSample struct {
 	Epoch    int            `json:"epoch"`
 	Metadata jsontext.Value `json:"metadata"`
 	Scores   map[string]struct {
-		Value any `json:"value"`
+		Value       any `json:"value"`
+		Answer      any `json:"answer"`
+		Explanation any `json:"explanation"`
 	} `json:"scores"`
+	Messages jsontext.Value `json:"messages"`
+	Target   any            `json:"target"`
+	Error    any            `json:"error"`
 }
 
 // decodePython reads one value of what Python's json module writes.
@@ -119,7 +124,7 @@ func decodeMember(member *zip.File, into any) error {
 
 func (log *inspectLog) each(yield func(sample) error) error {
 	for _, s := range log.Samples {
-		row := sample{task: log.Eval.Task, model: log.Eval.Model, id: idText(s.ID), epoch: s.Epoch, metadata: string(s.Metadata)}
+		row := sample{task: log.Eval.Task, model: log.Eval.Model, id: idText(s.ID), epoch: s.Epoch, metadata: string(s.Metadata), transcript: s.transcript}
 		values := map[string]any{}
 		for scorer, score := range s.Scores {
 			parts, hasParts := score.Value.(map[string]any)

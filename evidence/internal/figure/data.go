@@ -79,7 +79,7 @@ func (f *Figure) read(l layout, rows [][]any) error {
 		if err != nil {
 			return err
 		}
-		var p point
+		p := point{row: i}
 		if categorical {
 			if p.x, err = f.category(r.name(columnX)); err != nil {
 				return err
@@ -256,7 +256,7 @@ func accumulate(f *Figure, s *series) error {
 	for i, p := range s.points {
 		if last := i == len(s.points)-1; last || s.points[i+1].x != p.x {
 			share := float64(i+1) / float64(len(s.points))
-			steps = append(steps, point{p.x, share, share, share})
+			steps = append(steps, point{p.x, share, share, share, p.row})
 		}
 	}
 	s.points = steps

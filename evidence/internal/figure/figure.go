@@ -128,7 +128,11 @@ type series struct {
 }
 
 // point has, as the x of a category, its position. With no error bar, low and high are y.
-type point struct{ x, y, low, high float64 }
+type point struct {
+	x, y, low, high float64
+	// row is its position among the rows that were given.
+	row int
+}
 
 // New reads rows whose cells are nil, int64, float64 or string. Describe gives
 // the label of the axis that a column supplies, where the spec has none.
