@@ -54,7 +54,7 @@ func echoOptions(dir, trial string, performer Performer) Options {
 }
 
 func emptyDraft(recipe string) *Draft {
-	draft := NewDraft("")
+	draft := NewDraft(t.TempDir())
 	draft.Plan.Recipe = recipe
 	return draft
 }

@@ -77,6 +77,7 @@ func TestTheVerifierAloneJudgesEveryFrozenAndPublishedTrial(t *testing.T) {
 	if len(lists) == 0 || len(bundles) == 0 || len(receipts) == 0 {
 		t.Fatal("no evidence was found")
 	}
+	bundles = append(bundles, trialOfPaper(t, "../evidence/published/juliet-study/paper.custody", "evidence/study.custody"))
 	for _, bundle := range bundles {
 		expect(bundle, true, "complete sha256:")
 	}
@@ -85,4 +86,13 @@ func TestTheVerifierAloneJudgesEveryFrozenAndPublishedTrial(t *testing.T) {
 	}
 	// A field that only a later version of the plan has must not slip into the first.
 	expect("testdata/later-field", false, `version 1 has no field "cpu_time_ns"`)
+}
+
+// trialOfPaper takes a trial's bundle out of a paper's.
+func trialOfPaper(t *testing.T, paper, member string) string {
+	folder := t.TempDir()
+	if out, err := exec.Command("tar", "-xf", paper, "-C", folder, member).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return filepath.Join(folder, member)
 }
