@@ -75,8 +75,13 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	if !known {
 		return nil, fmt.Errorf("the plan has no runtime %q", name)
 	}
-	if err := cmp.Or(checkTools(planned), c.models.open(ctx, c.plan)); err != nil {
+	if err := checkTools(planned); err != nil {
 		return nil, err
+	}
+	if c.plan.CallsModels {
+		if err := c.models.open(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if planned.Libraries != "" {
 		if err := c.checkLibraries(planned); err != nil {
@@ -152,11 +157,12 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *store
 	for i := range work.Len() {
 		unit.Steps = append(unit.Steps, opened.secrets.giveTo(work.Step(i)))
 	}
-	calls, err := c.models.begin(e.Unit, unit.Steps)
+	calls, err := c.models.begin(work, packet, opened.secrets.hider)
 	if err != nil {
 		return err
 	}
-	unit.Relay = func(step int, conn net.Conn) { calls.serve(ctx, step, conn) }
+	defer calls.abandon()
+	unit.Relay = func(step int, conn *net.UnixConn) func() { return calls.accept(ctx, step, conn) }
 	keeper := &keeper{packet: packet, steps: unit.Steps, limit: c.plan.Runtimes[work.Runtime].Limits.OutputBytes, live: c.live, hider: opened.secrets.hider}
 	defer keeper.abandon()
 	if c.plan.Version() != record.V1 {
@@ -165,7 +171,9 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *store
 	sequence, signalled := replay.NewSequence(c.plan, work), false
 	err = opened.launcher.Run(ctx, unit, func(o *record.Observation, room []byte) error {
 		next := sequence.Next()
-		calls.attach(next, o)
+		if err := calls.attach(next, o); err != nil {
+			return err
+		}
 		opened.secrets.hideIn(o)
 		if unit.Content != nil {
 			if err := keeper.complete(next, o); err != nil {

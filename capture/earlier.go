@@ -95,6 +95,29 @@ func (s *session) continued() (offers []Reuse) {
 	return offers
 }
 
+// followed lists the trials that this one continues, and then the one that its plan follows.
+func (s *session) followed() (trials []*replay.Result, err error) {
+	if s.shard != nil && s.shard.Trial.Header.ContinuedFrom != nil {
+		if s.ContinueFrom, err = s.history.find(s.shard.Trial.Header.ContinuedFrom); err != nil {
+			return nil, err
+		}
+	}
+	add := func(old *replay.Result) {
+		if old != nil && !slices.ContainsFunc(trials, func(r *replay.Result) bool { return r.Trial.Reference() == old.Trial.Reference() }) {
+			trials = append(trials, old)
+		}
+	}
+	for _, offer := range slices.Concat(s.continued(), s.Reuse) {
+		add(offer.From)
+	}
+	if named := s.containers.plan.Earlier; named != nil && s.shard != nil {
+		old, err := s.history.find(&ledger.Reference{Trial: named.Trial, Plan: named.Plan, Receipt: named.Receipt})
+		add(old)
+		return trials, err
+	}
+	return trials, nil
+}
+
 // offered finds a packet to adopt for the effect.
 func (s *session) offered(e replay.Effect, request ledger.Digest) (*ledger.Trial, *ledger.Unit) {
 	for _, offer := range s.Reuse {

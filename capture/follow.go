@@ -1,10 +1,8 @@
 package capture
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -60,7 +58,7 @@ func (d *Draft) Follow(old *replay.Result) error {
 
 // findEarlier offers the units of the trial that the plan follows. A trial that has
 // adopted them all can do without it; any other must not run in their place.
-func (s *session) findEarlier(ctx context.Context, draft *Draft) (err error) {
+func (s *session) findEarlier(draft *Draft) (err error) {
 	named, old := draft.Plan.Earlier, draft.earlier
 	if named == nil {
 		return nil
@@ -72,7 +70,7 @@ func (s *session) findEarlier(ctx context.Context, draft *Draft) (err error) {
 	}
 	if old != nil {
 		s.Reuse, s.inherited = append(s.Reuse, Reuse{From: old}), old.Summary.Contexts
-		return s.checkInheritedModel(ctx, old)
+		return nil
 	}
 	holder := s.ContinueFrom
 	if s.producer.Trial != nil && holder == nil {
@@ -84,26 +82,6 @@ func (s *session) findEarlier(ctx context.Context, draft *Draft) (err error) {
 		return fmt.Errorf("the plan follows trial %s, which is not in this ledger; repeat the command that named it, with --trial %s", named.Trial, s.Trial)
 	}
 	s.inherited = holder.Summary.Contexts
-	return s.checkInheritedModel(ctx, holder)
-}
-
-// checkInheritedModel refuses another model than the one that answered the earlier trial, since no request names the weights.
-func (s *session) checkInheritedModel(ctx context.Context, old *replay.Result) error {
-	use, id := old.Summary.Models, s.containers.plan.Earlier.Trial
-	if use == nil || use.Calls == 0 || !s.containers.plan.CallsModels || !s.Models.Named() {
-		return nil
-	}
-	models := &s.containers.models
-	if err := models.open(ctx, s.containers.plan); err != nil {
-		return err
-	}
-	switch weights := models.recorder.Choice().Weights; {
-	case !slices.Contains(use.Weights, weights):
-		return fmt.Errorf("trial %s was answered by the weights %s, and this run names %s, so their results cannot stand together; name the same model, or run the recipe afresh",
-			id, strings.Join(use.Weights, ", "), weights)
-	case weights == "unpinned":
-		s.Monitor.Warn(fmt.Sprintf("the reused units keep the answers that trial %s got, and with no --model-weights nothing shows that this is the same model", id))
-	}
 	return nil
 }
 

@@ -202,17 +202,25 @@ func (k *keeper) endFile() error {
 	if in == nil {
 		return nil
 	}
-	text, blob, err := k.end(in)
-	if blob == nil {
-		blob = &record.Blob{Digest: string(ledger.Sum(in.text)), Size: in.size}
+	if err := k.flush(in); err != nil {
+		return err
 	}
+	file, err := in.file(strings.TrimPrefix(in.source, record.FilePrefix))
 	if k.files == nil {
 		k.files = map[string]record.OutputFile{}
 	}
-	path := strings.TrimPrefix(in.source, record.FilePrefix)
-	k.files[path] = record.OutputFile{Path: path, Data: text, Digest: blob.Digest, Size: blob.Size, DigestOnly: blob.DigestOnly}
-	k.file, k.inline = nil, k.inline+len(text)
+	k.files[file.Path] = *file
+	k.file, k.inline = nil, k.inline+len(file.Data)
 	return err
+}
+
+// file is end for a source that a record lists by its digest.
+func (in *intake) file(path string) (*record.OutputFile, error) {
+	text, blob, err := in.end()
+	if blob == nil {
+		blob = &record.Blob{Digest: string(ledger.Sum(in.text)), Size: in.size}
+	}
+	return &record.OutputFile{Path: path, Data: text, Digest: blob.Digest, Size: blob.Size, DigestOnly: blob.DigestOnly}, err
 }
 
 // complete gives a step's observation the content that was kept, or its digests.
@@ -283,18 +291,20 @@ func (k *keeper) completeStream(source string, unsent record.Bytes) (record.Byte
 			return "", nil, fmt.Errorf("keep its %s: %w", source, err)
 		}
 	}
-	return k.end(in)
-}
-
-// end lets the last bytes of a source in, and notes whether a secret was among them all.
-func (k *keeper) end(in *intake) (record.Bytes, *record.Blob, error) {
-	if in.hiding != nil {
-		if err := in.hiding.Close(); err != nil {
-			return "", nil, err
-		}
-		k.masked = k.masked || in.hiding.Hid
+	if err := k.flush(in); err != nil {
+		return "", nil, err
 	}
 	return in.end()
+}
+
+// flush lets the last bytes of a source in, and notes whether a secret was among them all.
+func (k *keeper) flush(in *intake) error {
+	if in.hiding == nil {
+		return nil
+	}
+	err := in.hiding.Close()
+	k.masked = k.masked || in.hiding.Hid
+	return err
 }
 
 func (k *keeper) reset() {

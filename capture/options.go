@@ -32,9 +32,10 @@ type Options struct {
 	Reuse []Reuse
 	// Secrets names the variables of this process that a plan from another ledger may be given.
 	Secrets []string
-	// Models names the endpoint for programs' model calls. ModelReplay answers
-	// them from a verified trial's record instead, with no network and no key.
+	// Models names the endpoints for programs' model calls, and Meter, if set, bounds those. ModelReplay
+	// answers them from a verified trial's record first: with no Models, that needs no network and no key.
 	Models      model.Settings
+	Meter       *model.Meter
 	ModelReplay *replay.Result
 
 	// Stop, once closed, lets running units finish and leaves the trial open.

@@ -31,6 +31,12 @@ func Run(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Optio
 
 // checkMachine finds out before a trial begins whether this machine can run it.
 func (s *session) checkMachine(ctx context.Context) error {
+	if s.ContinueFrom != nil && s.containers.plan.CallsModels {
+		// Only then does a killed trial hold its last calls, and say which models answered them.
+		if err := s.stopContinued(ctx); err != nil {
+			return err
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.containers.plan.Runtimes)) {
 		opened, err := s.containers.open(ctx, name)
 		if err != nil {
@@ -98,7 +104,7 @@ func hold(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Opti
 		return nil, err
 	}
 	if producer.Trial == nil || producer.Trial.Receipt == nil {
-		if err := s.findEarlier(ctx, draft); err != nil {
+		if err := s.findEarlier(draft); err != nil {
 			return nil, err
 		}
 	}

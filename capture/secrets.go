@@ -50,15 +50,8 @@ func (p passedSecrets) giveTo(step record.Step) record.Step {
 
 // hideIn covers the parts of an observation that do not pass through the keeper.
 func (p passedSecrets) hideIn(o *record.Observation) {
-	if p.hider == nil {
-		return
-	}
-	o.Note = p.hider.Hide(o.Note)
-	for i := 0; o.Model != nil && i < len(o.Model.Calls); i++ {
-		call := &o.Model.Calls[i]
-		path, request, body := p.hider.Hide(call.Path), record.Bytes(p.hider.Hide(string(call.Request))), record.Bytes(p.hider.Hide(string(call.Body)))
-		call.Masked = call.Masked || path != call.Path || request != call.Request || body != call.Body
-		call.Path, call.Request, call.Body = path, request, body
+	if p.hider != nil {
+		o.Note = p.hider.Hide(o.Note)
 	}
 }
 

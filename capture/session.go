@@ -49,7 +49,9 @@ type session struct {
 // withDefaults fills in what the operator left to custody.
 func (o Options) withDefaults(plan *record.Plan) Options {
 	o.Transport = cmp.Or(o.Transport, "sandbox")
-	if o.Jobs <= 0 {
+	if o.Jobs <= 0 && plan.CallsModels && o.Transport == "process" {
+		o.Jobs = 1 // units share the machine's network there, and with it the model's one address
+	} else if o.Jobs <= 0 {
 		o.Jobs = runtime.GOMAXPROCS(0)
 	}
 	for _, r := range plan.Runtimes {
@@ -69,14 +71,16 @@ func newSession(draft *Draft, workflow replay.Workflow, scope string, opts Optio
 	if draft.Plan.Serial && draft.Plan.Turns > 1 {
 		turn = launch.NewTurn()
 	}
-	return &session{
+	s := &session{
 		Options: opts, history: History{opts.Ledger, workflow},
 		slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
 			plan: &draft.Plan, cache: draft.cache, checkLibraries: draft.checkLibraries, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
-			models: modelSource{settings: opts.Models, replay: opts.ModelReplay}, mask: opts.Mask, live: opts.Live, stop: opts.Stop, turn: turn,
+			mask: opts.Mask, live: opts.Live, stop: opts.Stop, turn: turn,
 		},
 	}
+	s.containers.models = modelSource{plan: &draft.Plan, workflow: workflow, settings: opts.Models, meter: opts.Meter, replay: opts.ModelReplay, followed: s.followed}
+	return s
 }
 
 // source serves a workflow's pass over the recorder's trial. With perform unset,

@@ -140,6 +140,12 @@ func programsModelCalls(use *replay.ModelUse) Level {
 	if use.Replayed > 0 {
 		level.Detail += fmt.Sprintf(", %d replayed from another trial", use.Replayed)
 	}
+	if use.Adopted > 0 {
+		level.Detail += fmt.Sprintf(", %d adopted from an earlier one", use.Adopted)
+	}
+	if use.Loose > 0 {
+		level.Detail += fmt.Sprintf(", %d answered only thanks to volatile", use.Loose)
+	}
 	for _, problem := range slices.Sorted(maps.Keys(use.Problems)) {
 		level.State = "partial"
 		level.Detail += fmt.Sprintf(", %d %s", use.Problems[problem], problem)
@@ -147,5 +153,22 @@ func programsModelCalls(use *replay.ModelUse) Level {
 	if len(use.Weights) > 0 {
 		level.Detail += "; weights " + strings.Join(use.Weights, ", ")
 	}
+	if len(use.ByModel) > 1 {
+		level.Detail += "; " + callsByModel(use.ByModel)
+	}
 	return level
+}
+
+// callsByModel leaves the receipt to list more than a few.
+func callsByModel(counts map[string]int64) string {
+	const most, digits = 6, len("sha256:") + 8
+	var parts []string
+	for _, model := range slices.Sorted(maps.Keys(counts))[:min(len(counts), most)] {
+		space := strings.LastIndex(model, " ")
+		parts = append(parts, fmt.Sprintf("%d to %.80q (%.*s)", counts[model], model[:space], digits, model[space+1:]))
+	}
+	if len(counts) > most {
+		parts = append(parts, "and to others")
+	}
+	return strings.Join(parts, ", ")
 }

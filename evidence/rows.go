@@ -8,6 +8,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -42,7 +43,9 @@ type Row struct {
 
 	Note  string              `json:"note,omitzero"`
 	Files []record.OutputFile `json:"files,omitzero"`
-	Model *record.ModelCalls  `json:"model,omitzero"`
+	// Model holds a program's model calls once LoadCalls has read them, and CallsOmitted counts those that it left out.
+	Model        *record.ModelCalls `json:"model,omitzero"`
+	CallsOmitted int                `json:"model_calls_omitted,omitzero"`
 	// Name is Case without the "#N" of a repetition, which counts from 1.
 	Name       string `json:"case_name"`
 	Repetition int    `json:"repetition"`
@@ -109,6 +112,14 @@ func (r *Row) Streams() (stdout, stderr string) {
 		return Excerpt(o, source, record.MaxInlineStream)
 	}
 	return read(record.Stdout), read(record.Stderr)
+}
+
+// LoadCalls sets Model to as many of the run's calls as fit in limit bytes. A long run's take far more than is stored.
+func (r *Row) LoadCalls(limit int64) (err error) {
+	if log := calls.Of(r.observation); log != nil {
+		r.Model, r.CallsOmitted, err = log.Load(limit)
+	}
+	return err
 }
 
 // Open streams "stdout", "stderr" or "file:PATH", whatever its size.

@@ -167,6 +167,17 @@ func readPacket(fsys fs.FS, d Digest, read func(*packetReader) error) error {
 	return nil
 }
 
+// Unpack gives read the text of zstd data of so many bytes, within the limits on a packet's.
+func Unpack(packed io.Reader, size int64, read func(*bufio.Reader) error) error {
+	r := packetReaders.Get().(*packetReader)
+	defer packetReaders.Put(r)
+	if err := r.decoder.Reset(packed); err != nil {
+		return err
+	}
+	r.lines.Reset(layout.Bounded(r.decoder, size))
+	return read(r.lines)
+}
+
 // line returns the next line with its line end.
 func (r *packetReader) line() ([]byte, error) {
 	line, err := r.lines.ReadSlice('\n')

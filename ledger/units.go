@@ -13,7 +13,7 @@ import (
 )
 
 // PrintedPath is where a part of a unit's running step lies: "step", which says
-// which that is, "stdout" or "stderr". The path is beneath Unfinished while the
+// which that is, "stdout", "stderr", or a log of calls. The path is beneath Unfinished while the
 // step runs, and beneath the trial once the unit is known to be interrupted.
 func PrintedPath(key, part string) string { return layout.PrintedDir + "/" + key + "." + part }
 

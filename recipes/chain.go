@@ -135,6 +135,7 @@ func (c *chain) upstreamOptions() Options {
 	all := c.opts
 	opts := Options{Cache: all.Cache, Image: all.Image, Fetch: all.Fetch}
 	opts.Ledger, opts.Transport, opts.Jobs, opts.Models, opts.Stop = all.Ledger, all.Transport, all.Jobs, all.Models, all.Stop
+	opts.Meter = all.Meter
 	if all.Monitor != nil {
 		opts.Monitor = unannounced{all.Monitor}
 	}

@@ -97,7 +97,7 @@ func (r *Recipe) Run(ctx context.Context, opts Options) (*replay.Result, error) 
 			return nil, err
 		}
 	}
-	if !draft.Plan.CallsModels && draft.Upstream == nil && (opts.Models.Named() || opts.ModelReplay != nil) {
+	if !draft.Plan.CallsModels && draft.Upstream == nil && (opts.Models.Serves() || opts.ModelReplay != nil) {
 		warnings = append(warnings, "no role has model = true, so nothing is given the model that you named")
 	}
 	opts.warn(warnings)

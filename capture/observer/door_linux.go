@@ -10,10 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/custody/custody/capture/internal/relay"
+	"github.com/custody/custody/oracle/record"
 )
 
 // drainFor is how long the host may take to read what a dead step had still sent.
 const drainFor = 5 * time.Second
+
+// doorPort is the same on every run, since programs print their model's address. The kernel hands out only higher ones.
+const doorPort = 21842
 
 // door is the listener of one relayed step. Package net would make the observer link dynamically.
 type door struct {
@@ -27,17 +31,29 @@ type door struct {
 	sending   sync.WaitGroup // connections that have more to send
 }
 
-func (o *observer) openDoor() (*door, error) {
+// openDoor takes any port only where its own is in use, which needs a network that is shared.
+func (o *observer) openDoor(seen *record.Observation) (*door, error) {
+	d, err := o.openDoorAt(doorPort)
+	if errors.Is(err, unix.EADDRINUSE) {
+		addNote(seen, fmt.Sprintf("port %d was in use, so the model had another address than usual", doorPort))
+		return o.openDoorAt(0)
+	}
+	return d, err
+}
+
+func (o *observer) openDoorAt(port int) (*door, error) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("open the relay: %w", err)
 	}
 	// Accepted sockets inherit TCP_NODELAY, without which small events of a stream would wait.
 	err = errors.Join(unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
-		unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}), unix.Listen(fd, unix.SOMAXCONN))
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), // the last step's connections still linger
+		unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}), unix.Listen(fd, unix.SOMAXCONN))
 	name, nameErr := unix.Getsockname(fd)
 	bound, ok := name.(*unix.SockaddrInet4)
 	if err != nil || !ok {
+		unix.Close(fd)
 		return nil, fmt.Errorf("open the relay: %w", errors.Join(err, nameErr))
 	}
 	d := &door{

@@ -79,7 +79,7 @@ func (o *observer) runStep(step *record.Step, seen *record.Observation) (err err
 	env := o.environment(step)
 	if step.Relay {
 		var door *door
-		if door, err = o.openDoor(); err != nil {
+		if door, err = o.openDoor(seen); err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, door.close()) }()

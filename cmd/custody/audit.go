@@ -60,9 +60,7 @@ func addSnapshotFlags(flags *pflag.FlagSet, o *audit.Options) {
 // addCallFlags adds the flags of every command that may call an audit's models.
 func addCallFlags(flags *pflag.FlagSet, calls *audit.Calls) {
 	addModelFlags(flags, &calls.Models)
-	flags.Int64Var(&calls.MaxCalls, "max-calls", 0, "make at most `N` model calls")
-	flags.Int64Var(&calls.MaxTokens, "max-tokens", 0, "begin no model call once `N` tokens are spent")
-	flags.DurationVar(&calls.MaxTime, "max-time", 0, "spend at most `DURATION` on model calls")
+	addBudgetFlags(flags, &calls.Budget)
 	flags.BoolVar(&calls.NoReuse, "no-reuse", false, "ask again for answers that other trials in the ledger hold")
 }
 

@@ -47,3 +47,9 @@ func addModelFlags(flags *pflag.FlagSet, s *model.Settings) {
 	addServerFlags(flags, s)
 	flags.StringVar(&s.Answers, "model-answers", "", "take canned answers from `FILE` instead of a model, for tests")
 }
+
+func addBudgetFlags(flags *pflag.FlagSet, budget *model.Budget) {
+	flags.Int64Var(&budget.MaxCalls, "max-calls", 0, "make at most `N` model calls")
+	flags.Int64Var(&budget.MaxTokens, "max-tokens", 0, "begin no model call once `N` tokens are spent")
+	flags.DurationVar(&budget.MaxTime, "max-time", 0, "spend at most `DURATION` on model calls")
+}

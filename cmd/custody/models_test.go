@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -9,11 +11,14 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -22,7 +27,12 @@ import (
 const standInKey = "operator-key-0123456789"
 
 // standInModel speaks both vendors' protocols, wants the operator's key, and numbers its answers to each request.
-type standInModel struct{ answers sync.Map }
+type standInModel struct {
+	answers sync.Map
+	// paid counts the calls that it has answered. It leaves the one that stallAt numbers unanswered, and closes stalled.
+	paid, stallAt atomic.Int64
+	stalled       chan struct{}
+}
 
 func (m *standInModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
@@ -33,6 +43,14 @@ func (m *standInModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(map[bool]int{true: http.StatusBadRequest, false: http.StatusUnauthorized}[key == standInKey])
 		fmt.Fprintf(w, `{"error":{"message":%q}}`, fmt.Sprint("refused ", key, r.Header["Cookie"], r.URL.RawQuery))
 		return
+	}
+	if r.Method == http.MethodPost {
+		if m.stallAt.CompareAndSwap(m.paid.Load()+1, 0) {
+			close(m.stalled)
+			<-r.Context().Done()
+			return
+		}
+		m.paid.Add(1)
 	}
 	answers, _ := m.answers.LoadOrStore(r.URL.Path+string(body), new(atomic.Int64))
 	text := strconv.Quote(fmt.Sprintf(`{"answer":%d}`, answers.(*atomic.Int64).Add(1)))
@@ -71,7 +89,7 @@ func TestModelScripts(t *testing.T) {
 	params := scriptParams(t, "testdata/script/models")
 	setup := params.Setup
 	params.Setup = func(env *testscript.Env) error {
-		server := httptest.NewServer(new(standInModel))
+		server := httptest.NewServer(&standInModel{stalled: make(chan struct{})})
 		env.Defer(server.Close)
 		env.Values["model"] = server
 		env.Setenv("URL", server.URL)
@@ -87,6 +105,26 @@ func TestModelScripts(t *testing.T) {
 		return os.Getenv("CUSTODY_TEST_SDKS") != "" || os.Getenv("CI") != "", nil
 	}
 	params.Cmds["stop-model"] = func(ts *testscript.TestScript, _ bool, _ []string) { ts.Value("model").(*httptest.Server).Close() }
+	standIn := func(ts *testscript.TestScript) *standInModel {
+		return ts.Value("model").(*httptest.Server).Config.Handler.(*standInModel)
+	}
+	params.Cmds["stall-at"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		call, err := strconv.ParseInt(args[0], 10, 64)
+		ts.Check(err)
+		standIn(ts).stallAt.Store(call)
+	}
+	params.Cmds["await-stall"] = func(ts *testscript.TestScript, _ bool, _ []string) {
+		select {
+		case <-standIn(ts).stalled:
+		case <-time.After(5 * time.Minute):
+			ts.Fatalf("the call never came")
+		}
+	}
+	params.Cmds["paid"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		if paid := fmt.Sprint(standIn(ts).paid.Load()); paid != args[0] {
+			ts.Fatalf("the model has answered %s calls", paid)
+		}
+	}
 	params.Cmds["stores"] = stores
 	params.Cmds["expand"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
@@ -94,7 +132,9 @@ func TestModelScripts(t *testing.T) {
 	testscript.Run(t, params)
 }
 
-// stores requires a text in some file of a folder, with packets decompressed: ! stores .custody $KEY
+var inlineLog = regexp.MustCompile(`"calls":\{"path":"calls","data":\{"base64":"([^"]*)"`)
+
+// stores requires a text in some file of a folder, with packets and logs of calls decompressed: ! stores .custody $KEY
 func stores(ts *testscript.TestScript, neg bool, args []string) {
 	decoder, err := zstd.NewReader(nil)
 	ts.Check(err)
@@ -105,8 +145,13 @@ func stores(ts *testscript.TestScript, neg bool, args []string) {
 			return err
 		}
 		data, err := os.ReadFile(path)
-		if plain, notPacked := decoder.DecodeAll(data, nil); notPacked == nil {
+		if plain, _ := decoder.DecodeAll(data, nil); len(plain) > 0 { // a killed run's log has no end
 			data = plain
+		}
+		for _, log := range inlineLog.FindAllSubmatch(data, -1) {
+			packed, decodeErr := base64.StdEncoding.AppendDecode(nil, log[1])
+			plain, unpackErr := decoder.DecodeAll(packed, nil)
+			data, err = append(slices.Clip(data), plain...), errors.Join(err, decodeErr, unpackErr)
 		}
 		if bytes.Contains(data, []byte(args[1])) {
 			found = path

@@ -29,6 +29,7 @@ type producerFlags struct {
 	sources                        []string
 	models                         model.Settings
 	modelReplay                    string
+	budget                         model.Budget
 }
 
 func (f *producerFlags) addTrial(flags *pflag.FlagSet) {
@@ -59,7 +60,7 @@ func (f *producerFlags) addSecrets(flags *pflag.FlagSet) {
 // addModels adds the flags that answer the calls of a role with model = true.
 func (f *producerFlags) addModels(flags *pflag.FlagSet) {
 	addServerFlags(flags, &f.models)
-	flags.StringVar(&f.modelReplay, "model-replay", "", "answer model calls from the record of `TRIAL`, with no network and no key")
+	flags.StringVar(&f.modelReplay, "model-replay", "", "answer model calls from the record of `TRIAL`; only those that it lacks go to a model, if you name one")
 }
 
 // options checks the flags.
@@ -96,6 +97,7 @@ func (f *producerFlags) options(a *app) (opts recipes.Options, err error) {
 	}
 	opts.Cache, err = a.cache()
 	opts.Models, opts.Models.Cache = f.models, opts.Cache
+	opts.Meter = model.NewMeter(f.budget)
 	return opts, err
 }
 

@@ -76,7 +76,7 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 	flags.BoolVarP(&f.yes, "yes", "y", false, "run a plan from elsewhere without asking")
 	flags.BoolVar(&f.upstream, "upstream", false, "first reproduce the trials that its inputs come from, and use their new outputs")
 	addDiffFlags(flags, &f.diff)
-	flags.BoolVar(&f.live, "live", false, "call an audit's models as --config declares them; naming a model implies it")
+	flags.BoolVar(&f.live, "live", false, "call the models as --config declares them; naming a model implies it")
 	addCallFlags(flags, &f.calls)
 	_ = flags.MarkHidden("no-reuse") // a reproduction never reuses; the flag was added just above
 	return cmd
@@ -98,7 +98,7 @@ func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
 	}
 	var earlier []*replay.Result
 	result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
-		opts.Image, opts.Models = f.image, f.calls.Models
+		opts.Image, opts.Models, opts.Meter = f.image, f.calls.Models, model.NewMeter(f.calls.Budget)
 		choices := reproduce.Options{Options: opts, Budget: f.calls.Budget, Live: f.live}
 		if !f.upstream {
 			return reproduce.Run(ctx, original, choices)

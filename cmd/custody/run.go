@@ -149,7 +149,7 @@ What it prints is shown as it comes, and the files that it writes are kept for "
   custody run recipe.toml --on slurm --tasks 50 --slurm-arg=--partition=short
   custody run --output result.csv -- python3 analyse.py`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := cluster.check(cmd.Flags()); err != nil {
+			if err := errors.Join(cluster.check(cmd.Flags()), checkBudgets(cmd.Flags())); err != nil {
 				return err
 			}
 			if err := f.checkReuse(cmd, args, &oneOff.Timeout); err != nil {
@@ -202,6 +202,7 @@ What it prints is shown as it comes, and the files that it writes are kept for "
 	f.add(flags)
 	f.addExecution(flags)
 	f.addModels(flags)
+	addBudgetFlags(flags, &f.budget)
 	cluster.add(flags)
 	flags.StringArrayVar(&oneOff.Outputs, "output", nil, "fail unless the command writes this `FILE`, folder or glob")
 	flags.StringArrayVar(&oneOff.Exclude, "exclude", nil, "leave the files that match `GLOB` out of the command's folder; one with no slash matches at any depth")

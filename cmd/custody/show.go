@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
@@ -66,7 +67,12 @@ func (a *app) streamRows(verified *evidence.Verified, format string) error {
 		return cmp.Or(verified.WriteCSV(out), out.Flush())
 	}
 	buffered := &app{stdout: out}
-	return cmp.Or(verified.Rows(func(row *evidence.Row) error { return buffered.printJSON(row) }), out.Flush())
+	return cmp.Or(verified.Rows(func(row *evidence.Row) error {
+		if err := row.LoadCalls(calls.MaxInlineBytes); err != nil {
+			return err
+		}
+		return buffered.printJSON(row)
+	}), out.Flush())
 }
 
 func (a *app) show(verified *evidence.Verified) error {

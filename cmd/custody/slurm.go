@@ -38,6 +38,8 @@ func (c *clusterFlags) check(flags *pflag.FlagSet) error {
 		return errors.New("--tasks and --slurm-arg need --on slurm")
 	case c.on == "local":
 		return nil
+	case flags.Changed("max-calls") || flags.Changed("max-tokens") || flags.Changed("max-time"):
+		return errors.New("a budget for model calls is kept by one process, and a cluster's tasks are many; run it here, or give the key a budget")
 	case c.tasks < 1:
 		return errors.New("--tasks must be at least 1")
 	}

@@ -1,15 +1,13 @@
 package query
 
 import (
-	"cmp"
-	"strings"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/oracle/audit"
-	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/model"
 )
 
 // call is one request to a model. What its record does not say is nil or "".
@@ -19,6 +17,8 @@ type call struct {
 	status               *int64
 	input, output        *int64
 	request, response    string
+	weights, source      string
+	loose                bool
 }
 
 var callFields = []field[*call]{
@@ -31,19 +31,23 @@ var callFields = []field[*call]{
 	measured(optionalInteger("output_tokens", func(c *call) *int64 { return c.output })),
 	optionalText("request", func(c *call) string { return c.request }),
 	optionalText("response", func(c *call) string { return c.response }),
+	optionalText("weights", func(c *call) string { return c.weights }),
+	optionalText("source", func(c *call) string { return c.source }),
+	flag("loose", func(c *call) bool { return c.loose }),
 }
 
 func (l *loader) addCalls(run int32, row *replay.Row) error {
 	if row.Observation == nil {
 		return l.addTranscript(run, row.Detail)
 	}
-	if row.Observation.Model == nil {
+	log := calls.Of(row.Observation)
+	if log == nil {
 		return nil
 	}
-	for i, recorded := range row.Observation.Model.Calls {
-		l.calls.addOf(run, relayedCall(i+1, &recorded))
-	}
-	return l.calls.check()
+	return log.Each(l.wantsRequests, func(recorded *model.Call) error {
+		l.calls.addOf(run, relayedCall(recorded))
+		return l.calls.check()
+	})
 }
 
 // addTranscript adds the calls that an audit made about one finding.
@@ -74,63 +78,22 @@ func (l *loader) addTranscript(run int32, detail any) error {
 // lenient reads JSON as the programs that wrote it do.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-func relayedCall(number int, recorded *record.ModelCall) *call {
-	c := &call{number: number, path: recorded.Path, problem: recorded.Problem, request: string(recorded.Request), response: string(recorded.Body)}
+func relayedCall(recorded *model.Call) *call {
+	c := &call{
+		number: int(recorded.Number), model: recorded.Model, path: recorded.Path, problem: recorded.Problem,
+		weights: recorded.Weights, loose: recorded.Loose, request: string(recorded.Request), response: string(recorded.Body),
+	}
 	if recorded.Status != 0 {
-		c.status = &recorded.Status
+		c.status = new(int64(recorded.Status))
 	}
-	var request struct {
-		Model string `json:"model"`
+	switch {
+	case recorded.ReplayedFrom != "":
+		c.source = "replayed"
+	case recorded.First != "":
+		c.source = "adopted"
+	case recorded.Weights != "":
+		c.source = "model"
 	}
-	_ = json.Unmarshal([]byte(c.request), &request, lenient) // a request need not be JSON, nor name a model
-	c.model = request.Model
-	c.input, c.output = tokensOf(c.response)
+	c.input, c.output = model.Tokens(recorded.Body)
 	return c
-}
-
-// usage has the names of OpenAI's two APIs and of Anthropic's, which counts cached tokens apart.
-type usage struct {
-	Prompt       *int64 `json:"prompt_tokens"`
-	Completion   *int64 `json:"completion_tokens"`
-	Input        *int64 `json:"input_tokens"`
-	Output       *int64 `json:"output_tokens"`
-	CacheWritten *int64 `json:"cache_creation_input_tokens"`
-	CacheRead    *int64 `json:"cache_read_input_tokens"`
-}
-
-// reply is a whole reply, or one event of a stream.
-type reply struct {
-	Usage    usage  `json:"usage"`
-	Message  *reply `json:"message"`
-	Response *reply `json:"response"`
-}
-
-// update takes the counts that a reply has. A stream's later events hold totals, not increments.
-func (u *usage) update(text string) {
-	r := new(reply)
-	if !strings.Contains(text, `"usage"`) || json.Unmarshal([]byte(text), r, lenient) != nil {
-		return
-	}
-	later := cmp.Or(r.Message, r.Response, r).Usage
-	u.Input = cmp.Or(later.Prompt, later.Input, u.Input)
-	u.Output = cmp.Or(later.Completion, later.Output, u.Output)
-	if later.Prompt == nil {
-		u.CacheWritten, u.CacheRead = cmp.Or(later.CacheWritten, u.CacheWritten), cmp.Or(later.CacheRead, u.CacheRead)
-	}
-}
-
-func tokensOf(body string) (input, output *int64) {
-	var u usage
-	u.update(body)
-	for line := range strings.Lines(body) {
-		if event, isData := strings.CutPrefix(line, "data:"); isData {
-			u.update(event)
-		}
-	}
-	for _, cached := range []*int64{u.CacheWritten, u.CacheRead} {
-		if cached != nil && u.Input != nil {
-			*u.Input += *cached
-		}
-	}
-	return u.Input, u.Output
 }

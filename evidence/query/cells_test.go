@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/evidence/query/internal/engine"
+	"github.com/custody/custody/transports/model"
 )
 
 func TestTokensOfEachProtocol(t *testing.T) {
@@ -24,7 +25,7 @@ func TestTokensOfEachProtocol(t *testing.T) {
 			}
 			return *n
 		}
-		input, output := tokensOf(body)
+		input, output := model.Tokens([]byte(body))
 		if got := fmt.Sprintf("%v %v", known(input), known(output)); got != want {
 			t.Errorf("%s: got %s, want %s", body, got, want)
 		}

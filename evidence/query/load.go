@@ -64,6 +64,8 @@ type loader struct {
 	samples  *filler[*sample]
 	calls    *filler[*call]
 	findings *filler[*audit.Finding]
+	// wantsRequests says that a query reads the requests of calls, which have to be written out.
+	wantsRequests bool
 
 	// written holds the present trial's runs that have output files. Those are read once it has verified.
 	written []writer
@@ -86,6 +88,7 @@ func newLoader(d *demand) *loader {
 		calls:    newFiller(d.names["calls"], d.of("calls"), callFields),
 		findings: newFiller(d.names["findings"], d.of("findings"), findingFields),
 	}
+	l.wantsRequests = d.of("calls")("request")
 	l.db = &DB{attempts: l.runs.sheet, records: l.records.sheet, samples: l.samples.sheet, calls: l.calls.sheet, findings: l.findings.sheet}
 	l.db.replaced = map[int32][]int32{}
 	return l
@@ -139,7 +142,7 @@ func (l *loader) addRow(row *replay.Row) error {
 	}
 	if len(o.Files) > 0 && (l.records.wanted || l.samples.wanted) {
 		files := *o
-		files.Stdout, files.Stderr, files.Model = "", "", nil
+		files.Stdout, files.Stderr, files.Model, files.Calls = "", "", nil, nil
 		l.written = append(l.written, writer{run, row.Role + " on " + row.Case, &files})
 	}
 	if l.records.wanted {

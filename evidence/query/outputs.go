@@ -20,7 +20,7 @@ type output struct {
 // streamOf may be kept, since it holds nothing else that the run printed or asked.
 func streamOf(row *replay.Row, name string) output {
 	o := *row.Observation
-	o.Files, o.Model = nil, nil
+	o.Files, o.Model, o.Calls = nil, nil, nil
 	if name == record.Stdout {
 		o.Stderr = ""
 	} else {

@@ -30,6 +30,10 @@ type shownFile struct {
 }
 
 func recordOf(row *evidence.Row) (*shownRun, error) {
+	const shownCallBytes = 32 << 20
+	if err := row.LoadCalls(shownCallBytes); err != nil {
+		return nil, err
+	}
 	r := &shownRun{
 		ExitCode: row.ExitCode, Signal: row.Signal, Started: row.Started, CPUNS: row.CPUNS, PeakBytes: row.PeakBytes,
 		Note: row.Note, Proposed: row.Proposed, Model: row.Model,

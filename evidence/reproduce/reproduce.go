@@ -41,7 +41,9 @@ func (done reproductions) run(ctx context.Context, original *evidence.Verified, 
 	if opts.Cache, err = filepath.Abs(opts.Cache); err != nil {
 		return nil, err
 	}
-	opts.Models.Cache = opts.Cache
+	if opts.Models.Cache = opts.Cache; opts.Meter == nil {
+		opts.Meter = model.NewMeter(opts.Budget)
+	}
 	if err := original.Restore(opts.Cache); err != nil {
 		return nil, err
 	}
@@ -62,8 +64,6 @@ func checkOptions(original *evidence.Verified, o Options) error {
 		return errors.New("a reproduction needs a ledger and a cache")
 	case original.Trial.Receipt == nil:
 		return fmt.Errorf("trial %s is still open, so there is nothing to compare with; `custody run --trial %[1]s` runs it", original.Trial.Header.Trial)
-	case original.Plan.CallsModels && o.Budget != model.Budget{}:
-		return errors.New("--max-calls, --max-tokens and --max-time bound only an audit's calls; give a program a key with a budget")
 	case o.Image != "" && len(original.Plan.Runtimes) == 0:
 		return errors.New("--image: the plan runs no container")
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/custody/custody/ledger/internal/layout"
 )
 
-// padding returns what to append to a packet of stored bytes that holds so much
+// Padding returns what to append to a packet, or a log of calls, of stored bytes that holds so much
 // text: nothing, or a frame that zstd decoders skip.
-func padding(text, stored int64) io.Reader {
+func Padding(text, stored int64) io.Reader {
 	const skippableFrame = 0x184D2A50
 	missing := (text+layout.MaxExpansion-1)/layout.MaxExpansion - stored
 	if missing <= 0 {

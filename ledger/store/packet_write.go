@@ -37,6 +37,8 @@ type PacketWriter struct {
 	// key is the unit's.
 	key     string
 	diskErr error
+	// drafts are the files that NewDraft began.
+	drafts []string
 }
 
 // Line adds a record: one JSON value, with or without its line end.
@@ -148,10 +150,13 @@ func (f folder) writePacket(owner *ledger.Owner, record ledger.Digest, request [
 		return nil, err
 	}
 	head, body := encoder.EncodeAll(header, nil), io.NewSectionReader(spool, 0, spooled)
-	tail := padding(int64(len(header))+w.size, int64(len(head))+spooled)
+	tail := Padding(int64(len(header))+w.size, int64(len(head))+spooled)
 	file, err := f.put(io.MultiReader(bytes.NewReader(head), body, tail), layout.PacketPath)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range w.drafts {
+		os.Remove(name)
 	}
 	return append(w.blobs, file), nil
 }

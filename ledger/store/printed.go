@@ -20,6 +20,15 @@ func (w *PacketWriter) NewPrinted(part string) (*BlobWriter, error) {
 	return w.newBlob(name)
 }
 
+// NewDraft begins a part that the trial gets only if the unit is interrupted, at this step or a later one.
+// It may be written from another goroutine than the packet.
+func (w *PacketWriter) NewDraft(part string) (*os.File, error) {
+	name := filepath.Join(w.folder.tmp, ledger.PrintedPath(w.key, part))
+	_ = os.Mkdir(filepath.Dir(name), 0o755) // if it is not there, the next step fails
+	w.drafts = append(w.drafts, name)
+	return os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o444)
+}
+
 // DropPrinted removes what is left of a step that has ended.
 func (w *PacketWriter) DropPrinted() {
 	for _, part := range [...]string{"step", "stdout", "stderr"} {

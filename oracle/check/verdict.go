@@ -1,6 +1,10 @@
 package check
 
-import "github.com/custody/custody/oracle/record"
+import (
+	"cmp"
+
+	"github.com/custody/custody/oracle/record"
+)
 
 // The statuses of a case.
 const (
@@ -39,7 +43,7 @@ func Breakage(o *record.Observation) (Verdict, bool) {
 	if o == nil {
 		return Verdict{Interrupted, "not_observed", true}, true
 	}
-	if reason := o.Model.Breakage(); reason != "" {
+	if reason := cmp.Or(o.Unserved, o.Model.Breakage()); reason != "" {
 		return Verdict{TestError, reason, true}, true
 	}
 	switch o.End {

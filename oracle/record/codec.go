@@ -87,6 +87,8 @@ func parseObservation[T string | []byte](line T, o *Observation, known *pointees
 	}
 	if c.skip(`,"model":`) {
 		o.Model = c.modelCalls()
+	} else if c.skip(`,"calls":`) {
+		o.Calls = new(c.outputFile())
 	}
 	if !c.closes() {
 		return fmt.Errorf("not an observation: near byte %d, a field is unknown, missing, out of order or not spelt canonically", c.at+1)

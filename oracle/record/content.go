@@ -52,6 +52,9 @@ func (o *Observation) Locate(source string) (Bytes, *Blob, error) {
 
 // File returns the output file that a source names, or nil.
 func (o *Observation) File(source string) *OutputFile {
+	if source == Calls {
+		return o.Calls
+	}
 	path, isFile := strings.CutPrefix(source, FilePrefix)
 	i, found := slices.BinarySearchFunc(o.Files, path, func(f OutputFile, path string) int { return strings.Compare(f.Path, path) })
 	if !found { // version 1 keeps the order of declaration

@@ -6,7 +6,22 @@ import (
 	"slices"
 )
 
-// ModelCalls is all that passed between one process and its model.
+// Calls is the source that holds an observation's log of model calls.
+const Calls = "calls"
+
+// CallHead is a line of that log, and all that is judged of a call. Length bytes of its content follow.
+type CallHead struct {
+	Model   string `json:"model"`
+	Weights string `json:"weights,omitzero"`
+	Problem string `json:"problem,omitzero"`
+	// First names the earlier call that got this answer, and Loose says that their volatile parts differ.
+	First        string `json:"first,omitzero"`
+	Loose        bool   `json:"loose,omitzero"`
+	ReplayedFrom string `json:"replayed_from,omitzero"`
+	Length       int64  `json:"length"`
+}
+
+// ModelCalls is all that passed between one process and its model, in version 1.
 type ModelCalls struct {
 	// Weights is the operator's digest of the model that answered, or "unpinned".
 	Weights string `json:"weights"`
@@ -38,28 +53,17 @@ type ModelCall struct {
 	Masked bool `json:"masked,omitzero"`
 }
 
-// Unserved returns the first call that custody could put to neither a model nor
-// a record, or nil. What the process did next says nothing about the process.
-func (m *ModelCalls) Unserved() *ModelCall {
-	if m == nil {
-		return nil
-	}
-	for i := range m.Calls {
-		switch m.Calls[i].Problem {
-		case "miss", "unreachable", "given_up", "low_memory", "redirect":
-			return &m.Calls[i]
-		}
-	}
-	return nil
-}
-
-// Breakage is the reason for which the calls decide the verdict, or "".
+// Breakage is the reason for which the calls decide the verdict, or "". After a call that
+// custody could put to neither a model nor a record, what the process did says nothing about it.
 func (m *ModelCalls) Breakage() string {
 	if m == nil {
 		return ""
 	}
-	if call := m.Unserved(); call != nil {
-		return "model_" + call.Problem
+	for i := range m.Calls {
+		switch problem := m.Calls[i].Problem; problem {
+		case "miss", "unreachable", "given_up", "low_memory", "redirect":
+			return "model_" + problem
+		}
 	}
 	if m.Dropped > 0 || slices.ContainsFunc(m.Calls, func(call ModelCall) bool { return call.Problem == "too_large" }) {
 		return "model_limit"

@@ -50,8 +50,11 @@ type Observation struct {
 	Masked bool `json:"masked,omitzero"`
 	// Files are the declared output files: in version 1 as declared, and later by path.
 	Files []OutputFile `json:"files,omitzero"`
-	// Model holds the calls of a step that was given a model.
+	// Model holds the calls of a step that was given a model. In version 2 they are a log, Calls.
 	Model *ModelCalls `json:"model,omitzero"`
+	Calls *OutputFile `json:"calls,omitzero" since:"2"`
+	// Unserved is the Breakage of that log, once it has been read. It is not stored.
+	Unserved string `json:"-"`
 
 	store Store
 }

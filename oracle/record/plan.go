@@ -33,6 +33,8 @@ type Plan struct {
 	Turns  int  `json:"turns,omitzero" since:"2"`
 	// CallsModels says that some step is given a model; see WithModel.
 	CallsModels bool `json:"calls_models,omitzero"`
+	// Volatile holds, by role, patterns for the parts of its requests that differ from run to run.
+	Volatile map[string][]string `json:"volatile,omitempty" since:"2"`
 
 	// Labels qualify the evidence wherever it is shown: "constructed", "canned".
 	Labels        []string       `json:"labels"`

@@ -22,6 +22,7 @@ type results struct {
 	unobserved     []Gap
 	labels         []string
 	models         *ModelUse
+	callLogs       []string
 	value          any
 	measures, tags []string
 	// superseded counts by role the rows that no longer count.

@@ -53,7 +53,8 @@ func (s *Sequence) Admit(o *record.Observation) error {
 	if skipped != (o.End == record.EndSkipped) {
 		return fmt.Errorf("%s %q ended as %q, which does not follow from the steps that it needs", step.Kind, name, o.End)
 	}
-	if (o.Model != nil) != (step.Relay && record.Executed(o)) {
+	given, logged := step.Relay && record.Executed(o), s.version != record.V1
+	if (o.Model != nil) != (given && !logged) || (o.Calls != nil) != (given && logged) || o.Calls != nil && !keptRightly(o.Calls, false) {
 		return fmt.Errorf("%s %q must have a record of model calls exactly if it was given a model", step.Kind, name)
 	}
 	if err := s.admitOutputs(o, step, c); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -100,6 +101,9 @@ func (w *World) Conclude(workflow Workflow) (*Result, error) {
 	slices.SortFunc(r.unobserved, func(a, b Gap) int {
 		return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Reason, b.Reason))
 	})
+	if slices.Sort(r.callLogs); r.callLogs != nil {
+		r.models.Digest = ledger.Sum([]byte(strings.Join(r.callLogs, "")))
+	}
 	s := Summary{
 		Kind: w.plan.Kind, Labels: slices.Concat(w.plan.Labels, r.labels), Interventions: w.plan.Interventions,
 		Units: map[string]Units{}, Unobserved: slices.Compact(r.unobserved), Verdicts: r.verdicts,

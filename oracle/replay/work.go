@@ -144,7 +144,9 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.
 			}
 		}
 		w.noteReduced(sequence.keep)
-		w.countModelCalls(o.Model)
+		if err := w.countModelCalls(o, packet.unit, store); err != nil {
+			return fmt.Errorf("the model calls of %q: %w", o.Name, err)
+		}
 		return visit(sequence.next-1, o)
 	})
 	if err != nil {

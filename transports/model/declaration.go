@@ -25,10 +25,12 @@ const (
 	defaultTimeout      = 5 * time.Minute
 	defaultMinMemoryMiB = 512
 	anthropicURL        = "https://api.anthropic.com"
-	unpinned            = "unpinned"
 	maxNameBytes        = 200
 	maxFileBytes        = 16 << 20 // of the configuration, or of canned answers
 )
+
+// Unpinned stands for the weights of a model whose digest the operator did not give.
+const Unpinned = "unpinned"
 
 // Declaration is one [[model]] table of the operator's configuration.
 type Declaration struct {

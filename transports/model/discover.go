@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const discoverTimeout = 10 * time.Second
@@ -19,7 +20,11 @@ func (s *Settings) discover(ctx context.Context) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	served, err := nameless.listModels(ctx)
+	listed, err := nameless.listModels(ctx)
+	var served []string
+	for _, entry := range listed {
+		served = append(served, entry.ID)
+	}
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("asking %s for its models: %w", nameless.declared.URL, err)
@@ -48,15 +53,25 @@ func (s *Settings) nameless() (*Client, error) {
 	return s.connect(d)
 }
 
-func (c *Client) listModels(ctx context.Context) ([]string, error) {
+// listedModel is an entry of a server's list. vLLM gives the weights' path as Root, and llama.cpp their Meta.
+type listedModel struct {
+	ID      string         `json:"id"`
+	Created jsontext.Value `json:"created"`
+	Owner   jsontext.Value `json:"owned_by"`
+	Root    jsontext.Value `json:"root"`
+	Meta    struct {
+		Parameters jsontext.Value `json:"n_params"`
+		Size       jsontext.Value `json:"size"`
+	} `json:"meta"`
+}
+
+func (c *Client) listModels(ctx context.Context) ([]listedModel, error) {
 	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
 	defer cancel()
 	reply := c.server.exchange(ctx, http.MethodGet, "/models", nil)
 	c.secrets.reply(&reply)
 	var list struct {
-		Data []struct {
-			ID string `json:"id"`
-		} `json:"data"`
+		Data []listedModel `json:"data"`
 	}
 	switch {
 	case reply.Problem != "":
@@ -66,9 +81,5 @@ func (c *Client) listModels(ctx context.Context) ([]string, error) {
 	case reply.Status != http.StatusOK || json.Unmarshal(reply.Body, &list) != nil:
 		return nil, fmt.Errorf("status %d and no list, but %.120q; check the URL and the key, or name the model with --model", reply.Status, reply.Body)
 	}
-	served := make([]string, len(list.Data))
-	for i, entry := range list.Data {
-		served[i] = entry.ID
-	}
-	return served, nil
+	return list.Data, nil
 }

@@ -11,8 +11,8 @@
 // against a grammar and looked up among the declarations. Nothing leaves the
 // machine unless the operator allows it, and no key is in anything returned.
 //
-// For another program's calls, a Session records what passes to a Recorder's
-// endpoint, or replays it with no endpoint at all.
+// For another program's calls, a Session answers from a Record of earlier ones,
+// and passes the others to a Recorder, which knows each model's endpoint.
 //
 // The package judges nothing and writes to no trial.
 package model

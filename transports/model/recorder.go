@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -16,101 +17,90 @@ import (
 const hangUpGrace = 250 * time.Millisecond
 
 // modelCalls are all that a program may do with the operator's key: no files, accounts or administration.
-var modelCalls = regexp.MustCompile(`^(POST /v1/(chat/completions|completions|embeddings|responses|moderations|rerank|messages|messages/count_tokens)` +
+var modelCalls = regexp.MustCompile(`^(POST /v1/(chat/completions|completions|embeddings|responses(/compact|/input_tokens)?|moderations|rerank|messages(/count_tokens)?)` +
 	`|GET /v1/models(/[A-Za-z0-9][A-Za-z0-9._:@+-]*)*)(\?.*)?$`)
 
 // forwardedHeaders are all of a program's headers that reach the server.
 var forwardedHeaders = []string{"Accept", "Content-Type", "Anthropic-Version", "Anthropic-Beta", "OpenAI-Beta"}
 
-// Recorder passes other programs' calls to the operator's endpoint and adds the key, which they never see.
-type Recorder struct {
-	client *Client
-	// anthropic serves the calls of Anthropic's SDKs. It differs from client in its key at most.
-	anthropic *Client
-}
-
-// Recorder connects to the server that the flags name. It discovers nothing: a program names its own model.
-func (s *Settings) Recorder(ctx context.Context) (*Recorder, error) {
-	open := func(s *Settings) (*Client, error) {
-		if s.Model == "" && s.URL != "" {
-			return ready(s.nameless())
-		}
-		return s.Open(ctx)
+// vet returns the refusal of a call that must get no answer, not even an earlier one.
+func (r *Recorder) vet(x *exchange) Reply {
+	if !modelCalls.MatchString(x.Method + " " + x.Path) {
+		return refuse(http.StatusForbidden, Forbidden, "only model calls are passed on: completions, responses, messages, embeddings and the list of models")
 	}
-	client, err := open(s)
+	if x.Method == http.MethodGet {
+		return Reply{}
+	}
+	served, err := r.serving(x.model())
 	if err != nil {
-		return nil, err
+		return Refusal(Undeclared, err.Error())
 	}
-	if client.server == nil {
-		return nil, fmt.Errorf("a program's calls need a server, and %s has the protocol %s: pass --model-url", client.choice.Name, client.choice.Protocol)
+	if err := served.check(x.asked.Context()); err != nil {
+		return Refusal(OtherModel, err.Error())
 	}
-	recorder := &Recorder{client, client}
-	// A local server may speak both protocols. A remote one is never sent the other vendor's key.
-	if s.URL != "" && s.Protocol == "" && client.declared.loopback() {
-		other := *s
-		other.Protocol = anthropic
-		second, err := open(&other)
-		if err != nil {
-			return nil, err
-		}
-		if second.server.key != "" {
-			client.secrets = newScrubber(client.server.key, second.server.key)
-			second.secrets, recorder.anthropic = client.secrets, second
-		}
-	}
-	return recorder, nil
-}
-
-// Choice describes the endpoint. Its names say nothing: each request names a model.
-func (r *Recorder) Choice() Choice { return r.client.choice }
-
-// Session begins the record of one case.
-func (r *Recorder) Session() *Session {
-	s := &Session{}
-	s.answer = func(w http.ResponseWriter, request *http.Request, call *Call) {
-		client := r.client
-		if request.Header.Get("Anthropic-Version") != "" {
-			client = r.anthropic
-		}
-		if modelCalls.MatchString(call.Method + " " + call.Path) {
-			s.relay(client, w, request, call)
-		} else {
-			call.Reply = refuse(http.StatusForbidden, Forbidden, "only model calls are passed on: completions, responses, messages, embeddings and the list of models")
-			write(w, call.Reply)
-		}
-		call.Request = client.secrets.bytes(call.Request, &call.Masked)
-		call.Path = client.secrets.text(call.Path, &call.Masked)
-	}
-	return s
+	return Reply{}
 }
 
 // relay passes one call through. It never repeats a call: the program's SDK does that.
-func (s *Session) relay(client *Client, w http.ResponseWriter, asked *http.Request, call *Call) {
+func (r *Recorder) relay(x *exchange) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	defer context.AfterFunc(asked.Context(), func() { time.AfterFunc(hangUpGrace, cancel) })()
+	defer context.AfterFunc(x.asked.Context(), func() { time.AfterFunc(hangUpGrace, cancel) })()
 
-	call.Reply = client.try(ctx, func(ctx context.Context) Reply { return s.stream(ctx, client, w, asked.Header, call) })
-	client.learn(&call.Reply)
-	// The key is the operator's, so its refusal says nothing about the program. A 403 or 404 may be about the model that the program chose.
-	if call.Status == http.StatusUnauthorized && call.Problem == "" {
-		client.advise(&call.Reply)
-		call.Problem, call.Detail = GivenUp, "status 401; "+call.Detail
+	if x.Method == http.MethodGet {
+		if r.rest == nil {
+			x.Reply = r.listDeclared(x.Path)
+		} else {
+			x.forward(ctx, r.rest, x.body)
+		}
+		return
 	}
-	if call.Status == 0 && !call.broken() {
-		call.Reply = refuse(http.StatusBadGateway, call.Problem, call.Detail)
-		write(w, call.Reply)
+	served, _ := r.serving(x.model()) // it was vetted
+	// No token is shorter than a byte.
+	most := int64(len(x.body)) + x.mostOutput()
+	if err := r.Meter.Begin(most); err != nil {
+		x.Reply = Refusal(OverBudget, err.Error())
+		return
+	}
+	body := x.body
+	if served.rename != "" {
+		body = renamed(body, served.rename)
+	}
+	x.forward(ctx, served.route, body)
+	x.Source = served.source(ctx)
+	r.Meter.End(most, 0, r.Meter.cost(&x.Call))
+	if err := served.checkReply(&x.Reply); err != nil {
+		x.Problem, x.Detail = OtherModel, err.Error()
 	}
 }
 
-func (s *Session) stream(ctx context.Context, client *Client, w http.ResponseWriter, header http.Header, call *Call) Reply {
+func (x *exchange) forward(ctx context.Context, to *route, body []byte) {
+	client, masked := to.client, x.Masked
+	if x.asked.Header.Get("Anthropic-Version") != "" {
+		client = to.anthropic
+	}
+	x.Reply = client.try(ctx, func(ctx context.Context) Reply { return x.stream(ctx, client, body) })
+	x.Masked = x.Masked || masked
+	client.learn(&x.Reply)
+	// The key is the operator's, so its refusal says nothing about the program. A 403 or 404 may be about the model that the program chose.
+	if x.Status == http.StatusUnauthorized && x.Problem == "" {
+		client.advise(&x.Reply)
+		x.Problem, x.Detail = GivenUp, "status 401; "+x.Detail
+	}
+	if x.Status == 0 && !x.broken() {
+		x.Reply = refuse(http.StatusBadGateway, x.Problem, x.Detail)
+	}
+}
+
+// stream sends on all of the reply as it comes, but for its end.
+func (x *exchange) stream(ctx context.Context, client *Client, body []byte) Reply {
 	server, secrets := client.server, client.secrets
-	request, err := server.request(ctx, call.Method, strings.TrimPrefix(call.Path, "/v1"), call.Request)
+	request, err := server.request(ctx, x.Method, strings.TrimPrefix(x.Path, "/v1"), body)
 	if err != nil {
 		return Reply{Problem: Unreachable, Detail: cause(err)}
 	}
 	for _, name := range forwardedHeaders {
-		if values := header.Values(name); len(values) > 0 {
+		if values := x.asked.Header.Values(name); len(values) > 0 {
 			request.Header[http.CanonicalHeaderKey(name)] = values
 		}
 	}
@@ -123,32 +113,58 @@ func (s *Session) stream(ctx context.Context, client *Client, w http.ResponseWri
 		return Reply{Problem: Redirect, Detail: fmt.Sprintf("the server sent status %d, which is never followed; declare the final URL", reply.Status)}
 	}
 	secrets.reply(&reply)
-	write(w, reply)
-
-	err = eachPiece(metered{response.Body, &s.spent}, func(piece []byte) {
-		piece = secrets.body(piece, reply.Status, &reply.Masked)
-		reply.Body = append(reply.Body, piece...)
-		flush(w, piece)
+	x.Reply = reply
+	live := !x.inOnePiece()
+	if live {
+		x.send(0)
+	}
+	err = eachPiece(metered{response.Body, x}, func(piece []byte) (more bool) {
+		x.Body = append(x.Body, secrets.body(piece, x.Status, &x.Masked)...)
+		more = !endsStream(x.Body)
+		if live && more {
+			x.send(len(x.Body))
+		}
+		return more
 	})
 	switch {
-	case errors.Is(err, errSpent):
-		reply.Problem, reply.Detail = TooLarge, err.Error()
+	case errors.Is(err, errTooLarge):
+		x.Problem, x.Detail = TooLarge, err.Error()
 	case err != nil:
-		reply.Problem, reply.Detail = Cut, "the reply ended early: "+cause(err)
+		x.Problem, x.Detail = Cut, "the reply ended early: "+cause(err)
+	case !live && x.Status == http.StatusOK && passing(hiddenStatus(x.Body)):
+		// No SDK looks for it there, and each would fail on the missing answer.
+		x.Status, x.Detail = hiddenStatus(x.Body), "the server sent this error with status 200"
 	}
-	return reply
+	return x.Reply
+}
+
+// endsStream knows the event after which OpenAI's SDKs read no more.
+func endsStream(body []byte) bool {
+	return bytes.HasSuffix(body, []byte("\ndata: [DONE]\n\n")) || bytes.HasSuffix(body, []byte("\ndata: [DONE]\r\n\r\n"))
+}
+
+// removeKeys covers the request, which may quote a key from the program's inputs.
+func (r *Recorder) removeKeys(call *Call) {
+	found, sent := false, call.Request
+	call.Request, call.Path = r.secrets.bytes(sent, &found), r.secrets.text(call.Path, &found)
+	call.Detail = r.secrets.text(call.Detail, &found)
+	if found {
+		call.Masked, call.Digest = true, fmt.Sprintf("sha256:%x", sha256.Sum256(sent))
+	}
 }
 
 // eachPiece hands over what has arrived up to its last white space, and the
 // rest at the end. A key has no white space, so none is split between pieces;
 // an event ends with a new line, so none is held back.
-func eachPiece(body io.Reader, use func([]byte)) error {
+func eachPiece(body io.Reader, use func([]byte) (more bool)) error {
 	var held []byte
 	chunk := make([]byte, 32<<10)
 	for {
 		n, err := body.Read(chunk)
 		if end := bytes.LastIndexAny(chunk[:n], " \t\r\n") + 1; end > 0 {
-			use(append(held, chunk[:end]...))
+			if !use(append(held, chunk[:end]...)) {
+				return nil
+			}
 			held = append(held[:0], chunk[end:n]...)
 		} else {
 			held = append(held, chunk[:n]...)

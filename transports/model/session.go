@@ -1,8 +1,8 @@
 package model
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,81 +12,84 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync"
+	"strconv"
+	"strings"
 	"sync/atomic"
-
-	"github.com/go-json-experiment/json"
+	"time"
 )
 
 const (
-	maxSessionCalls = 10_000
-	maxSessionBytes = 32 << 20 // requests and replies together
-)
-
-// Problems that only a Session's calls have.
-const (
-	Forbidden = "forbidden" // not a model call, so it was not sent
-	Miss      = "miss"      // not on record; Detail shows the difference
+	// MaxCallBytes bounds a call's request and reply together, and maxHeldBytes all of a case's that are under way.
+	MaxCallBytes = 128 << 20
+	maxHeldBytes = 512 << 20
 )
 
 // keptQuery is all of a query that is sent on, stored and matched. Anything else might be a key.
 var keptQuery = []string{"after", "after_id", "api-version", "before_id", "beta", "limit"}
 
-// Call is one request of another program, with the reply exactly as that
-// program got it. So, unlike in Send, a stream that was cut keeps its status,
-// and a refusal by the Session itself has a status and a body.
-type Call struct {
-	Method string
-	Path   string
-	// Digest is of the request's body as it was sent; Request is that body less any key.
-	Digest  string
-	Request []byte
-	Reply
+// Record keeps a case's calls, and may have earlier answers for them. Its methods are called concurrently.
+type Record interface {
+	// Identify returns what the call has in common with equal ones, and how to look for its answer.
+	// It may take secrets out of the request. Calls are looked for one at a time, in their order.
+	Identify(call *Call) (kind string, look func() (found bool))
+	// Explain says why a call has no answer.
+	Explain(call *Call) string
+	// Add keeps a call. After an error, the Session passes nothing more on.
+	Add(call *Call) error
 }
 
-// Session answers the calls of one case, from a server or from a record.
+// Session answers the calls of one case: from its Record, or else through its Recorder.
 // Nothing of a request's headers is kept, and they are no part of its identity.
 type Session struct {
-	answer func(w http.ResponseWriter, r *http.Request, call *Call)
-	// admit runs under the lock, so it sees calls in the order in which they are listed.
-	admit func(call *Call)
+	Record Record
+	// Recorder is nil in a replay, where a call that is not on record is a Miss.
+	Recorder *Recorder
 
-	spent   atomic.Int64
-	dropped atomic.Int64
-	mu      sync.Mutex
-	calls   []*Call
+	queue queue
+	held  atomic.Int64
+	// full is why the Record takes no more. The first call after that is added all the same, to say so.
+	full atomic.Pointer[error]
+	said atomic.Bool
 }
 
-// Calls returns the calls in order of arrival, and how many more were refused
-// unrecorded because the case had passed 10,000 calls or 32 MiB. Call it once
-// every Serve has returned.
-func (s *Session) Calls() (calls []Call, dropped int64) {
-	for _, call := range s.calls {
-		calls = append(calls, *call)
+// Conn is a program's connection.
+type Conn interface {
+	net.Conn
+	CloseWrite() error
+}
+
+// Accept takes the program's next connection, and returns at once. Serve
+// answers one call on it, and returns when either side has closed it or ctx ends.
+func (s *Session) Accept(conn Conn) (serve func(ctx context.Context)) {
+	place := s.queue.join()
+	return func(ctx context.Context) {
+		defer place.leave()
+		defer context.AfterFunc(ctx, func() { conn.Close() })()
+		serveOnce(conn, func(w http.ResponseWriter, r *http.Request) { s.answer(place, w, r) })
+		// The program hangs up when it has read the reply, which an equal call may be waiting for.
+		_ = errors.Join(conn.CloseWrite(), conn.SetReadDeadline(time.Now().Add(hangUpGrace)))
+		_, _ = io.Copy(io.Discard, conn)
 	}
-	return calls, s.dropped.Load()
 }
 
-// Serve speaks HTTP on conn until either side closes it or ctx ends.
-func (s *Session) Serve(ctx context.Context, conn net.Conn) {
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	listener := &singleListener{conn: conn, done: make(chan struct{})}
-	server := &http.Server{ //nolint:gosec // the case's own deadline bounds a slow client
-		Handler:        s,
-		MaxHeaderBytes: 16 << 10,
-		ErrorLog:       log.New(io.Discard, "", 0),
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateClosed {
-				close(listener.done)
-			}
-		},
+// serveOnce speaks HTTP for one request, and leaves the connection open.
+func serveOnce(conn net.Conn, handle http.HandlerFunc) {
+	server := &http.Server{Handler: handle, MaxHeaderBytes: 16 << 10, ErrorLog: silent} //nolint:gosec // the case's own deadline bounds a slow client
+	server.SetKeepAlivesEnabled(false)
+	listener := &singleListener{Conn: conn, done: make(chan struct{})}
+	server.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			close(listener.done)
+		}
 	}
 	_ = server.Serve(listener) // always net.ErrClosed
 }
 
-// singleListener hands out one connection, and fails once that has been served.
+var silent = log.New(io.Discard, "", 0)
+
+// singleListener hands out itself as one connection, and fails once that has been served.
 type singleListener struct {
-	conn  net.Conn
+	net.Conn
 	taken bool
 	done  chan struct{}
 }
@@ -94,58 +97,105 @@ type singleListener struct {
 func (l *singleListener) Accept() (net.Conn, error) {
 	if !l.taken {
 		l.taken = true
-		return l.conn, nil
+		return l, nil
 	}
 	<-l.done
 	return nil, net.ErrClosed
 }
 
 func (l *singleListener) Close() error   { return nil }
-func (l *singleListener) Addr() net.Addr { return l.conn.LocalAddr() }
+func (l *singleListener) Addr() net.Addr { return l.LocalAddr() }
 
-// ServeHTTP answers one call.
-func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	call, err := s.receive(r)
-	if errors.Is(err, errSpent) {
-		s.dropped.Add(1)
-		write(w, refuse(http.StatusRequestEntityTooLarge, TooLarge, err.Error()))
+// exchange is a call that is under way.
+type exchange struct {
+	Call
+	asking
+	session *Session
+	asked   *http.Request
+	// body is the request's, as the program sent it.
+	body []byte
+	held int64
+
+	w http.ResponseWriter
+	// begun says that the reply's header has gone to the program, and sent how much of its body.
+	begun bool
+	sent  int
+}
+
+func (s *Session) answer(place *place, w http.ResponseWriter, r *http.Request) {
+	x := &exchange{Call: Call{Method: r.Method, Path: keptPath(r.URL)}, session: s, asked: r, w: w}
+	defer func() { s.held.Add(-x.held) }()
+	refusal := x.receive()
+	if full := s.full.Load(); full != nil {
+		refusal = *full
+	}
+	if refusal != nil {
+		x.Reply = refuse(http.StatusRequestEntityTooLarge, TooLarge, refusal.Error())
+		place.admit("", func(number int64) { x.Number = number })
+		if !s.said.Swap(true) {
+			s.add(&x.Call)
+		}
+		x.send(len(x.Body))
 		return
 	}
-	if err != nil {
-		panic(http.ErrAbortHandler) // the program left before it had asked
-	}
-	s.answer(w, r, call)
-	if call.broken() {
+	x.asking = readAsking(x.body)
+	x.Request, x.Model = x.body, x.model()
+	x.obtain(place)
+	// The program sees the end of a reply only once it is kept, so a kill loses no answer that it had.
+	kept := x.Call
+	s.add(&kept)
+	place.awaitEqual(r.Context())
+	x.send(len(x.Body))
+	if x.broken() {
 		panic(http.ErrAbortHandler) // the program must not take a part for the whole
 	}
 }
 
-func (c *Call) broken() bool {
-	return slices.Contains([]string{Cut, Timeout, Cancelled, TooLarge}, c.Problem)
+// obtain finds the reply.
+func (x *exchange) obtain(place *place) {
+	s, found := x.session, false
+	kind, look := s.Record.Identify(&x.Call)
+	var refusal Reply
+	if s.Recorder != nil {
+		refusal = s.Recorder.vet(x)
+	}
+	place.admit(kind, func(number int64) {
+		x.Number = number
+		found = refusal.Status == 0 && look()
+	})
+	switch {
+	case found:
+		return
+	case s.Recorder == nil:
+		x.Reply = Refusal(Miss, s.Record.Explain(&x.Call))
+		return
+	case refusal.Status != 0:
+		refusal.Masked = x.Masked
+		x.Reply = refusal
+	default:
+		s.Recorder.relay(x)
+	}
+	s.Recorder.removeKeys(&x.Call)
 }
 
-var errSpent = fmt.Errorf("one case may make %d model calls, of %d MiB in all; split it", maxSessionCalls, maxSessionBytes>>20)
+func (s *Session) add(call *Call) {
+	if err := s.Record.Add(call); err != nil {
+		s.full.CompareAndSwap(nil, &err)
+	}
+}
 
-func (s *Session) receive(r *http.Request) (*Call, error) {
-	path := keptPath(r.URL)
-	if s.spent.Add(int64(len(r.Method)+len(path))) > maxSessionBytes {
-		return nil, errSpent
+var errTooLarge = fmt.Errorf("a model call may take %d MiB, and those that a case makes at once %d MiB", MaxCallBytes>>20, maxHeldBytes>>20)
+
+// receive reads the request's body.
+func (x *exchange) receive() error {
+	const trusted = 4 << 20 // of a Content-Length
+	body := bytes.NewBuffer(make([]byte, 0, min(max(x.asked.ContentLength, 0), trusted)+bytes.MinRead))
+	_, err := body.ReadFrom(metered{x.asked.Body, x})
+	if err != nil && !errors.Is(err, errTooLarge) {
+		panic(http.ErrAbortHandler) // the program left before it had asked
 	}
-	body, err := io.ReadAll(metered{r.Body, &s.spent})
-	if err != nil {
-		return nil, err
-	}
-	call := &Call{Method: r.Method, Path: path, Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(body)), Request: body}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.calls) == maxSessionCalls {
-		return nil, errSpent
-	}
-	s.calls = append(s.calls, call)
-	if s.admit != nil {
-		s.admit(call)
-	}
-	return call, nil
+	x.body = body.Bytes()
+	return err
 }
 
 func keptPath(target *url.URL) string {
@@ -154,47 +204,45 @@ func keptPath(target *url.URL) string {
 	return (&url.URL{Path: target.Path, RawQuery: query.Encode()}).RequestURI()
 }
 
-// metered charges what is read to a session, so that parallel calls share one bound.
+// metered charges what is read to a call and to its session.
 type metered struct {
 	io.Reader
-	spent *atomic.Int64
+	to *exchange
 }
 
 func (m metered) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
-	if m.spent.Add(int64(n)) > maxSessionBytes {
-		return 0, errSpent
+	m.to.held += int64(n)
+	if m.to.session.held.Add(int64(n)) > maxHeldBytes || m.to.held > MaxCallBytes {
+		return 0, errTooLarge
 	}
 	return n, err
 }
 
-// refuse words an error so that both vendors' SDKs show its message and do not retry.
-func refuse(status int, problem, detail string) Reply {
-	body, _ := json.Marshal(map[string]any{ // strings of valid UTF-8 always encode
-		"type":  "error",
-		"error": map[string]string{"type": "custody_" + problem, "message": "custody: " + detail},
-	}, json.Deterministic(true))
-	header := map[string]string{"content-type": "application/json", "x-should-retry": "false"}
-	return Reply{Status: status, Header: header, Body: body, Problem: problem, Detail: detail}
+// inOnePiece reports whether the reply is a document, which a program can do nothing with until it has all.
+func (x *exchange) inOnePiece() bool {
+	return !x.streams() && strings.Contains(x.Header["content-type"], "application/json")
 }
 
-// write sends a reply, or the beginning of one. A status of 0 is no reply at all.
-func write(w http.ResponseWriter, reply Reply) {
-	if reply.Status == 0 {
+// send passes the reply on, up to a place in its body. A status of 0 is no reply at all.
+// It ignores errors: a program that has left shows in its request's context.
+func (x *exchange) send(end int) {
+	if x.Status == 0 {
 		return
 	}
-	w.Header()["Date"], w.Header()["Content-Type"] = nil, nil // a replay must not differ by the clock or a guess
-	for _, name := range keptHeaders {
-		if value, ok := reply.Header[name]; ok {
-			w.Header().Set(name, value)
+	if header := x.w.Header(); !x.begun {
+		header["Date"], header["Content-Type"] = nil, nil // a replay must not differ by the clock or a guess
+		for _, name := range keptHeaders {
+			if value, ok := x.Header[name]; ok {
+				header.Set(name, value)
+			}
 		}
+		if x.inOnePiece() && (!x.broken() || x.Status == http.StatusRequestEntityTooLarge) {
+			header.Set("Content-Length", strconv.Itoa(len(x.Body)))
+		}
+		x.w.WriteHeader(x.Status)
 	}
-	w.WriteHeader(reply.Status)
-	flush(w, reply.Body)
-}
-
-// flush ignores errors: a program that has left shows in its request's context.
-func flush(w http.ResponseWriter, data []byte) {
-	_, _ = w.Write(data)
-	_ = http.NewResponseController(w).Flush()
+	_, _ = x.w.Write(x.Body[x.sent:end])
+	_ = http.NewResponseController(x.w).Flush()
+	x.begun, x.sent = true, end
 }

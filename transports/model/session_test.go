@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,8 +16,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
-
-	"github.com/google/go-cmp/cmp"
+	"time"
 )
 
 const chatPath = "/v1/chat/completions"
@@ -28,25 +28,66 @@ type program struct {
 	served    sync.WaitGroup
 }
 
-func runOn(t *testing.T, session *Session) *program {
+// listRecord has no earlier answers, and takes requests with the same bytes for equal.
+type listRecord struct {
+	mu    sync.Mutex
+	calls []Call
+}
+
+func (*listRecord) Identify(call *Call) (string, func() bool) {
+	return string(call.Request), func() bool { return false }
+}
+
+func (*listRecord) Explain(*Call) string { return "" }
+
+func (r *listRecord) Add(call *Call) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls = append(r.calls, *call)
+	return nil
+}
+
+func runOn(t *testing.T, recorder *Recorder) *program {
 	t.Helper()
-	p := &program{session: session}
-	p.transport = &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
-		inside, outside := net.Pipe()
-		p.served.Go(func() { session.Serve(t.Context(), outside) })
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	p := &program{session: &Session{Record: new(listRecord), Recorder: recorder}}
+	var dialling sync.Mutex
+	p.transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		dialling.Lock()
+		defer dialling.Unlock()
+		inside, dialErr := net.Dial("tcp", listener.Addr().String())
+		outside, err := listener.AcceptTCP()
+		if err := errors.Join(dialErr, err); err != nil {
+			return nil, err
+		}
+		serve := p.session.Accept(outside)
+		p.served.Go(func() {
+			defer outside.Close()
+			serve(t.Context())
+		})
 		return inside, nil
 	}}
 	return p
 }
 
-func record(t *testing.T, settings *Settings) *program {
+func recorderOf(t *testing.T, settings *Settings) *Recorder {
 	t.Helper()
-	settings.Model = ""
 	recorder, err := settings.Recorder(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	return runOn(t, recorder.Session())
+	return recorder
+}
+
+// record runs a program on a server of which only the URL is known.
+func record(t *testing.T, settings *Settings) *program {
+	t.Helper()
+	settings.Model = ""
+	return runOn(t, recorderOf(t, settings))
 }
 
 func (p *program) begin(method, target, body string, header ...string) (*http.Response, error) {
@@ -74,11 +115,12 @@ func (p *program) post(target, body string, header ...string) string {
 
 func (p *program) calls() []Call {
 	p.served.Wait()
-	calls, _ := p.session.Calls()
+	calls := p.session.Record.(*listRecord).calls
+	slices.SortFunc(calls, func(a, b Call) int { return int(a.Number - b.Number) })
 	return calls
 }
 
-func TestEveryKindOfReplyRoundTrips(t *testing.T) {
+func TestEveryKindOfReplyIsKeptAsTheProgramGotIt(t *testing.T) {
 	settings, requests := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch kind, _ := io.ReadAll(r.Body); string(kind) {
 		case "gzip":
@@ -95,6 +137,9 @@ func TestEveryKindOfReplyRoundTrips(t *testing.T) {
 			hangUp(w)
 		case "mute":
 			panic(http.ErrAbortHandler)
+		case "hidden":
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"error":{"code":429}}`)
 		case "redirect":
 			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 		}
@@ -102,28 +147,26 @@ func TestEveryKindOfReplyRoundTrips(t *testing.T) {
 	tests := [][3]string{
 		{"gzip", "200 plain \xff map[]", ""}, {"empty", "204  map[]", ""}, {"error", "500 oops", ""},
 		{"cut", "200 data: 1\n\nda (cut)", Cut}, {"mute", "no reply", Cut}, {"redirect", "502", Redirect},
+		{"hidden", `429 {"error"`, ""},
 	}
 	live := record(t, settings)
-	var saw []string
-	for _, test := range tests {
-		saw = append(saw, live.post(chatPath, test[0]))
-	}
-	calls := live.calls()
-	again := runOn(t, Replay(calls))
 	for i, test := range tests {
-		if replayed := again.post(chatPath, test[0]); !strings.HasPrefix(saw[i], test[1]) || replayed != saw[i] || calls[i].Problem != test[2] {
-			t.Errorf("%s: saw %q, then %q; problem %q", test[0], saw[i], replayed, calls[i].Problem)
+		saw := live.post(chatPath, test[0])
+		if call := live.calls()[i]; !strings.HasPrefix(saw, test[1]) || !strings.Contains(saw, string(call.Body)) || call.Problem != test[2] {
+			t.Errorf("%s: saw %q, kept %+v", test[0], saw, call)
 		}
 	}
-	if diff := cmp.Diff(calls, again.calls()); diff != "" || requests.Load() != int64(len(tests)) {
-		t.Errorf("%d requests\n%s", requests.Load(), diff)
+	if requests.Load() != int64(len(tests))+1 { // and the list of models
+		t.Errorf("%d requests", requests.Load())
 	}
 }
 
 func TestStreamPassesLive(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", testKey)
 	settings, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
+		if _, _ = io.Copy(io.Discard, r.Body); r.Method == http.MethodGet {
+			return
+		}
 		fmt.Fprint(w, "data: first\n\n")
 		http.NewResponseController(w).Flush()
 		<-r.Context().Done()
@@ -142,60 +185,77 @@ func TestStreamPassesLive(t *testing.T) {
 	}
 }
 
-func TestIdenticalRequestsKeepTheirOwnAnswers(t *testing.T) {
-	var serial atomic.Int64
-	settings, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		fmt.Fprintf(w, "%s gets %d", body, serial.Add(1))
-	})
-	ask := func(p *program, workers, stride int) []string {
-		saw := make([]string, 40)
-		var group sync.WaitGroup
-		for worker := range workers {
-			group.Go(func() {
-				for i := worker; i < len(saw); i += workers {
-					saw[i] = p.post(chatPath, fmt.Sprint(i*stride%5))
-				}
-			})
+// The model finishes the second of two equal requests first, and the program must not hear of that.
+func TestEqualRequestsAreAnsweredInOrder(t *testing.T) {
+	for _, reply := range []string{"{}", "data: {}\n\ndata: [DONE]\n\n"} {
+		arrived, release := make(chan struct{}), make(chan struct{})
+		var asked atomic.Bool
+		settings, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost && !asked.Swap(true) {
+				close(arrived)
+				<-release
+			}
+			fmt.Fprint(w, reply)
+		})
+		live, ended := record(t, settings), make(chan string, 3)
+		ask := func(name, body string) {
+			live.post(chatPath, body)
+			ended <- name
 		}
-		group.Wait()
-		slices.Sort(saw)
-		return saw
-	}
-	live := record(t, settings)
-	want := ask(live, 8, 1)
-	for _, workers := range []int{1, 8} {
-		if diff := cmp.Diff(want, ask(runOn(t, Replay(live.calls())), workers, 3)); diff != "" {
-			t.Errorf("%d workers: %s", workers, diff)
+		go ask("first", "same")
+		<-arrived
+		go ask("second", "same")
+		for kept := live.session.Record.(*listRecord); !kept.has(1); {
+			time.Sleep(time.Millisecond)
 		}
+		ask("unequal", "other")
+		if got := <-ended; got != "unequal" {
+			t.Errorf("the %s call ended while the first was under way", got)
+		}
+		close(release)
+		<-ended
+		<-ended
 	}
 }
 
-func TestMissShowsTheDifference(t *testing.T) {
-	settings, _ := serve(t, answering(200, "fine"))
+func (r *listRecord) has(count int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.calls) >= count
+}
+
+func TestCallsAreNumberedAsTheirConnectionsWereOpened(t *testing.T) {
+	settings, _ := serve(t, answering(200, ""))
 	live := record(t, settings)
-	padding := strings.Repeat("x", 1000)
-	live.post(chatPath, "something else")
-	live.post(chatPath, padding+"the colour red"+padding)
-	again := runOn(t, Replay(live.calls()))
-	again.post(chatPath, "something else")
-	for i, test := range [][3]string{
-		{chatPath, padding + "the colour blue" + padding, "differs from call 2 at byte 1011: recorded `" + padding[:29] + "the colour red" + padding[:40] + "`, now `" + padding[:29] + "the colour blue"},
-		{chatPath, "something else", "time 2 with this body, and is on record 1 time"},
-		{"/v1/messages", "something else", "the nearest is call 1, POST " + chatPath},
-	} {
-		saw := again.post(test[0], test[1])
-		call := again.calls()[i+1]
-		if !strings.HasPrefix(saw, "412 ") || !strings.Contains(saw, "on record") || call.Problem != Miss || !strings.Contains(call.Detail, test[2]) {
-			t.Errorf("saw %s\n%s", saw, call.Detail)
+	var conns []net.Conn
+	for range 5 {
+		conn, err := live.transport.DialContext(t.Context(), "", "")
+		if err != nil {
+			t.Fatal(err)
 		}
+		conns = append(conns, conn)
+	}
+	conns[2].Close()
+	for i, conn := range slices.Backward(conns) {
+		fmt.Fprintf(conn, "POST %s HTTP/1.0\r\nContent-Length: 1\r\n\r\n%d", chatPath, i)
+	}
+	for _, conn := range conns {
+		_, _ = io.Copy(io.Discard, conn)
+		conn.Close()
+	}
+	var order []byte
+	for _, call := range live.calls() {
+		order = append(order, call.Request...)
+	}
+	if string(order) != "0134" {
+		t.Errorf("the order is %s", order)
 	}
 }
 
 func TestAbusePlantedSecretsAreNotKept(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", testKey)
 	settings, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+testKey || r.URL.RawQuery != "beta=true" {
+		if r.Header.Get("Authorization") != "Bearer "+testKey || r.Method == http.MethodPost && r.URL.RawQuery != "beta=true" {
 			t.Errorf("the server got %v and ?%s", r.Header, r.URL.RawQuery)
 		}
 		w.Header().Set("Set-Cookie", "planted")
@@ -208,11 +268,10 @@ func TestAbusePlantedSecretsAreNotKept(t *testing.T) {
 	}
 	live := record(t, settings)
 	saw := ask(live)
-	again := runOn(t, Replay(live.calls()))
-	if replayed := ask(again); replayed != saw || !strings.HasPrefix(saw, "401") {
-		t.Errorf("saw %s, then %s", saw, replayed)
+	if !strings.HasPrefix(saw, "401") {
+		t.Errorf("saw %s", saw)
 	}
-	for _, call := range append(live.calls(), again.calls()...) {
+	for _, call := range live.calls() {
 		all := fmt.Sprintf("%s %s %s %v %s %s", saw, call.Path, call.Request, call.Header, call.Body, call.Detail)
 		if !call.Masked || strings.Contains(all, "planted") || strings.Contains(all, testKey) {
 			t.Errorf("masked %t: %s", call.Masked, all)
@@ -222,8 +281,9 @@ func TestAbusePlantedSecretsAreNotKept(t *testing.T) {
 
 func TestAbuseKeySplitAcrossChunksIsRemoved(t *testing.T) {
 	var got []byte
-	err := eachPiece(iotest.OneByteReader(strings.NewReader("a "+testKey+"\n"+testKey)), func(piece []byte) {
+	err := eachPiece(iotest.OneByteReader(strings.NewReader("a "+testKey+"\n"+testKey)), func(piece []byte) bool {
 		got = append(got, newScrubber(testKey).bytes(piece, new(bool))...)
+		return true
 	})
 	if err != nil || string(got) != "a "+mask+"\n"+mask {
 		t.Errorf("%q, %v", got, err)
@@ -265,7 +325,7 @@ func TestAbuseProgramCannotChooseTheHost(t *testing.T) {
 func TestAbuseOtherVendorsKeyStaysHere(t *testing.T) {
 	t.Setenv("ANTHROPIC_API_KEY", testKey)
 	recorder, err := (&Settings{URL: "https://models.invalid", AllowRemote: true}).Recorder(t.Context())
-	if err != nil || recorder.anthropic.server.key != "" {
+	if err != nil || recorder.rest.anthropic.server.key != "" {
 		t.Errorf("Anthropic's key would go to another vendor's server (%v)", err)
 	}
 }
@@ -273,21 +333,13 @@ func TestAbuseOtherVendorsKeyStaysHere(t *testing.T) {
 func TestSessionIsBounded(t *testing.T) {
 	settings, requests := serve(t, answering(200, strings.Repeat("x", 1000)))
 	live := record(t, settings)
-	live.session.spent.Store(maxSessionBytes - 500)
-	first, second := live.post(chatPath, ""), live.post(chatPath, "")
+	live.session.held.Store(maxHeldBytes - 500)
+	first, second := live.post(chatPath, ""), live.post(chatPath, strings.Repeat("x", 1000))
 	calls := live.calls()
-	if !strings.Contains(first, "(cut)") || !strings.HasPrefix(second, "413") || len(calls) != 1 || calls[0].Problem != TooLarge ||
-		live.session.dropped.Load() != 1 || requests.Load() != 1 {
+	if !strings.Contains(first, "(cut)") || !strings.HasPrefix(second, "413") || calls[0].Problem != TooLarge || calls[1].Problem != TooLarge || requests.Load() != 2 {
 		t.Errorf("%s\n%s\n%+v", first, second, calls)
 	}
-}
-
-func FuzzExplainMiss(f *testing.F) {
-	f.Add([]byte("abab"), []byte("ab"))
-	f.Add([]byte(""), []byte("\x1b[2J\xff"))
-	f.Fuzz(func(t *testing.T, recorded, asked []byte) {
-		if text := explainMiss(&Call{Request: asked}, []Call{{Request: recorded}}); strings.ContainsAny(text, "\x1b\n") {
-			t.Errorf("%q", text)
-		}
-	})
+	if held := live.session.held.Load(); held != maxHeldBytes-500 {
+		t.Errorf("calls that have ended still hold %d bytes", held-maxHeldBytes+500)
+	}
 }

@@ -30,13 +30,6 @@ type Settings struct {
 	Cache string
 }
 
-// Budget bounds the calls of one run. Zero is no limit.
-type Budget struct {
-	MaxCalls  int64
-	MaxTokens int64
-	MaxTime   time.Duration
-}
-
 // Choice is what a plan records of a model. It holds no URL, path or key.
 // Answers are interchangeable only between equal choices.
 type Choice struct {
@@ -187,7 +180,7 @@ func (s *Settings) connect(d Declaration) (*Client, error) {
 			cmp.Or(d.URL, "the command "+d.Protocol))
 	}
 	c := &Client{declared: d, cache: s.Cache, choice: Choice{
-		Name: d.Name, Protocol: d.Protocol, Model: d.Model, Weights: cmp.Or(d.Weights, unpinned),
+		Name: d.Name, Protocol: d.Protocol, Model: d.Model, Weights: cmp.Or(d.Weights, Unpinned),
 		Remote: d.remote(), Paid: *cmp.Or(d.Paid, new(d.remote())),
 	}}
 	var err error

@@ -127,10 +127,10 @@ func (c *collector) connect(id uint64) error {
 	if err != nil {
 		return fmt.Errorf("relay a connection: %w", err)
 	}
-	step := c.next
+	serve := c.unit.Relay(c.next, conn.(*net.UnixConn))
 	c.callbacks.Go(func() {
 		defer conn.Close()
-		c.unit.Relay(step, conn)
+		serve()
 	})
 	return nil
 }

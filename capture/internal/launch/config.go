@@ -49,10 +49,10 @@ type Unit struct {
 	Steps      []record.Step
 	// Limits, if set, replace the runtime's. They differ only in their times and in ExecScratch.
 	Limits *record.Limits
-	// Relay is called, in a goroutine of its own, for each connection of a step
-	// with Relay set. The connection is closed when it returns, and reads end once
+	// Relay is called for each connection of a step with Relay set, in their order. Serve
+	// then runs in a goroutine of its own. The connection is closed when that returns, and reads end once
 	// the step has. A step's observation is emitted after all its calls have returned.
-	Relay func(step int, conn net.Conn)
+	Relay func(step int, conn *net.UnixConn) (serve func())
 	// Content, from version 2, takes the next bytes of a source that the step's observation
 	// will not hold, and must not keep them. No source says that the step has been running a while.
 	Content func(step int, source string, content []byte) error

@@ -60,11 +60,13 @@ func testRelay(t *testing.T, r *rig) {
 	}
 	var mutex sync.Mutex
 	got := map[int]string{}
-	u := Unit{Relay: func(step int, conn net.Conn) {
-		text := rows[step].serve(conn)
-		mutex.Lock()
-		defer mutex.Unlock()
-		got[step] += text
+	u := Unit{Relay: func(step int, conn *net.UnixConn) func() {
+		return func() {
+			text := rows[step].serve(conn)
+			mutex.Lock()
+			defer mutex.Unlock()
+			got[step] += text
+		}
 	}}
 	for _, row := range rows {
 		u.Steps = append(u.Steps, row.step)

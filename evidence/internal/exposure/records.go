@@ -1,13 +1,15 @@
 package exposure
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"path"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -57,6 +59,11 @@ func (s *search) searchPrinted(place string, unit *ledger.Unit) error {
 		}
 		s.add(place+"/"+stream, describe(secret))
 	}
+	for _, log := range calls.LeftBy(s.Trial.Trial, unit) {
+		if err := s.searchCalls(place+"/model-calls", log); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -75,16 +82,27 @@ func (s *search) searchObservation(o *record.Observation) error {
 	if o.Note != "" {
 		s.add(path.Join(o.Role, o.Name, "note"), describe(s.rulesFor("").First(o.Note)))
 	}
-	if o.Model == nil {
-		return nil
-	}
-	for _, call := range o.Model.Calls {
-		if secret := cmp.Or(s.inJSON([]byte(call.Request)), s.inJSON([]byte(call.Body))); secret != nil {
-			s.add(path.Join(o.Role, o.Name, "model-calls"), secret.Kind)
-		}
+	if log := calls.Of(o); log != nil {
+		return s.searchCalls(path.Join(o.Role, o.Name, "model-calls"), log)
 	}
 	return nil
 }
+
+// searchCalls reads a conversation's history once. A piece of it is no JSON, so its escapes are undone as text.
+func (s *search) searchCalls(place string, log *calls.Log) error {
+	const longestSecret = 4 << 10
+	return log.EachText(longestSecret, func(text []byte) {
+		secret := s.inJSON(text)
+		if secret == nil && !jsontext.Value(text).IsValid() {
+			secret = s.rulesFor("").First(unescaped.Replace(string(text)))
+		}
+		if secret != nil {
+			s.add(place, secret.Kind)
+		}
+	})
+}
+
+var unescaped = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n", `\r`, "\r", `\t`, "\t", `\/`, "/")
 
 func (s *search) searchSource(o *record.Observation, source string) error {
 	text, blob, err := o.Locate(source)

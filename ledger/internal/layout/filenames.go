@@ -8,7 +8,7 @@ import (
 // The files that may be in a trial, and beside it in a bundle. A # stands for a digest's 64 digits.
 var (
 	TrialFiles = []string{
-		"blobs/sha256/#", "owners/#.json", "packets/sha256/#", "printed/#.step", "printed/#.stdout", "printed/#.stderr",
+		"blobs/sha256/#", "owners/#.json", "packets/sha256/#", "printed/#.step", "printed/#.stdout", "printed/#.stderr", "printed/#.#.calls",
 		PlanFile, HeaderFile, ReceiptFile, PreregistrationFile, MarkerFile, AttributesFile, RecipeFile, TablesFile, ToolsFile,
 	}
 	AttachmentFiles = []string{

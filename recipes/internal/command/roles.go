@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/recipes/internal/planner"
@@ -24,6 +25,8 @@ type role struct {
 	Copy   string            `toml:"copy"`
 	Model  bool              `toml:"model"`
 	Inputs []string          `toml:"inputs"`
+	// Volatile holds patterns, in which braces are no placeholders.
+	Volatile []string `toml:"volatile"`
 	// Expect gives each key that a case leaves out.
 	Expect expectation        `toml:"expect"`
 	Tags   map[string]literal `toml:"tags"`
@@ -80,8 +83,26 @@ func (p *drafter) addRole(r *role, v *values) error {
 	}
 	p.programs = append(p.programs, slices.Clone(p.load.Programs[before:]))
 	p.builds = p.builds || len(planned.Setup)+len(planned.Build) > 0
-	p.Draft.Plan.CallsModels = p.Draft.Plan.CallsModels || r.Model
 	p.spec.Roles = append(p.spec.Roles, planned)
+	return p.planModel(r, planned.Name)
+}
+
+func (p *drafter) planModel(r *role, name string) error {
+	plan := &p.Draft.Plan
+	plan.CallsModels = plan.CallsModels || r.Model
+	if len(r.Volatile) == 0 {
+		return nil
+	}
+	if !r.Model {
+		return errors.New("volatile is about a model's prompts, so it needs model = true")
+	}
+	if _, err := calls.NewMatcher(r.Volatile); err != nil {
+		return fmt.Errorf("volatile: %w", err)
+	}
+	if plan.Volatile == nil {
+		plan.Volatile = map[string][]string{}
+	}
+	plan.Volatile[name] = r.Volatile
 	return nil
 }
 

@@ -1,0 +1,147 @@
+package model
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Problems that only a Session's calls have.
+const (
+	Forbidden  = "forbidden"   // not a model call, so it was not sent
+	Miss       = "miss"        // not on record; Detail shows the difference
+	OverBudget = "budget"      // not sent, since the run's budget is spent
+	Undeclared = "undeclared"  // not sent, since no server is declared for its model
+	OtherModel = "other_model" // its model is not the one that gave the earlier answers
+)
+
+// Call is one request of another program, with the reply exactly as that
+// program got it. So, unlike in Send, a stream that was cut keeps its status,
+// and a refusal by the Session itself has a status and a body.
+type Call struct {
+	// Number counts a case's calls from 1, in the order in which the program began them.
+	Number int64
+	Method string
+	Path   string
+	// Model is the one that the request names.
+	Model string
+	// Request is the body less any key. If it had one, Digest is of the body as it was sent.
+	Request []byte
+	Digest  string
+	Reply
+	Source
+}
+
+// Source says who gave a reply. It is empty for a refusal by the Session.
+type Source struct {
+	// Weights is the operator's digest of the model, or "unpinned".
+	Weights string
+	// Listed is a digest of what the server's list says of an unpinned model.
+	Listed string
+	Remote bool
+
+	// ReplayedFrom is the receipt of the trial whose record answered in place of a model.
+	ReplayedFrom string
+	// First names the call that first got the answer, if that is an earlier one.
+	First string
+	// Loose says that the answer was given to a request that differs in its volatile parts.
+	Loose bool
+}
+
+// Unserved reports whether custody could put the call to neither a model nor a record.
+func (c *Call) Unserved() bool { return c.Problem != "" && c.Problem != Forbidden && !c.broken() }
+
+func (c *Call) broken() bool {
+	return slices.Contains([]string{Cut, Timeout, Cancelled, TooLarge}, c.Problem)
+}
+
+// lenient reads JSON as the programs that wrote it do.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// asking is what custody reads of a request. Any member may be of any type.
+type asking struct {
+	Name          jsontext.Value `json:"model"`
+	Stream        jsontext.Value `json:"stream"`
+	Choices       jsontext.Value `json:"n"`
+	MaxTokens     jsontext.Value `json:"max_tokens"`
+	MaxCompletion jsontext.Value `json:"max_completion_tokens"`
+	MaxOutput     jsontext.Value `json:"max_output_tokens"`
+}
+
+func readAsking(request []byte) (a asking) {
+	if json.Unmarshal(request, &a, lenient) != nil {
+		return asking{}
+	}
+	return a
+}
+
+func (a asking) model() string {
+	var name string
+	_ = json.Unmarshal(a.Name, &name, lenient) // what is no string names no model
+	return strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "")
+}
+
+func (a asking) streams() bool { return string(a.Stream) == "true" }
+
+// mostOutput is how many tokens the request allows its answers.
+func (a asking) mostOutput() int64 {
+	const anyModels = 128 << 10
+	number := func(value jsontext.Value) int64 {
+		n, _ := strconv.ParseInt(string(value), 10, 32) // 0 for what is no number
+		return n
+	}
+	each := max(number(a.MaxTokens), number(a.MaxCompletion), number(a.MaxOutput))
+	if each <= 0 {
+		each = anyModels
+	}
+	return each * min(max(number(a.Choices), 1), 1000)
+}
+
+// AskedModel returns the model that a request names, or "".
+func AskedModel(request []byte) string { return readAsking(request).model() }
+
+// renamed returns a request that asks for another model, and is otherwise the same bytes.
+func renamed(request []byte, model string) []byte {
+	in := jsontext.NewDecoder(bytes.NewBuffer(request), lenient)
+	_, err := in.ReadToken()
+	var out []byte
+	copied := 0
+	for err == nil && in.PeekKind() == '"' {
+		name, _ := in.ReadToken() // an error comes again with the value
+		isModel := name.Kind() == '"' && name.String() == "model"
+		var value jsontext.Value
+		if value, err = in.ReadValue(); err == nil && isModel {
+			end := int(in.InputOffset())
+			out = fmt.Appendf(out, "%s%q", request[copied:end-len(value)], model) // a declared name is plain ASCII
+			copied = end
+		}
+	}
+	return append(out, request[copied:]...)
+}
+
+// refuse words an error so that both vendors' SDKs show its message and do not retry.
+func refuse(status int, problem, detail string) Reply {
+	detail = strings.ToValidUTF8(detail, "\uFFFD")
+	return ownReply(status, problem, detail, map[string]any{
+		"type":  "error",
+		"error": map[string]string{"type": "custody_" + problem, "message": "custody: " + detail},
+	})
+}
+
+// Refusal is the reply to a call that custody does not serve. The SDKs retry
+// 408, 409, 429 and every 5xx, and programs often handle 400 themselves.
+func Refusal(problem, detail string) Reply {
+	return refuse(http.StatusPreconditionFailed, problem, detail)
+}
+
+func ownReply(status int, problem, detail string, document any) Reply {
+	body, _ := json.Marshal(document, json.Deterministic(true)) // strings of valid UTF-8 always encode
+	header := map[string]string{"content-type": "application/json", "x-should-retry": "false"}
+	return Reply{Status: status, Header: header, Body: body, Problem: problem, Detail: detail}
+}
