@@ -18,6 +18,7 @@ var kinds = map[string]replay.Kind{
 	record.V1.Of(juliet.SuiteName): juliet.SuiteKind,
 	record.V2.Of(juliet.SuiteName): juliet.SuiteKind,
 	audit.Version:                  audit.Kind,
+	audit.Version2:                 audit.Kind,
 	audit.SurfaceVersion:           {Workflow: audit.RunSurface, HoldsSource: true},
 	release.ImpactVersion:          {Workflow: release.RunImpact},
 	release.DeployedVersion:        {Workflow: release.RunDeployed},

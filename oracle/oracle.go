@@ -26,7 +26,8 @@ func Workflow(w *replay.World) error {
 	if kind.Workflow == nil {
 		return fmt.Errorf("plan.json: unknown workflow %q; a newer custody may know it", w.Plan().Workflow)
 	}
-	if plan := w.Plan(); !strings.HasSuffix(plan.Workflow, plan.Version().Of("")) {
+	plan := w.Plan()
+	if kind.PlanVersion != plan.Version() && (kind.PlanVersion != 0 || !strings.HasSuffix(plan.Workflow, plan.Version().Of(""))) {
 		return fmt.Errorf("plan.json: its schema is not of the version of its workflow, %s", plan.Workflow)
 	}
 	return kind.Workflow(w)

@@ -168,7 +168,7 @@ func (a *app) runAudit(ctx context.Context, f *auditFlags, args []string, opts r
 
 func (a *app) finishAudit(f *auditFlags, trial *replay.Result) error {
 	if f.options.Out != "" {
-		if err := a.writeOutputs(f.options.Out, trial.Outputs); err != nil {
+		if err := a.writeOutputs(f.options.Out, trial); err != nil {
 			return fmt.Errorf("%w; the audit is recorded, and `custody replay %s --out DIR` writes its files", err, trial.Trial.Header.Trial)
 		}
 	}

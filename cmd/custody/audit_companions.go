@@ -41,7 +41,7 @@ func companion[Result any](a *app, f companionFlags,
 		return run(ctx, opts.Options)
 	})
 	if err == nil && f.out != "" {
-		err = a.writeOutputs(f.out, trial.Outputs)
+		err = a.writeOutputs(f.out, trial)
 	}
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package main
 import (
 	"strconv"
 
+	"github.com/custody/custody/evidence/findings"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit"
 )
@@ -37,20 +38,30 @@ func (a *app) printAudit(trial *replay.Result, result *audit.Result, written boo
 	}
 }
 
+// printFindings leads with what matters most, one line for each cause, and only counts tests and fixtures.
 func (a *app) printFindings(result *audit.Result) {
-	open := result.Open()
-	if len(open) == 0 {
+	groups := findings.Rank(result.Open())
+	if len(groups) == 0 {
 		return
 	}
-	rows := [][]string{{"SEVERITY", "STATUS", "RULE", "PLACE"}}
-	for _, f := range open[:min(len(open), mostFindings)] {
-		rows = append(rows, []string{f.Severity, string(f.Status), f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
+	rows, unlisted := [][]string{{"SEVERITY", "STATUS", "RULE", "PLACE", ""}}, 0
+	for _, group := range groups {
+		f := group.Findings[0]
+		switch {
+		case group.Tier == findings.Fixture:
+		case len(rows) > mostFindings:
+			unlisted += len(group.Findings)
+		default:
+			rows = append(rows, []string{f.Severity, findings.Standing(f), f.Rule, f.File + ":" + strconv.Itoa(f.Line), group.Remark()})
+		}
 	}
-	a.table(rows)
-	if len(open) > mostFindings {
-		a.printf("and %d more, which report.md lists\n", len(open)-mostFindings)
+	if len(rows) > 1 {
+		a.table(rows)
 	}
-	a.printf("\n")
+	if unlisted > 0 {
+		a.printf("and %d more, which report.md lists\n", unlisted)
+	}
+	a.printf("%s\n\n", findings.Tally(groups))
 }
 
 // printProblems gives each cause once, since one dead server fails every call alike.
@@ -91,7 +102,7 @@ func (a *app) printComparison(result *audit.Result) {
 	c := result.Baseline
 	a.printf("\nCompared with %s: %d new, %d existing, %d resolved, %d not reported\n", c.Trial, c.New, c.Existing, len(c.Resolved), len(c.NotReported))
 	var rows [][]string
-	for _, f := range result.New()[:min(c.New, mostFindings)] {
+	for _, f := range findings.Ranked(result.New())[:min(c.New, mostFindings)] {
 		rows = append(rows, []string{"  new", f.ID, f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
 	}
 	a.table(rows)

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/custody/custody/recipes/audit"
+	"github.com/custody/custody/evidence/findings"
 	"github.com/custody/custody/transports/github"
 )
 
 type publishFlags struct {
-	audit.Publishing
+	findings.Publishing
 	apiURL, commit     string
 	webhook, signature string
 	dryRun             bool

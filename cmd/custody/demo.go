@@ -149,7 +149,7 @@ func (d *demo) replay() (err error) {
 	}
 	d.printFindings(result)
 	d.printf("Findings that the model refuted, rightly or not: %s. audit.html shows each answer and the code that it quotes.\n", d.audit.Summary.Metrics["refuted"])
-	return d.silent().writeOutputs(filepath.Join(d.out, "audit"), d.audit.Outputs)
+	return d.silent().writeOutputs(filepath.Join(d.out, "audit"), d.audit.Result)
 }
 
 // silent is for the steps of other commands, whose own notes would crowd the demo.

@@ -15,8 +15,9 @@ func (a *app) evalCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval TARGET --expected FILE",
 		Short: "Score an audit against ground truth that it never saw",
-		Long: `Compare an audit with the truth: a TOML file of [[fault]] and [[safe]] tables, or a
-.csv or .tsv table of labels like the OWASP Benchmark's.
+		Long: `Compare an audit with the truth: a TOML file of [[fault]] and [[safe]] tables, a
+.csv or .tsv table of labels like the OWASP Benchmark's, or a .json file of labels like
+RealVuln's, for which it prints F2, the precision and the misses by class.
 
 TARGET is a trial's ID, folder or bundle, which is verified first. It may also be a
 result.json, or the --out folder that holds one.
@@ -61,13 +62,31 @@ func (a *app) evaluate(target, expected string) (*audit.Evaluation, error) {
 	return audit.Evaluate(trial.Result, expected)
 }
 
-func (a *app) printEvaluation(e *audit.Evaluation) {
+func (a *app) printRetrieval(e *audit.Evaluation) {
+	rows, r := [][]string{{"CLASS", "FOUND", "MISSED"}}, e.Retrieval
+	for _, c := range e.Categories {
+		rows = append(rows, []string{c.Name, fmt.Sprint(c.TruePositives), fmt.Sprint(c.FalseNegatives)})
+	}
+	a.table(rows)
+	a.printf("\nF2 %s, precision %s, recall %s: %d of %d true labels match one of %d reportable findings\n\n",
+		string(r.F2), string(r.Precision), string(r.Recall), r.Matched, r.TrueLabels, r.Reportable)
+}
+
+func (a *app) printCategories(e *audit.Evaluation) {
 	rows := [][]string{{"CATEGORY", "FOUND", "MISSED", "FALSE ALARMS", "CLEARED", "SCORE"}}
 	for _, c := range e.Categories {
 		rows = append(rows, []string{c.Name, fmt.Sprint(c.TruePositives), fmt.Sprint(c.FalseNegatives), fmt.Sprint(c.FalsePositives), fmt.Sprint(c.TrueNegatives), string(c.Score)})
 	}
 	a.table(rows)
 	a.printf("\nscore %s: the true-positive rate less the false-positive rate, averaged over the categories\n\n", string(e.Score))
+}
+
+func (a *app) printEvaluation(e *audit.Evaluation) {
+	if e.Retrieval != nil {
+		a.printRetrieval(e)
+	} else {
+		a.printCategories(e)
+	}
 	a.table([][]string{
 		{"DISMISSED BY", "FALSE FINDINGS REMOVED", "TRUE FINDINGS WRONGLY DISMISSED"},
 		{"code", strconv.Itoa(e.ByCode.FalseRemoved), strconv.Itoa(e.ByCode.TrueWronglyDismissed)},

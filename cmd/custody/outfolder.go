@@ -10,7 +10,9 @@ import (
 	"slices"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/findings"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -37,7 +39,11 @@ func checkMarked(dir string, names ...string) error {
 }
 
 // writeOutputs writes a workflow's files, unless one of them would replace a file that is not custody's.
-func (a *app) writeOutputs(dir string, outputs map[string][]byte) (err error) {
+func (a *app) writeOutputs(dir string, trial *replay.Result) (err error) {
+	outputs, err := findings.Files(trial)
+	if err != nil {
+		return err
+	}
 	if err := evidence.CheckOutside(dir); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ a row, and what an interrupted run had printed, go under _streams. Nothing runs.
 
 func (a *app) replay(verified *evidence.Verified, target, out string) error {
 	if len(verified.Outputs) > 0 {
-		if err := a.writeOutputs(out, verified.Outputs); err != nil {
+		if err := a.writeOutputs(out, verified.Result); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/findings"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
 )
@@ -88,7 +89,11 @@ func (a *app) show(verified *evidence.Verified) error {
 		return nil // its counts would call what has yet to run interrupted
 	}
 	a.printMetrics(verified.Summary.Metrics, true)
-	a.printOutputs(verified.Outputs)
+	outputs, err := findings.Files(verified.Result)
+	if err != nil {
+		return err
+	}
+	a.printOutputs(outputs)
 	if len(verified.Summary.Interventions) > 0 {
 		a.printf("\nInterventions:\n")
 	}

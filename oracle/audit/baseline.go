@@ -27,6 +27,8 @@ type Baseline struct {
 	Proposers  []Proposer       `json:"proposers"`
 	Files      []Entry          `json:"files"`
 	Findings   []PastFinding    `json:"findings"`
+	// Moved gives the earlier path of each file that has another now.
+	Moved map[string]string `json:"moved,omitzero"`
 }
 
 // PastFinding is a finding as the baseline had it.
@@ -80,12 +82,27 @@ func (a *audit) compareWithBaseline() error {
 		Reference: baseline.From, Commit: baseline.Repository.Commit, Warnings: warnings,
 		Files: changedFiles(baseline.Files, a.snapshot.entries), SARIFNewOnly: a.spec.Tracking.SARIFNewOnly,
 	}
+	a.later = a.later || baseline.Moved != nil
+	baseline.follow(a.Findings)
 	c.match(baseline.Findings, a.Findings)
 	a.Baseline = c
 	metrics := a.world.Metrics()
 	metrics["new"], metrics["existing"] = record.Int(c.New), record.Int(c.Existing)
 	metrics["resolved"], metrics["not_reported"] = record.Int(len(c.Resolved)), record.Int(len(c.NotReported))
 	return nil
+}
+
+// follow gives the past findings of a file that has moved the fingerprints of the same code in its new place.
+func (b *Baseline) follow(findings []*Finding) {
+	now := map[string]string{}
+	for _, f := range findings {
+		if earlier, moved := b.Moved[f.File]; moved {
+			now[hashOf(f.Rule, earlier, f.identity)] = f.Fingerprint
+		}
+	}
+	for i, past := range b.Findings {
+		b.Findings[i].Fingerprint = cmp.Or(now[past.Fingerprint], past.Fingerprint)
+	}
 }
 
 // match errs towards new: a fingerprint that occurs twice on either side pairs nothing.
@@ -126,7 +143,7 @@ func changedFiles(before []Entry, now map[string]Entry) (changed ChangedFiles) {
 	for _, old := range before {
 		if entry, kept := now[old.Path]; !kept {
 			changed.Deleted = append(changed.Deleted, old.Path)
-		} else if entry != old {
+		} else if entry.Digest != old.Digest || entry.Copy != old.Copy {
 			changed.Modified = append(changed.Modified, old.Path)
 		}
 		delete(added, old.Path)
@@ -187,8 +204,8 @@ func (r *Result) New() []*Finding {
 	return slices.DeleteFunc(bySeverity(r.Findings), func(f *Finding) bool { return f.BaselineState != NewFinding })
 }
 
-// exported returns the findings of result.sarif.
-func (r *Result) exported() []*Finding {
+// Exported returns the findings of result.sarif.
+func (r *Result) Exported() []*Finding {
 	if r.Baseline != nil && r.Baseline.SARIFNewOnly {
 		return r.New()
 	}

@@ -22,6 +22,7 @@ type Request struct {
 	// Body is exactly what is sent.
 	Body string `json:"body"`
 
+	config   *Config
 	chat     chat.Request
 	hasTools bool
 	// retried is set when the workflow answers a truncation with another call.
@@ -57,11 +58,11 @@ type Call struct {
 
 func (c *Config) request(model Model, messages []chat.Message, hasTools bool) (*Request, error) {
 	request := chat.Request{
-		Protocol: model.Protocol, Model: model.Model, Messages: messages, Schema: schemaFor(model.Protocol, hasTools),
+		Protocol: model.Protocol, Model: model.Model, Messages: messages, Schema: c.worded(schemaFor(model.Protocol, hasTools)),
 		MaxTokens: c.AnswerTokens, Temperature: c.Temperature,
 	}
 	body, err := request.Body()
-	return &Request{Model: model, Body: string(body), chat: request, hasTools: hasTools}, err
+	return &Request{Model: model, Body: string(body), config: c, chat: request, hasTools: hasTools}, err
 }
 
 // reading is what a call came to. Its Failure is empty when said is usable.
@@ -81,7 +82,7 @@ func (r *Request) read(reply Reply) (got reading) {
 	case got.Failure == chat.Truncated:
 		got.Detail = "the answer ran into its limit; --answer-tokens allows more"
 	case got.Failure == "":
-		if got.said, got.Detail = parseAnswer(got.Text, r.hasTools); got.Detail != "" {
+		if got.said, got.Detail = r.config.parseAnswer(got.Text, r.hasTools); got.Detail != "" {
 			got.Failure = "wrong_shape"
 		}
 	}

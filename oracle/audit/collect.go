@@ -34,6 +34,7 @@ func (a *audit) admit(submission Submission) error {
 		a.Errors = append(a.Errors, Problem{Source: name, Stage: "unanalysed", File: skip.File, Message: skip.Reason})
 	}
 	for _, lead := range submission.Leads {
+		a.later = a.later || lead.Candidate.Hardening
 		if fault := a.snapshot.misplaced(lead); fault != "" {
 			a.Errors = append(a.Errors, Problem{Source: name, Stage: "invalid_candidate", File: lead.Candidate.File, Message: lead.Candidate.Rule + ": " + fault})
 		} else {
@@ -70,7 +71,7 @@ func (s *snapshot) finding(proposer string, lead Lead) *Finding {
 	f := &Finding{
 		ID:       hashOf(c.Rule, c.File, strconv.Itoa(c.Line), strconv.Itoa(c.EndLine), lead.Subject)[:12],
 		Proposer: proposer, Rule: c.Rule, CWE: c.CWE, Severity: c.Severity, Message: c.Message,
-		File: c.File, Line: c.Line, EndLine: c.EndLine, Basis: c.Basis,
+		File: c.File, Line: c.Line, EndLine: c.EndLine, Basis: c.Basis, Hardening: c.Hardening, Fixture: s.entries[c.File].Fixture,
 		RelatedOmitted: lead.RelatedOmitted, lead: lead,
 	}
 	var flagged string
@@ -79,7 +80,8 @@ func (s *snapshot) finding(proposer string, lead Lead) *Finding {
 		f.Evidence = []Evidence{{Kind: flaggedEvidence, File: c.File, Line: c.Line, EndLine: c.EndLine, Quote: clip(flagged, maxQuoteBytes)}}
 	}
 	// Line numbers stay out of the fingerprint, so code that moves keeps it.
-	f.Fingerprint = hashOf(c.Rule, c.File, cmp.Or(lead.Subject, flagged))
+	f.identity = cmp.Or(lead.Subject, flagged)
+	f.Fingerprint = hashOf(c.Rule, c.File, f.identity)
 
 	steps, fault := s.checkSteps(c)
 	f.Evidence = append(f.Evidence, steps...)

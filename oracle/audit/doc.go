@@ -7,8 +7,12 @@
 // goes wrong on the way becomes a Problem, and any Problem makes the audit partial.
 //
 // The package is pure: no I/O, clock, randomness, goroutines or floating point.
-// Its prompts, reasons and file formats are frozen under Version.
+// Its prompts, reasons and file formats are frozen under their version.
 package audit
 
-// Version names these rules in a plan.
-const Version = "audit/v1"
+// The versions of these rules, as a plan names them. The second leaves report.md and
+// result.sarif to its readers, and takes the scanners' arguments from the plan.
+const (
+	Version  = "audit/v1"
+	Version2 = "audit/v2"
+)

@@ -19,6 +19,8 @@ type Scanners struct {
 	TrustedIndexes []string      `json:"trusted_indexes,omitzero"`
 	// Imports are blobs, each an Import.
 	Imports []ledger.Digest `json:"imports,omitzero"`
+	// Arguments holds each scanner's command line, by its name.
+	Arguments map[string][]string `json:"arguments,omitzero"`
 }
 
 // Import is what the planner made of another tool's report.
@@ -59,6 +61,7 @@ func (a *audit) scan() error {
 	if plan == nil {
 		return nil
 	}
+	a.later = a.later || plan.Arguments != nil
 	var dependencies Dependencies
 	if plan.Dependencies != "" {
 		if err := a.world.Decode(plan.Dependencies, &dependencies); err != nil {
@@ -132,6 +135,9 @@ func (a *audit) observeAll(unit string, work *replay.Work) (seen []*record.Obser
 func (a *audit) runScanner(scan *Scan, work *replay.Work) ([]*record.Observation, error) {
 	runtime := a.world.Plan().Runtimes[work.Runtime]
 	scan.Unit, scan.Image, scan.Reference = scan.Name, runtime.Image, runtime.Reference
+	if argv, planned := a.spec.Scanners.Arguments[scan.Name]; planned {
+		work.Steps[len(work.Steps)-1].Argv = argv
+	}
 	seen, lost, err := a.observeAll(scan.Unit, work)
 	if err != nil {
 		return nil, err

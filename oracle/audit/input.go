@@ -29,6 +29,8 @@ type Entry struct {
 	Digest ledger.Digest `json:"digest,omitzero"`
 	// Copy is the digest of the audited text (UTF-8, LF line ends, masked), where that differs from the file.
 	Copy ledger.Digest `json:"copy,omitzero"`
+	// Fixture marks a test, its data, or documentation.
+	Fixture bool `json:"fixture,omitzero"`
 }
 
 // Omitted lists what a snapshot leaves out.

@@ -93,7 +93,7 @@ func (a *audit) inquire(q inquiry) (Sample, error) {
 }
 
 func (a *audit) opening(f *Finding) []chat.Message {
-	system, question := instructions, a.snapshot.question(f, a.Config.ContextBytes)
+	system, question := a.Config.worded(instructions), a.snapshot.question(f, a.Config.ContextBytes)
 	if a.Config.ToolSteps > 0 {
 		system, question = system+toolInstructions, question+stepsLeft(a.Config.ToolSteps)
 	}

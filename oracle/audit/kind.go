@@ -8,8 +8,8 @@ import (
 	"github.com/custody/custody/oracle/replay"
 )
 
-// Kind says how to read an audit.
-var Kind = replay.Kind{Workflow: Run, Findings: true, GroupNoun: "rule", HoldsSource: true, Excluded: excludedPaths, CheckInputs: checkInputs}
+// Kind says how to read an audit. Its plans stay in the first version, in which a tool's output is whole, and can be masked, before it is stored.
+var Kind = replay.Kind{Workflow: Run, PlanVersion: record.V1, Findings: true, GroupNoun: "rule", HoldsSource: true, Excluded: excludedPaths, CheckInputs: checkInputs}
 
 // OperatorRules is in the staged name of each Semgrep rule file that is not custody's own.
 const OperatorRules = "rules"

@@ -11,7 +11,7 @@ import (
 	"github.com/custody/custody/oracle/replay"
 )
 
-// The files that an audit writes. The last exists only when the model has tools.
+// The files that an audit writes. The last exists only when the model has tools, and Version2 leaves the middle two to its readers.
 const (
 	ResultFile = "result.json"
 	ReportFile = "report.md"
@@ -24,17 +24,15 @@ func (a *audit) writeOutputs() error {
 	if err != nil {
 		return err
 	}
-	sarif, err := SARIF(&a.Result, a.exported())
+	a.world.Return(&a.Result)
+	if err := errors.Join(a.world.Output(ResultFile, result), a.writeToolUses()); err != nil || a.Config.second {
+		return err
+	}
+	sarif, err := firstSARIF(&a.Result, a.Exported())
 	if err != nil {
 		return err
 	}
-	a.world.Return(&a.Result)
-	return errors.Join(
-		a.world.Output(ResultFile, result),
-		a.world.Output(ReportFile, report(&a.Result)),
-		a.world.Output(SARIFFile, sarif),
-		a.writeToolUses(),
-	)
+	return errors.Join(a.world.Output(ReportFile, report(&a.Result)), a.world.Output(SARIFFile, sarif))
 }
 
 func (a *audit) writeToolUses() error {
@@ -43,17 +41,23 @@ func (a *audit) writeToolUses() error {
 	}
 	var lines []byte
 	for _, f := range a.Findings {
-		for _, sample := range f.investigations() {
-			for _, use := range sample.tools {
-				line, err := json.Marshal(use)
-				if err != nil {
-					return err
-				}
-				lines = append(append(lines, line...), '\n')
+		for _, use := range f.ToolUses() {
+			line, err := json.Marshal(use)
+			if err != nil {
+				return err
 			}
+			lines = append(append(lines, line...), '\n')
 		}
 	}
 	return a.world.Output(ToolsFile, lines)
+}
+
+// ToolUses returns the reads and searches of all the finding's samples.
+func (f *Finding) ToolUses() (uses []ToolUse) {
+	for _, sample := range f.investigations() {
+		uses = append(uses, sample.tools...)
+	}
+	return uses
 }
 
 func (f *Finding) investigations() []Sample {

@@ -47,6 +47,14 @@ func schemaFor(protocol string, hasTools bool) string {
 	return strings.ReplaceAll(schema, `"type":"array"`, `"type":"array","maxItems":3`)
 }
 
+// worded renames the answer's first member under Version2, since some models refuse to give their "reasoning".
+func (c *Config) worded(text string) string {
+	if c.second {
+		return strings.ReplaceAll(text, "reasoning", "explanation")
+	}
+	return text
+}
+
 // answer is a model's reply. Pointers and nil slices show what it left out.
 type answer struct {
 	Reasoning        *string `json:"reasoning"`
@@ -63,7 +71,13 @@ func (a answer) usesTool() bool { return a.Action == "read" || a.Action == "sear
 
 // parseAnswer checks a reply against its schema, which servers do not always
 // obey. Other members, such as a model's own line numbers, are ignored.
-func parseAnswer(text string, hasTools bool) (said answer, fault string) {
+func (c *Config) parseAnswer(text string, hasTools bool) (said answer, fault string) {
+	var renamed struct {
+		Explanation *string `json:"explanation"`
+	}
+	if c.second && json.Unmarshal([]byte(text), &renamed) == nil {
+		said.Reasoning = renamed.Explanation
+	}
 	switch err := json.Unmarshal([]byte(text), &said); {
 	case err != nil: // the decoder's wording may change, so it stays out of the result
 		return said, "a member of the answer has the wrong type"
@@ -72,7 +86,7 @@ func parseAnswer(text string, hasTools bool) (said answer, fault string) {
 	case said.Action != "" && said.Action != "answer":
 		return said, "the answer asks for a tool that it may not use"
 	case said.Reasoning == nil || said.VulnerableQuotes == nil || said.GuardQuotes == nil || said.IsRefuted == nil:
-		return said, "the answer lacks reasoning, vulnerable_quotes, guard_quotes or is_refuted"
+		return said, c.worded("the answer lacks reasoning, vulnerable_quotes, guard_quotes or is_refuted")
 	case len(said.VulnerableQuotes)+len(said.GuardQuotes) > maxQuotes:
 		return said, fmt.Sprintf("the answer has more than %d quotes", maxQuotes)
 	}

@@ -153,7 +153,7 @@ func FuzzAnswer(f *testing.F) {
 	f.Add(`{"action":"search","target":"name"}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		s := testSnapshot()
-		switch said, fault := parseAnswer(text, true); {
+		switch said, fault := (&Config{second: true}).parseAnswer(text, true); {
 		case fault != "":
 		case said.usesTool():
 			if use, _ := s.useTool(said); len(use.Shown) > 4*maxSummaryBytes {

@@ -108,10 +108,8 @@ func (m *markdown) finding(f *Finding) {
 		m.printf("| review | %s | %s | %s |\n", f.Review.Status, f.Review.Reason, f.Review.Reasoning)
 	}
 	row = m.rows("\n| Call in " + ToolsFile + " | Tool | Target | Bytes found |\n|---|---|---|---:|\n")
-	for _, sample := range f.investigations() {
-		for _, use := range sample.tools {
-			row("| %s | %s | %s | %d |\n", use.Unit, use.Action, use.Target, len(use.Raw))
-		}
+	for _, use := range f.ToolUses() {
+		row("| %s | %s | %s | %d |\n", use.Unit, use.Action, use.Target, len(use.Raw))
 	}
 }
 

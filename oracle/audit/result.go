@@ -70,6 +70,8 @@ type Finding struct {
 	Line        int             `json:"line"`
 	EndLine     int             `json:"end_line"`
 	Basis       candidate.Basis `json:"basis"`
+	Hardening   bool            `json:"hardening,omitzero"`
+	Fixture     bool            `json:"fixture,omitzero"`
 
 	Status    Status `json:"status"`
 	Reason    string `json:"reason"`
@@ -87,6 +89,8 @@ type Finding struct {
 	RelatedOmitted int        `json:"related_files_omitted,omitzero"`
 
 	lead Lead
+	// identity is what the fingerprint holds besides the rule and the file.
+	identity string
 	// stands is set when code has checked a trace or a match, which a confused model cannot hide.
 	stands bool
 }

@@ -42,6 +42,9 @@ type Config struct {
 	AnswerTokens int64  `json:"answer_tokens,omitzero"`
 	Temperature  string `json:"temperature,omitzero"`
 	ToolSteps    int    `json:"tool_steps,omitzero"`
+
+	// second is set under Version2.
+	second bool
 }
 
 // Model is the choice of a model: no URL, path or key.
@@ -78,6 +81,8 @@ type audit struct {
 	world    *replay.World
 	spec     Spec
 	snapshot *snapshot
+	// later is set once the plan has shown a field that only Version2 has.
+	later bool
 }
 
 // Run is the audit's workflow.
@@ -115,6 +120,7 @@ func (a *audit) load() error {
 		return fmt.Errorf("plan.json: %w", err)
 	}
 	a.Schema, a.Config = ResultSchema, a.spec.Config
+	a.Config.second = a.world.Plan().Workflow == Version2
 	for _, model := range []*Model{a.Config.Model, a.Config.Reviewer} {
 		if model != nil && model.Protocol == chat.Canned {
 			a.world.Label("canned")
@@ -129,6 +135,7 @@ func (a *audit) loadManifest(blob ledger.Digest) error {
 		return err
 	}
 	a.snapshot, a.Repository = newSnapshot(manifest.Files), manifest.Repository
+	a.later = slices.ContainsFunc(manifest.Files, func(e Entry) bool { return e.Fixture })
 	a.Coverage = Coverage{Files: len(manifest.Files), Omitted: manifest.Omitted}
 	for _, skip := range manifest.Omitted.Unreadable {
 		a.Errors = append(a.Errors, Problem{Source: "snapshot", Stage: "unreadable", File: skip.File, Message: skip.Reason})
@@ -151,6 +158,9 @@ func (a *audit) admitPlanned() error {
 
 // conclude is the one place where problems become the audit's status and the trial's gaps.
 func (a *audit) conclude() error {
+	if a.later && !a.Config.second {
+		return errors.New("plan.json: it has a field of " + Version2 + ", and names another workflow")
+	}
 	a.Status = Complete
 	for _, problem := range a.Errors {
 		a.Status = Partial

@@ -17,8 +17,8 @@ const (
 
 type object = map[string]any
 
-// SARIF returns a SARIF 2.1.0 log of some of a result's findings.
-func SARIF(result *Result, findings []*Finding) ([]byte, error) {
+// firstSARIF returns the SARIF 2.1.0 log that the first version seals.
+func firstSARIF(result *Result, findings []*Finding) ([]byte, error) {
 	notifications := []object{}
 	for _, problem := range result.Errors {
 		notifications = append(notifications, object{"level": "error", "message": sarifText(problem.String())})

@@ -132,7 +132,7 @@ func ran(exit int64, tests ...string) testRun {
 }
 
 func reported(exit int64, report string) testRun {
-	return readTestRun(&record.Observation{End: record.EndExit, ExitCode: &exit, Files: []record.OutputFile{{Data: record.Bytes(report)}}}, "")
+	return readTestRun(&record.Observation{End: record.EndExit, ExitCode: &exit, Files: []record.OutputFile{{Path: reportFile, Data: record.Bytes(report)}}}, "")
 }
 
 func TestAPatchMustMeetEveryCondition(t *testing.T) {

@@ -5,6 +5,8 @@ import "github.com/custody/custody/oracle/record"
 // Kind says how to read the trials of one workflow, so that no reader asks which it has.
 type Kind struct {
 	Workflow Workflow
+	// PlanVersion, if set, is the version of its plans whatever the workflow's own.
+	PlanVersion record.Version
 	// Findings says that the rows are findings with severities, and not runs of cases.
 	Findings bool
 	// GroupNoun is what a row's Group is, if it has a name of its own.

@@ -77,7 +77,7 @@ func TestNoSecretIsStoredOrSent(t *testing.T) {
 	var outputs []byte
 	for _, l.options.ToolSteps = range []int{1, 0} {
 		trial, _ := l.audit()
-		for _, data := range trial.Outputs {
+		for _, data := range files(trial) {
 			outputs = append(outputs, data...)
 		}
 	}
@@ -95,7 +95,7 @@ func TestAFileThatIsNotAnalysedMakesTheAuditPartialUnlessExcluded(t *testing.T) 
 	l.write(service)
 	trial, result := l.audit()
 	equal(t, judge.Partial, result.Status)
-	holds(t, trial.Outputs[judge.SARIFFile], true, `"executionSuccessful": false`, "old/broken.py")
+	holds(t, files(trial)[judge.SARIFFile], true, `"executionSuccessful": false`, "old/broken.py")
 	l.options.Exclude = []string{"old"}
 	_, result = l.audit()
 	equal(t, []any{judge.Complete, []string{"old"}}, []any{result.Status, result.Coverage.Excluded})
@@ -120,6 +120,29 @@ func TestAFingerprintFollowsTheCodeAndNotItsPlaceOrEncoding(t *testing.T) {
 	if found(strings.Replace(text, "ls ", "rm ", 1)).Fingerprint == plain.Fingerprint {
 		t.Error("an edit of the flagged line kept the fingerprint")
 	}
+}
+
+func TestAFileIsReadInTheEncodingThatItDeclares(t *testing.T) {
+	for declaration, line := range map[string]string{
+		"# coding: latin-1": "gr\xf6\xdfe = input()\neval(gr\xf6\xdfe) # größe", "#!/bin/python\n# -*- coding: cp1252 -*-": "eval(input('\x80')) # €",
+		"# coding: shift_jis": "eval(input('\x88\xea\x97\x97\x95\x5c')) # 一覧表", "# vim: set fileencoding=cp932 :": "eval(input('\x95\x5c')) # 表",
+		"# coding=euc_kr": "eval(input('\xc7\xa5')) # 표", "# coding: KOI8_R": "eval(input('\xd1')) # я", "# coding: iso8859_15": "eval(input('\xa4')) # €",
+		"# coding: gbk": "eval(input('\xb1\xed')) # 表", "# coding: utf-8": "eval(input('é')) # é",
+	} {
+		code, want, _ := strings.Cut(line, " # ")
+		_, result := newLab(t, map[string]string{"job.py": declaration + "\n" + code + "\n"}).audit()
+		if result.Status != judge.Complete || len(result.Findings) != 1 || !strings.Contains(result.Findings[0].Evidence[0].Quote, want) {
+			t.Errorf("%s: %+v", declaration, result)
+		}
+	}
+}
+
+func TestTestsAndDocumentationAreCountedApart(t *testing.T) {
+	const key = "password = 'Tr0ub4dor3x'\n"
+	l := newLab(t, service)
+	l.write(map[string]string{"tests/test_login.py": key, "README.md": key, "docs/setup.txt": key, ".env.example": "PASSWORD=Tr0ub4dor3x\n"})
+	trial, _ := l.audit()
+	holds(t, files(trial)[judge.ReportFile], true, "\n1 fault; 4 in tests, fixtures and documentation.\n")
 }
 
 func TestAScriptIsPythonByItsFirstLine(t *testing.T) {
@@ -148,7 +171,7 @@ func sampleSARIF(t *testing.T) []byte {
 	l := sampleLab(t)
 	l.write(map[string]string{"odd näme #1%.py": service["app.py"], "broken.py": "def (:\n"})
 	trial, _ := l.audit()
-	return trial.Outputs[judge.SARIFFile]
+	return files(trial)[judge.SARIFFile]
 }
 
 func TestTheSARIFFollowsItsSchema(t *testing.T) {
@@ -204,11 +227,6 @@ func TestTheSARIFFollowsGitHubsRules(t *testing.T) {
 			equal(t, at, flow[len(flow)-1].Location.PhysicalLocation)
 		}
 	}
-
-	many := slices.Repeat([]*judge.Finding{{Rule: "minor", Severity: "low", File: "a.py", Line: 1}}, 25_000)
-	sarif = must(judge.SARIF(&Result{}, append(many, &judge.Finding{Rule: "grave", Severity: "high", File: "a.py", Line: 1})))
-	equal(t, 25_000, bytes.Count(sarif, []byte(`"ruleId"`)))
-	holds(t, sarif, true, `"ruleId": "grave"`, "of 25001 findings")
 }
 
 func BenchmarkAuditWithNoModel(b *testing.B) {

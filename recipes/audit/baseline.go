@@ -82,7 +82,7 @@ func (p *planner) copyBaseline(history snapshot.History) error {
 	if err != nil {
 		return err
 	}
-	baseline := judge.Baseline{
+	baseline := &judge.Baseline{
 		From: p.Baseline.Trial.Reference(), Repository: result.Repository, Config: result.Config,
 		Proposers: result.Coverage.Proposers, Files: manifest.Files,
 	}
@@ -91,7 +91,20 @@ func (p *planner) copyBaseline(history snapshot.History) error {
 			Fingerprint: f.Fingerprint, Rule: f.Rule, Severity: f.Severity, File: f.File, Line: f.Line, Status: f.Status, Reportable: f.Reportable,
 		})
 	}
-	p.spec.Tracking.Baseline, err = addEncoded(p.draft, baseline)
+	p.baseline = baseline
+	return nil
+}
+
+func (p *planner) planBaseline() error {
+	if p.baseline == nil {
+		return nil
+	}
+	result, err := ResultOf(p.Baseline)
+	if err != nil {
+		return err
+	}
+	p.baseline.Moved = p.tree.Moved(p.baseline.Files, result.Findings)
+	p.spec.Tracking.Baseline, err = addEncoded(p.draft, p.baseline)
 	return err
 }
 

@@ -17,8 +17,8 @@ import (
 // Evaluation compares an audit's findings with ground truth.
 type Evaluation = eval.Evaluation
 
-// Evaluate scores a verified audit against the truth in expected: a TOML file
-// of faults, or a label table whose name ends in .csv, .tsv or .txt.
+// Evaluate scores a verified audit against the truth in expected: a TOML file of faults,
+// a label table whose name ends in .csv, .tsv or .txt, or RealVuln's labels in a .json file.
 func Evaluate(trial *replay.Result, expected string) (*Evaluation, error) {
 	result, err := ResultOf(trial)
 	if err != nil {

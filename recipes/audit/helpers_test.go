@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/evidence/findings"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/replay"
@@ -188,6 +189,9 @@ func holds(t testing.TB, data []byte, want bool, texts ...string) {
 		}
 	}
 }
+
+// files returns what --out is given.
+func files(trial *replay.Result) map[string][]byte { return must(findings.Files(trial)) }
 
 func joined(texts []string) []byte { return []byte(strings.Join(texts, "\n")) }
 

@@ -131,7 +131,7 @@ func (p *placer) place(report importedReport) judge.Import {
 			leaks = append(leaks, p.leak(c, item, file, report.name))
 			continue
 		}
-		if p.stands(item.Snippet, c) {
+		if p.stands(item, c) {
 			c.Basis = candidate.Match
 		}
 		proposal.Candidates = append(proposal.Candidates, c)
@@ -174,20 +174,29 @@ func (p *placer) resolve(given string) (file string, ignored bool) {
 	return given, ignored
 }
 
-// stands reports whether the code that a tool saw is on the lines that it names. Only then is its match one in this snapshot.
-func (p *placer) stands(snippet string, c candidate.Candidate) bool {
+// stands reports whether a tool's result is one in this snapshot: its lines exist, and what it quotes, if anything, is there.
+func (p *placer) stands(item scanners.Item, c candidate.Candidate) bool {
 	if p.lines[c.File] == nil {
 		p.lines[c.File] = strings.Split(p.texts[c.File], "\n")
 	}
-	snippet, lines := strings.TrimSpace(strings.ReplaceAll(p.mask(snippet), "\r\n", "\n")), p.lines[c.File]
-	return snippet != "" && c.EndLine <= len(lines) && strings.Contains(strings.Join(lines[c.Line-1:c.EndLine], "\n"), snippet)
+	lines := p.lines[c.File]
+	holds := func(quote string, from, to int) bool {
+		quote = strings.TrimSpace(strings.ReplaceAll(p.mask(quote), "\r\n", "\n"))
+		return 1 <= from && from <= len(lines) && strings.Contains(strings.Join(lines[from-1:min(to, len(lines))], "\n"), quote)
+	}
+	if item.Line < 1 || c.EndLine > len(lines) {
+		return false
+	}
+	// For a call that spans lines, Bandit quotes another line than it names, and gives the context rightly.
+	return holds(item.Snippet, c.Line, c.EndLine) ||
+		strings.TrimSpace(item.Context) != "" && holds(item.Context, item.ContextLine, item.ContextLine+strings.Count(item.Context, "\n"))
 }
 
 // leak is a match only where the reported value is in the file today. One from a file
 // that is gone, as in a scan of history, is still a leak, and points at the report.
 func (p *placer) leak(c candidate.Candidate, item scanners.Item, file, report string) judge.Lead {
 	if _, held := p.files[file]; held && p.unmasked[file] == nil {
-		text, _ := propose.Text(p.files[file].Data)
+		text, _ := propose.Text(p.files[file])
 		p.unmasked[file] = strings.Split(text, "\n")
 	}
 	lines := p.unmasked[file]

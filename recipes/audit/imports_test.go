@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -85,6 +86,25 @@ func TestSARIFIsHeldAgainstTheSnapshot(t *testing.T) {
 	}, imported(result))
 	equal(t, []judge.Scan{{Name: "sarif", Outcome: judge.Complete, Results: 3, Report: "lint.sarif"}}, result.Coverage.Scanners)
 	holds(t, append(stored(t, trial.Dir), trial.Outputs[judge.ResultFile]...), false, "opensesame")
+}
+
+func TestBanditAndRuffAreBothReportedOnACallThatSpansLines(t *testing.T) {
+	tools := os.Getenv("CUSTODY_TEST_LINTERS")
+	if tools == "" && os.Getenv("CI") == "" {
+		t.Skip("CUSTODY_TEST_LINTERS does not name a folder with bandit and ruff")
+	}
+	const job = "import subprocess\n\n\ndef run(name):\n    return subprocess.check_output(\n        'ls ' + name,\n        shell=True,\n    )\n"
+	l := newLab(t, map[string]string{"job.py": job})
+	for tool, args := range map[string]string{"bandit": "-q -t B602 -f sarif --exit-zero job.py", "ruff": "check --no-cache --select S602 --output-format sarif --exit-zero job.py"} {
+		command := exec.Command(filepath.Join(tools, tool), strings.Fields(args)...)
+		command.Dir = l.repo
+		l.imports(tool+".sarif", string(must(command.Output())))
+	}
+	trial, _ := l.audit()
+	holds(t, files(trial)[judge.SARIFFile], true, `"ruleId": "bandit:B602"`, `"ruleId": "ruff:S602"`)
+	l.write(map[string]string{"job.py": strings.ReplaceAll(job, "True", "False")})
+	trial, _ = l.audit()
+	holds(t, files(trial)[judge.SARIFFile], false, `"ruleId": "bandit:B602"`)
 }
 
 func TestAnImportedResultIsInvestigatedLikeAnyOther(t *testing.T) {

@@ -33,7 +33,7 @@ func TestNoReplyHidesAFinding(t *testing.T) {
 		"a string for true":  {[]reply{says(strings.Replace(sound, "true", `"true"`, 1))}, 1, judge.InvestigationFailed, "wrong_shape"},
 		"an unoffered tool":  {[]reply{says(`{"action":"read","target":"app.py"}`)}, 1, judge.InvestigationFailed, "wrong_shape"},
 		"not UTF-8":          {[]reply{fails(200, "", "\xff\xfe")}, 1, judge.InvestigationFailed, "bad_envelope"},
-		"server error":       {[]reply{fails(500, "", "oops")}, 1, judge.InvestigationFailed, "server_error"},
+		"server error":       {[]reply{fails(500, "", "oops")}, 3, judge.InvestigationFailed, "server_error"},
 		"short wait":         {[]reply{fails(429, "0", ""), says(sound)}, 1, judge.Refuted, ""},
 		"a wait of days":     {[]reply{fails(429, "259200", "")}, 3, judge.InvestigationFailed, "long_wait"},
 		"endless values":     {[]reply{says(strings.Repeat(",", 100_001))}, 1, judge.InvestigationFailed, "bad_envelope"},
@@ -59,8 +59,8 @@ func TestNoReplyHidesAFinding(t *testing.T) {
 			if test.stage != "" {
 				equal(t, test.stage, result.Errors[0].Stage)
 			}
-			holds(t, trial.Outputs[judge.ReportFile], true, f.ID)
-			holds(t, trial.Outputs[judge.SARIFFile], test.want != judge.Refuted, f.Fingerprint)
+			holds(t, files(trial)[judge.ReportFile], true, f.ID)
+			holds(t, files(trial)[judge.SARIFFile], test.want != judge.Refuted, f.Fingerprint)
 		})
 	}
 }
@@ -217,7 +217,7 @@ func TestAModelWithToolsSeesSummaries(t *testing.T) {
 	holds(t, []byte(requests[3]), true, "There is no Python file", "far/away.py:2: "+guard, "The first 40 lines follow", "Answer now")
 	holds(t, []byte(requests[3]), false, "the_end", "notes.txt", `"enum"`)
 	holds(t, trial.Outputs[judge.ToolsFile], true, "the_end")
-	holds(t, trial.Outputs[judge.ReportFile], true, "step2/try1 | search | isalnum |")
+	holds(t, files(trial)[judge.ReportFile], true, "step2/try1 | search | isalnum |")
 	if u := result.Usage; u.ToolSteps != 3 || u.ToolRawBytes < 5*u.ToolShownBytes || u.TokensSaved < 1000 {
 		t.Errorf("usage: %+v", u)
 	}

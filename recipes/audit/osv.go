@@ -14,6 +14,11 @@ import (
 // osvImage is OSV-Scanner 2.7.0.
 const osvImage = "ghcr.io/google/osv-scanner@sha256:4f3b7e2c64b9d38a5febc5a7e4a3dfef1d1362f726dea7a2ef4762b46469fcd0"
 
+var osvArguments = []string{
+	judge.OSVProgram, "scan", "source", "--offline", "--no-resolve", "--format", "json", "--all-packages", "--all-vulns",
+	"--config", "/inputs/" + judge.OSVPackages + "/" + judge.OSVConfig, "--lockfile", "/inputs/" + judge.OSVPackages + "/" + judge.OSVList,
+}
+
 func (p *planner) trustIndexes() error {
 	for _, typed := range p.Tools.TrustedIndexes {
 		index, ok := scanners.Index(typed)
@@ -31,7 +36,7 @@ func (p *planner) prepareOSV() error {
 		return nil
 	}
 	plan := &judge.OSVPlan{}
-	p.spec.Scanners.OSV = plan
+	p.spec.Scanners.OSV, p.spec.Scanners.Arguments[judge.OSV] = plan, osvArguments
 	if p.Tools.OSVDatabase == "" {
 		plan.NoDatabase = "there is no database, and OSV is never asked online; name OSV's all.zip for PyPI with --osv-db"
 		return nil

@@ -107,7 +107,7 @@ func (p *planner) planPatches() error {
 	}
 	originals := map[string]string{}
 	for _, file := range p.snapshot.Files {
-		if text, ok := propose.Text(file.Data); ok {
+		if text, ok := propose.Text(file); ok {
 			originals[file.Path] = text
 		}
 	}

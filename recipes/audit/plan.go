@@ -39,8 +39,10 @@ type planner struct {
 	draft *capture.Draft
 	spec  judge.Spec
 
-	rules []python.File
-	cache string
+	// baseline is what is copied of the earlier audit, once the snapshot shows which files have moved.
+	baseline *judge.Baseline
+	rules    []python.File
+	cache    string
 
 	imports []importedReport
 	// reported are the secrets that imported reports hold. They are masked like any other.
@@ -58,7 +60,7 @@ func (p *planner) plan(clients clients) error {
 	err := inTurn(
 		// Whatever can refuse the audit, or finds secrets that must be masked, comes before the snapshot.
 		p.readRules, p.checkTools, p.trustIndexes, p.readImports, p.readPatches, p.prepareSemgrep, p.prepareOSV, p.track,
-		p.takeSnapshot, p.proposeSecrets, p.proposePython,
+		p.takeSnapshot, p.proposeOwn, p.planBaseline,
 		// The tools get masked text only, because staged inputs stay in the cache.
 		p.stageSemgrepTree, p.planDependencies, p.submitImports, p.planPatches,
 	)
@@ -66,7 +68,7 @@ func (p *planner) plan(clients clients) error {
 		return err
 	}
 	plan := &p.draft.Plan
-	plan.Recipe, plan.Kind, plan.Workflow = Kind, Kind, judge.Version
+	plan.Recipe, plan.Kind, plan.Workflow = Kind, Kind, judge.Version2
 	if len(clients) > 0 {
 		plan.Judges = append(plan.Judges, chat.Version)
 	}
@@ -124,15 +126,20 @@ func (p *planner) takeSnapshot() (err error) {
 		warn(p.run, "--exclude %q matches nothing in the snapshot; a pattern with a slash starts at the audited folder", pattern)
 	}
 	p.tree = propose.Mask(p.snapshot, p.reported...)
-	p.spec.Manifest, err = addEncoded(p.draft, p.tree.Manifest)
-	return err
+	return nil
 }
 
-func (p *planner) proposeSecrets() error { return p.submit(p.tree.Secrets()) }
-
-func (p *planner) proposePython() error {
+// proposeOwn runs the built-in proposers. The analyser comes first, since it may find more to mask.
+func (p *planner) proposeOwn() error {
 	submission, err := p.tree.Python(p.ctx, python.Options{TrustEnvironment: p.TrustEnvironment, Rules: p.rules, Jobs: p.run.Jobs}, p.spec.Config)
 	if err != nil {
+		return err
+	}
+	p.tree.MarkFixtures()
+	if p.spec.Manifest, err = addEncoded(p.draft, p.tree.Manifest); err != nil {
+		return err
+	}
+	if err := p.submit(p.tree.Secrets()); err != nil {
 		return err
 	}
 	return p.submit(submission)

@@ -94,6 +94,15 @@ func TestAForgeryWithItsDigestsRepairedIsRefused(t *testing.T) {
 	}
 }
 
+func TestTheFirstVersionRefusesALaterField(t *testing.T) {
+	trial, _ := newLab(t, map[string]string{"tests/app.py": service["app.py"]}).audit()
+	plan := *must(replay.PlanOf(trial.Trial))
+	plan.Workflow = judge.Version
+	trial.Trial.Plan = must(ledger.Encode(plan))
+	_, err := verify(forge(t, trial, "nowhere", "", ""))
+	holds(t, fmt.Append(nil, err), true, "a field of audit/v2")
+}
+
 func TestARowHoldsWhatAReaderNeeds(t *testing.T) {
 	trial, _ := newLab(t, service, says(refutes("security.py", guard))).audit()
 	var details []byte

@@ -68,7 +68,7 @@ func (p *planner) checkTools() error {
 		}
 	}
 	if t.runsSemgrep() || t.runsOSV() || len(t.Imports) > 0 {
-		p.spec.Scanners = &judge.Scanners{}
+		p.spec.Scanners = &judge.Scanners{Arguments: map[string][]string{}}
 	}
 	return nil
 }

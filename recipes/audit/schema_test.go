@@ -11,7 +11,7 @@ import (
 func TestAuditsFitTheSchemas(t *testing.T) {
 	samples := schematest.Gather(t, "../..")
 	for _, trial := range samples.Trials {
-		if spec := new(judge.Spec); samples.Spec(trial, judge.Version, spec) {
+		if spec := new(judge.Spec); samples.Spec(trial, judge.Version, spec) || samples.Spec(trial, judge.Version2, spec) {
 			samples.AddBlobs("audit-manifest", trial, spec.Manifest)
 			samples.AddBlobs("audit-submission", trial, spec.Submissions...)
 			samples.AddBlobs("audit-baseline", trial, spec.Tracking.Baseline)

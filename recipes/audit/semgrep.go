@@ -31,6 +31,13 @@ const semgrepImage = "semgrep/semgrep@sha256:529ee8a277ec8adc5b534d7c74eea0a47e9
 //go:embed semgrep.yaml
 var ownSemgrepRules []byte
 
+// semgrepArguments switch off every way in which a file can ask not to be scanned, its size included.
+var semgrepArguments = []string{
+	judge.Semgrep, "scan", "--json", "--quiet", "--metrics=off", "--disable-version-check", "--jobs=2", "--no-rewrite-rule-ids",
+	"--disable-nosem", "--no-git-ignore", "--x-ignore-semgrepignore-files", "--max-target-bytes=0",
+	"--config", "/inputs/" + judge.SemgrepRules, ".",
+}
+
 // prepareSemgrep reads each rule file once. The digest and the scan are both of that copy.
 func (p *planner) prepareSemgrep() error {
 	if !p.Tools.runsSemgrep() {
@@ -61,7 +68,7 @@ func (p *planner) prepareSemgrep() error {
 	if err := p.addScannerRuntime(judge.Semgrep, p.Tools.SemgrepImage, semgrepImage, judge.Semgrep); err != nil {
 		return err
 	}
-	p.spec.Scanners.Semgrep = true
+	p.spec.Scanners.Semgrep, p.spec.Scanners.Arguments[judge.Semgrep] = true, semgrepArguments
 	_, err := p.draft.AddInput(judge.SemgrepRules, rules, record.Input{})
 	return err
 }

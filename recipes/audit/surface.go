@@ -36,5 +36,9 @@ func RunSurface(ctx context.Context, dir string, options Options, run capture.Op
 	if err != nil {
 		return nil, fmt.Errorf("the routes: %w; leave some files out with --exclude", err)
 	}
-	return runCompanion(ctx, draft, "audit-surface", judge.SurfaceVersion, judge.SurfaceSpec{Manifest: p.spec.Manifest, Routes: routes}, run)
+	manifest, err := addEncoded(p.draft, p.tree.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	return runCompanion(ctx, draft, "audit-surface", judge.SurfaceVersion, judge.SurfaceSpec{Manifest: manifest, Routes: routes}, run)
 }

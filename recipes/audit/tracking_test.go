@@ -10,10 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
-	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/transports/github"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -50,6 +49,31 @@ func TestMatchingErrsTowardsNew(t *testing.T) {
 	equal(t, "0 new, 0 existing, 0 resolved, 1 not reported", l.compared())
 }
 
+func TestAFindingInAFileThatMovedIsNotNew(t *testing.T) {
+	l := newLab(t, map[string]string{"app.py": service["app.py"], "copy/app.py": service["app.py"], "keys.ini": "token=ghp_" + plantedSecret})
+	l.compared()
+	move := func(from, to string) { check(t, os.Rename(filepath.Join(l.repo, from), filepath.Join(l.repo, to))) }
+	move("app.py", "main.py")
+	move("copy", "twin")
+	move("keys.ini", "other.ini")
+	equal(t, "0 new, 3 existing, 0 resolved, 0 not reported", l.compared())
+	move("main.py", "web.py")
+	l.write(map[string]string{"web.py": "# moved and edited\n" + service["app.py"]})
+	equal(t, "0 new, 3 existing, 0 resolved, 0 not reported", l.compared())
+	l.write(map[string]string{"pasted.py": service["app.py"]})
+	equal(t, "1 new, 3 existing, 0 resolved, 0 not reported", l.compared())
+}
+
+func TestAnAuditOfTheFirstReleaseIsABaseline(t *testing.T) {
+	first := must(must(evidence.Open("../../evidence/published/audit-sample", "")).Verify())
+	equal(t, judge.Version, first.Plan.Workflow)
+	l := sampleLab(t)
+	l.options.Baseline, l.options.RepoID = first.Result, "sample"
+	first.Dir, must(ResultOf(first.Result)).Repository.ID = "", "sample" // it was of a plain folder, and had no name
+	_, result := l.audit()
+	equal(t, []int{len(must(ResultOf(first.Result)).Reportable()), 0}, []int{result.Baseline.Existing, len(result.Baseline.NotReported)})
+}
+
 func TestAnExceptionCoversOneFindingOfOneRepository(t *testing.T) {
 	l := newLab(t, twice)
 	l.options.RepoID = "service"
@@ -67,7 +91,7 @@ func TestAnExceptionCoversOneFindingOfOneRepository(t *testing.T) {
 
 func TestAnAuditWithoutTrackingShowsNoTraceOfIt(t *testing.T) {
 	trial, _ := newLab(t, service).audit()
-	for _, data := range [][]byte{trial.Trial.Plan, trial.Outputs[judge.ResultFile], trial.Outputs[judge.ReportFile], trial.Outputs[judge.SARIFFile]} {
+	for _, data := range [][]byte{trial.Trial.Plan, trial.Outputs[judge.ResultFile], files(trial)[judge.ReportFile], files(trial)[judge.SARIFFile]} {
 		holds(t, data, false, "tracking", "baseline", "accepted", "as_of")
 	}
 }
@@ -116,28 +140,6 @@ func TestAWaitLastsUntilItIsStopped(t *testing.T) {
 	case <-stop:
 	default:
 		t.Error("it did not wait")
-	}
-}
-
-func TestACommentIsInertAndBounded(t *testing.T) {
-	hostile := "`\n\n@team #1 <img src=x> ghp_0000000000aaaaaaaaaa1111111111 \u202e" + strings.Repeat("𝕏", 400)
-	result := &Result{Baseline: &judge.Comparison{Warnings: []string{hostile}}}
-	for range 200 {
-		result.Findings = append(result.Findings, &judge.Finding{Rule: hostile, File: hostile, Message: hostile, BaselineState: judge.NewFinding})
-		result.Errors = append(result.Errors, judge.Problem{Message: hostile})
-	}
-	comment := Publishing{}.comment(&replay.Result{Trial: new(ledger.Trial)}, result)
-	if len(comment) > github.MaxCommentBytes {
-		t.Errorf("the comment has %d bytes", len(comment))
-	}
-	holds(t, []byte(comment), false, "ghp_", "\u202e")
-	holds(t, []byte(comment), true, "@team", " more, which")
-	for line := range strings.Lines(comment) {
-		for i, part := range strings.Split(line, "`") {
-			if i%2 == 0 {
-				holds(t, []byte(part), false, "@", "#1", "<img")
-			}
-		}
 	}
 }
 

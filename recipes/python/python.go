@@ -37,7 +37,7 @@ type Options struct {
 }
 
 // revision counts the changes to the analysis that can change a result. Those to the rules count themselves.
-const revision = 9
+const revision = 10
 
 // Version changes whenever the built-in rules or the analysis do.
 func Version() string {
@@ -50,6 +50,12 @@ func Version() string {
 
 // IsTemplate reports whether Analyze takes a file for an HTML template. It takes all others for Python.
 func IsTemplate(path string) bool { return pages.IsTemplate(path) }
+
+// IsTest reports whether a path is that of a test, or lies among tests.
+func IsTest(path string) bool { return program.IsTest(path) }
+
+// DeclaredEncoding returns the name in the coding line of a file that starts with these bytes, or "". Analyze takes UTF-8.
+func DeclaredEncoding(start []byte) string { return syntax.DeclaredEncoding(start) }
 
 // Analyze proposes faults and lists routes. The result is sorted and free of duplicates, and depends
 // on neither the order of the files nor Jobs. A file that cannot be analysed in full is named in it.

@@ -31,6 +31,8 @@ const (
 type Client struct {
 	base, token string
 	http        http.Client
+	// after is time.After.
+	after func(time.Duration) <-chan time.Time
 }
 
 // NewClient contacts nothing. The address must be https, unless it is this machine's.
@@ -46,7 +48,7 @@ func NewClient(address, token string) (*Client, error) {
 	if token = strings.TrimSpace(token); token == "" {
 		return nil, errors.New("there is no token; set GITHUB_TOKEN, or pass --dry-run")
 	}
-	return &Client{base: strings.TrimSuffix(address, "/"), token: token, http: http.Client{
+	return &Client{base: strings.TrimSuffix(address, "/"), token: token, after: time.After, http: http.Client{
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
@@ -63,6 +65,7 @@ type Request struct {
 type refusal struct {
 	status  int
 	message string
+	header  http.Header
 }
 
 func (r *refusal) Error() string {
@@ -71,14 +74,28 @@ func (r *refusal) Error() string {
 		http.StatusForbidden:    "; the token needs pull-requests: write to comment, and security-events: write to upload",
 		http.StatusNotFound:     "; check the repository's name, and that the token may read it",
 	}[r.status]
+	if r.limited() {
+		hint = "; its rate limit is spent, so publish again later"
+	}
 	return fmt.Sprintf("the server answered %d, %.300q%s", r.status, r.message, hint)
 }
 
 func (c *Client) do(ctx context.Context, r Request, answer any) error {
-	if err := c.exchange(ctx, r, answer); err != nil {
-		return fmt.Errorf("%s %s: %w", r.Method, r.Path, err)
+	for attempt := 0; ; attempt++ {
+		err := c.exchange(ctx, r, answer)
+		if err == nil {
+			return nil
+		}
+		wait, again := retryAfter(r, err, attempt)
+		if !again {
+			return fmt.Errorf("%s %s: %w", r.Method, r.Path, err)
+		}
+		select {
+		case <-c.after(wait):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	return nil
 }
 
 func (c *Client) exchange(ctx context.Context, r Request, answer any) error {
@@ -114,5 +131,5 @@ func (c *Client) exchange(ctx context.Context, r Request, answer any) error {
 		Message string `json:"message"`
 	}
 	_ = json.UnmarshalRead(content, &said) // a proxy's page has none
-	return &refusal{response.StatusCode, cmp.Or(strings.ReplaceAll(said.Message, c.token, "[token]"), http.StatusText(response.StatusCode))}
+	return &refusal{response.StatusCode, cmp.Or(strings.ReplaceAll(said.Message, c.token, "[token]"), http.StatusText(response.StatusCode)), response.Header}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 const token = "token-of-the-test"
@@ -53,6 +54,44 @@ func TestOnlyTheTokensOwnCommentIsReplaced(t *testing.T) {
 	})
 	if receipt, err := client.Publish(t.Context(), publication()); err != nil || receipt.CommentURL != "five" {
 		t.Errorf("got %+v, %v", receipt, err)
+	}
+}
+
+func TestARateLimitIsWaitedOutAndNoCommentIsPostedTwice(t *testing.T) {
+	later := func(wait time.Duration) string { return fmt.Sprint(time.Now().Add(wait).Unix()) }
+	for _, test := range []struct {
+		method        string
+		status        int
+		header        map[string]string
+		message, want string
+	}{
+		{"POST", 429, map[string]string{"Retry-After": "120"}, "", "[2m0s 2m0s 2m0s]"},
+		{"POST", 403, nil, "You have exceeded a secondary rate limit", "[1m0s 2m0s 4m0s]"},
+		{"GET", 403, map[string]string{"X-Ratelimit-Remaining": "0", "X-Ratelimit-Reset": later(3 * time.Minute)}, "", "[3m0s 3m0s 3m0s]"},
+		{"GET", 403, map[string]string{"X-Ratelimit-Remaining": "0", "X-Ratelimit-Reset": later(time.Hour)}, "", "[]"},
+		{"GET", 403, map[string]string{"X-Ratelimit-Remaining": "9"}, "Resource not accessible", "[]"},
+		{"GET", 502, nil, "", "[0s 0s 0s]"},
+		{"POST", 502, nil, "", "[]"},
+	} {
+		var waits []time.Duration
+		var asked atomic.Int32
+		client := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			if asked.Add(1) <= maxRetries {
+				for name, value := range test.header {
+					w.Header().Set(name, value)
+				}
+				w.WriteHeader(test.status)
+			}
+			fmt.Fprintf(w, `{"message":%q}`, test.message)
+		})
+		client.after = func(wait time.Duration) <-chan time.Time {
+			waits = append(waits, wait.Round(time.Minute))
+			return time.After(0)
+		}
+		err := client.do(t.Context(), Request{Method: test.method, Path: "/x"}, &struct{}{})
+		if got := fmt.Sprint(waits); got != test.want || (err == nil) != (waits != nil) {
+			t.Errorf("%+v: waited %s, and got %v", test, got, err)
+		}
 	}
 }
 

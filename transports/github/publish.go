@@ -179,7 +179,7 @@ func (c *Client) earlierComment(ctx context.Context, p *Publication) (id int64, 
 	var self user
 	err = c.do(ctx, Request{Method: http.MethodGet, Path: "/user"}, &self)
 	refused, _ := errors.AsType[*refusal](err)
-	isApp := refused != nil && refused.status == http.StatusForbidden // as a workflow's token is: it has no user
+	isApp := refused != nil && refused.status == http.StatusForbidden && !refused.limited() // as a workflow's token is: it has no user
 	if err != nil && !isApp {
 		return 0, err
 	}

@@ -39,6 +39,8 @@ type Candidate struct {
 	Basis   Basis  `json:"basis"`
 	// Steps run from the source to the sink.
 	Steps []Step `json:"steps,omitzero"`
+	// Hardening marks a missing defence, as opposed to a way in.
+	Hardening bool `json:"hardening,omitzero"`
 }
 
 // Step is one place on a trace.

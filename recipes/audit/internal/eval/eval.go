@@ -20,9 +20,11 @@ type Evaluation struct {
 	// Matches is set when the audit was complete and flagged the faults and nothing else.
 	Matches     bool   `json:"matches"`
 	AuditStatus string `json:"audit_status"`
-	// Score is the mean of the categories' scores.
+	// Score is the mean of the categories' scores or, for RealVuln's labels, F2.
 	Score      record.Number `json:"score"`
 	Categories []Category    `json:"categories"`
+	// Retrieval is set for RealVuln's labels.
+	Retrieval *Retrieval `json:"retrieval,omitzero"`
 	// ByCode and ByModel count the labels whose findings were all dismissed.
 	ByCode  Dismissals `json:"dismissed_by_code"`
 	ByModel Dismissals `json:"dismissed_by_model"`
@@ -54,6 +56,9 @@ type Dismissals struct {
 
 // Evaluate scores a result.
 func (t *Truth) Evaluate(result *judge.Result) *Evaluation {
+	if t.spans != nil {
+		return t.evaluateSpans(result)
+	}
 	e := &Evaluation{AuditStatus: result.Status}
 	byFile := map[string][]*judge.Finding{}
 	for _, f := range result.Findings {
@@ -129,17 +134,22 @@ func (e *Evaluation) count(category Category, label Label, findings []*judge.Fin
 	default:
 		category.TrueNegatives++
 	}
+	e.countDismissal(label, findings)
+	return category
+}
+
+// countDismissal notes who dismissed a label's findings, if none is left to report.
+func (e *Evaluation) countDismissal(label Label, findings []*judge.Finding) {
 	has := func(status judge.Status) bool {
 		return slices.ContainsFunc(findings, func(f *judge.Finding) bool { return f.Status == status })
 	}
 	switch {
-	case flagged:
+	case slices.ContainsFunc(findings, func(f *judge.Finding) bool { return f.Reportable }):
 	case has(judge.Refuted):
 		e.ByModel.count(label)
 	case has(judge.NotApplicable):
 		e.ByCode.count(label)
 	}
-	return category
 }
 
 func (d *Dismissals) count(label Label) {

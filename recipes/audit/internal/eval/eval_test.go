@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,6 +42,42 @@ func TestALabelTableAsPeopleSaveIt(t *testing.T) {
 			t.Error(err)
 		} else if diff := cmp.Diff(want, truth.Labels); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", name, diff)
+		}
+	}
+}
+
+func TestRealVulnLabelsAreScoredByF2(t *testing.T) {
+	label := func(real bool, class, file string, from, to int, cwes string) string {
+		return fmt.Sprintf(`{"is_vulnerable":%t,"vulnerability_class":%q,"file":%q,"location":{"start_line":%d,"end_line":%d},"acceptable_cwes":[%s],"other":1}`, real, class, file, from, to, cwes)
+	}
+	truth, err := read(t, "labels.JSON", "\ufeff"+`{"findings":[`+strings.Join([]string{
+		label(true, "xss", "./a.py", 13, 13, `"CWE-79","CWE-80"`), label(true, "xss", "a.py", 1, 1, `"CWE-79"`), // the first must leave line 3 to the second
+		label(true, "sql", "b.py", 14, 20, `"CWE-89"`), label(true, "sql", `c\d.py`, 3, 3, `"CWE-89"`), label(true, "ssrf", "e.py", 3, 3, `"CWE-918"`),
+		label(false, "sql", "f.py", 3, 3, `"CWE-89"`),
+	}, ",")+`]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	far := finding("a.py", 80, judge.Confirmed)
+	far.Line = 23
+	e := truth.Evaluate(&judge.Result{Status: judge.Complete, Findings: []*judge.Finding{
+		finding("a.py", 79, judge.Confirmed), far, finding("b.py", 89, judge.Confirmed), finding("c/d.py", 89, judge.Confirmed), finding("c/d.py", 89, judge.Confirmed),
+		finding("e.py", 918, judge.Refuted), finding("f.py", 89, judge.NotApplicable),
+	}})
+	want := []any{
+		&Retrieval{F2: "60", Precision: "0.6", Recall: "0.6", Matched: 3, TrueLabels: 5, Reportable: 5},
+		[]Category{{Name: "sql", TruePositives: 1, FalseNegatives: 1, Score: "50"}, {Name: "ssrf", FalseNegatives: 1, Score: "0"}, {Name: "xss", TruePositives: 2, Score: "100"}},
+		Dismissals{FalseRemoved: 1}, Dismissals{TrueWronglyDismissed: 1}, 2,
+	}
+	if diff := cmp.Diff(want, []any{e.Retrieval, e.Categories, e.ByCode, e.ByModel, len(e.FalseAlarms)}); diff != "" {
+		t.Error(diff)
+	}
+	for text, want := range map[string]string{
+		`{"findings":[{"file":"a.py"}]}`: "label 1", `[]`: "not labels", `{"findings":[]}`: "no label",
+		`{"findings":[` + label(true, "x", "a.py", 1, 1, `"XSS"`) + `]}`: `"XSS"`, `{"findings":[` + label(false, "x", "a.py", 1, 1, `"CWE-1"`) + `]}`: "",
+	} {
+		if _, err := read(t, "t.json", text); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
 }

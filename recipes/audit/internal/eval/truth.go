@@ -30,16 +30,22 @@ type Truth struct {
 	// byName is set for a label table, which names test cases and covers nothing outside them.
 	byName bool
 
+	// spans holds the true labels of a RealVuln file, which are scored in another way.
+	spans []span
+
 	places     map[Label]bool
 	categories map[int]string // by CWE
 }
 
-// ReadTruth reads a label table or a TOML file, which it tells by the name's ending.
+// ReadTruth reads a label table, RealVuln's JSON or a TOML file, which it tells by the name's ending.
 func ReadTruth(name string) (*Truth, error) {
 	t := &Truth{places: map[Label]bool{}, categories: map[int]string{}}
 	read := t.readExpected
 	if t.byName = slices.Contains([]string{".csv", ".tsv", ".txt"}, strings.ToLower(filepath.Ext(name))); t.byName {
 		read = t.readTable
+	}
+	if strings.EqualFold(filepath.Ext(name), ".json") {
+		read = t.readSpans
 	}
 	if err := read(name); err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func Mask(snap *snapshot.Snapshot, reported ...secrets.Secret) *Tree {
 	files := make([]*File, len(snap.Files))
 	found := make([][]secrets.Secret, len(files))
 	forEach(len(files), func(i int) {
-		if text, ok := Text(snap.Files[i].Data); ok {
+		if text, ok := Text(snap.Files[i]); ok {
 			found[i] = secrets.Find(text)
 			files[i] = &File{judge.Source{Text: text}, found[i]}
 		}
@@ -78,8 +78,9 @@ func (t *Tree) skip(name, reason string) {
 
 // Text returns a file's text as the audit reads it, unmasked, or false for what is not text.
 // It ends lines where Python does, so that everyone counts them alike.
-func Text(data []byte) (text string, ok bool) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+func Text(file snapshot.File) (text string, ok bool) {
+	data := file.Data
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(declaredEncoding(file)), data)
 	if data == nil || err != nil || bytes.IndexByte(decoded, 0) >= 0 {
 		return "", false
 	}

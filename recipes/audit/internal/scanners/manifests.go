@@ -2,7 +2,6 @@ package scanners
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
 	"path"
 	"regexp"
@@ -12,18 +11,6 @@ import (
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
 )
-
-// unsupported gives the ecosystem of each kind of manifest that is known and not read.
-var unsupported = map[string]string{
-	"Pipfile.lock": "pipenv", "pdm.lock": "pdm", "pylock.toml": "pylock", "conda-lock.yml": "conda", "pixi.lock": "conda",
-	"package-lock.json": "npm", "npm-shrinkwrap.json": "npm", "yarn.lock": "npm", "pnpm-lock.yaml": "npm", "bun.lock": "npm",
-	"go.mod": "go", "Cargo.lock": "cargo", "Gemfile.lock": "rubygems", "composer.lock": "packagist",
-	"pom.xml": "maven", "gradle.lockfile": "maven", "packages.lock.json": "nuget",
-	"pubspec.lock": "pub", "mix.lock": "hex", "conan.lock": "conan", "renv.lock": "cran",
-}
-
-// Ecosystems lists the names under which unsupported manifests can be excluded.
-func Ecosystems() []string { return slices.Compact(slices.Sorted(maps.Values(unsupported))) }
 
 // reader gathers the dependencies of one snapshot.
 type reader struct {
@@ -39,10 +26,14 @@ type reader struct {
 func ReadManifests(names []string, texts map[string]string, excludedEcosystems []string) judge.Dependencies {
 	r := &reader{texts: texts, queued: map[string]bool{}}
 	for _, name := range names {
-		switch ecosystem := unsupported[path.Base(name)]; {
-		case isLock(name) || isRequirements(name):
+		if isLock(name) || isRequirements(name) {
 			r.enqueue(name)
-		case ecosystem == "":
+		}
+	}
+	r.readQueue()
+	for _, name := range names {
+		switch ecosystem := unreadEcosystem(name, texts); {
+		case ecosystem == "", r.queued[name]:
 		case slices.Contains(excludedEcosystems, ecosystem):
 			r.Excluded = append(r.Excluded, name)
 		default:
@@ -50,9 +41,14 @@ func ReadManifests(names []string, texts map[string]string, excludedEcosystems [
 			r.skip(name, "this kind of manifest is not checked; to accept that, pass --exclude-ecosystem %s", ecosystem)
 		}
 	}
+	r.Indexes = slices.Compact(slices.Sorted(slices.Values(r.Indexes)))
+	return r.Dependencies
+}
+
+func (r *reader) readQueue() {
 	for ; len(r.queue) > 0; r.queue = r.queue[1:] {
 		name := r.queue[0]
-		text, readable := texts[name]
+		text, readable := r.texts[name]
 		switch {
 		case !readable:
 			r.skip(name, "it is a link, too large or not text")
@@ -64,8 +60,6 @@ func ReadManifests(names []string, texts map[string]string, excludedEcosystems [
 		}
 		r.Manifests = append(r.Manifests, name)
 	}
-	r.Indexes = slices.Compact(slices.Sorted(slices.Values(r.Indexes)))
-	return r.Dependencies
 }
 
 func isLock(name string) bool {

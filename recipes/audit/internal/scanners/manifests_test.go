@@ -79,9 +79,31 @@ func TestWhichFilesAreManifests(t *testing.T) {
 	texts := map[string]string{"requirements/dev.txt": "-r ../base.in", "base.in": "-i https://key@h.example", "notes.txt": "", "go.mod": "", "web/yarn.lock": ""}
 	d := ReadManifests(append(slices.Sorted(maps.Keys(texts)), "linked-requirements.txt"), texts, []string{"go"})
 	got := [][]string{d.Manifests, d.Excluded, d.Unsupported, {d.Unread[0].File, d.Unread[1].File}, {d.Sources[len(d.Sources)-1].Path}}
-	want := [][]string{{"requirements/dev.txt", "base.in"}, {"go.mod"}, {"web/yarn.lock"}, {"web/yarn.lock", "linked-requirements.txt"}, {"requirements/dev.txt"}}
+	want := [][]string{{"requirements/dev.txt", "base.in"}, {"go.mod"}, {"web/yarn.lock"}, {"linked-requirements.txt", "web/yarn.lock"}, {"requirements/dev.txt"}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestEveryFileThatPinsAndIsNotReadIsNamed(t *testing.T) {
+	named := map[string]string{
+		"pyproject.toml": `dependencies = ["flask==2.0"]`, "a/pyproject.toml": "[tool.poetry.dependencies]\nflask = \"2.0.1\"", "setup.py": `install_requires=["a == 1.2"]`,
+		"setup.cfg": "install_requires =\n  a==1.2", "Pipfile": `a = "==1.2"`, "environment.yml": "dependencies:\n  - numpy=1.26", "constraints.txt": "a==1.2",
+		"deps/prod.pip": "a[x]==1.2", "requirements.in": "a==1.2", "pylock.dev.toml": "", "Dockerfile": "RUN pip install a==1.2", "tox.ini": "deps = a==1.2",
+		"run.py": "# /// script\n# dependencies = [\"a==1.2\"]", "web/package.json": `{"dependencies": {"a": "1.2.3"}}`, "build.gradle.kts": "", "x.csproj": "",
+		"deno.lock": "", "requirements-dev.lock": "a==1.2",
+	}
+	for name, text := range named {
+		if d := read(map[string]string{name: text}); !slices.Equal(d.Unsupported, []string{name}) {
+			t.Errorf("%s is not named: %v", name, d.Unsupported)
+		}
+	}
+	silent := map[string]string{
+		"pyproject.toml": "version = \"1.2.3\"\ndependencies = [\"a>=1.2; python_version == '3.9'\"]", "app.py": "if a==1.2: pass", "notes.txt": "we hold a==1.2 to be true",
+		"locked/pyproject.toml": `dependencies = ["a==1.2"]`, "locked/uv.lock": "", "requirements.txt": "-c pins.txt", "pins.txt": "a==1.2",
+	}
+	if d := read(silent); len(d.Unsupported) > 0 {
+		t.Errorf("named %v", d.Unsupported)
 	}
 }
 

@@ -45,6 +45,9 @@ type Item struct {
 	Line, EndLine int
 	// Snippet is the code that the tool saw there, if it says.
 	Snippet string
+	// Context is the code around it, from ContextLine on.
+	Context     string
+	ContextLine int
 	// Leak is set for a secret, whose value is in Secret unless the tool redacted it.
 	Leak   bool
 	Secret string

@@ -73,6 +73,12 @@ type sarifArtifact struct {
 	Index *int   `json:"index"`
 }
 
+type sarifRegion struct {
+	StartLine int       `json:"startLine"`
+	EndLine   int       `json:"endLine"`
+	Snippet   sarifText `json:"snippet"`
+}
+
 // sarifResult has no field for suppressions: they come from the repository, and count for nothing.
 type sarifResult struct {
 	RuleID    string `json:"ruleId"`
@@ -88,11 +94,8 @@ type sarifResult struct {
 	Locations     []struct {
 		Physical struct {
 			Artifact sarifArtifact `json:"artifactLocation"`
-			Region   struct {
-				StartLine int       `json:"startLine"`
-				EndLine   int       `json:"endLine"`
-				Snippet   sarifText `json:"snippet"`
-			} `json:"region"`
+			Region   sarifRegion   `json:"region"`
+			Context  sarifRegion   `json:"contextRegion"`
 		} `json:"physicalLocation"`
 	} `json:"locations"`
 }
@@ -163,6 +166,7 @@ func (r *sarifRun) items() (items []Item) {
 		if len(result.Locations) > 0 {
 			place := result.Locations[0].Physical
 			item.File, item.Line, item.EndLine, item.Snippet = r.file(place.Artifact), place.Region.StartLine, place.Region.EndLine, place.Region.Snippet.Text
+			item.Context, item.ContextLine = place.Context.Snippet.Text, place.Context.StartLine
 		}
 		if tool == "gitleaks" { // its snippet is the secret itself
 			item.Leak, item.Secret, item.Snippet, item.CWE, item.Severity = true, item.Snippet, "", hardcodedCredentials, "high"

@@ -15,6 +15,11 @@ import (
 
 var testPath = lazy.Regexp(`(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$`)
 
+// IsTest reports whether a path is that of a test, or lies among tests.
+func IsTest(filePath string) bool {
+	return strings.Contains(filePath, "test") && testPath().MatchString(filePath)
+}
+
 // Program is all modules of a snapshot.
 type Program struct {
 	// Modules are the files, in the order given.
@@ -91,7 +96,7 @@ func (s Site) Text() string {
 // NewModule indexes one file. It is safe to call for several files at once.
 func NewModule(filePath string, file *syntax.File) *Module {
 	m := &Module{
-		Path: filePath, File: file, Test: testPath().MatchString(filePath), stem: strings.TrimSuffix(filePath, path.Ext(filePath)),
+		Path: filePath, File: file, Test: IsTest(filePath), stem: strings.TrimSuffix(filePath, path.Ext(filePath)),
 		Imports: map[string]bool{}, byNode: map[*syntax.Node]*Scope{}, rebound: map[string]bool{},
 	}
 	if m.isPackage() {

@@ -22,7 +22,7 @@ var (
 	errTooDeep = fmt.Errorf("nested more than %d levels deep", maxDepth)
 	errTooSlow = errors.New("parsing needed far more work than a file of this size should")
 
-	codingLine = lazy.Regexp(`\A(?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)`)
+	codingLine = lazy.Regexp(`\A(?:[ \t\f]*(?:#.*|\r)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)`)
 	// In these encodings, what reads as a comment or a string may be code.
 	maskingCoding = lazy.Regexp(`(?i)^(u(tf)?[-_]?7|.*escape|rot.?13|idna|punycode|hz.*|iso.?2022.*)$`)
 )
@@ -45,13 +45,20 @@ func Parse(data []byte) (*File, error) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, errors.New("holds NUL bytes (binary or UTF-16), which Python refuses too; save it as UTF-8")
 	}
-	if m := codingLine().FindSubmatch(data[:min(len(data), 512)]); m != nil && maskingCoding().Match(m[1]) {
-		return nil, fmt.Errorf("declares the encoding %s, in which code can hide; save it as UTF-8", m[1])
+	if coding := DeclaredEncoding(data); maskingCoding().MatchString(coding) {
+		return nil, fmt.Errorf("declares the encoding %s, in which code can hide; save it as UTF-8", coding)
 	}
 	source := parseable(data)
 	flat, errorAt, err := flatten(source)
 	if err != nil {
 		return nil, err
+	}
+	original := string(source)
+	// Few files need a second reading. One that fails it too has an error of its own, and the first recovers more.
+	if errorAt >= 0 {
+		if again, at, err := flatten(respelled(source)); err == nil && at < 0 {
+			flat, errorAt = again, at
+		}
 	}
 	file := &File{data: data, lineStarts: make([]int32, 1, 1+bytes.Count(data, []byte("\n")))}
 	for i, b := range data {
@@ -59,11 +66,23 @@ func Parse(data []byte) (*File, error) {
 			file.lineStarts = append(file.lineStarts, int32(i+1))
 		}
 	}
-	file.Root = (&lowerer{source: string(source), flat: flat}).block(0)
+	file.Root = (&lowerer{source: original, flat: flat}).block(0)
 	if errorAt >= 0 {
 		file.ErrorLine = file.Line(int32(min(errorAt, max(len(data)-1, 0))))
 	}
 	return file, nil
+}
+
+// DeclaredEncoding returns the name in a file's coding line, or "".
+func DeclaredEncoding(data []byte) string {
+	start := data[:min(len(data), 512)]
+	if !bytes.Contains(start, []byte("coding")) {
+		return ""
+	}
+	if m := codingLine().FindSubmatch(start); m != nil {
+		return string(m[1])
+	}
+	return ""
 }
 
 // parseable returns UTF-8 with the same offsets as data. A lone CR ends a line for Python but not for the grammar.

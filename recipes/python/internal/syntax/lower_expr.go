@@ -233,6 +233,10 @@ func (l *lowerer) str(r ref) *Node {
 		return n
 	}
 	flush()
+	// A template string keeps its values apart from its text, for whoever receives it to escape or bind.
+	if prefix, _, _ := strings.Cut(strings.ReplaceAll(l.source[n.Start:min(n.Start+3, n.End)], "'", `"`), `"`); strings.ContainsAny(prefix, "tT") {
+		return l.node(Call, r, "", l.node(Name, r, Template), n)
+	}
 	return n
 }
 
@@ -252,7 +256,7 @@ func (l *lowerer) interpolation(r ref) *Node {
 var braces = strings.NewReplacer("{{", "{", "}}", "}")
 
 func decode(content, prefix string) string {
-	if strings.Contains(prefix, "f") {
+	if strings.ContainsAny(prefix, "ft") {
 		content = braces.Replace(content)
 	}
 	if strings.Contains(prefix, "r") || !strings.Contains(content, `\`) {

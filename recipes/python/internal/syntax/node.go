@@ -64,6 +64,9 @@ const (
 // Lambda is the name of a Func that was written as a lambda.
 const Lambda = "<lambda>"
 
+// Template is the name of the call that stands for a template string.
+const Template = "<template>"
+
 // Node is an expression or a statement. Start and End are byte offsets in the file.
 type Node struct {
 	Kind       Kind

@@ -1,4 +1,4 @@
-package audit
+package findings
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/custody/custody/ledger"
-	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/github"
@@ -35,8 +35,11 @@ type Publishing struct {
 // Prepare returns what is published of a verified audit. It contacts nothing.
 // A partial audit gets its comment and no SARIF, which would close the alerts that it missed.
 func (p Publishing) Prepare(trial *replay.Result) (*github.Publication, error) {
-	result, err := ResultOf(trial)
-	if err := cmp.Or(err, p.Target.Check()); err != nil {
+	result, isAudit := trial.Value.(*audit.Result)
+	if !isAudit {
+		return nil, fmt.Errorf("trial %s is no audit; its kind is %q", trial.Trial.Header.Trial, trial.Plan.Kind)
+	}
+	if err := p.Target.Check(); err != nil {
 		return nil, err
 	}
 	publication := &github.Publication{Target: p.Target, Commit: result.Repository.Commit}
@@ -44,7 +47,12 @@ func (p Publishing) Prepare(trial *replay.Result) (*github.Publication, error) {
 		publication.Comment = p.comment(trial, result)
 	}
 	if !p.NoSARIF && trial.Trial.Status() == ledger.StatusComplete {
-		publication.SARIF = []byte(secrets.MaskTokens(p.withoutSecrets(string(trial.Outputs[judge.SARIFFile]))))
+		// An audit/v1 sealed a log of its own, which lacks what GitHub needs to tell folders and alerts apart.
+		sarif, err := SARIF(result, trial.Plan.Workflow)
+		if err != nil {
+			return nil, err
+		}
+		publication.SARIF = []byte(secrets.MaskTokens(p.withoutSecrets(string(sarif))))
 	}
 	switch {
 	case trial.Trial.Receipt == nil:
@@ -85,11 +93,11 @@ func (p Publishing) inert(text string) string {
 }
 
 // comment starts with a line that is the same for every audit of one folder, so that the next replaces it.
-func (p Publishing) comment(trial *replay.Result, result *Result) string {
+func (p Publishing) comment(trial *replay.Result, result *audit.Result) string {
 	var page strings.Builder
 	repository := result.Repository
 	fmt.Fprintf(&page, "<!-- custody audit %.16s -->\n", ledger.Sum([]byte(repository.ID+"\n"+repository.Prefix)).Encoded())
-	listed := slices.DeleteFunc(result.Open(), func(f *judge.Finding) bool { return !f.Reportable })
+	listed := slices.DeleteFunc(result.Open(), func(f *audit.Finding) bool { return !f.Reportable })
 	undecided := len(result.Open()) - len(listed)
 	if c := result.Baseline; c != nil {
 		listed = result.New()
@@ -100,14 +108,14 @@ func (p Publishing) comment(trial *replay.Result, result *Result) string {
 	}
 	if trial.Trial.Status() != ledger.StatusComplete {
 		page.WriteString("\n**The audit is not complete, so findings may be missing.**\n")
-		list(&page, result.Errors, mostProblems, func(problem judge.Problem) string { return p.inert(problem.String()) })
+		list(&page, result.Errors, mostProblems, func(problem audit.Problem) string { return p.inert(problem.String()) })
 	}
-	list(&page, listed, mostListed, func(f *judge.Finding) string {
+	list(&page, Ranked(listed), mostListed, func(f *audit.Finding) string {
 		place := strings.TrimPrefix(fmt.Sprintf("%s/%s:%d", repository.Prefix, f.File, f.Line), "/")
-		return fmt.Sprintf("**%s** %s at %s, %s, finding %s\n  %s", f.Severity, p.inert(f.Rule), p.inert(place), f.Status, p.inert(f.ID), p.inert(cmp.Or(f.Message, f.Reason)))
+		return fmt.Sprintf("**%s** %s at %s, %s, finding %s\n  %s", f.Severity, p.inert(f.Rule), p.inert(place), Standing(f), p.inert(f.ID), p.inert(cmp.Or(f.Message, f.Reason)))
 	})
 	list(&page, result.Warnings(), mostProblems, func(warning string) string { return "Warning: " + p.inert(warning) })
-	fmt.Fprintf(&page, "\nNot listed: %d refuted, %d accepted as a risk, %d undecided.\n", result.Count(judge.Refuted), result.Count(judge.AcceptedRisk), undecided)
+	fmt.Fprintf(&page, "\nNot listed: %d refuted, %d accepted as a risk, %d undecided.\n", result.Count(audit.Refuted), result.Count(audit.AcceptedRisk), undecided)
 	if model := result.Config.Model; model != nil {
 		fmt.Fprintf(&page, "Model: %s. A refutation is its opinion.\n", p.inert(model.String()))
 	}
