@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -64,6 +65,10 @@ func TestAKilledRunKeepsWhatItHadPrinted(t *testing.T) {
 	t.Parallel()
 	// The second case is in the midst of a long log, after a first that has finished.
 	const script = `[ $1 = c0 ] || [ -e $2/gate ] || { head -c 3000000 /dev/zero; printf '\nepoch 7\n'; echo warned >&2; sleep 600; }`
+	// Under nohup, custody would inherit that SIGHUP is ignored. A handler is not inherited.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP} {
 		w := newWorkbench(t, script, 2)
 		run := []string{"run", "r.toml", "--trial", "t", "--jobs", "1", "--transport", "process"}

@@ -17,6 +17,9 @@ func (w workbench) reuseAndRetry(flags ...string) {
 	run(`"executed_units":4,`, "r.toml", "--trial", "first")
 	w.write("r.toml", w.read("r.toml")+"[[role]]\nname = 'more'\nrun = ['sh', '-c', 'test -f $CUSTODY_INPUTS/data']\n")
 	run(`"executed_units":4,`, "r.toml", "--reuse", "first", "--trial", "more")
+	if flags[0] == "--image" {
+		flags = flags[2:] // a retry has the earlier plan's
+	}
 	run(`"executed_units":2,`, "--retry", "more", "--status", "test_error", "--trial", "again")
 	if got := w.verify("again").Summary.Metrics; got["superseded"] != "2" || got["passed"] != "6" {
 		w.Errorf("the metrics are %v", got)

@@ -34,8 +34,8 @@ func TestMoreToolsAndCasesRunNothingElse(t *testing.T) {
 	s.c("CWE122_Heap__added_01", "", "exit(1);", "")
 	more := run(t, one+tool("two", "separate"), s.folder(t), reusing(retried))
 	more.wantMetrics(t, "tool.one.bad_flagged 3 tool.two.bad_flagged 3 superseded 2")
-	// The new case for the first tool; all cases, and one retry, for the second.
-	if retried.Executed != 1 || more.Executed != 3 {
+	// The new case for the first tool; the self-test, all cases, and one retry, for the second.
+	if retried.Executed != 1 || more.Executed != 4 {
 		t.Errorf("the retry executed %d units, and the reuse %d", retried.Executed, more.Executed)
 	}
 }
