@@ -22,7 +22,11 @@ func (v *Verified) Uncompared() []string {
 	for _, source := range v.DigestOnly {
 		digestOnly = append(digestOnly, strings.TrimPrefix(source, record.FilePrefix))
 	}
-	add("the content of %s (compare = false)", v.NotCompared)
+	if v.Plan.CallsModels {
+		add("the content of %s (compare = false), but for the scores in evaluation logs", v.NotCompared)
+	} else {
+		add("the content of %s (compare = false)", v.NotCompared)
+	}
 	add(`all but the digest of %s (keep = "digest")`, digestOnly)
 	add("the values of %s (measured = true)", v.measured())
 	return words

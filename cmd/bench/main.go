@@ -20,6 +20,7 @@ type bench struct {
 	custody, benchexec, juliet string
 	pandas, release1           string
 	dvc, snakemake             string
+	packages                   string
 	files                      int
 	rounds, sample             int
 	outputMiB                  int64
@@ -44,6 +45,8 @@ var measurements = []struct {
 	{"stages", (*bench).stages},
 	{"journal", (*bench).journal},
 	{"outputs", (*bench).outputs},
+	{"agent", (*bench).agent},
+	{"replay", (*bench).replay},
 }
 
 func main() {
@@ -59,6 +62,7 @@ func main() {
 	pflag.StringVar(&b.snakemake, "snakemake", "snakemake", "Snakemake's `PROGRAM`")
 	pflag.IntVar(&b.files, "files", 10_000, "run the chain of stages over `N` files of 100 kB")
 	pflag.StringVar(&b.pandas, "pandas", "python3", "a Python `PROGRAM` that has pandas")
+	pflag.StringVar(&b.packages, "packages", "", "a `DIR` that holds openai and vcrpy for /usr/bin/python3")
 	pflag.StringVar(&b.release1, "release-1", "", "the `PROGRAM` of release 1, for plans and queries")
 	pflag.StringVar(&b.juliet, "juliet", os.Getenv("JULIET_DIR"), "the Juliet suite's `DIR`")
 	pflag.StringVar(&b.dir, "keep", "", "work in `DIR` and keep it, to profile its trials")

@@ -41,6 +41,7 @@ func (a *app) printSections(c *compare.Comparison) {
 	for _, scores := range c.Scores {
 		a.printScores(scores)
 	}
+	a.printUsage(c.Usage)
 	a.printDetections(c)
 	if len(c.Notes) > 0 {
 		a.printf("\n")
@@ -156,6 +157,25 @@ func (a *app) printScores(t compare.Scores) {
 			a.printf("  %s\n", t.Sentence(s))
 		}
 	}
+}
+
+func (a *app) printUsage(usage []compare.Usage) {
+	if len(usage) == 0 {
+		return
+	}
+	a.printHeading("", "Model calls")
+	whole := func(n float64) string { return strconv.FormatFloat(n, 'f', 0, 64) }
+	rows := [][]string{{"", "MODEL", "CALLS", "INPUT TOKENS", "OUTPUT TOKENS"}}
+	var remarks []string
+	for _, u := range usage {
+		name := strings.TrimPrefix(u.Part+": "+u.Name, ": ")
+		rows = append(rows, []string{name, u.Model, strconv.Itoa(u.Calls), compare.Optional(u.InputTokens, whole), compare.Optional(u.OutputTokens, whole)})
+		if u.Failed+u.Uncounted > 0 {
+			remarks = append(remarks, fmt.Sprintf("%s: of its calls to %s, %d got no answer, and %d an answer with no count of tokens.", name, u.Model, u.Failed, u.Uncounted))
+		}
+	}
+	a.printSection(rows)
+	a.printRemarks(remarks)
 }
 
 func (a *app) printRemarks(remarks []string) {

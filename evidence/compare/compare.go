@@ -38,6 +38,7 @@ type Comparison struct {
 	Timings  []Timings    `json:"timings"`
 	Scores   []Scores     `json:"scores"`
 	Juliet   []Detections `json:"juliet"`
+	Usage    []Usage      `json:"usage"`
 	// Notes say what qualifies all of it.
 	Notes   []string    `json:"notes"`
 	Queries []Statement `json:"queries"`
@@ -124,7 +125,7 @@ func Quick(r *replay.Result) bool { return r.Summary.Verdicts.Count <= 100_000 }
 // Compare verifies each trial once, and compares.
 func Compare(trials []query.Evidence, opts Options) (*Comparison, error) {
 	c := &comparer{Comparison: new(Comparison), db: query.Load(trials, needs(opts)...), opts: opts}
-	for _, step := range []func() error{c.surveyTrials, c.surveyRuns, c.layOut, c.addSections} {
+	for _, step := range []func() error{c.surveyTrials, c.surveyRuns, c.layOut, c.addSections, c.addUsage} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -141,11 +142,14 @@ func needs(opts Options) []query.Query {
 	if opts.Metric == "" && !opts.TimesOnly {
 		needs = append(needs, query.EveryMetric)
 	}
-	if (opts.Metric == "" && !opts.TimesOnly) || opts.Metric == sampleScore {
-		needs = append(needs, query.Query{SQL: "samples task model sample scorer score"})
+	if opts.readsLogs() {
+		needs = append(needs, query.Query{SQL: "samples task model sample scorer score calls path problem input_tokens output_tokens"})
 	}
 	return needs
 }
+
+// readsLogs reports whether the logs of evaluations, and of model calls, are compared.
+func (o Options) readsLogs() bool { return o.Metric == "" && !o.TimesOnly || o.Metric == sampleScore }
 
 func (c *comparer) addSections() error {
 	if c.opts.Trace {

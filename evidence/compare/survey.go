@@ -21,6 +21,8 @@ type survey struct {
 	limited bool
 	// cpuLimited says that every trial limits processor time, not only the time on the clock.
 	cpuLimited bool
+	// callsModels holds for some trial.
+	callsModels bool
 	// cases and repetitions are the most that one role has.
 	cases, repetitions int
 	// roles holds each trial's, in its order.
@@ -44,6 +46,7 @@ func (c *comparer) surveyTrials() error {
 		}
 		c.Evidence = append(c.Evidence, Trial{Name: name, Status: v.Trial.Status(), Labels: v.Summary.Labels})
 		c.timed = c.timed && v.Plan.Serial
+		c.callsModels = c.callsModels || v.Plan.CallsModels
 		c.limited = c.limited && v.Plan.Timed()
 		c.juliet = c.juliet && oracle.KindOf(v.Plan).GroupNoun == "weakness"
 		for _, runtime := range v.Plan.Runtimes {

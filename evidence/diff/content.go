@@ -51,8 +51,6 @@ func (r *reader) contentPart(name, source string, g grade, row, partner *evidenc
 	_, blob, absent := row.Observation().Locate(source)
 	switch {
 	case absent != nil:
-	case uncompared(row, source), partner != nil && uncompared(partner, source):
-		p.exact = "(not compared)"
 	case blob != nil && blob.DigestOnly:
 	case partner != nil && exactly(partner, source) == p.exact:
 	default:

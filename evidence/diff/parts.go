@@ -55,8 +55,15 @@ func (r *reader) partsOf(row, partner *evidence.Row) []part {
 		{name: "verdict", grade: verdict, exact: judged}, {name: "end", grade: output, exact: end},
 		r.contentPart("stdout", record.Stdout, output, row, partner), r.contentPart("stderr", record.Stderr, diagnostics, row, partner),
 	}
+	if scores, hasLogs := scoresPart(row); hasLogs {
+		parts = slices.Insert(parts, 2, scores)
+	}
 	for _, file := range row.Files {
-		parts = append(parts, r.contentPart("file "+file.Path, record.FilePrefix+file.Path, output, row, partner))
+		// The name of a file that is not compared may vary too, as a log's does with its time.
+		source := record.FilePrefix + file.Path
+		if file.Problem != "" || !file.Uncompared && (partner == nil || !uncompared(partner, source)) {
+			parts = append(parts, r.contentPart("file "+file.Path, source, output, row, partner))
+		}
 	}
 	return parts
 }

@@ -16,6 +16,8 @@ type sample struct {
 	scorer                string
 	score                 *float64
 	metadata              string
+	// target and output are worked out only for a query that reads them.
+	target, output func() string
 	// transcript is for pages. No query reads it.
 	transcript func() []Turn
 }
@@ -33,6 +35,8 @@ var sampleFields = []field[*sample]{
 		}
 	}},
 	optionalText("metadata", func(s *sample) string { return s.metadata }),
+	optionalText("target", func(s *sample) string { return s.target() }),
+	optionalText("output", func(s *sample) string { return s.output() }),
 }
 
 func (l *loader) addSamples(run int32, file output, siblings []output) error {

@@ -33,6 +33,7 @@ func readHarnessLog(file output, siblings []output, yield func(sample) error) er
 				return fmt.Errorf("line %d: %w", number, err)
 			}
 			row.id, row.metadata, row.transcript = idText(line.ID), string(line.Doc), line.transcript
+			row.target, row.output = func() string { return asText(line.Rest["target"]) }, func() string { return asText(line.Rest["resps"]) }
 			return eachScore(row, line.scores(), yield)
 		})
 	})

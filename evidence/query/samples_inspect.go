@@ -40,6 +40,9 @@ type inspectSample struct {
 	Messages jsontext.Value `json:"messages"`
 	Target   any            `json:"target"`
 	Error    any            `json:"error"`
+	Output   struct {
+		Completion string `json:"completion"`
+	} `json:"output"`
 }
 
 // decodePython reads one value of what Python's json module writes.
@@ -125,6 +128,7 @@ func decodeMember(member *zip.File, into any) error {
 func (log *inspectLog) each(yield func(sample) error) error {
 	for _, s := range log.Samples {
 		row := sample{task: log.Eval.Task, model: log.Eval.Model, id: idText(s.ID), epoch: s.Epoch, metadata: string(s.Metadata), transcript: s.transcript}
+		row.target, row.output = func() string { return asText(s.Target) }, func() string { return s.Output.Completion }
 		values := map[string]any{}
 		for scorer, score := range s.Scores {
 			parts, hasParts := score.Value.(map[string]any)
@@ -140,6 +144,18 @@ func (log *inspectLog) each(yield func(sample) error) error {
 		}
 	}
 	return nil
+}
+
+// asText is a string as it is, also where that is all a list holds, and any other value as JSON.
+func asText(value any) string {
+	if list, isList := value.([]any); isList && len(list) == 1 {
+		return asText(list[0])
+	}
+	if text, isText := value.(string); isText || value == nil {
+		return text
+	}
+	encoded, _ := json.Marshal(value, lenient, json.Deterministic(true)) // it was read from JSON
+	return string(encoded)
 }
 
 // idText is an ID, which is a string or a number.
