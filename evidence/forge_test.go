@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/zstd"
@@ -79,11 +78,7 @@ func readTrial(t testing.TB, fsys fs.FS) files {
 
 // objection is what verification says against the trial, or "" if it is complete.
 func (f files) objection() string {
-	fsys := fstest.MapFS{}
-	for name, data := range f {
-		fsys[name] = &fstest.MapFile{Data: data}
-	}
-	verified, err := evidence.FromFS("copy", fsys).Verify()
+	verified, err := evidence.FromFS("copy", f.fs()).Verify()
 	if err != nil {
 		return err.Error()
 	}

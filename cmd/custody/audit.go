@@ -44,8 +44,8 @@ func (f *auditFlags) add(flags *pflag.FlagSet) {
 	plan.IntVar(&o.Samples, "samples", 0, "ask `N` times for each finding, and take the majority (default 3, or 1 on a paid model)")
 	plan.IntVar(&o.ToolSteps, "tool-steps", 0, "let the model read or search the snapshot up to `N` times in a sample")
 	plan.IntVar(&o.ContextBytes, "context-bytes", 0, "show the model at most `N` bytes of code (default 16000)")
-	plan.Int64Var(&o.AnswerTokens, "answer-tokens", 0, "cut an answer off after `N` tokens (default 2048, or 16384 with openai-reasoning)")
-	plan.StringVar(&o.Temperature, "temperature", "", "sample at the temperature `T` (default 0.3, or a paid or reasoning model's own)")
+	plan.Int64Var(&o.AnswerTokens, "answer-tokens", 0, "cut an answer off after `N` tokens (default 2048, or 16384 for a hosted or reasoning model; more on a retry)")
+	plan.StringVar(&o.Temperature, "temperature", "", "sample at the temperature `T` (default 0.3 for a local model that takes one)")
 	addToolFlags(plan, &o.Tools)
 	f.addTracking(plan, flags)
 }

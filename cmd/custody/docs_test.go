@@ -14,7 +14,7 @@ import (
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
 // follow runs the shell blocks of a page of the manual in dir.
-func follow(t *testing.T, page, dir string) (output string, err error) {
+func follow(t *testing.T, page, dir string, env ...string) (output string, err error) {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join("../../docs", page))
 	if err != nil {
@@ -26,6 +26,7 @@ func follow(t *testing.T, page, dir string) (output string, err error) {
 	}
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CUSTODY_CACHE="+t.TempDir(), "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(cmd.Env, env...)
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }

@@ -88,7 +88,7 @@ func TestSamples(t *testing.T) {
 	t.Parallel()
 	e := writing(t, map[string]string{
 		"a.json": inspectHeader + `, "samples": [
-			{"id": 1, "epoch": 1, "metadata": {"topic": "x"}, "scores": {"match": {"value": "C"}, "parts": {"value": {"p": "P", "q": true, "r": "0.25"}}}},
+			{"id": 1, "epoch": 1, "metadata": {"topic": "x"}, "target": ["4"], "output": {"completion": "It is 4."}, "scores": {"match": {"value": "C"}, "parts": {"value": {"p": "P", "q": true, "r": "0.25"}}}},
 			{"id": 1, "epoch": 2, "scores": {"match": {"value": "what?"}, "loss": {"value": NaN}}},
 			{"id": 2, "epoch": 1, "error": {"message": "it broke"}}]}`,
 		"b.eval": inspectArchive(t, "header.json", inspectHeader+"}",
@@ -96,7 +96,7 @@ func TestSamples(t *testing.T) {
 			"samples/10_epoch_1.json", `{"id": 10, "epoch": 1, "scores": {"match": {"value": "I"}}}`,
 			"summaries.json", "[]"),
 		"out/results_2026-01-02T03-04-05.678.json": `{"model_name": "org/two", "results": {}}`,
-		"out/samples_arc_easy_2026-01-02T03-04-05.678.jsonl": `{"doc_id": 0, "doc": {"q": 1}, "target": 2, "filter": "none", "metrics": ["acc", "bleu"], "acc": 1.0, "bleu": ["a", "b"]}
+		"out/samples_arc_easy_2026-01-02T03-04-05.678.jsonl": `{"doc_id": 0, "doc": {"q": 1}, "target": 2, "resps": [["two"]], "filter": "none", "metrics": ["acc", "bleu"], "acc": 1.0, "bleu": ["a", "b"]}
 			{"doc_id": 0, "filter": "strict-match", "metrics": ["exact_match"], "exact_match": 0}
 			{"doc_id": 1, "target": 2, "acc": 0.0}`,
 		"other.json": `{"samples": [{"id": 1}], "eval": 5}`,
@@ -107,6 +107,7 @@ func TestSamples(t *testing.T) {
 		"sums|mock/one|1|2|loss|NULL", "sums|mock/one|1|2|match|NULL", "sums|mock/one|2|1|NULL|NULL", "sums|mock/one|10|1|match|0",
 		"arc_easy|org/two|0|1|acc|1", "arc_easy|org/two|0|1|bleu|NULL", "arc_easy|org/two|0|1|exact_match,strict-match|0", "arc_easy|org/two|1|1|acc|0")
 	expect(t, e, "select max(sample), max(metadata ->> 'topic') from samples", "10|x")
+	expect(t, e, "select distinct target, output from samples where output is not null", "4|It is 4.", "2|two")
 }
 
 func TestSamplesThatWereNeverScoredFlatterNoModel(t *testing.T) {

@@ -13,9 +13,6 @@ import (
 // ModelEffect is one call to a model. Its request is a *Request, and each attempt on the wire is a Reply.
 const ModelEffect = "model/v1"
 
-// truncationRetries is how often a truncated answer is asked for again.
-const truncationRetries = 1
-
 // Request is the recorded request of a call.
 type Request struct {
 	Model Model `json:"model"`
@@ -25,8 +22,6 @@ type Request struct {
 	config   *Config
 	chat     chat.Request
 	hasTools bool
-	// retried is set when the workflow answers a truncation with another call.
-	retried bool
 }
 
 // Reply is one attempt's raw status and body.
@@ -61,6 +56,9 @@ func (c *Config) request(model Model, messages []chat.Message, hasTools bool) (*
 		Protocol: model.Protocol, Model: model.Model, Messages: messages, Schema: c.worded(schemaFor(model.Protocol, hasTools)),
 		MaxTokens: c.AnswerTokens, Temperature: c.Temperature,
 	}
+	if c.second {
+		request = request.V2(model.Paid)
+	}
 	body, err := request.Body()
 	return &Request{Model: model, Body: string(body), config: c, chat: request, hasTools: hasTools}, err
 }
@@ -90,27 +88,31 @@ func (r *Request) read(reply Reply) (got reading) {
 }
 
 // Unusable says why no other trial should adopt this reply, or is empty. A
-// truncation that gets a retry is kept, or the retry's answer could not be reached.
+// failure that gets a retry is kept, or the retry's answer could not be reached.
 func (r *Request) Unusable(reply Reply) string {
-	switch got := r.read(reply); {
-	case got.Failure == chat.Truncated && r.retried:
+	got := r.read(reply)
+	if _, again := r.chat.Again(got.Answer); again {
 		return ""
-	case got.Failure == "" && got.PromptCut:
-		return "prompt_cut"
-	default:
-		return got.Failure
 	}
+	if got.Failure == "" && got.PromptCut {
+		return "prompt_cut"
+	}
+	return got.Failure
 }
 
-// ask makes a call, and another if the answer is truncated.
+// ask makes a call, and another while that could do better.
 func (a *audit) ask(sample *Sample, unit string, request Request) (reading, error) {
-	for attempt := 0; ; attempt++ {
-		request.retried = attempt < truncationRetries
-		got, err := a.call(sample, fmt.Sprintf("%s/try%d", unit, attempt+1), new(request))
-		if err != nil || got.Failure != chat.Truncated || !request.retried {
+	for attempt := 1; ; attempt++ {
+		got, err := a.call(sample, fmt.Sprintf("%s/try%d", unit, attempt), new(request))
+		next, again := request.chat.Again(got.Answer)
+		if err != nil || !again {
 			return got, err
 		}
-		sample.usage.TruncationRetries++
+		if got.Failure == chat.Truncated {
+			sample.usage.TruncationRetries++
+		}
+		body, _ := next.Body() // it differs from a valid request only in a number or two
+		request.chat, request.Body = next, string(body)
 	}
 }
 
@@ -163,13 +165,4 @@ func (u *Usage) count(got chat.Answer, attempts int64, reused bool) {
 		u.OutputTokens += *got.CompletionTokens
 	}
 	u.ModelCalls += attempts
-}
-
-// Tokens is what a reply cost: the server's count, or one token for every three bytes if it gave none.
-func (r *Request) Tokens(reply Reply) int64 {
-	got := r.chat.Read(reply.Status, []byte(reply.Body))
-	if got.PromptTokens == nil || got.CompletionTokens == nil {
-		return int64(len(r.Body)+len(reply.Body)) / 3
-	}
-	return *got.PromptTokens + *got.CompletionTokens
 }

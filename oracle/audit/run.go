@@ -57,7 +57,13 @@ type Model struct {
 	Paid     bool   `json:"paid"`
 }
 
-// Check holds a planner, and a stranger's plan, to the limits.
+// CheckSecond is Check for a planner of Version2.
+func (c Config) CheckSecond() error {
+	c.second = true
+	return c.Check()
+}
+
+// Check holds a stranger's plan to the limits.
 func (c *Config) Check() error {
 	switch {
 	case c.Model == nil && c.Reviewer != nil:
@@ -110,17 +116,21 @@ func Run(world *replay.World) error {
 }
 
 func (a *audit) load() error {
-	if err := a.world.Plan().RequireJudges(chat.Version); err != nil {
+	second, judge := a.world.Plan().Workflow == Version2, chat.Version
+	if second {
+		judge = chat.Version2
+	}
+	if err := a.world.Plan().RequireJudges(judge); err != nil {
 		return err
 	}
 	if err := a.world.Spec(&a.spec); err != nil {
 		return err
 	}
+	a.spec.Config.second = second
 	if err := a.spec.Config.Check(); err != nil {
 		return fmt.Errorf("plan.json: %w", err)
 	}
 	a.Schema, a.Config = ResultSchema, a.spec.Config
-	a.Config.second = a.world.Plan().Workflow == Version2
 	for _, model := range []*Model{a.Config.Model, a.Config.Reviewer} {
 		if model != nil && model.Protocol == chat.Canned {
 			a.world.Label("canned")

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/custody/custody/ledger/store"
 	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/oracle/chat"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/model"
@@ -67,9 +67,8 @@ type caller struct {
 	Calls
 	clients clients
 
-	mu            sync.Mutex
-	calls, tokens int64
-	deadline      time.Time // set by the first call
+	begun sync.Once
+	meter *model.Meter
 }
 
 func (c *caller) perform(ctx context.Context, effect replay.Effect, packet *store.PacketWriter) error {
@@ -82,11 +81,15 @@ func (c *caller) perform(ctx context.Context, effect replay.Effect, packet *stor
 		packet.Decline("no usable answer was recorded, and no model may be called")
 		return nil
 	}
-	if spent := c.reserve(); spent != "" {
-		packet.Decline(spent)
+	c.begun.Do(func() { c.meter = model.NewMeter(c.Budget) })
+	body := []byte(request.Body)
+	most := model.MostTokens(body)
+	if spent := c.meter.Begin(most); spent != nil {
+		packet.Decline(spent.Error())
 		return nil
 	}
-	reply := c.send(ctx, c.clients[i], request)
+	reply := c.send(ctx, c.clients[i], body)
+	c.meter.End(most, int64(len(reply.Earlier)), tokensOf(request, reply))
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -101,53 +104,33 @@ func (c *caller) perform(ctx context.Context, effect replay.Effect, packet *stor
 			return err
 		}
 	}
-	c.spend(int64(len(reply.Earlier)), request.Tokens(last))
 	if reason := request.Unusable(last); reason != "" {
 		packet.Fail(reason) // which keeps it from being adopted
 	}
 	return nil
 }
 
-func (c *caller) send(ctx context.Context, client *model.Client, request *judge.Request) model.Reply {
+func (c *caller) send(ctx context.Context, client *model.Client, body []byte) model.Reply {
 	if c.MaxTime > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, c.deadline)
+		ctx, cancel = context.WithDeadline(ctx, c.meter.Deadline())
 		defer cancel()
 	}
-	reply := client.Send(ctx, []byte(request.Body))
+	reply := client.Send(ctx, body)
 	if reply.Problem == model.Cancelled {
-		reply.Detail = c.outOfTime()
+		reply.Detail = fmt.Sprintf("the budget of %s (--max-time) is spent", c.MaxTime)
 	}
 	return reply
 }
 
-func (c *caller) outOfTime() string {
-	return fmt.Sprintf("the budget of %s (--max-time) is spent", c.MaxTime)
-}
-
-// reserve takes a call from the budget, or says which budget is spent.
-func (c *caller) reserve() (spent string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.deadline.IsZero() {
-		c.deadline = time.Now().Add(c.MaxTime)
+// tokensOf is what a reply cost: the server's count, or one token for every three bytes if it gave none.
+func tokensOf(request *judge.Request, reply model.Reply) int64 {
+	reader := chat.Request{Protocol: request.Model.Protocol}.V2(request.Model.Paid)
+	got := reader.Read(reply.Status, reply.Body)
+	if got.PromptTokens == nil || got.CompletionTokens == nil {
+		return int64(len(request.Body)+len(reply.Body)) / 3
 	}
-	switch {
-	case c.MaxCalls > 0 && c.calls >= c.MaxCalls:
-		return fmt.Sprintf("the budget of %d calls (--max-calls) is spent", c.MaxCalls)
-	case c.MaxTokens > 0 && c.tokens >= c.MaxTokens:
-		return fmt.Sprintf("the budget of %d tokens (--max-tokens) is spent", c.MaxTokens)
-	case c.MaxTime > 0 && time.Now().After(c.deadline):
-		return c.outOfTime()
-	}
-	c.calls++
-	return ""
-}
-
-func (c *caller) spend(calls, tokens int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.calls, c.tokens = c.calls+calls, c.tokens+tokens
+	return *got.PromptTokens + *got.CompletionTokens
 }
 
 // maskedReply masks what a server sent. The transport has removed the API key; this removes any other token.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -261,4 +262,28 @@ func TestAReasoningModelGetsOnlyWhatItTakes(t *testing.T) {
 	equal(t, judge.Complete, result.Status)
 	holds(t, joined(l.received()), true, `"max_completion_tokens":16384`)
 	holds(t, joined(l.received()), false, `"max_tokens"`, `"temperature"`)
+}
+
+// A gateway on this machine stands for a hosted model, which refuses a temperature, thinks within its limit and answers in parts.
+func TestAModelBehindALocalGatewayIsUnderstood(t *testing.T) {
+	var limited atomic.Bool
+	l := newLab(t, service, func(w http.ResponseWriter, request string) {
+		switch {
+		case !limited.Swap(true):
+			fails(http.StatusOK, "0", `{"error": {"code": 429}}`)(w, request)
+		case strings.Contains(request, `"temperature"`):
+			fails(http.StatusBadRequest, "", `{"error": {"message": "temperature is deprecated for this model"}}`)(w, request)
+		case strings.Contains(request, `"max_tokens":2048`):
+			completes("", "length", 0)(w, request)
+		default:
+			fmt.Fprintf(w, `{"choices":[{"message":{"content":[{"type":"thinking","thinking":"hm"},{"type":"text","text":%q}]}}]}`, refutes("security.py", guard))
+		}
+	})
+	for range 2 { // the second audit adopts every step of the way
+		_, result := l.audit()
+		equal(t, judge.Refuted, injection(t, result).Status)
+		equal(t, 4, len(l.received()))
+	}
+	holds(t, []byte(l.received()[3]), true, `"max_tokens":16384`, `"explanation"`)
+	holds(t, joined(l.received()), false, "reasoning")
 }

@@ -15,20 +15,12 @@ import (
 	"github.com/custody/custody/recipes/audit/internal/propose"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
 	"github.com/custody/custody/recipes/python"
-	"github.com/custody/custody/transports/model"
 	"github.com/custody/custody/transports/secrets"
 	"github.com/custody/custody/transports/userfile"
 )
 
-const (
-	// defaultContextBytes and defaultAnswerTokens together fit a context of 8,192 tokens.
-	defaultContextBytes = 16_000
-	defaultAnswerTokens = 2048
-	// reasoningAnswerTokens leaves room for the hidden reasoning, which counts against the limit.
-	reasoningAnswerTokens = 16_384
-	// localTemperature lets samples differ. Hosted models keep their own, since several refuse any other.
-	localTemperature = "0.3"
-)
+// defaultContextBytes and a plain answer together fit a context of 8,192 tokens.
+const defaultContextBytes = 16_000
 
 // planner is the state that the steps of planning share.
 type planner struct {
@@ -70,7 +62,7 @@ func (p *planner) plan(clients clients) error {
 	plan := &p.draft.Plan
 	plan.Recipe, plan.Kind, plan.Workflow = Kind, Kind, judge.Version2
 	if len(clients) > 0 {
-		plan.Judges = append(plan.Judges, chat.Version)
+		plan.Judges = append(plan.Judges, chat.Version2)
 	}
 	return p.draft.SetSpec(p.spec)
 }
@@ -90,15 +82,9 @@ func (p *planner) configure(clients clients) error {
 		config.Reviewer = new(judge.Model(clients[1].Choice()))
 	}
 	config.Samples, config.ToolSteps = cmp.Or(p.Samples, first.Samples()), p.ToolSteps
-	config.ContextBytes, config.AnswerTokens = cmp.Or(p.ContextBytes, defaultContextBytes), cmp.Or(p.AnswerTokens, defaultAnswerTokens)
-	if first.Protocol == chat.OpenAIReasoning {
-		config.AnswerTokens = cmp.Or(p.AnswerTokens, reasoningAnswerTokens)
-	}
-	hosted := func(c *model.Client) bool { return c.Choice().Paid || c.Choice().Protocol == chat.OpenAIReasoning }
-	if config.Temperature = p.Temperature; !slices.ContainsFunc(clients, hosted) {
-		config.Temperature = cmp.Or(p.Temperature, localTemperature)
-	}
-	return config.Check()
+	// Where the operator names no limit or temperature, chat/v2 suits them to each model.
+	config.ContextBytes, config.AnswerTokens, config.Temperature = cmp.Or(p.ContextBytes, defaultContextBytes), p.AnswerTokens, p.Temperature
+	return config.CheckSecond()
 }
 
 func (p *planner) readRules() error {

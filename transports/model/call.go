@@ -57,8 +57,8 @@ type Source struct {
 // Unserved reports whether custody could put the call to neither a model nor a record.
 func (c *Call) Unserved() bool { return c.Problem != "" && c.Problem != Forbidden && !c.broken() }
 
-func (c *Call) broken() bool {
-	return slices.Contains([]string{Cut, Timeout, Cancelled, TooLarge}, c.Problem)
+func (r *Reply) broken() bool {
+	return slices.Contains([]string{Cut, Timeout, Cancelled, TooLarge}, r.Problem)
 }
 
 // lenient reads JSON as the programs that wrote it do.
@@ -89,8 +89,8 @@ func (a asking) model() string {
 
 func (a asking) streams() bool { return string(a.Stream) == "true" }
 
-// mostOutput is how many tokens the request allows its answers.
-func (a asking) mostOutput() int64 {
+// mostTokens adds what the request allows its answers to its own length, since no token is shorter than a byte.
+func (a asking) mostTokens(request []byte) int64 {
 	const anyModels = 128 << 10
 	number := func(value jsontext.Value) int64 {
 		n, _ := strconv.ParseInt(string(value), 10, 32) // 0 for what is no number
@@ -100,7 +100,7 @@ func (a asking) mostOutput() int64 {
 	if each <= 0 {
 		each = anyModels
 	}
-	return each * min(max(number(a.Choices), 1), 1000)
+	return int64(len(request)) + each*min(max(number(a.Choices), 1), 1000)
 }
 
 // AskedModel returns the model that a request names, or "".

@@ -32,6 +32,9 @@ func NewMeter(budget Budget) *Meter {
 	return &Meter{budget: budget, ended: sync.NewCond(new(sync.Mutex))}
 }
 
+// MostTokens is what a request can cost at worst.
+func MostTokens(request []byte) int64 { return readAsking(request).mostTokens(request) }
+
 // Begin takes a call that costs most tokens at worst, or says which budget is spent. It waits while those
 // under way might use the tokens up, so however many are made at once, only the last can pass the budget.
 func (m *Meter) Begin(most int64) error {
@@ -60,6 +63,9 @@ func (m *Meter) Begin(most int64) error {
 	return nil
 }
 
+// Deadline is when the time is spent, which counts from the first call. Ask once Begin has returned.
+func (m *Meter) Deadline() time.Time { return m.deadline }
+
 // End settles a call that Begin took, and the times that it was repeated.
 func (m *Meter) End(most, repeats, tokens int64) {
 	if m == nil {
@@ -77,18 +83,18 @@ func (m *Meter) End(most, repeats, tokens int64) {
 var written = regexp.MustCompile(`"(?:content|text|delta|arguments|partial_json|reasoning|reasoning_content|thinking)": ?"((?:[^"\\]|\\.)*)"`)
 
 // cost is the server's count of a call's tokens, or one for every three bytes where it gave none.
-func (m *Meter) cost(call *Call) int64 {
-	if m == nil || m.budget.MaxTokens == 0 || call.Status != http.StatusOK && !call.broken() {
+func (m *Meter) cost(request []byte, reply *Reply) int64 {
+	if m == nil || m.budget.MaxTokens == 0 || reply.Status != http.StatusOK && !reply.broken() {
 		return 0
 	}
-	input, output := Tokens(call.Body)
+	input, output := Tokens(reply.Body)
 	if output == nil {
 		output = new(int64)
-		for _, match := range written.FindAllSubmatch(call.Body, -1) {
+		for _, match := range written.FindAllSubmatch(reply.Body, -1) {
 			*output += int64(len(match[1])+2) / 3
 		}
 	}
 	const absurd = 1 << 40
 	sane := func(count int64) int64 { return min(max(count, 0), absurd) }
-	return sane(*cmp.Or(input, new(int64(len(call.Request))/3))) + sane(*output)
+	return sane(*cmp.Or(input, new(int64(len(request))/3))) + sane(*output)
 }

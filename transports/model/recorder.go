@@ -56,8 +56,7 @@ func (r *Recorder) relay(x *exchange) {
 		return
 	}
 	served, _ := r.serving(x.model()) // it was vetted
-	// No token is shorter than a byte.
-	most := int64(len(x.body)) + x.mostOutput()
+	most := x.mostTokens(x.body)
 	if err := r.Meter.Begin(most); err != nil {
 		x.Reply = Refusal(OverBudget, err.Error())
 		return
@@ -68,7 +67,7 @@ func (r *Recorder) relay(x *exchange) {
 	}
 	x.forward(ctx, served.route, body)
 	x.Source = served.source(ctx)
-	r.Meter.End(most, 0, r.Meter.cost(&x.Call))
+	r.Meter.End(most, 0, r.Meter.cost(x.body, &x.Reply))
 	if err := served.checkReply(&x.Reply); err != nil {
 		x.Problem, x.Detail = OtherModel, err.Error()
 	}
