@@ -41,6 +41,7 @@ var measurements = []struct {
 	{"verify", (*bench).verify},
 	{"claims", (*bench).claims},
 	{"query", (*bench).query},
+	{"commands", (*bench).commands},
 	{"scaling", (*bench).scaling},
 	{"stages", (*bench).stages},
 	{"journal", (*bench).journal},

@@ -87,23 +87,5 @@ func (b *bench) scaling() ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	var sides []func() error
-	for _, cases := range []int{million, million / 10} {
-		trial, err := b.synthesise(cases)
-		if err != nil {
-			return nil, err
-		}
-		sides = append(sides, func() error {
-			_, err := b.passAll(cases, "verify", trial)
-			return err
-		})
-	}
-	verifies, err := takeTurns(b.rounds, sides...)
-	if err != nil {
-		return nil, err
-	}
-	return []row{
-		atMost(12, "Run 20,000 trivial cases", runs[0], "2,000", runs[1]),
-		atMost(12, "Verify 1,000,000 observations", verifies[0], "100,000", verifies[1]),
-	}, nil
+	return []row{atMost(12, "Run 20,000 trivial cases", runs[0], "2,000", runs[1])}, nil
 }

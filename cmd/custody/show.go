@@ -123,6 +123,10 @@ func (a *app) printOutputs(outputs map[string][]byte) {
 // printRows prints all of a small trial, and of a large one the first rows that did not pass.
 func (a *app) printRows(verified *evidence.Verified, running bool) error {
 	total := verified.Summary.Verdicts.Count
+	if total > shownRows && verified.Summary.Metrics[check.Passed] == record.Int(total) {
+		a.printf("\nAll %d rows passed; --rows prints them.\n", total)
+		return nil
+	}
 	table := [][]string{nil, {"CASE", "ROLE", "STATUS", "CLASS", "TIME", "OUTPUT"}}
 	var blocker *record.Observation
 	var failure *evidence.Row
@@ -147,9 +151,7 @@ func (a *app) printRows(verified *evidence.Verified, running bool) error {
 	if len(table) > 2 {
 		a.table(table)
 	}
-	if shown := len(table) - 2; total > shownRows && shown == 0 {
-		a.printf("\nAll %d rows passed; --rows prints them.\n", total)
-	} else if total > shownRows {
+	if shown := len(table) - 2; total > shownRows {
 		a.printf("\nOf %d rows, the first %d that did not pass are shown; --rows prints all.\n", total, shown)
 	}
 	for _, advice := range limits.advice(recipeLimits) {
