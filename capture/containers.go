@@ -30,6 +30,7 @@ type containers struct {
 	models    modelSource
 	mask      func(unit string, o *record.Observation)
 	live      func(source string, content []byte)
+	touched   func(path string)
 	stop      <-chan struct{}
 	// checkLibraries is asked of a runtime whose plan lists some.
 	checkLibraries func(record.Runtime) error
@@ -132,7 +133,7 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *store
 	if err != nil {
 		return err
 	}
-	unit := launch.Unit{Inputs: map[string]string{}, Mounts: map[string]string{}}
+	unit := launch.Unit{Inputs: map[string]string{}, Mounts: map[string]string{}, Touched: c.touched}
 	if c.plan.Version() != record.V1 {
 		unit.Conditions = func(found *ledger.Conditions) {
 			found.Machine = thisMachine()

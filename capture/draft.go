@@ -52,8 +52,8 @@ func NewDraft(cache string) *Draft {
 
 // Redraft takes up a verified trial's plan again. Each input is staged from
 // the cache, the trial's own blobs, or the host path that sources gives for its
-// name, and must have the digests that the plan lists.
-func Redraft(from *replay.Result, cache string, sources map[string]string) (*Draft, error) {
+// name, and must have the digests that the plan lists. Those in except are left to the caller.
+func Redraft(from *replay.Result, cache string, sources map[string]string, except ...string) (*Draft, error) {
 	plan, err := replay.PlanOf(from.Trial)
 	if err != nil {
 		return nil, err
@@ -66,6 +66,9 @@ func Redraft(from *replay.Result, cache string, sources map[string]string) (*Dra
 	d := NewDraft(cache)
 	d.Plan, d.source, d.Upstream = *plan, from.Trial, maps.Clone(from.Trial.Header.Upstream)
 	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
+		if slices.Contains(except, name) {
+			continue
+		}
 		manifest, err := replay.ManifestOf(from.Trial, plan.Inputs[name])
 		if err == nil {
 			err = Stage(manifest, cache, locator(from.Trial, sources[name]))
@@ -74,7 +77,7 @@ func Redraft(from *replay.Result, cache string, sources map[string]string) (*Dra
 			return nil, &MissingInputError{Name: name}
 		}
 		if err != nil {
-			return nil, fmt.Errorf("input %s: %w", name, err)
+			return nil, &InputError{name, err}
 		}
 	}
 	return d, d.inheritBeside(from.Trial)
@@ -155,6 +158,15 @@ func (d *Draft) Encode() ([]byte, error) {
 	d.Plan.Blobs = slices.Compact(slices.Sorted(slices.Values(d.Plan.Blobs)))
 	return ledger.Encode(d.Plan)
 }
+
+// InputError says that an input could not be staged as the plan pinned it.
+type InputError struct {
+	Name string
+	Err  error
+}
+
+func (e *InputError) Error() string { return fmt.Sprintf("input %s: %v", e.Name, e.Err) }
+func (e *InputError) Unwrap() error { return e.Err }
 
 // MissingInputError says that an input is in neither the cache nor the trial.
 type MissingInputError struct{ Name string }

@@ -38,8 +38,8 @@ func totalSize(m record.Manifest) (total int64) {
 	return total
 }
 
-// checkPaths refuses paths that could leave the staging folder, directly or through a link, and digests that could leave the pool.
-func checkPaths(m record.Manifest) error {
+// CheckPaths refuses paths that could leave the staging folder, directly or through a link, and digests that could leave the pool.
+func CheckPaths(m record.Manifest) error {
 	isLeaf := make(map[string]bool, len(m))
 	for i, entry := range m {
 		name := string(entry.Path)

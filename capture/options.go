@@ -45,6 +45,8 @@ type Options struct {
 	Admit func(context.Context) bool
 	// Live, if set, is given what cases print as they print it, from each unit's own goroutine. It must not keep the bytes.
 	Live func(stream string, content []byte)
+	// Touched, if set, has the units traced, which disturbs their times. It hears, from each unit's own goroutine, of every path that one reached.
+	Touched func(path string)
 	// Monitor hears how the run goes; it may be nil.
 	Monitor Monitor
 }
@@ -62,6 +64,12 @@ type Monitor interface {
 	Progress(done, total int)
 	Warn(message string)
 }
+
+// Unannounced keeps a trial that is only a means from being taken for the one that the operator asked for.
+type Unannounced struct{ Monitor }
+
+// Started says nothing.
+func (Unannounced) Started(string, bool) {}
 
 type silence struct{}
 

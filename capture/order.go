@@ -58,6 +58,9 @@ func foldersOf(files []InputFile) (folders []InputFile) {
 func isCheckout(files, folders []InputFile) bool {
 	var last int64
 	for _, file := range files {
+		if file.info == nil && file.Link != "" {
+			continue // a planner made it
+		}
 		s, stamped := stampOf(file.info)
 		if !stamped || s.modified != s.changed || s.modified < last {
 			return false

@@ -76,7 +76,7 @@ func newSession(draft *Draft, workflow replay.Workflow, scope string, opts Optio
 		slots: make(chan struct{}, opts.Jobs), version: Version(), contexts: map[string]ledger.Context{},
 		containers: &containers{
 			plan: &draft.Plan, cache: draft.cache, checkLibraries: draft.checkLibraries, transport: opts.Transport, scope: scope, opened: map[string]*openRuntime{},
-			mask: opts.Mask, live: opts.Live, stop: opts.Stop, turn: turn,
+			mask: opts.Mask, live: opts.Live, touched: opts.Touched, stop: opts.Stop, turn: turn,
 		},
 	}
 	s.containers.models = modelSource{plan: &draft.Plan, workflow: workflow, settings: opts.Models, meter: opts.Meter, replay: opts.ModelReplay, followed: s.followed}

@@ -33,7 +33,7 @@ type origin struct {
 }
 
 func encodeManifest(m record.Manifest) ([]byte, error) {
-	if err := checkPaths(m); err != nil {
+	if err := CheckPaths(m); err != nil {
 		return nil, err
 	}
 	return ledger.Encode(m)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/evidence/internal/exposure"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
@@ -74,23 +75,15 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 	if journal := v.Source.Journal; journal != nil && journal.Tells(v.Trial) {
 		contents.Journal = journal
 	}
-	if opts.WithInputs {
-		if contents.Inputs, err = v.inputMembers(opts); err != nil {
-			return nil, nil, err
-		}
+	note, err := v.packFor(opts)
+	if err != nil {
+		return nil, nil, err
 	}
-	if !opts.inPlace {
-		if err := v.checkSecrets(exposure.Search{Allowed: opts.AllowSecrets}, contents.Inputs); err != nil {
-			return nil, nil, err
-		}
-	}
-	if opts.WithImage {
-		if contents.Images, err = v.imageMembers(opts.Cache); err != nil {
-			return nil, nil, err
-		}
+	if err := v.addMaterials(&contents, note, opts); err != nil {
+		return nil, nil, err
 	}
 	exported := &Exported{Path: path, Signatures: len(v.signatures), Warnings: v.exportWarnings(contents, opts)}
-	if exported.Discloses, err = v.disclosures(contents); err != nil {
+	if exported.Discloses, err = v.disclosures(contents, note, opts); err != nil {
 		return nil, nil, err
 	}
 	if contents.Upstream, err = v.upstreamMembers(exported, opts); err != nil {
@@ -98,6 +91,37 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 	}
 	members, err := contents.Members()
 	return members, exported, err
+}
+
+// addMaterials adds the inputs and images that were asked for, once all has been searched for secrets. A pack carries the inputs itself.
+func (v *Verified) addMaterials(contents *ledger.Contents, note *pack.Note, opts ExportOptions) (err error) {
+	var published []ledger.Member
+	packed := func() ([]ledger.Member, error) { return nil, nil }
+	if note != nil {
+		contents.WithInputs = opts.WithInputs && v.pack != nil && v.bundle.HasInputs()
+		if packed, published, err = v.packMembers(note, opts); err != nil {
+			return err
+		}
+	}
+	if contents.WithInputs {
+		if contents.Inputs, err = v.inputMembers(opts); err != nil {
+			return err
+		}
+	}
+	if !opts.inPlace {
+		if err := v.checkSecrets(exposure.Search{Allowed: opts.AllowSecrets}, append(published, contents.Inputs...)); err != nil {
+			return err
+		}
+	}
+	if !opts.WithImage {
+		return nil
+	}
+	if contents.Images, err = v.imageMembers(opts.Cache, note); err != nil {
+		return err
+	}
+	members, err := packed()
+	contents.Images = append(contents.Images, members...)
+	return err
 }
 
 func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) (warnings []string) {
@@ -112,8 +136,8 @@ func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) 
 	if v.Trial.Status() != ledger.StatusComplete {
 		warnings = append(warnings, "the trial is incomplete, and the bundle verifies as incomplete")
 	}
-	if opts.WithImage && len(v.images()) == 0 {
-		warnings = append(warnings, "--with-image adds nothing: the plan runs in no image")
+	if opts.WithImage && len(contents.Images) == 0 {
+		warnings = append(warnings, "--with-image adds nothing: the plan runs in no image; `custody pack` makes one of the host's files")
 	}
 	if contents.Journal == nil {
 		warnings = append(warnings, "the bundle has no journal, so a reader cannot see other attempts; export the trial from the ledger in which it ran")

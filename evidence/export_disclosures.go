@@ -8,13 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
 
 // disclosures says what a reader of the bundle learns beyond the results.
-func (v *Verified) disclosures(contents ledger.Contents) (lines []string, err error) {
+func (v *Verified) disclosures(contents ledger.Contents, note *pack.Note, opts ExportOptions) (lines []string, err error) {
 	if len(v.Plan.Runtimes) > 0 {
 		lines = append(lines, "every command with its arguments and environment, all that they printed, and the files that were kept",
 			"the machine's system, processor and tools, and when each step ran")
@@ -27,12 +28,22 @@ func (v *Verified) disclosures(contents ledger.Contents) (lines []string, err er
 		if err != nil {
 			return nil, err
 		}
-		lines = append(lines, discloseInput(name, manifest, contents.WithInputs)...)
+		var used pack.Part
+		trimmed := false
+		if note != nil && opts.WithInputs {
+			used, trimmed = note.Used[name]
+		}
+		lines = append(lines, discloseInput(name, manifest, opts.WithInputs && !trimmed)...)
+		if trimmed {
+			lines = append(lines, fmt.Sprintf("the content of the %d that the run used", len(used.Entries)))
+		}
 		if mount := v.Plan.Inputs[name].Mount; mount != "" {
 			lines = append(lines, fmt.Sprintf("the path of input %s on this machine, %s", name, mount))
 		}
 	}
-	if len(contents.Images) > 0 {
+	if note != nil {
+		lines = append(lines, "the host's files that the run reached, as `custody pack` gathered them")
+	} else if len(contents.Images) > 0 {
 		lines = append(lines, "the whole image, which was not searched for secrets")
 	}
 	if contents.Journal != nil {

@@ -3,7 +3,6 @@ package evidence
 import (
 	"errors"
 	"fmt"
-	"github.com/custody/custody/capture/lineage"
 	"io"
 	"maps"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/capture/lineage"
+	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
@@ -75,38 +76,62 @@ func (v *Verified) inputMembers(opts ExportOptions) ([]ledger.Member, error) {
 	if v.bundle != nil && v.bundle.HasInputs() {
 		return v.bundledInputs()
 	}
+	if err := v.stageInputs(opts); err != nil {
+		return nil, err
+	}
+	return v.looseInputs(func(input record.Input, entry record.Entry) ledger.Member {
+		return ledger.InputMember(entry.Digest, entry.Size, stagedFile(input, entry, opts.Cache))
+	})
+}
+
+func stagedFile(input record.Input, entry record.Entry, cache string) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) {
+		return os.Open(filepath.Join(capture.Staged(input, cache), filepath.FromSlash(string(entry.Path))))
+	}
+}
+
+func (v *Verified) openEmbedded(entry record.Entry) (io.ReadCloser, error) {
+	return v.Trial.FS().Open("blobs/sha256/" + entry.Digest.Encoded())
+}
+
+// stageInputs sees that the cache holds the inputs, if they may be published.
+func (v *Verified) stageInputs(opts ExportOptions) error {
 	if refuse := oracle.KindOf(v.Plan).CheckInputs; refuse != nil {
 		if err := refuse(v.Result); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if err := lineage.Restage(v.lineage.Links, opts.Cache); err != nil {
-		return nil, err
+	if err := errors.Join(lineage.Restage(v.lineage.Links, opts.Cache), v.restorePacked(opts.Cache)); err != nil {
+		return err
 	}
 	opts.Sources = lineage.Sources(opts.Sources, "")
 	if opts.Restage != nil {
 		if err := opts.Restage(v.Result, opts.Cache, opts.Sources); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	// This stages what is missing, and refuses a manifest whose paths could leave the cache.
 	draft, err := capture.Redraft(v.Result, opts.Cache, opts.Sources)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer draft.Close()
-	return v.looseInputs(func(input record.Input, entry record.Entry) ledger.Member {
-		path := filepath.Join(capture.Staged(input, opts.Cache), filepath.FromSlash(string(entry.Path)))
-		return ledger.InputMember(entry.Digest, entry.Size, func() (io.ReadCloser, error) { return os.Open(path) })
-	})
+	return draft.Close()
 }
 
-func (v *Verified) imageMembers(cache string) ([]ledger.Member, error) {
+// imagesWith lists the images that go with the trial, given its pack or nil.
+func (v *Verified) imagesWith(note *pack.Note) []string {
+	if note != nil {
+		return []string{string(note.Image)}
+	}
+	return v.images()
+}
+
+func (v *Verified) imageMembers(cache string, note *pack.Note) ([]ledger.Member, error) {
 	if v.bundle != nil && len(v.bundle.ImageFiles()) > 0 {
 		return v.bundle.ImageFiles(), nil
 	}
 	var members []ledger.Member
-	for _, manifest := range v.images() {
+	for _, manifest := range v.imagesWith(note) {
 		files, err := image.Open(cache).Export(manifest)
 		if err != nil {
 			return nil, fmt.Errorf("--with-image: %w", err)
@@ -120,6 +145,9 @@ func (v *Verified) imageMembers(cache string) ([]ledger.Member, error) {
 
 // checkMaterials requires the inputs and images in a bundle to be the plan's, whole.
 func (v *Verified) checkMaterials() error {
+	if err := v.checkPack(); err != nil {
+		return err
+	}
 	members := v.bundle.ImageFiles()
 	if len(members) > 0 {
 		if err := v.checkImages(); err != nil {
@@ -145,7 +173,7 @@ func (v *Verified) checkMaterials() error {
 }
 
 func (v *Verified) checkImages() error {
-	for _, manifest := range v.images() {
+	for _, manifest := range v.imagesWith(v.pack) {
 		layout := v.bundle.Image(ledger.Digest(manifest))
 		if layout == nil {
 			return fmt.Errorf("images/ lacks the plan's image %s", manifest)
@@ -154,7 +182,7 @@ func (v *Verified) checkImages() error {
 			return fmt.Errorf("image %s: %w", manifest, err)
 		}
 	}
-	if v.bundle.CountImages() > len(v.images()) {
+	if v.bundle.CountImages() > len(v.imagesWith(v.pack)) {
 		return errors.New("images/ holds an image that the plan does not name")
 	}
 	return nil
@@ -170,7 +198,7 @@ func (v *Verified) Restore(cache string) error {
 		return nil
 	}
 	store := image.Open(cache)
-	for _, manifest := range v.images() {
+	for _, manifest := range v.imagesWith(v.pack) {
 		layout := v.bundle.Image(ledger.Digest(manifest))
 		if _, missing := store.Resolve(manifest); layout != nil && missing != nil {
 			if err := store.Restore(layout, manifest); err != nil {
@@ -179,12 +207,12 @@ func (v *Verified) Restore(cache string) error {
 		}
 	}
 	if !v.bundle.HasInputs() {
-		return nil
+		return v.restorePacked(cache)
 	}
 	return v.eachInput(func(_ record.Input, manifest record.Manifest) error {
 		return capture.Stage(manifest, cache, func(_ int, entry record.Entry) (io.ReadCloser, error) {
 			if v.embeds(entry) {
-				return v.Trial.FS().Open("blobs/sha256/" + entry.Digest.Encoded())
+				return v.openEmbedded(entry)
 			}
 			return v.bundle.Input(entry.Digest, entry.Size).Open()
 		})

@@ -30,6 +30,7 @@ func (v *Verified) Levels() []Level {
 		v.pinning(),
 		v.guards(),
 		v.attempts(),
+		v.reproduction(),
 	}, v.lineageLevels()...)
 }
 
@@ -101,6 +102,9 @@ func (v *Verified) pinning() Level {
 		if runtime := v.Plan.Runtimes[name]; runtime.Image == record.Host {
 			level.State = "partial"
 			parts = append(parts, "only host-fingerprinted ("+strings.Join(slices.Sorted(maps.Keys(runtime.Tools)), ", ")+")")
+			if runtime.Libraries != "" {
+				parts[len(parts)-1] += ", with their libraries"
+			}
 		} else {
 			parts = append(parts, fmt.Sprintf("image %.19s", runtime.Image))
 		}

@@ -90,6 +90,9 @@ func (v *Verified) upstreamMembers(whole *Exported, opts ExportOptions) (members
 		own.Sources = lineage.Sources(opts.Sources, upstream.Plan.Recipe)
 		// Stages mostly share an image, and one copy serves them all.
 		own.WithImage = opts.WithImage && slices.ContainsFunc(upstream.images(), func(image string) bool { return !slices.Contains(carried, image) })
+		if note, _ := upstream.packFor(opts); note != nil { // a damaged note is as good as none
+			own.WithImage = true
+		}
 		carried = append(carried, upstream.images()...)
 		id := upstream.Trial.Header.Trial
 		files, exported, err := upstream.gather(whole.Path, own)

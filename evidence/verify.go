@@ -5,6 +5,7 @@ import (
 	"github.com/custody/custody/capture/lineage"
 	"time"
 
+	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
@@ -20,6 +21,7 @@ type Verified struct {
 
 	// bundle is nil for a trial's folder.
 	bundle     *ledger.Bundle
+	pack       *pack.Note
 	signatures [][]byte
 	lineage    *lineage.Trial
 	upstream   []*Verified

@@ -230,10 +230,13 @@ func (b *Bundle) CountInputs() int {
 }
 
 // ImageFiles lists the files of all the images in the bundle.
-func (b *Bundle) ImageFiles() []Member {
+func (b *Bundle) ImageFiles() []Member { return b.Attachments(bundleImages) }
+
+// Attachments lists the files beneath a folder beside the trial.
+func (b *Bundle) Attachments(folder string) []Member {
 	var members []Member
 	for _, file := range b.index.Files {
-		if strings.HasPrefix(file.Path, bundleImages+"/") {
+		if strings.HasPrefix(file.Path, folder+"/") {
 			members = append(members, Member{File: file}.from(b.fsys))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -55,14 +54,7 @@ func ReadBundle(members []Member) io.ReadCloser {
 }
 
 // UpstreamFiles lists the bundles of the upstream trials that travel in this one.
-func (b *Bundle) UpstreamFiles() (members []Member) {
-	for _, file := range b.index.Files {
-		if strings.HasPrefix(file.Path, layout.UpstreamDir+"/") {
-			members = append(members, Member{File: file}.from(b.fsys))
-		}
-	}
-	return members
-}
+func (b *Bundle) UpstreamFiles() []Member { return b.Attachments(layout.UpstreamDir) }
 
 // Upstream opens the bundle of the upstream trial with this receipt. It is nil if there is none.
 func (b *Bundle) Upstream(receipt Digest) (nested *Bundle, err error) {

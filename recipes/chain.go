@@ -137,15 +137,10 @@ func (c *chain) upstreamOptions() Options {
 	opts.Ledger, opts.Transport, opts.Jobs, opts.Models, opts.Stop = all.Ledger, all.Transport, all.Jobs, all.Models, all.Stop
 	opts.Meter = all.Meter
 	if all.Monitor != nil {
-		opts.Monitor = unannounced{all.Monitor}
+		opts.Monitor = capture.Unannounced{Monitor: all.Monitor}
 	}
 	return opts
 }
-
-// unannounced keeps an upstream trial from being taken for the one that the operator asked for.
-type unannounced struct{ capture.Monitor }
-
-func (unannounced) Started(string, bool) {}
 
 func (c *chain) announce(stage Stage) {
 	if c.opts.OnStage != nil {

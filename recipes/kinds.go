@@ -17,6 +17,9 @@ type Kind struct {
 	plan planner.Kind
 	// restage, if set, stages inputs from sources that are not plain copies of them.
 	restage func(from *replay.Result, cache string, sources map[string]string) error
+	// cases lists a plan's, and revise changes a plan that was taken up again.
+	cases  func(*replay.Result) ([]string, error)
+	revise func(*planner.Revision) error
 	// Reproduce is set for a kind that performs effects of its own. It runs a trial's plan afresh.
 	Reproduce func(ctx context.Context, original *replay.Result, opts Reproduction) (*replay.Result, error)
 	// Resume, for a kind without recipe files, says how a trial goes on. It is a format for the trial's ID.
@@ -29,11 +32,13 @@ type Reproduction struct {
 	// Live sends model calls to Models, within Budget. Otherwise the original's recorded answers serve.
 	Live   bool
 	Budget model.Budget
+	// AllowChanged names the inputs whose Sources need not be the files that the plan pinned.
+	AllowChanged []string
 }
 
 var kinds = map[string]Kind{
-	"command": {plan: command.Plan},
-	"juliet":  {plan: juliet.Plan, restage: juliet.Restage},
+	"command": {plan: command.Plan, cases: command.Cases, revise: command.Revise},
+	"juliet":  {plan: juliet.Plan, restage: juliet.Restage, cases: juliet.Cases, revise: juliet.Revise},
 }
 
 // Register adds a kind whose package this one does not import. Call it from init.

@@ -53,6 +53,7 @@ type observer struct {
 	// resume carries the host's answer to the end of a relayed step, or to the wish for a turn.
 	resume chan struct{}
 	stop   *stopSignal
+	tracer *tracer // nil unless the job asks for one
 
 	connections    uint64
 	stdout, stderr stream
@@ -83,7 +84,14 @@ func serve() error {
 	if job.Probe != nil {
 		return o.probe()
 	}
-	return o.runSteps()
+	if err := o.runSteps(); err != nil || o.tracer == nil {
+		return err
+	}
+	paths, err := o.tracer.report()
+	if err == nil {
+		_, err = o.link.Write(paths)
+	}
+	return err
 }
 
 // postpone moves the unit's deadline.
@@ -151,6 +159,13 @@ func (o *observer) prepare() (err error) {
 	}
 	if o.space, err = openWorkspace(o.job, o.inside); err != nil {
 		return err
+	}
+	if o.job.Trace {
+		o.tracer = &tracer{touched: map[string]bool{}}
+		o.options.Listen = o.tracer.listen
+		if o.options.Filter, err = traceFilter(); err != nil {
+			return err
+		}
 	}
 	o.starter, err = spawn.New(o.options)
 	return err

@@ -50,6 +50,9 @@ type Job struct {
 	// Root, where there is no container, is the folder that holds inputs, scratch and tmp.
 	Root string `json:"root,omitzero"`
 
+	// Trace asks, after the observations, for a line for each path that the steps reached. It needs the sandbox.
+	Trace bool `json:"trace,omitzero"`
+
 	// Probe asks for one line, which maps each guard in force to its mechanism, instead of observations.
 	Probe *Probe `json:"probe,omitzero"`
 }

@@ -91,6 +91,7 @@ func (o *observer) runStep(step *record.Step, seen *record.Observation) (err err
 		failToStart(step, seen, err)
 		return nil
 	}
+	o.tracer.noteStart(step, command.Path, command.Dir)
 	return o.observe(step, command, seen)
 }
 

@@ -67,6 +67,17 @@ func (f Facts) AddContext(c ledger.Context) {
 	}
 }
 
+// AddMachines adds what of the machines can shape a result. A trial on a cluster may have several.
+func (f Facts) AddMachines(machines []map[string]string) {
+	for _, key := range []string{"system", "kernel", "libc", "cpu"} {
+		var values []string
+		for _, machine := range machines {
+			values = append(values, machine[key])
+		}
+		f["machine."+key] = strings.Join(slices.Compact(slices.Sorted(slices.Values(values))), " and ")
+	}
+}
+
 func (f Facts) addValue(name string, v any) error {
 	encoded, err := json.Marshal(v, json.Deterministic(true))
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package plandiff names what differs between two plans, or between two runtime
-// contexts: keys, inputs and their files. `diff` lists it, and a refusal quotes it.
+// contexts: keys, cases, inputs and their files. `diff` lists it, and a refusal quotes it.
 package plandiff
 
 import (
@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
@@ -21,34 +22,79 @@ type Side struct {
 // Change is a fact that differs. It is empty on a side that lacks it.
 type Change struct{ Name, A, B string }
 
-// Describe sorts a side's facts into its plan and its runtimes. It lists the
-// files of each input that the other plan has with other content.
-func (s Side) Describe(other Side) (plan, runtime Facts, err error) {
-	plan = Facts{}
-	rest := *s.Plan
-	rest.Runtimes, rest.Blobs = nil, nil // the spec and the inputs name the blobs
-	if err := plan.addValue("", rest); err != nil {
-		return nil, nil, err
-	}
-	for name, input := range s.Plan.Inputs {
-		theirs, shared := other.Plan.Inputs[name]
-		if !shared || theirs.Manifest == input.Manifest {
-			continue
+// Describe sorts each side's facts into its plan and its runtimes. Where a digest differs, it gives what that
+// stands for in its place: an input's files, or a batch's cases. With sampled, it leaves the cases out.
+func Describe(sides [2]Side, sampled bool) (plans, runtimes [2]Facts, err error) {
+	for i, side := range sides {
+		rest := *side.Plan
+		rest.Runtimes, rest.Blobs = nil, nil // the spec and the inputs name the blobs
+		plans[i] = Facts{}
+		if err := plans[i].addValue("", rest); err != nil {
+			return plans, runtimes, err
 		}
-		own, errOwn := s.manifest(input)
-		others, errOthers := other.manifest(theirs)
-		if err := errors.Join(errOwn, errOthers); err != nil {
-			return nil, nil, fmt.Errorf("the manifest of input %s: %w", name, err)
+		if runtimes[i], err = side.describeRuntimes(sides[1-i]); err != nil {
+			return plans, runtimes, err
 		}
-		plan.addFiles(name, own)
-		plan.addAges(name, own, others)
 	}
-	runtime, err = s.describeRuntimes(other)
-	return plan, runtime, err
+	filesDiffer := false
+	for name, input := range sides[0].Plan.Inputs {
+		if theirs, shared := sides[1].Plan.Inputs[name]; shared && theirs.Manifest != input.Manifest {
+			if err := spellInput(sides, plans, name); err != nil {
+				return plans, runtimes, fmt.Errorf("the manifest of input %s: %w", name, err)
+			}
+			filesDiffer = true
+		}
+	}
+	var cases [2]Facts
+	spelt := sampled
+	if !sampled {
+		// Batches that hold the same cases still differ in their order, or in the files that they see.
+		cases, spelt = spellCases(sides)
+		spelt = spelt && (filesDiffer || !maps.Equal(cases[0], cases[1]))
+	}
+	for i := 0; spelt && i < len(plans); i++ {
+		maps.DeleteFunc(plans[i], func(name, _ string) bool { return batchFacts.MatchString(name) })
+		maps.Copy(plans[i], cases[i])
+	}
+	return plans, runtimes, nil
 }
 
-func (s Side) manifest(input record.Input) (manifest record.Manifest, err error) {
-	data, err := s.Blob(input.Manifest)
+// spellInput lists an input's files in place of its digest, count and size, which say nothing more.
+func spellInput(sides [2]Side, plans [2]Facts, name string) error {
+	first, errFirst := sides[0].manifest(name)
+	second, errSecond := sides[1].manifest(name)
+	if err := errors.Join(errFirst, errSecond); err != nil {
+		return err
+	}
+	manifests := [2]record.Manifest{first, second}
+	for i, side := range sides {
+		for _, key := range []string{"manifest", "files", "bytes"} {
+			delete(plans[i], "inputs."+name+"."+key)
+		}
+		if own, other := manifests[i], manifests[1-i]; slices.Contains(side.Plan.Labels, pack.Label) && len(own) < len(other) && isPartOf(own, other) {
+			plans[i]["inputs."+name], plans[1-i]["inputs."+name] = fmt.Sprintf("the %d that the run used", len(own)), fmt.Sprintf("%d files", len(other))
+		}
+	}
+	if plans[0]["inputs."+name] != "" {
+		return nil
+	}
+	for i := range sides {
+		plans[i].addFiles(name, manifests[i])
+		plans[i].addAges(name, manifests[i], manifests[1-i])
+	}
+	return nil
+}
+
+func isPartOf(part, whole record.Manifest) bool {
+	entries := make(map[record.Entry]bool, len(whole))
+	for _, entry := range whole {
+		entries[entry] = true
+	}
+	return !slices.ContainsFunc(part, func(entry record.Entry) bool { return !entry.IsFolder() && !entries[entry] })
+}
+
+func (s Side) manifest(input string) (manifest record.Manifest, err error) {
+	data, err := s.Blob(s.Plan.Inputs[input].Manifest)
 	if err != nil {
 		return nil, err
 	}

@@ -14,30 +14,19 @@ const mostNamed = 5
 
 // Summarize says in one sentence how a plan differs from an earlier one.
 func Summarize(then, now Side) (string, error) {
-	planThen, runtimeThen, err := then.Describe(now)
-	if err != nil {
-		return "", err
-	}
-	planNow, runtimeNow, err := now.Describe(then)
+	plans, runtimes, err := Describe([2]Side{then, now}, false)
 	if err != nil {
 		return "", err
 	}
 	var files, keys []Change
-	for _, change := range Changes(planThen, planNow) {
+	for _, change := range Changes(plans[0], plans[1]) {
 		if _, _, isFile := fileOf(change.Name); isFile {
 			files = append(files, change)
 		} else {
 			keys = append(keys, change)
 		}
 	}
-	// An input's digest, count and size say nothing more than its files do.
-	for input := range now.Plan.Inputs {
-		if old, shared := then.Plan.Inputs[input]; shared && old.Manifest != now.Plan.Inputs[input].Manifest && len(files) > 0 {
-			derived := []string{"inputs." + input + ".manifest", "inputs." + input + ".files", "inputs." + input + ".bytes"}
-			keys = slices.DeleteFunc(keys, func(c Change) bool { return slices.Contains(derived, c.Name) })
-		}
-	}
-	for _, change := range Changes(runtimeThen, runtimeNow) {
+	for _, change := range Changes(runtimes[0], runtimes[1]) {
 		change.Name = "runtime " + change.Name
 		keys = append(keys, change)
 	}

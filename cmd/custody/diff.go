@@ -75,7 +75,12 @@ func (a *app) printDiff(d *diff.Diff) {
 	})
 	a.printTimeChanges(d.Times)
 	a.printChanges("Plan", d.Plan)
-	a.printChanges("Runtime", d.Runtime)
+	// Where something unseen may explain a difference, "the same" would mislead.
+	if d.Runtime.Count == 0 && d.Unpinned != "" && (!d.Same || d.Unpinned == diff.UnrecordedLibraries) {
+		a.printf("Runtime: no change in what is on record\n")
+	} else {
+		a.printChanges("Runtime", d.Runtime)
+	}
 	if slices.ContainsFunc(d.Runtime.First, func(c diff.Change) bool { return strings.Contains(c.Name, ".tools.") && c.A != "" && c.B != "" }) {
 		a.printf("  The two hosts have different tools, and each trial has its own host's fingerprints.\n")
 	}
@@ -85,7 +90,11 @@ func (a *app) printDiff(d *diff.Diff) {
 	a.printRowChanges("only in A", rows.OnlyA)
 	a.printRowChanges("only in B", rows.OnlyB)
 	a.printRowChanges("with the same verdict and other output", rows.Output)
-	a.printChanges("Metrics", d.Metrics)
+	if d.Sample == nil {
+		a.printChanges("Metrics", d.Metrics)
+	} else {
+		a.printf("Spot check: %d of %d rows were compared, and no metrics\n", d.Sample.Rows, d.Sample.Of)
+	}
 
 	a.printf("\nApart from the outcomes:\n")
 	round := func(ns int64) time.Duration { return time.Duration(ns).Round(100 * time.Microsecond) }
@@ -101,6 +110,13 @@ func (a *app) printDiff(d *diff.Diff) {
 	}
 	for _, words := range d.Uncompared {
 		a.printf("  not compared: %s\n", words)
+	}
+	if d.Unpinned != "" {
+		a.printf("  not compared: %s\n", d.Unpinned)
+	}
+	if d.Same && d.Sample != nil {
+		a.printf("\nThe outcomes are the same, in the rows that were compared.\n")
+		return
 	}
 	if d.Same {
 		a.printf("\nThe outcomes are the same.\n")

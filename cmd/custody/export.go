@@ -66,7 +66,7 @@ ro-crate writes a Process Run Crate: a zip file if --out ends in .zip, else a fo
 	flags.StringVar(&f.out, "out", "", "the `FILE` to write")
 	flags.StringVar(&f.format, "format", "bundle", "the `FORMAT`: bundle or ro-crate")
 	flags.BoolVar(&f.options.WithInputs, "with-inputs", false, "add the plan's inputs")
-	flags.BoolVar(&f.options.WithImage, "with-image", false, "add the plan's image")
+	flags.BoolVar(&f.options.WithImage, "with-image", false, "add the plan's image, or the one that pack made")
 	f.sources.addSources(flags)
 	addAllowSecret(flags, &f.options.AllowSecrets)
 	flags.StringVar(&f.about.License, "license", "", "the crate's licence, as an SPDX `ID` or a URL")

@@ -116,6 +116,7 @@ invalid, 2 incomplete, 3 a gate that you asked for failed.`,
 		a.evalCommand(),
 	)
 	group("Publish",
+		a.packCommand(),
 		a.exportCommand(),
 		a.keygenCommand(),
 		a.signCommand(),

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,6 +36,10 @@ type reproduceFlags struct {
 	live, yes, dryRun bool
 	upstream          bool
 	diff              diff.Options
+	sample            reproduce.Sample
+	allowChanged      []string
+	// chosen is nil unless a sample was asked for.
+	chosen *reproduce.Chosen
 }
 
 func (a *app) reproduceCommand() *cobra.Command {
@@ -47,20 +53,31 @@ ledger, and compare. On a terminal, a plan from elsewhere runs only once you agr
 The plan cannot choose the transport, a host path or an endpoint. Model calls
 are answered from the original's record unless you name a model.
 
+--sample and --case make it a spot check of the cases that you pick. A bundle's packed
+image is used unless you name another.
+
 It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new trial is incomplete.`,
 		Example: `  custody reproduce t1
   custody reproduce paper.custody --dry-run
+  custody reproduce t1.custody --sample 20
+  custody reproduce t1.custody --source venv=.venv --allow-changed venv
   custody reproduce chain.custody --upstream
   custody reproduce juliet.custody --source juliet=$JULIET_DIR --image gcc
   custody reproduce audit.custody --model-url http://127.0.0.1:8080/v1`,
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(checkDiffFlags(cmd, f.diff), checkBudgets(cmd.Flags())); err != nil {
+			if err := cmp.Or(checkDiffFlags(cmd, f.diff), checkBudgets(cmd.Flags()), f.checkSample(cmd)); err != nil {
 				return err
 			}
 			original, err := a.verified(args[0])
 			if err != nil {
 				return err
+			}
+			if f.sample.Size > 0 || f.sample.Globs != nil {
+				if f.chosen, err = f.sample.Choose(original); err != nil {
+					return err
+				}
+				f.diff.SampleOfA = f.chosen.IsPart()
 			}
 			f.live = f.live || f.calls.Models.Named()
 			return a.reproduce(original, &f)
@@ -75,6 +92,10 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print every step in full as JSON Lines, and run nothing")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "run a plan from elsewhere without asking")
 	flags.BoolVar(&f.upstream, "upstream", false, "first reproduce the trials that its inputs come from, and use their new outputs")
+	flags.IntVar(&f.sample.Size, "sample", 0, "run only `N` cases, drawn at random")
+	flags.StringVar(&f.sample.Seed, "seed", "", "draw the sample with the seed `S` (default: a new one, which is printed)")
+	flags.StringArrayVar(&f.sample.Globs, "case", nil, "run only the cases whose names match `GLOB`; may be repeated")
+	flags.StringArrayVar(&f.allowChanged, "allow-changed", nil, "take the input `NAME` from its --source although that differs, and name the differences")
 	addDiffFlags(flags, &f.diff)
 	flags.BoolVar(&f.live, "live", false, "call the models as --config declares them; naming a model implies it")
 	addCallFlags(flags, &f.calls)
@@ -82,26 +103,54 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 	return cmd
 }
 
+func (f *reproduceFlags) checkSample(cmd *cobra.Command) error {
+	switch flags := cmd.Flags(); {
+	case flags.Changed("sample") && f.sample.Size < 1:
+		return usageError(cmd, errors.New("--sample must be at least 1"))
+	case flags.Changed("seed") && f.sample.Size == 0:
+		return usageError(cmd, errors.New("--seed goes with --sample"))
+	case f.upstream && (f.sample.Size > 0 || f.sample.Globs != nil):
+		return usageError(cmd, errors.New("--upstream runs whole trials, so it takes neither --sample nor --case"))
+	case !flags.Changed("seed"):
+		f.sample.Seed = strconv.Itoa(rand.IntN(1_000_000)) // one that the author could not have prepared for
+	}
+	return refuseEmpty(cmd.Flags(), "seed", "case", "allow-changed")
+}
+
+func (a *app) isForeign(stages []*evidence.Verified) bool {
+	return slices.ContainsFunc(stages, func(stage *evidence.Verified) bool { return reproduce.IsForeign(stage, ledger.At(a.ledgerDir)) })
+}
+
+// consent asks, on a terminal, before a plan from elsewhere runs.
+func (a *app) consent(f *reproduceFlags) error {
+	if !f.yes && term.IsTerminal(int(os.Stdin.Fd())) && !a.agrees("This plan was recorded elsewhere. Run it?") {
+		return errors.New("nothing was run; `reproduce --dry-run` shows every step, and --yes runs them without asking")
+	}
+	return nil
+}
+
 func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
 	stages := []*evidence.Verified{original}
 	if f.upstream {
 		stages = reproduce.Stages(original)
 	}
-	foreign := slices.ContainsFunc(stages, func(stage *evidence.Verified) bool { return reproduce.IsForeign(stage, ledger.At(a.ledgerDir)) })
+	foreign := a.isForeign(stages)
 	if foreign || f.dryRun || !a.quiet {
 		if err := a.preview(stages, f); err != nil || f.dryRun {
 			return err
 		}
 	}
-	if foreign && !f.yes && term.IsTerminal(int(os.Stdin.Fd())) && !a.agrees("This plan was recorded elsewhere. Run it?") {
-		return errors.New("nothing was run; --dry-run shows every step, and --yes runs them without asking")
+	if foreign {
+		if err := a.consent(f); err != nil {
+			return err
+		}
 	}
 	var earlier []*replay.Result
 	result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
 		opts.Image, opts.Models, opts.Meter = f.image, f.calls.Models, model.NewMeter(f.calls.Budget)
-		choices := reproduce.Options{Options: opts, Budget: f.calls.Budget, Live: f.live}
+		choices := reproduce.Options{Options: opts, Budget: f.calls.Budget, Live: f.live, AllowChanged: f.allowChanged}
 		if !f.upstream {
-			return reproduce.Run(ctx, original, choices)
+			return reproduce.RunSample(ctx, original, f.chosen, choices)
 		}
 		results, err := reproduce.RunChain(ctx, original, choices)
 		if err != nil {
@@ -120,15 +169,21 @@ func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
 	if err != nil {
 		return err
 	}
+	if all[len(all)-1].Sample = f.chosen; f.chosen != nil && !a.json {
+		a.printf("%s.\n", sampleWords(f.chosen, "were compared"))
+	}
 	return a.concludeReproduction(result, all)
 }
 
 func (a *app) preview(stages []*evidence.Verified, f *reproduceFlags) error {
 	for _, stage := range stages {
-		err := (&app{stdout: a.stderr}).printPreview(stage, f)
-		if err == nil && f.dryRun {
-			err = a.printSteps(stage)
-		}
+		err := reproduce.Rehearse(context.Background(), stage, f.chosen, func(planned *evidence.Verified) error {
+			err := (&app{stdout: a.stderr}).printPreview(planned, stage.Pack() != nil, f)
+			if err == nil && f.dryRun {
+				err = a.printSteps(planned)
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
@@ -136,13 +191,22 @@ func (a *app) preview(stages []*evidence.Verified, f *reproduceFlags) error {
 	return nil
 }
 
+func sampleWords(chosen *reproduce.Chosen, fate string) string {
+	words := fmt.Sprintf("%d of %d cases %s", len(chosen.Cases), chosen.Of, fate)
+	if chosen.Seed != "" {
+		words += "; --seed " + chosen.Seed + " draws them again"
+	}
+	return words
+}
+
 // reproduction is a new trial beside its original, as --json prints it.
 type reproduction struct {
 	Summary summary `json:",embed"`
 	// Reproduced covers the Stages too, which are the upstream trials' reproductions.
-	Reproduced bool           `json:"reproduced"`
-	Diff       *diff.Diff     `json:"diff"`
-	Stages     []reproduction `json:"stages,omitzero"`
+	Reproduced bool              `json:"reproduced"`
+	Diff       *diff.Diff        `json:"diff"`
+	Stages     []reproduction    `json:"stages,omitzero"`
+	Sample     *reproduce.Chosen `json:"sample,omitzero"`
 }
 
 // compareStages compares each result with the original at its place, and prints that unless the output is JSON.
@@ -207,7 +271,7 @@ func (a *app) printSteps(original *evidence.Verified) (err error) {
 	return cmp.Or(walkErr, err, out.Flush())
 }
 
-func (a *app) printPreview(original *evidence.Verified, f *reproduceFlags) error {
+func (a *app) printPreview(original *evidence.Verified, packed bool, f *reproduceFlags) error {
 	preview, err := reproduce.Look(original)
 	if err != nil {
 		return err
@@ -220,6 +284,9 @@ func (a *app) printPreview(original *evidence.Verified, f *reproduceFlags) error
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Runtimes)) {
 		runtime := plan.Runtimes[name]
+		if packed {
+			runtime.Image = "the bundle's packed image"
+		}
 		add("runtime", "%s on the transport %s; %s a case, %s of memory, %d processes", cmp.Or(f.image, runtime.Image), f.transport,
 			time.Duration(runtime.Limits.TimeoutNS), byteSize(runtime.Limits.MemoryBytes), runtime.Limits.Processes)
 		for _, secret := range runtime.Secrets {
@@ -231,6 +298,9 @@ func (a *app) printPreview(original *evidence.Verified, f *reproduceFlags) error
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
 		add("input", "/inputs/%s: %d files, %s", name, plan.Inputs[name].Files, byteSize(plan.Inputs[name].Bytes))
+	}
+	if f.chosen.IsPart() {
+		add("sample", "%s", sampleWords(f.chosen, "run"))
 	}
 	for _, command := range preview.Commands {
 		add(command.Kind, "%d × %s", command.Times, commandLine(command.Step))
@@ -265,13 +335,7 @@ func commandLine(step record.Step) string {
 	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
 		words = append(words, name+"="+step.Env[name])
 	}
-	words = append(words, step.Argv...)
-	for i, word := range words {
-		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
-			words[i] = fmt.Sprintf("%q", word)
-		}
-	}
-	line := strings.Join(words, " ")
+	line := shellWords(append(words, step.Argv...))
 	if short := clip(line, 400); short != line {
 		line = short + " (cut; see --dry-run)"
 	}
@@ -279,4 +343,15 @@ func commandLine(step record.Step) string {
 		line += fmt.Sprintf(", with input such as %q", clip(string(step.Stdin), 60))
 	}
 	return line
+}
+
+// shellWords quotes the words that would not be told apart.
+func shellWords(words []string) string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
+			words[i] = fmt.Sprintf("%q", word)
+		}
+	}
+	return strings.Join(words, " ")
 }

@@ -29,8 +29,8 @@ func (a *app) showCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show TARGET",
 		Short: "Verify a trial and show its metrics and verdicts",
-		Long: `Verify a trial, by its folder or ID, or a bundle. Show its verdicts, the first
-failure beside what was expected, and its metrics.
+		Long: `Verify a trial, by its folder or ID, or a bundle. Show what was run, with which
+tools, where and when; then its verdicts, the first failure beside what was expected, and its metrics.
 
 --rows prints every verdict with its raw output as JSON Lines, and --format csv as
 a table. --json prints all the metrics, by the names that claims use.`,
@@ -49,8 +49,6 @@ a table. --json prints all the metrics, by the names that claims use.`,
 				return err
 			case rows || cmd.Flags().Changed("format"):
 				err = a.streamRows(verified, format)
-			case a.json:
-				err = a.printJSON(summarize(verified.Result))
 			default:
 				err = a.show(verified)
 			}
@@ -77,7 +75,17 @@ func (a *app) streamRows(verified *evidence.Verified, format string) error {
 }
 
 func (a *app) show(verified *evidence.Verified) error {
-	a.printIdentity(verified.Result)
+	overview, err := verified.Overview()
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(struct {
+			Summary  summary            `json:",embed"`
+			Overview *evidence.Overview `json:"overview"`
+		}{summarize(verified.Result), overview})
+	}
+	a.printIdentity(verified.Result, overviewRows(verified, overview)...)
 	now := activityOf(verified.Result)
 	if err := a.printRows(verified, now != nil); err != nil {
 		return err

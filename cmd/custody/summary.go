@@ -86,13 +86,15 @@ func (a *app) printResult(r *replay.Result) error {
 	return statusCode(r)
 }
 
-func (a *app) printIdentity(r *replay.Result) {
+// printIdentity puts an overview, if it is given one, after the first row.
+func (a *app) printIdentity(r *replay.Result, overview ...[]string) {
 	header := r.Trial.Header
 	status := r.Trial.Status()
 	if now := activityOf(r); now != nil {
 		status = now.String()
 	}
 	rows := [][]string{{"trial", header.Trial + " of " + header.Recipe + ": " + status}, {"path", r.Dir}, {"plan", string(header.Plan)}}
+	rows = slices.Insert(rows, 1, overview...)
 	if r.Trial.Receipt != nil {
 		rows = append(rows, []string{"receipt", string(r.Trial.ReceiptDigest)})
 	}

@@ -19,6 +19,8 @@ type Options struct {
 	Limit int
 	// VerdictsOnly leaves outputs and metrics out of the outcome.
 	VerdictsOnly bool
+	// SampleOfA says that B is a spot check of A, although A is one itself.
+	SampleOfA bool
 }
 
 // Diff is how trial B differs from trial A.
@@ -28,6 +30,11 @@ type Diff struct {
 	// Same says that the outcomes agree: the trials' statuses, and every row's
 	// verdict, exit, standard output and files, and the metrics.
 	Same bool `json:"same"`
+
+	// Sample is set if one trial is a spot check. Then only its rows are compared, and no metrics, which sum up other cases.
+	Sample *Sample `json:"sample,omitzero"`
+	// Unpinned names what of a host runtime could not be compared.
+	Unpinned string `json:"unpinned,omitzero"`
 
 	Plan    Changes `json:"plan"`
 	Runtime Changes `json:"runtime"`
@@ -43,6 +50,14 @@ type Diff struct {
 	Uncompared []string `json:"uncompared"`
 	// Unmarked names the recipe's metrics that differ and are not marked as measured.
 	Unmarked []string `json:"unmarked_metrics"`
+}
+
+// Sample counts the rows of the whole trial: those that were compared, and all.
+type Sample struct {
+	Rows int `json:"rows"`
+	Of   int `json:"of"`
+
+	side int
 }
 
 // Side is one of the two trials.
@@ -87,6 +102,9 @@ func (c *Changes) add(name, a, b string) {
 func Compare(a, b *evidence.Verified, opts Options) (*Diff, error) {
 	none := Changes{limit: opts.Limit}
 	d := &Diff{A: sideOf(a), B: sideOf(b), Plan: none, Runtime: none, Metrics: none, Costs: none}
+	if side := sampleSide(a, b, opts); side >= 0 {
+		d.Sample = &Sample{side: side}
+	}
 	if err := d.comparePlans(a, b); err != nil {
 		return nil, err
 	}
@@ -97,13 +115,17 @@ func Compare(a, b *evidence.Verified, opts Options) (*Diff, error) {
 	if err := d.compareRows(a, b, masks, opts.Limit); err != nil {
 		return nil, err
 	}
-	if err := d.compareTimes(a, b); err != nil {
+	sameStatus := d.A.Status == d.B.Status
+	if d.Sample != nil {
+		sameStatus = []Side{d.A, d.B}[d.Sample.side].Status == ledger.StatusComplete
+	} else if err := d.compareTimes(a, b); err != nil {
 		return nil, err
+	} else {
+		d.compareMetrics(a.Summary.Metrics, b.Summary.Metrics, masks.measures)
 	}
 	d.Masked = masks.names()
 	d.Uncompared = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Uncompared(), b.Uncompared()))))
-	d.compareMetrics(a.Summary.Metrics, b.Summary.Metrics, masks.measures)
-	d.Same = d.A.Status == d.B.Status && d.Rows.Verdict.Count+d.Rows.OnlyA.Count+d.Rows.OnlyB.Count == 0 &&
+	d.Same = sameStatus && d.Rows.Verdict.Count+d.Rows.OnlyA.Count+d.Rows.OnlyB.Count == 0 &&
 		(opts.VerdictsOnly || d.Rows.Output.Count+d.Metrics.Count == 0)
 	return d, nil
 }

@@ -32,8 +32,9 @@ const (
 )
 
 const (
-	maskedReports = "addresses and process IDs in the reports of sanitizers and Valgrind"
-	maskedJUnit   = "the time, timestamp and hostname of JUnit reports"
+	maskedReports  = "addresses and process IDs in the reports of sanitizers and Valgrind"
+	maskedJUnit    = "the time, timestamp and hostname of JUnit reports"
+	maskedNotebook = "the times at which a notebook's cells ran"
 )
 
 // masks hides what varies from run to run, and remembers what it hid.
@@ -90,6 +91,9 @@ func (m *masks) copy(w io.Writer, row *evidence.Row, source string, content io.R
 		text = m.note(maskedReports, text, reports.mask(text))
 		if junit {
 			text = m.note(maskedJUnit, text, maskJUnit(text))
+		}
+		if strings.HasSuffix(source, ".ipynb") {
+			text = m.note(maskedNotebook, text, cellTime.ReplaceAllString(text, `$1"<varies>"`))
 		}
 		for i, measure := range m.measures {
 			switch mark := "<" + measure.Name + ">"; {
@@ -212,6 +216,9 @@ var (
 	junitElement   = regexp.MustCompile(`<test(?:suites|suite|case)\s(?:[^>"']|"[^"]*"|'[^']*')*>`)
 	junitAttribute = regexp.MustCompile(`(\s(?:time|timestamp|hostname)=)(?:"[^"]*"|'[^']*')`)
 )
+
+// cellTime is a member of a cell's metadata.execution. The same text in a cell's output has its quotes escaped.
+var cellTime = regexp.MustCompile(`(?m)^(\s*"(?:iopub\.(?:execute_input|status\.\w+)|shell\.execute_reply(?:\.started)?)": )"[\dT:.Z+-]+"`)
 
 func maskJUnit(text string) string {
 	return junitElement.ReplaceAllStringFunc(text, func(element string) string {

@@ -62,13 +62,18 @@ type reader struct {
 	waiting map[rowKey][]waiting
 	// wanted are the listed changes, by position, whose text a second reading must supply.
 	wanted map[int]*RowChange
-	err    error
+	// only, if set, holds the rows that count.
+	only map[rowKey]bool
+	err  error
 }
 
 var errEnough = errors.New("enough rows")
 
 func (r *reader) rows(yield func(*evidence.Row) bool) {
 	err := r.trial.Rows(func(row *evidence.Row) error {
+		if r.only != nil && !r.only[keyOf(row)] {
+			return nil
+		}
 		if !yield(row) {
 			return errEnough
 		}
@@ -90,6 +95,14 @@ func (d *Diff) compareRows(a, b *evidence.Verified, masks *masks, limit int) (er
 	j := &join{Rows: &d.Rows, limit: limit, sides: [2]*reader{{trial: a, elapsed: &d.A.ElapsedNS}, {trial: b, elapsed: &d.B.ElapsedNS}}}
 	for _, r := range j.sides {
 		r.masks, r.waiting, r.wanted = masks, map[rowKey][]waiting{}, map[int]*RowChange{}
+	}
+	if s := d.Sample; s != nil {
+		whole := j.sides[1-s.side]
+		whole.only = map[rowKey]bool{}
+		for row := range j.sides[s.side].rows {
+			whole.only[keyOf(row)] = true
+		}
+		s.Rows, s.Of = len(whole.only), int(whole.trial.Summary.Verdicts.Count)
 	}
 	j.stream()
 	for side, only := range []*RowChanges{&j.OnlyA, &j.OnlyB} {

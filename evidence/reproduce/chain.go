@@ -29,7 +29,7 @@ func RunChain(ctx context.Context, last *evidence.Verified, opts Options) (resul
 	}
 	done := reproductions{}
 	for _, stage := range Stages(last) {
-		result, err := done.run(ctx, stage, optionsFor(stage, last, opts))
+		result, err := done.run(ctx, stage, optionsFor(stage, last, opts), departure{pack: stage.Pack()})
 		if err != nil {
 			return nil, fmt.Errorf("trial %s: %w", stage.Trial.Header.Trial, err)
 		}
@@ -70,7 +70,7 @@ func checkStage(stage *evidence.Verified, opts Options) error {
 	if err := stage.Restore(opts.Cache); err != nil || recipes.KindOf(stage.Plan).Reproduce != nil {
 		return err
 	}
-	draft, err := recipes.Redraft(stage.Result, opts.Cache, opts.Sources)
+	draft, _, err := redraft(stage, opts, departure{pack: stage.Pack()})
 	if err != nil {
 		return err
 	}
@@ -84,6 +84,11 @@ func optionsFor(stage, last *evidence.Verified, opts Options) Options {
 		owner, opts.Trial = stage.Plan.Recipe, ""
 	}
 	opts.Sources = lineage.Sources(opts.Sources, owner)
+	allowed := map[string]string{}
+	for _, name := range opts.AllowChanged {
+		allowed[name] = name
+	}
+	opts.AllowChanged = slices.Sorted(maps.Keys(lineage.Sources(allowed, owner)))
 	return opts
 }
 

@@ -78,13 +78,7 @@ func (s *Store) Save(digest string, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	archive := tar.NewWriter(w)
-	for _, file := range layout {
-		if err := file.addTo(archive); err != nil {
-			return fmt.Errorf("save image %s: %w", digest, err)
-		}
-	}
-	return archive.Close()
+	return writeLayout(w, layout)
 }
 
 func (f File) addTo(archive *tar.Writer) error {

@@ -28,6 +28,9 @@ const (
 
 var errTooLarge = fmt.Errorf("the image is over the limit of %d GiB", maxSize>>30)
 
+// SIFReference comes before the digest of a SIF file, where a plan says what its image was made from.
+const SIFReference = "sif@"
+
 // ErrMissing reports an image that the cache does not hold.
 var ErrMissing = errors.New("is not in the cache")
 

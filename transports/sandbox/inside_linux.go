@@ -33,7 +33,7 @@ func Enter(layout *Layout) (*Inside, error) {
 	}
 	in := &Inside{top: top, flags: scratchFlags(layout)}
 	var b builder
-	b.do("name the host", func() error { return unix.Sethostname([]byte(hostname)) })
+	b.do("name the host", func() error { return unix.Sethostname([]byte(Hostname)) })
 	b.do("raise the loopback interface", raiseLoopback)
 	// In a user namespace of its own a subject could mount file systems beyond its scratch.
 	b.write("/proc/sys/user/max_user_namespaces", "0")

@@ -12,17 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var (
-	// hostRuntime is all that a sandbox without an image takes from the host.
-	hostRuntime = []string{"usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "etc/alternatives", "etc/ld.so.cache"}
-	// ownFolders are never taken from an image.
-	ownFolders = []string{"dev", "inputs", "proc", "scratch", "sys", "tmp"}
-)
-
-const (
-	hostname = "custody"
-	hosts    = "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"
-)
+// ownFolders are never taken from an image.
+var ownFolders = []string{"dev", "inputs", "proc", "scratch", "sys", "tmp"}
 
 // builder assembles a root in the current folder. After a failure it does nothing more.
 type builder struct{ err error }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/sys/unix"
 
 	"github.com/custody/custody/capture/internal/relay"
@@ -56,6 +57,14 @@ func (c *collector) maxLine(outputBytes int64, version record.Version) int {
 }
 
 func (c *collector) take(line []byte, talk *conversation) error {
+	if c.next == len(c.unit.Steps) && c.unit.Touched != nil {
+		var path record.Bytes
+		if err := json.Unmarshal(line, &path); err != nil {
+			return fmt.Errorf("the observer's list of paths: %w", err)
+		}
+		c.unit.Touched(string(path))
+		return nil
+	}
 	if c.next == len(c.unit.Steps) {
 		return errors.New("the observer wrote more records than the unit has steps")
 	}

@@ -47,6 +47,8 @@ type Unit struct {
 	// Conditions, if set, hears how the machine was: that is empty unless the runtime is timed or has GPUs.
 	Conditions func(*ledger.Conditions)
 	Steps      []record.Step
+	// Touched, if set, has the steps traced, and hears of each folder, link and file that they reached.
+	Touched func(path string)
 	// Limits, if set, replace the runtime's. They differ only in their times and in ExecScratch.
 	Limits *record.Limits
 	// Relay is called for each connection of a step with Relay set, in their order. Serve

@@ -84,7 +84,7 @@ func findImage(ctx context.Context, e *engine.Engine, store *image.Store, cfg *C
 			return found, err
 		}
 	}
-	return e.Load(ctx, func(w io.Writer) error { return store.Save(cfg.Image, w) })
+	return e.Load(ctx, func(w io.Writer) error { return store.SaveForEngine(cfg.Image, w) })
 }
 
 func (t *engineTransport) observerDigest() (string, error) { return t.digest, nil }

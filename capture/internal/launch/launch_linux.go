@@ -119,7 +119,7 @@ func (l *Launcher) Run(ctx context.Context, u Unit, emit Emit) error {
 	if err := u.check(); err != nil {
 		return err
 	}
-	job := &observer.Job{Steps: u.Steps, Limits: *cmp.Or(u.Limits, &l.limits), TakesTurns: l.turn != nil}
+	job := &observer.Job{Steps: u.Steps, Limits: *cmp.Or(u.Limits, &l.limits), TakesTurns: l.turn != nil, Trace: u.Touched != nil}
 	share, err := l.hardware.await(ctx)
 	if err != nil {
 		return err

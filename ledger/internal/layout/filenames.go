@@ -13,7 +13,7 @@ var (
 	}
 	AttachmentFiles = []string{
 		BundleInputs + "/#", BundleIndex, BundleJournal, SignaturesDir + "/#" + SignatureSuffix,
-		UpstreamDir + "/#" + UpstreamSuffix,
+		UpstreamDir + "/#" + UpstreamSuffix, "pack/pack.json", "pack/inputs.tar.zst",
 		"images/#/oci-layout", "images/#/index.json", "images/#/manifest.json", "images/#/blobs/sha256/#",
 	}
 )

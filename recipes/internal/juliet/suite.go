@@ -138,7 +138,7 @@ func Restage(from *replay.Result, cache string, sources map[string]string) error
 		return io.NopCloser(bytes.NewReader(data)), err
 	})
 	if err != nil {
-		return fmt.Errorf("input %s: %w", suiteInput, err)
+		return &capture.InputError{Name: suiteInput, Err: err}
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ type Input struct {
 	License string `toml:"license"`
 	// PerCase lets a case see, and so depend on, only those of its files that it names.
 	PerCase bool `toml:"per_case"`
-	// Mount, if "same", shows it at its own path too.
+	// Mount shows it at another path too: its own if that is "same", as it is by default for an environment of conda.
 	Mount string `toml:"mount"`
 	// From names a recipe, a trial or a bundle, and Select a part of its outputs.
 	From   string `toml:"from"`
@@ -98,7 +98,7 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.M
 	if in.SHA256 != "" {
 		return p.AddPinned(name, map[string]Pinned{".": {path, pin}}, about)
 	}
-	files, err := p.listFiles(name, path, in)
+	files, err := p.listFiles(name, path, in, p.nestedEnvironments(name, path))
 	if err != nil {
 		return nil, err
 	}
@@ -135,8 +135,8 @@ func isMakefile(file capture.InputFile) bool {
 	return slices.Contains([]string{"GNUmakefile", "Makefile", "makefile", "build.ninja"}, file.Path)
 }
 
-// listFiles lists the files under root that no glob excludes.
-func (p *Planner) listFiles(name, root string, in Input) ([]capture.InputFile, error) {
+// listFiles lists the files under root that no glob excludes. StandIns gives, by path, the other inputs that links stand in for.
+func (p *Planner) listFiles(name, root string, in Input, standIns map[string]string) ([]capture.InputFile, error) {
 	exclude := in.Exclude
 	globs, unread := make([]string, len(exclude)), []string{p.Ledger, p.Cache}
 	for i, glob := range exclude {
@@ -149,6 +149,9 @@ func (p *Planner) listFiles(name, root string, in Input) ([]capture.InputFile, e
 			unread = append(unread, named)
 		}
 	}
+	for inside := range standIns {
+		unread = append(unread, filepath.Join(root, filepath.FromSlash(inside)))
+	}
 	under := func(glob string) func(capture.InputFile) bool {
 		return func(f capture.InputFile) bool {
 			return doublestar.MatchUnvalidated(glob, f.Path) || doublestar.MatchUnvalidated(glob+"/**", f.Path)
@@ -156,6 +159,12 @@ func (p *Planner) listFiles(name, root string, in Input) ([]capture.InputFile, e
 	}
 	files, err := p.listLinked(name, root, in.FollowLinks, func(at, hostPath string) ([]capture.InputFile, error) {
 		files, err := capture.ListFilesAs(at, hostPath, unread...)
+		for inside, other := range standIns {
+			if at == "." {
+				files = slices.DeleteFunc(files, func(f capture.InputFile) bool { return f.Path == inside || f.Path == "." })
+				files = append(files, capture.InputFile{Path: inside, Link: standIn(inside, other)})
+			}
+		}
 		for _, glob := range globs {
 			files = slices.DeleteFunc(files, under(glob))
 		}

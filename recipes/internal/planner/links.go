@@ -137,6 +137,8 @@ func (in linkedInput) leaves(link capture.InputFile) bool {
 	switch {
 	case end == "" || Within(path.Clean(link.Link), unitFolders...):
 		return false
+	case strings.HasPrefix(link.Link, "~/") && in.onHost(link.Path) == "":
+		return true // it was unpacked from a trial, whose author's home it led to
 	case isInside:
 		return Within(inside, ".git") || in.meansAnother(link, inside)
 	}

@@ -22,10 +22,15 @@ func (p *Planner) planMounts(c *Common) error {
 		p.Links = Links{}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
-		if c.Inputs[name].Mount == "" {
+		in := c.Inputs[name]
+		// Conda writes an environment's path into its programs, which would else reach for the original.
+		if in.Mount == "" && in.Path != "" && p.Builtin == nil && IsConda(p.Path(in.Path)) {
+			in.Mount = "same"
+		}
+		if in.Mount == "" {
 			continue
 		}
-		target, err := p.mountPath(c.Inputs[name])
+		target, err := p.mountPath(in)
 		if err != nil {
 			return p.File.Errorf("inputs."+name, "%w", err)
 		}
@@ -40,8 +45,11 @@ func (p *Planner) planMounts(c *Common) error {
 }
 
 func (p *Planner) mountPath(in Input) (string, error) {
+	if path.IsAbs(in.Mount) {
+		return in.Mount, capture.CheckMount(in.Mount)
+	}
 	if in.Mount != "same" {
-		return "", errors.New(`mount can only be "same"`)
+		return "", errors.New(`mount can only be "same", or an absolute path`)
 	}
 	if in.Path == "" || p.Builtin != nil {
 		return "", errors.New(`mount = "same" needs a path`)

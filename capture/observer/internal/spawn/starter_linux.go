@@ -19,6 +19,9 @@ type Options struct {
 	MaxTasks uint64
 	// CPUs, if any, are the only processors to run on.
 	CPUs []int
+	// Filter, if set, is a seccomp program that notifies. Listen is given each of its listeners, in a goroutine of its own.
+	Filter []unix.SockFilter
+	Listen func(listener int)
 }
 
 // Starter starts processes. A subject may kill it; it is then forked again.
@@ -30,6 +33,8 @@ type Starter struct {
 	oomScore   *os.File
 	usualScore []byte
 	limits     []limit
+	// filtering is the call that gives a new starter its filter, until its listener is handed over.
+	filtering *call
 
 	served, keepMemory bool
 }
@@ -115,7 +120,24 @@ func (s *Starter) ready() error {
 		}
 		m.setup.add(unix.SYS_SCHED_SETAFFINITY, 0, unsafe.Sizeof(set), address(place(m, set)))
 	}
+	if len(s.options.Filter) > 0 {
+		s.filtering = m.setup.add(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, placeFilter(m, s.options.Filter))
+	}
 	return s.fork()
+}
+
+// placeFilter returns the address of a sock_fprog.
+func placeFilter(m *shared, filter []unix.SockFilter) uintptr {
+	program := place(m, struct {
+		length uint16
+		start  uintptr
+	}{length: uint16(len(filter))})
+	for i, instruction := range filter {
+		if at := address(place(m, instruction)); i == 0 {
+			program.start = at
+		}
+	}
+	return address(program)
 }
 
 func (s *Starter) fork() error {
@@ -200,6 +222,11 @@ func (s *Starter) launchOnce(network int, compose func(*shared)) (*Process, erro
 	compose(m)
 	if err := s.exchange(); err != nil {
 		return nil, err
+	}
+	if s.filtering != nil {
+		// The starter shares the observer's descriptors, and has made this one before it forked.
+		go s.options.Listen(int(s.filtering.result))
+		s.filtering = nil
 	}
 	if m.errno != 0 {
 		return nil, fmt.Errorf("fork: %w", m.errno)
