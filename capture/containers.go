@@ -76,7 +76,7 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 	if !known {
 		return nil, fmt.Errorf("the plan has no runtime %q", name)
 	}
-	if err := checkTools(planned); err != nil {
+	if err := checkTools(c.cache, planned); err != nil {
 		return nil, err
 	}
 	if c.plan.CallsModels {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,6 +34,21 @@ func ListFilesAs(name, root string, skip ...string) ([]InputFile, error) {
 	}
 	err = l.add(InputFile{Path: name, info: info}, root)
 	return l.files, err
+}
+
+// WithLink gives a listing as it would be with a link at this path, in place of what is there or was skipped.
+func WithLink(files []InputFile, name, target string) []InputFile {
+	link := InputFile{Path: name, Link: target}
+	files = slices.DeleteFunc(files, func(file InputFile) bool {
+		isParent := file.isFolder() && file.Path == path.Dir(name)
+		if isParent && file.Path != "." {
+			link.parent = &file
+		} else if file.Path == name {
+			link.parent = file.parent
+		}
+		return isParent || file.Path == name
+	})
+	return append(files, link)
 }
 
 type lister struct {

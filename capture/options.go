@@ -16,7 +16,7 @@ type Options struct {
 	Ledger *ledger.Ledger
 	// Trial is the ID to begin or resume; empty for a new one.
 	Trial string
-	// Transport is "sandbox" (the default), "docker", "podman" or "process".
+	// Transport is "sandbox" (the default), "docker", "podman", "apptainer" or "process".
 	Transport string
 	// Jobs bounds the units under way; the default is one for each core.
 	Jobs int

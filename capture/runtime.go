@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontainers/go-digest"
-
 	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/ledger"
@@ -23,7 +21,7 @@ import (
 // HostPath is where the host runtime looks for programs.
 const HostPath = observer.HostPath
 
-// Pin sets the runtime's image from "host", an imported name or a reference
+// Pin sets the runtime's image from "host", an imported name, a SIF file or a reference
 // with a digest. On the host it fingerprints the programs, which are commands
 // as steps name them. An engine may hold an image that the cache lacks.
 func Pin(r *record.Runtime, cache, ref, transport string, programs []string) (err error) {
@@ -32,7 +30,10 @@ func Pin(r *record.Runtime, cache, ref, transport string, programs []string) (er
 		if runtime.GOOS != "linux" {
 			return errors.New("the host runtime needs Linux; on this system custody verifies, replays and publishes trials")
 		}
-		r.Tools, err = fingerprint(programs)
+		r.Tools, err = fingerprint(cache, programs)
+		return err
+	}
+	if ref, err = importSIF(cache, ref); err != nil {
 		return err
 	}
 	_, pinned, isReference := strings.Cut(ref, "@")
@@ -46,18 +47,38 @@ func Pin(r *record.Runtime, cache, ref, transport string, programs []string) (er
 	return err
 }
 
-func fingerprint(programs []string) (map[string]ledger.Digest, error) {
+// importSIF returns the reference of the SIF file that ref names, or else ref.
+func importSIF(cache, ref string) (string, error) {
+	store := image.Open(cache)
+	_, unnamed := store.Resolve(ref)
+	switch _, absent := os.Stat(ref); {
+	case unnamed == nil && !image.IsSIFName(ref):
+	case image.IsSIF(ref):
+		sum, err := hashHostFile(cache, ref)
+		if err != nil {
+			return "", err
+		}
+		return store.UseSIF(ref, string(sum))
+	case unnamed == nil || !image.IsSIFName(ref):
+	case absent != nil:
+		return "", fmt.Errorf("there is no SIF file at %s", ref)
+	default:
+		return "", fmt.Errorf("%s is not a SIF file; `apptainer build` makes one, and `custody image import` takes a tar", ref)
+	}
+	return ref, nil
+}
+
+func fingerprint(cache string, programs []string) (map[string]ledger.Digest, error) {
 	tools := map[string]ledger.Digest{}
 	for _, program := range programs {
 		if _, done := tools[program]; done || !isHostProgram(program) {
 			continue
 		}
-		file, err := openHostProgram(program)
+		file, err := findHostProgram(program)
 		if err != nil {
 			return nil, err
 		}
-		tools[program], err = digest.SHA256.FromReader(file)
-		if err := errors.Join(err, file.Close()); err != nil {
+		if tools[program], err = hashHostFile(cache, file); err != nil {
 			return nil, err
 		}
 	}
@@ -76,8 +97,8 @@ func under(name string, dirs ...string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
 }
 
-// openHostProgram finds a program as the host runtime sees it.
-func openHostProgram(program string) (*os.File, error) {
+// findHostProgram finds a program as the host runtime sees it.
+func findHostProgram(program string) (string, error) {
 	candidates := []string{program}
 	if !path.IsAbs(program) {
 		candidates = nil
@@ -88,16 +109,16 @@ func openHostProgram(program string) (*os.File, error) {
 	for _, candidate := range candidates {
 		resolved, err := filepath.EvalSymlinks(candidate)
 		if err == nil && under(resolved, "/usr", "/bin", "/sbin", "/lib", "/lib64") {
-			return os.Open(resolved)
+			return resolved, nil
 		}
 	}
-	return nil, fmt.Errorf("%q is not in the host runtime, which is this machine's /usr; install it there, make it an input, or use an image", program)
+	return "", fmt.Errorf("%q is not in the host runtime, which is this machine's /usr; install it there, make it an input, or use an image", program)
 }
 
 // checkTools refuses a host whose programs are no longer the plan's.
-func checkTools(r record.Runtime) error {
+func checkTools(cache string, r record.Runtime) error {
 	programs := slices.Sorted(maps.Keys(r.Tools))
-	now, err := fingerprint(programs)
+	now, err := fingerprint(cache, programs)
 	if err != nil {
 		return err
 	}

@@ -103,10 +103,7 @@ func (v *Verified) HeldImages() []ledger.Member {
 
 // reproduction says whether a stranger can run the plan again with this evidence alone.
 func (v *Verified) reproduction() Level {
-	level, holder := Level{Name: "reproduction", State: "ok"}, "the bundle"
-	if v.bundle == nil {
-		holder = "the trial's folder"
-	}
+	level := Level{Name: "reproduction", State: "ok"}
 	lacks := v.lackingInputs()
 	var needs []string
 	for _, name := range slices.Sorted(maps.Keys(v.Plan.Runtimes)) {
@@ -121,12 +118,12 @@ func (v *Verified) reproduction() Level {
 			needs = append(needs, counted(int(runtime.GPUs), "GPU"))
 		}
 	}
-	level.Detail = holder + " holds all the files that it needs"
+	level.Detail = "the evidence holds all the files that it needs"
 	if v.pack != nil {
 		level.Detail += ", in a pack of those that the run used"
 	}
 	if len(lacks) > 0 {
-		level.State, level.Detail = "partial", holder+" lacks "+strings.Join(slices.Compact(lacks), "; and ")
+		level.State, level.Detail = "partial", "the evidence lacks "+strings.Join(slices.Compact(lacks), "; and ")
 	}
 	if len(needs) > 0 {
 		level.Detail += "; it also takes " + strings.Join(slices.Compact(needs), " and ")
@@ -180,5 +177,5 @@ func WhereIs(r record.Runtime) string {
 	case r.Reference != "":
 		return fmt.Sprintf("the image, which `custody image pull %.300s` gets", r.Reference)
 	}
-	return fmt.Sprintf("the image %.19s, which no registry is named for: its author can export it with --with-image, or --image names another, or host", r.Image)
+	return fmt.Sprintf("the image %.19s, for which the plan names no registry: its author can export it with --with-image, or --image reproduces it on another image, or on \"host\"", r.Image)
 }

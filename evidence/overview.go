@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func (v *Verified) Overview() (*Overview, error) {
 		role, _, _ := strings.Cut(replay.BaseName(unit.Owner.Unit), "/")
 		if replay.IsRun(unit.Owner.Effect) && !roles[role] && (len(roles) < maxOverviewed || role == "records") {
 			roles[role] = true
-			if err := o.read(role, unit); err != nil {
+			if err := o.read(role, unit, v.Result); err != nil {
 				return nil, err
 			}
 		}
@@ -118,7 +119,7 @@ func (o *Overview) tool(name string) *beside.Tool {
 var errEnough = errors.New("enough records")
 
 // read takes a role's command from a unit's request, and the versions that its facts printed.
-func (o *Overview) read(role string, unit *ledger.Unit) error {
+func (o *Overview) read(role string, unit *ledger.Unit, trial *replay.Result) error {
 	var work replay.Work
 	request, err := unit.Request()
 	if err := errors.Join(err, json.Unmarshal(request, &work)); err != nil {
@@ -127,7 +128,7 @@ func (o *Overview) read(role string, unit *ledger.Unit) error {
 	builds := slices.IndexFunc(work.Steps, func(step record.Step) bool { return step.Kind != record.KindFact })
 	switch {
 	case len(work.Each) > 0 && len(work.Each[0].Argv) > 0:
-		argv := work.Each[0].Argv
+		argv := slices.Concat(work.Each[0].Argv, caseArguments(work.Table, trial))
 		if last := len(work.Steps) - 1; last >= 0 && strings.HasPrefix(argv[0], "/scratch/") {
 			argv = slices.Concat(work.Steps[last].Argv, []string{"&&"}, argv)
 		}
@@ -161,6 +162,20 @@ func (o *Overview) read(role string, unit *ledger.Unit) error {
 	return err
 }
 
+// caseArguments are those of a trial's only case, or a mark that each case adds its own.
+func caseArguments(table *replay.Table, trial *replay.Result) []string {
+	if table == nil {
+		return nil
+	}
+	data, _ := trial.Trial.Blob(table.Digest) // the trial has verified
+	first, _, _ := bytes.Cut(data, []byte("\n"))
+	var c record.Case
+	if _ = json.Unmarshal(first, &c); len(c.Args) > 0 && trial.Summary.Metrics["cases"] != "1" {
+		return []string{"ARGS"}
+	}
+	return c.Args
+}
+
 func (o *Overview) addVersion(seen *record.Observation, argv []string) {
 	name, isRecord := strings.CutPrefix(seen.Name, "version-")
 	if !isRecord {
@@ -187,6 +202,9 @@ var headline = []string{"python", "r-base", "julia", "numpy", "scipy", "pandas",
 func (o *Overview) listEnvironments(trial *replay.Result) error {
 	all, err := environment.Of(trial)
 	for _, e := range all {
+		if e.Input == environment.Host && len(all) > 1 && all[0].Python != "" {
+			continue // an environment's Python seldom sees the host's packages
+		}
 		var named []string
 		if e.Python != "" && len(e.Conda) == 0 {
 			named = append(named, "Python "+e.Python)

@@ -118,7 +118,7 @@ func (c *chain) draft(ctx context.Context, r *Recipe, tentative bool) (_ *captur
 		err = p.Draft.PinLibraries()
 	}
 	if err == nil && !tentative {
-		err = keep(p)
+		err = r.keep(p)
 	}
 	for _, name := range p.PossibleSources() {
 		c.usedSources = append(c.usedSources, path.Join(owner, name))

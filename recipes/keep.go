@@ -23,10 +23,13 @@ import (
 )
 
 // keep has the trial hold the recipe's text, and its tables, beside the plan.
-func keep(p *planner.Planner) error {
-	hide := hiderOf(p.Draft)
-	edits := p.File.EditComments(hide)
-	for _, s := range p.File.Strings() {
+func (r *Recipe) keep(p *planner.Planner) error {
+	file, hide := r.file, hiderOf(p.Draft)
+	if r.kept != nil {
+		file.Text = r.kept
+	}
+	edits := file.EditComments(hide)
+	for _, s := range file.Strings() {
 		// Every other value reaches the plan, where export searches it.
 		public := s.Value
 		switch {
@@ -41,7 +44,7 @@ func keep(p *planner.Planner) error {
 			edits = append(edits, s.Set(public))
 		}
 	}
-	p.Draft.Beside[beside.RecipeFile] = p.File.Apply(edits)
+	p.Draft.Beside[beside.RecipeFile] = file.Apply(edits)
 	if len(p.Tables) == 0 {
 		return nil
 	}

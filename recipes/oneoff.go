@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/process"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -49,31 +51,39 @@ func (o OneOff) Recipe() (*Recipe, error) {
 	if !utf8.ValidString(strings.Join(slices.Concat(o.Argv, o.Outputs), " ")) {
 		return nil, errors.New("the command and its outputs must be UTF-8 text")
 	}
-	leftOut, err := o.survey()
+	found, err := o.survey()
 	if err != nil {
 		return nil, err
 	}
-	exclude := o.excluded()
-	for _, name := range leftOut {
-		exclude = append(exclude, exactly(name))
-	}
-	inputs := table{"folder": table{"path": ".", "exclude": exclude}}
-	env, err := o.addMounts(inputs)
+	folder := table{"path": "."}
+	inputs := table{"folder": folder}
+	env, err := o.addInstallations(inputs, found.environments)
 	if err != nil {
 		return nil, err
 	}
-	text, err := toml.Marshal(table{
+	recipe := table{
 		"schema": schema, "name": o.name(), "kind": "command",
 		"limits":  table{"timeout": timeout, "memory": memory, "scratch": scratch, "output": "1024GiB", "processes": 4096, "cpus": 4096},
 		"inputs":  inputs,
 		"runtime": table{"secrets": o.Secrets, "gpus": o.GPUs},
 		"role":    []table{{"name": "command", "copy": "folder", "run": o.Argv, "env": env}},
 		"case":    []table{{"name": "once", "outputs": o.Outputs, "keep": table{"written": true}}},
-	})
+	}
+	// The trial keeps no name of what was left out. An unpacked folder has none of it anyway.
+	kept, err := toml.Marshal(recipe)
 	if err != nil {
 		return nil, err
 	}
-	return parse(&Recipe{file: userfile.TOML{Name: "the command", Text: text, Generated: true}, dir: o.Dir, leftOut: leftOut})
+	exclude := o.excluded()
+	for _, name := range found.leftOut {
+		exclude = append(exclude, exactly(name))
+	}
+	folder["exclude"] = exclude
+	text, err := toml.Marshal(recipe)
+	if err != nil {
+		return nil, err
+	}
+	return parse(&Recipe{kept: kept, file: userfile.TOML{Name: "the command", Text: text, Generated: true}, dir: o.Dir, leftOut: found.leftOut})
 }
 
 // name is shared by the attempts at one job, which count as each other's other trials. So it stands for the
@@ -90,22 +100,45 @@ func (o OneOff) name() string {
 	return fmt.Sprintf("one-off-%x", sum[:3])
 }
 
-// addMounts adds the installations to the inputs, and returns the environment that finds their programs.
-func (o OneOff) addMounts(inputs table) (table, error) {
-	if len(o.Mounts) == 0 {
-		return table{}, nil
+// addInstallations adds the mounts, and the folder's environments, to the inputs. It returns the
+// environment that finds the programs of the mounts, and of an environment that the caller has activated.
+func (o OneOff) addInstallations(inputs table, environments []string) (table, error) {
+	dir, err := filepath.Abs(o.Dir)
+	if err != nil {
+		return nil, err
 	}
 	var searchPath string
+	var mounted []string
 	for i, mount := range o.Mounts {
 		if !filepath.IsAbs(mount) {
-			mount = filepath.Join(o.Dir, mount)
+			mount = filepath.Join(dir, mount)
 		}
-		mount, err := filepath.Abs(mount)
-		if err != nil {
-			return nil, err
-		}
+		mount = filepath.Clean(mount)
 		inputs[fmt.Sprint("mount-", i+1)] = table{"path": mount, "mount": "same"}
-		searchPath += mount + "/bin:"
+		searchPath, mounted = searchPath+mount+"/bin:", append(mounted, mount)
+	}
+	for i, inside := range environments {
+		name, folder := fmt.Sprint("env-", i+1), filepath.Join(dir, inside)
+		if planner.Within(folder, mounted...) {
+			continue
+		}
+		if inputs[name] = (table{"path": inside}); isActive(folder) {
+			searchPath += "/inputs/" + name + "/bin:"
+		}
+	}
+	if searchPath == "" {
+		return table{}, nil
 	}
 	return table{"PATH": searchPath + capture.HostPath}, nil
+}
+
+func isActive(environment string) bool {
+	return slices.Contains(filepath.SplitList(os.Getenv("PATH")), filepath.Join(environment, "bin"))
+}
+
+// Activated reports whether the command's program, at this path, is one of an environment in the folder, which the command gets too.
+func (o OneOff) Activated(program string) bool {
+	dir, _ := filepath.Abs(o.Dir) // Recipe reports that
+	environment := filepath.Dir(filepath.Dir(program))
+	return planner.Within(filepath.Dir(environment), dir) && process.IsEnvironment(environment) && isActive(environment)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/custody/custody/transports/process"
 	"github.com/custody/custody/transports/secrets"
 )
 
@@ -32,8 +33,17 @@ func (o OneOff) excluded() (globs []string) {
 	return globs
 }
 
-// survey checks the size of what would be copied, and lists the files of secrets among it that were not asked for.
-func (o OneOff) survey() (leftOut []string, err error) {
+// surveyed is what a folder holds, by paths inside it.
+type surveyed struct {
+	// leftOut are the files of secrets that were not asked for.
+	files, leftOut, environments []string
+}
+
+// ErrLargeFolder says that a folder is too large to be copied for a command.
+var ErrLargeFolder = fmt.Errorf("this folder holds more than the %d GiB or %d files that a one-off command may copy", maxOneOffBytes>>30, maxOneOffFiles)
+
+// survey checks the size of what would be copied. Environments are not.
+func (o OneOff) survey() (found surveyed, err error) {
 	var files, size int64
 	globs := o.excluded()
 	err = filepath.WalkDir(o.Dir, func(hostPath string, entry fs.DirEntry, err error) error {
@@ -51,8 +61,11 @@ func (o OneOff) survey() (leftOut []string, err error) {
 			return fs.SkipDir
 		case skipped:
 			return nil
+		case entry.IsDir() && process.IsEnvironment(hostPath):
+			found.environments = append(found.environments, name)
+			return fs.SkipDir
 		case !secrets.Allows(o.AllowSecrets, name) && o.isFileOfSecrets(name, hostPath):
-			leftOut = append(leftOut, name)
+			found.leftOut = append(found.leftOut, name)
 			return nil
 		}
 		info, err := entry.Info()
@@ -60,12 +73,14 @@ func (o OneOff) survey() (leftOut []string, err error) {
 			return err
 		}
 		if files, size = files+1, size+info.Size(); files > maxOneOffFiles || size > maxOneOffBytes {
-			return fmt.Errorf("this folder holds more than the %d GiB or %d files that a one-off command may copy; "+
-				"leave some out with --exclude, or write a recipe that names its inputs (`custody init`)", maxOneOffBytes>>30, maxOneOffFiles)
+			return fmt.Errorf("%w; leave some out with --exclude, or write a recipe that names its inputs (`custody init`)", ErrLargeFolder)
+		}
+		if info.Mode().IsRegular() {
+			found.files = append(found.files, name)
 		}
 		return nil
 	})
-	return leftOut, err
+	return found, err
 }
 
 // isFileOfSecrets goes by a file's name, and by the content of a small one that is no program.

@@ -35,6 +35,8 @@ type Recipe struct {
 	dir     string
 	builtin fs.FS
 	leftOut []string
+	// kept, if set, is the text that a trial stores in place of the file's.
+	kept []byte
 }
 
 // LeftOut lists the files of secrets that a one-off command does not get.

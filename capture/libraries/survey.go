@@ -69,8 +69,8 @@ func (asked Surveyor) Survey(tools map[string]ledger.Digest, inputs []Input, com
 	s.loader = newLoader(s.root)
 	list := new(List)
 	add := func(name string, digest ledger.Digest, needs []string) {
-		if roots := s.closure(needs); len(roots) > 0 {
-			list.Users = append(list.Users, User{name, digest, roots})
+		if len(needs) > 0 {
+			list.Users = append(list.Users, User{name, digest, s.closure(needs)})
 		}
 	}
 	for _, tool := range slices.Sorted(maps.Keys(tools)) {

@@ -2,6 +2,7 @@ package observer
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
 
@@ -22,6 +23,11 @@ func (o *observer) limitTasks() {
 		return
 	}
 	reserveThreads()
+	if users, _ := os.Readlink("/proc/self/ns/user"); o.job.Apptainer != nil && users != o.job.Apptainer.HostUsers && countsTasksByNamespace() {
+		// Apptainer's own threads are in the namespace too, and cannot be counted from inside.
+		const margin = 64
+		o.options.MaxTasks = uint64(helperTasks(&o.job.Limits) + spawn.OwnThreads() + o.job.Limits.Processes + margin)
+	}
 	if o.inside != nil && countsTasksByNamespace() {
 		// The kernel reports no refused fork here, so a step may pass the limit far enough to be seen,
 		// even when a thread of the observer's that was still starting takes one of the places.

@@ -174,6 +174,10 @@ func (o *observer) prepare() (err error) {
 // confine enters the sandbox, if that is the transport, and finds the cgroups.
 func (o *observer) confine() (err error) {
 	cgroups := cgroup.Set(o.job.Cgroups)
+	if o.job.Apptainer != nil {
+		o.meter = cgroups.Meter()
+		return sandbox.Renounce()
+	}
 	if o.job.Sandbox == nil {
 		if o.job.Root == "" {
 			cgroups = cgroup.Container()

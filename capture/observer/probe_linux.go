@@ -80,7 +80,7 @@ func (o *observer) probeContainer(subject *spawn.Identity, found map[string]stri
 			found[check.guard] = check.mechanism
 		}
 	}
-	if found["scratch"] = "tmpfs"; !o.space.isBounded() {
+	if found["scratch"] = "tmpfs"; !o.space.isBounded() && o.job.Apptainer == nil {
 		delete(found, "scratch")
 	} else if o.space.onDisk {
 		found["scratch"] = "sampled"

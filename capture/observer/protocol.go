@@ -47,6 +47,8 @@ type Job struct {
 	// Sandbox, if set, is built first, and Cgroups maps controllers to the folders that its steps join.
 	Sandbox *sandbox.Layout   `json:"sandbox,omitzero"`
 	Cgroups map[string]string `json:"cgroups,omitzero"`
+	// Apptainer is set in its containers, whose /scratch and /tmp are on disk, and whose cgroup is not their own.
+	Apptainer *Apptainer `json:"apptainer,omitzero"`
 	// Root, where there is no container, is the folder that holds inputs, scratch and tmp.
 	Root string `json:"root,omitzero"`
 
@@ -55,6 +57,12 @@ type Job struct {
 
 	// Probe asks for one line, which maps each guard in force to its mechanism, instead of observations.
 	Probe *Probe `json:"probe,omitzero"`
+}
+
+// Apptainer is what the observer cannot find out inside such a container.
+type Apptainer struct {
+	// HostUsers is the link /proc/self/ns/user on the host. An installation with setuid makes no other namespace.
+	HostUsers string `json:"host_users"`
 }
 
 // GPUs are those that a job's steps may use.

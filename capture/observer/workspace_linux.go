@@ -25,7 +25,7 @@ type workspace struct {
 	ownIPC       bool     // this is a container, so all shared memory is the steps'
 	mounted      []string // the entries of tmp that lead to inputs
 
-	// onDisk says that a sandbox's scratch is measured by adding up its files, last at weighed.
+	// onDisk says that a container's scratch is measured by adding up its files, last at weighed.
 	onDisk  bool
 	weighed time.Time
 
@@ -39,7 +39,7 @@ const noLayer = -1
 
 func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
 	w := &workspace{scratch: job.Root + "/scratch", tmp: job.Root + "/tmp", budget: job.Limits.ScratchBytes, inside: inside, layer: noLayer}
-	w.onDisk = inside != nil && job.Limits.SeparateScratch
+	w.onDisk = inside != nil && job.Limits.SeparateScratch || job.Apptainer != nil
 	w.ownIPC = job.Root == "" && unix.Getpid() == 1
 	for mount := range job.Mounts {
 		if inTmp, found := strings.CutPrefix(mount, w.tmp+"/"); found {
@@ -59,8 +59,8 @@ func openWorkspace(job *Job, inside *sandbox.Inside) (*workspace, error) {
 		if path != w.scratch {
 			w.temporary = append(w.temporary, folder)
 		}
-		// The sandbox has one tmpfs for all three, or for the last alone, and an engine has one for each.
-		if job.Root == "" && (inside == nil || i == len(paths)-1) {
+		// The sandbox has one tmpfs for all three, or for the last alone, as Apptainer has, and an engine has one for each.
+		if job.Root == "" && (inside == nil && !w.onDisk || i == len(paths)-1) {
 			w.bounded = append(w.bounded, folder)
 		}
 	}

@@ -2,7 +2,6 @@ package plandiff
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -15,6 +14,8 @@ import (
 
 // SpotCheck labels a plan that has only some of another's cases.
 const SpotCheck = "spot-check"
+
+const casePrefix = "cases."
 
 // maxSpeltBytes bounds the batches of both plans that are spelt out. Past it, their digests are named.
 const maxSpeltBytes = 16 << 20
@@ -66,7 +67,7 @@ func spellCases(sides [2]Side) (facts [2]Facts, ok bool) {
 		return facts, false
 	}
 	owners := slices.AppendSeq(slices.Collect(maps.Keys(owned[0])), maps.Keys(owned[1]))
-	facts = [2]Facts{{}, {}}
+	cases := [2]spelt{{}, {}}
 	for _, owner := range slices.Compact(slices.Sorted(slices.Values(owners))) {
 		var tables [2][]batch
 		for i := range tables {
@@ -80,16 +81,32 @@ func spellCases(sides [2]Side) (facts [2]Facts, ok bool) {
 				shared[b] = true
 			}
 			for _, b := range tables[i] {
-				if !shared[b] && !facts[i].addBatch(side, b, owner, &room) {
+				if !shared[b] && !cases[i].addBatch(side, b, owner, &room) {
 					return facts, false
 				}
 			}
 		}
 	}
-	return facts, true
+	return [2]Facts{cases[0].against(cases[1]), cases[1].against(cases[0])}, true
 }
 
-func (f Facts) addBatch(side Side, b batch, owner string, room *int) bool {
+// spelt holds each case's facts, by its name.
+type spelt map[string]Facts
+
+// against gives one fact for a case that the other side lacks, and all the facts of the others.
+func (s spelt) against(other spelt) Facts {
+	facts := Facts{}
+	for name, own := range s {
+		if other[name] == nil {
+			facts[casePrefix+name] = "a case"
+		} else {
+			maps.Copy(facts, own)
+		}
+	}
+	return facts
+}
+
+func (s spelt) addBatch(side Side, b batch, owner string, room *int) bool {
 	var columns [3][][]byte
 	for i, blob := range []ledger.Digest{b.Cases, b.Expect, b.Tags} {
 		if blob == "" {
@@ -112,17 +129,18 @@ func (f Facts) addBatch(side Side, b batch, owner string, room *int) bool {
 			Name string `json:"name"`
 		}
 		_ = json.Unmarshal(line(0, n), &c) // the plan has verified, or was just made
-		name := "cases." + c.Name
+		if s[c.Name] == nil {
+			s[c.Name] = Facts{}
+		}
+		facts, name := s[c.Name], casePrefix+c.Name
 		if owner != "" {
-			name = "roles." + owner + "." + name
+			name += ".for." + owner
 		} else {
-			f.addJSON(name, line(0, n), 0)
-			f.addJSON(name+".tags", line(2, n), 0)
+			facts.addJSON(name, line(0, n), 0)
+			facts.addJSON(name+".tags", line(2, n), 0)
 		}
-		f.addJSON(name, line(1, n), 0)
-		if delete(f, name+".name"); owner == "" {
-			f[name] = cmp.Or(f[name], "a case")
-		}
+		facts.addJSON(name, line(1, n), 0)
+		delete(facts, name+".name")
 	}
 	return true
 }

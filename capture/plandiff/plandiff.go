@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/ledger"
@@ -46,13 +47,13 @@ func Describe(sides [2]Side, sampled bool) (plans, runtimes [2]Facts, err error)
 		}
 	}
 	var cases [2]Facts
-	spelt := sampled
+	known := sampled
 	if !sampled {
 		// Batches that hold the same cases still differ in their order, or in the files that they see.
-		cases, spelt = spellCases(sides)
-		spelt = spelt && (filesDiffer || !maps.Equal(cases[0], cases[1]))
+		cases, known = spellCases(sides)
+		known = known && (filesDiffer || !maps.Equal(cases[0], cases[1]))
 	}
-	for i := 0; spelt && i < len(plans); i++ {
+	for i := 0; known && i < len(plans); i++ {
 		maps.DeleteFunc(plans[i], func(name, _ string) bool { return batchFacts.MatchString(name) })
 		maps.Copy(plans[i], cases[i])
 	}
@@ -102,14 +103,19 @@ func (s Side) manifest(input string) (manifest record.Manifest, err error) {
 	return manifest, err
 }
 
-// Changes lists the facts that differ, by name.
+// Changes lists the facts that differ, by name. The cases, which may be many, come last.
 func Changes(a, b Facts) (changes []Change) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.Sort(names)
+	var cases []Change
 	for _, name := range slices.Compact(names) {
-		if a[name] != b[name] {
-			changes = append(changes, Change{name, a[name], b[name]})
+		switch change := (Change{name, a[name], b[name]}); {
+		case change.A == change.B:
+		case strings.HasPrefix(name, casePrefix):
+			cases = append(cases, change)
+		default:
+			changes = append(changes, change)
 		}
 	}
-	return changes
+	return append(changes, cases...)
 }

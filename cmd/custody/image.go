@@ -59,10 +59,10 @@ func (a *app) imageImportCommand() *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
 		Use:   "import FILE --name NAME",
-		Short: "Add an OCI layout, `docker save` output or a root file system tar, and print its digest",
+		Short: "Add an OCI layout, `docker save` output, a SIF file or a root file system tar, and print its digest",
 		Long: `Add an image under a name, and print its digest.
 
-FILE is an OCI layout (a folder or a tar), the output of docker save, or a root
+FILE is an OCI layout (a folder or a tar), the output of docker save, a SIF file, or a root
 file system as a tar. A tar may be compressed; - is standard input.`,
 		Example: "  custody image import gcc.tar --name gcc\n  docker save my-tools | custody image import - --name tools",
 		Args:    takes(1, 1),

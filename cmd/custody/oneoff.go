@@ -24,7 +24,7 @@ func (a *app) oneOffRecipe(oneOff recipes.OneOff, image string) (*recipes.Recipe
 		return nil, err
 	}
 	if len(oneOff.Mounts) == 0 {
-		a.warnUnlikeShell(oneOff.Argv, image)
+		a.warnUnlikeShell(oneOff, image)
 	}
 	recipe, err := oneOff.Recipe()
 	if err == nil && len(recipe.LeftOut()) > 0 {
@@ -34,7 +34,8 @@ func (a *app) oneOffRecipe(oneOff recipes.OneOff, image string) (*recipes.Recipe
 }
 
 // warnUnlikeShell says where a one-off command gets something else than the shell would have given it.
-func (a *app) warnUnlikeShell(argv []string, image string) {
+func (a *app) warnUnlikeShell(oneOff recipes.OneOff, image string) {
+	argv := oneOff.Argv
 	if here, err := os.Getwd(); err == nil && slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, here+"/") }) {
 		a.warn("the command runs in a copy of this folder, so give the paths in it without " + here + "/")
 	}
@@ -42,7 +43,7 @@ func (a *app) warnUnlikeShell(argv []string, image string) {
 	if strings.Contains(program, "/") || image != "" && image != record.Host {
 		return
 	}
-	if own, err := exec.LookPath(program); err == nil && !slices.Contains(filepath.SplitList(observer.HostPath), filepath.Dir(own)) {
+	if own, err := exec.LookPath(program); err == nil && !oneOff.Activated(own) && !slices.Contains(filepath.SplitList(observer.HostPath), filepath.Dir(own)) {
 		a.warn(fmt.Sprintf("your shell's %s is %s, but the command's is looked for in /usr; give its path, or --mount its installation", program, own))
 	}
 }

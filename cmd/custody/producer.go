@@ -18,7 +18,7 @@ import (
 	"github.com/custody/custody/transports/model"
 )
 
-var transports = []string{"sandbox", "docker", "podman", "process"}
+var transports = []string{"sandbox", "docker", "podman", "apptainer", "process"}
 
 // producerFlags are the flags of every command that records a trial.
 type producerFlags struct {

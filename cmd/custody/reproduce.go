@@ -88,7 +88,7 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 	f.addExecution(flags)
 	f.addSources(flags)
 	f.addSecrets(flags)
-	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the plan's image: an imported name, name@sha256:..., or host")
+	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the plan's image: an imported name, name@sha256:..., a SIF file, or host")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print every step in full as JSON Lines, and run nothing")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "run a plan from elsewhere without asking")
 	flags.BoolVar(&f.upstream, "upstream", false, "first reproduce the trials that its inputs come from, and use their new outputs")

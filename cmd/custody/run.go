@@ -29,7 +29,7 @@ func (f *recipeFlags) add(flags *pflag.FlagSet) {
 	f.addContinue(flags)
 	f.addSecrets(flags)
 	f.addReuse(flags)
-	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the recipe's image, which makes another plan: an imported name, name@sha256:..., or host")
+	flags.StringVar(&f.image, "image", "", "run on `REF` instead of the recipe's image, which makes another plan: an imported name, name@sha256:..., a SIF file, or host")
 	flags.BoolVar(&f.fetch, "fetch", false, "download pinned sources that the cache lacks")
 }
 

@@ -89,7 +89,7 @@ func TestPlanAndRuntime(t *testing.T) {
 	for _, change := range d.Plan.First {
 		names = append(names, change.Name)
 	}
-	equal(t, []string{"inputs.src.manifest", "inputs.src/edited"}, names)
+	equal(t, []string{"inputs.src/edited"}, names)
 	equal(t, true, d.Same)
 }
 

@@ -65,3 +65,18 @@ func TestMasks(t *testing.T) {
 	}
 	equal(t, 4, len(m.names()))
 }
+
+func TestOnlyTheTimesOfANotebooksCellsAreMasked(t *testing.T) {
+	const notebook = `     "iopub.status.busy": "2027-01-01T22:31:02.123456Z",
+      "\"iopub.status.busy\": \"2027-01-01T22:31:02Z\""
+`
+	for source, masked := range map[string]int{"file:a.ipynb": 1, "file:a.json": 0} {
+		var got strings.Builder
+		if err := (&masks{used: map[string]bool{}}).copy(&got, new(evidence.Row), source, strings.NewReader(notebook)); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Count(got.String(), "<varies>") != masked {
+			t.Errorf("%s: %s", source, &got)
+		}
+	}
+}

@@ -140,7 +140,7 @@ func (done reproductions) runContainers(ctx context.Context, original *evidence.
 		if from.pack != nil && opts.Image == "" {
 			err = usePack(draft, name, from.pack, opts)
 		} else {
-			err = refit(draft, name, original, opts)
+			err = refit(&draft.Plan, name, original, opts)
 		}
 		if err != nil {
 			return nil, err
@@ -165,7 +165,7 @@ func (done reproductions) runContainers(ctx context.Context, original *evidence.
 type missingImageError struct{ runtime record.Runtime }
 
 func (e missingImageError) Error() string {
-	return "neither the evidence nor the cache holds " + evidence.WhereIs(e.runtime)
+	return "the image is not in the cache; the evidence lacks " + evidence.WhereIs(e.runtime)
 }
 
 func (missingImageError) Unwrap() error { return image.ErrMissing }
@@ -192,8 +192,7 @@ func usePack(draft *capture.Draft, name string, note *pack.Note, opts Options) e
 }
 
 // refit pins one of the plan's runtimes to this machine's tools, or to the operator's image.
-func refit(draft *capture.Draft, name string, original *evidence.Verified, opts Options) error {
-	plan := &draft.Plan
+func refit(plan *record.Plan, name string, original *evidence.Verified, opts Options) error {
 	runtime := plan.Runtimes[name]
 	planned, programs := runtime.Image, slices.Collect(maps.Keys(runtime.Tools))
 	if opts.Image == "" && planned != record.Host {

@@ -16,11 +16,14 @@ import (
 )
 
 // Import adds the image at path under a name, in place of any that had the name.
-// The path is an OCI layout (a folder or a tar), the output of `docker save`, or
+// The path is an OCI layout (a folder or a tar), the output of `docker save`, a SIF file, or
 // a root file system as a tar. A tar may be compressed with gzip, zstd, xz or bzip2.
 func (s *Store) Import(path, name string) (Info, error) {
 	if err := checkName(name); err != nil {
 		return Info{}, err
+	}
+	if IsSIF(path) {
+		return s.importSIF(path, name)
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -92,7 +92,7 @@ func readDirIfAny(dir string) ([]fs.DirEntry, error) {
 
 // Remove forgets an imported name or a pulled reference. The image itself stays until Prune.
 func (s *Store) Remove(ref string) error {
-	if pinned, err := name.NewDigest(ref); err == nil {
+	if pinned, err := name.NewDigest(ref); err == nil && !strings.HasPrefix(ref, SIFReference) {
 		ref = pinnedReference(pinned, pinned.DigestStr())
 	}
 	err := os.Remove(s.namePath(ref))

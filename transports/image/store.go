@@ -75,6 +75,13 @@ func (s *Store) lookup(ref string) (top v1.Hash, remedy string, err error) {
 		top, err = parseDigest(ref)
 		return top, digestRemedy, err
 	}
+	if strings.HasPrefix(ref, SIFReference) {
+		record, err := readName(s.namePath(ref))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("image %s %w; name the SIF file with that digest", ref, ErrMissing)
+		}
+		return record.Digest, "name the SIF file", err
+	}
 	if importedName.MatchString(ref) {
 		remedy = fmt.Sprintf("import it with `custody image import FILE --name %s`; `custody image list` shows what is there", ref)
 		record, err := readName(s.namePath(ref))

@@ -15,15 +15,20 @@ import (
 )
 
 // Prepare makes inputs, scratch and tmp in root. The inputs are copies,
-// because nothing would keep a subject from changing the originals.
-func Prepare(root string, inputs map[string]string) error {
+// because nothing would keep a subject from changing the originals; but for
+// each that shared has a path for, there is a link to that.
+func Prepare(root string, inputs, shared map[string]string) error {
 	for _, name := range []string{"inputs", "scratch", "tmp"} {
 		if err := os.MkdirAll(filepath.Join(root, name), 0o700); err != nil {
 			return err
 		}
 	}
 	for name, source := range inputs {
-		if err := copyInput(source, filepath.Join(root, "inputs", name)); err != nil {
+		place := copyInput
+		if shared[source] != "" {
+			place, source = os.Symlink, shared[source]
+		}
+		if err := place(source, filepath.Join(root, "inputs", name)); err != nil {
 			return fmt.Errorf("copy the input %s: %w", name, err)
 		}
 	}

@@ -22,13 +22,21 @@ func Command(name string) *exec.Cmd {
 		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_RESOURCE, unix.CAP_SETPCAP},
 	}
 	// Root stays root until the mounts are made, which may lie in anyone's private folder. Enter then becomes ID.
-	if os.Geteuid() == 0 {
-		if users, groups := identityMap("uid_map"), identityMap("gid_map"); users != nil && groups != nil {
-			attributes.UidMappings, attributes.GidMappings = users, groups
-			attributes.GidMappingsEnableSetgroups = true
-		}
-	}
+	MapEveryone(attributes)
 	return &exec.Cmd{Path: "/proc/self/exe", Args: []string{name}, Env: []string{}, SysProcAttr: attributes}
+}
+
+// MapEveryone gives a new user namespace all the IDs of this one, if the caller is root and ID is among them.
+func MapEveryone(attributes *syscall.SysProcAttr) bool {
+	if os.Geteuid() != 0 {
+		return false
+	}
+	users, groups := identityMap("uid_map"), identityMap("gid_map")
+	if users == nil || groups == nil {
+		return false
+	}
+	attributes.UidMappings, attributes.GidMappings, attributes.GidMappingsEnableSetgroups = users, groups, true
+	return true
 }
 
 // identityMap maps each ID that exists here to itself, or is nil if ID is not among them.

@@ -42,23 +42,45 @@ func Enter(layout *Layout) (*Inside, error) {
 		in.Changes, err = unix.Openat(top, "changes", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 		return err
 	})
-	// The operator's session keyring may hold credentials. A kernel without keyrings has none.
-	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
+	leaveKeyring()
 	return in, b.err
 }
 
-func dropPrivileges() error {
+func dropBoundingSet() error {
 	for capability := uintptr(0); ; capability++ {
 		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); errors.Is(err, unix.EINVAL) {
-			break // past the last one
+			return nil // past the last one
 		} else if err != nil {
 			return err
 		}
 	}
+}
+
+func becomeID() error {
+	return errors.Join(syscall.Setgroups(nil), syscall.Setresgid(ID, ID, ID), syscall.Setresuid(ID, ID, ID))
+}
+
+// Renounce is for the first process of another program's container, and leaves it no privilege. Root becomes ID.
+// The caller must have locked its thread.
+func Renounce() error {
+	if os.Geteuid() == 0 {
+		if err := errors.Join(dropBoundingSet(), becomeID()); err != nil {
+			return fmt.Errorf("stop being root: %w", err)
+		}
+	}
+	leaveKeyring()
+	return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+}
+
+// leaveKeyring hides the operator's session keyring, which may hold credentials. A kernel without keyrings has none.
+func leaveKeyring() { _, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0) }
+
+func dropPrivileges() error {
+	if err := dropBoundingSet(); err != nil {
+		return err
+	}
 	if os.Geteuid() != ID {
-		err := errors.Join(unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0),
-			syscall.Setgroups(nil), syscall.Setresgid(ID, ID, ID), syscall.Setresuid(ID, ID, ID))
-		if err != nil {
+		if err := errors.Join(unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0), becomeID()); err != nil {
 			return err
 		}
 	}

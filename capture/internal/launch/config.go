@@ -12,7 +12,7 @@ import (
 
 // Config is what all the units of one runtime share.
 type Config struct {
-	// Transport is "sandbox", "process", "docker" or "podman".
+	// Transport is "sandbox", "process", "docker", "podman" or "apptainer".
 	Transport string
 	// Cache is custody's cache folder.
 	Cache string

@@ -55,6 +55,9 @@ func testReported(t *testing.T, r *rig) {
 		}
 		want["memory"], want["processes"], want["scratch"] = []string{"sampled"}, []string{"sampled"}, []string{"sampled"}
 	}
+	if r.isApptainer() {
+		want["cpus"], want["memory"], want["scratch"] = []string{"none"}, []string{"sampled"}, []string{"sampled"}
+	}
 	if r.isolation == "case" {
 		want["case_isolation"] = []string{"namespace"}
 	}
@@ -68,7 +71,7 @@ func testReported(t *testing.T, r *rig) {
 		t.Errorf("%d guards, want %d", len(r.Guards()), len(want))
 	}
 	binary := "/proc/self/exe"
-	if r.isEngine() {
+	if r.isEngine() || r.isApptainer() {
 		binary = filepath.Join(tools, "custody-observer")
 	}
 	if sum := must(os.ReadFile(binary)); r.Observer() != fmt.Sprintf("sha256:%x", sha256.Sum256(sum)) {
@@ -100,16 +103,21 @@ func testGuards(t *testing.T, r *rig) {
 		{shell(`ulimit -s; ulimit -n; umask; ls /proc/$$/fd; true`), "exit 0: 8192\n1024\n0022\n0\n1\n2"},
 		{record.Step{Kind: record.KindCase, Argv: []string{"grep", "-cE", `Sig(Blk|Ign):.0+$`, "/proc/self/status"}}, "exit 0: 2"},
 	}
+	identity, writable := "65534\n65534", "/dev/shm\n/scratch\n/tmp"
+	if r.isApptainer() && os.Geteuid() != 0 {
+		// It has no other ID for an ordinary user, who owns its /dev.
+		identity, writable = fmt.Sprint(os.Geteuid(), "\n", os.Getegid()), "/dev\n"+writable
+	}
 	if r.contained() {
 		rows = append(rows,
 			row{subject("dial", listener.Addr().String()), "exit 1: Connection refused"},
 			row{subject("interfaces"), "exit 0: lo"},
 			row{shell(`for f in /new /usr/new /etc/new /open/new /inputs/new /inputs/folder/new /inputs/file.txt; do touch $f && echo $f; done; true`), "exit 0"},
 			row{shell(`touch /inputs/folder/new /new 2>&1 | grep -c Read-only`), "exit 0: 2"},
-			row{shell(`id -u; id -g; grep -E 'Cap(Prm|Eff|Bnd|Amb)|NoNewPrivs' /proc/self/status | cut -f2 | uniq`), "exit 0: 65534\n65534\n0000000000000000\n1"},
+			row{shell(`id -u; id -g; grep -E 'Cap(Prm|Eff|Bnd|Amb)|NoNewPrivs' /proc/self/status | cut -f2 | uniq`), "exit 0: " + identity + "\n0000000000000000\n1"},
 			row{shell(`test -e ` + home + ` || test -e ` + must(os.Getwd())), "exit 1"},
 			row{shell(`cut -d' ' -f2 /proc/self/mounts | sort -u | while read -r m; do
-				test ! -c "$m" && test -w "$m" && ! grep -q " $m [a-z0-9]* ro," /proc/self/mounts && echo "$m"; done | grep -v -e mqueue -e pts`), "exit 0: /dev/shm\n/scratch\n/tmp"},
+				test ! -c "$m" && test -w "$m" && ! grep -q " $m [a-z0-9]* ro," /proc/self/mounts && echo "$m"; done | grep -v -e mqueue -e pts`), "exit 0: " + writable},
 			row{shell(`uname -n; grep -c '^127.0.0.1.*localhost' /etc/hosts | tr 2 1`), "exit 0: custody\n1"})
 	} else {
 		// The same probes must find nothing where nothing is guarded.

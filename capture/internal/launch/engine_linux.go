@@ -22,28 +22,37 @@ import (
 )
 
 type engineTransport struct {
-	engine           *engine.Engine
-	image            *engine.Image
-	observer, digest string
+	engine *engine.Engine
+	image  *engine.Image
+	copiedObserver
 }
+
+// copiedObserver is a static one in the lease. A copy is readable by the container's
+// user, and stays what was hashed when custody is upgraded mid-run.
+type copiedObserver struct{ observer, digest string }
+
+func copyObserver(lease *lease) (copiedObserver, error) {
+	binary, err := staticObserver()
+	if err != nil {
+		return copiedObserver{}, err
+	}
+	path := filepath.Join(lease.path, "observer")
+	return copiedObserver{path, digest.FromBytes(binary).String()}, errors.Join(os.WriteFile(path, binary, 0o755), os.Chmod(path, 0o755))
+}
+
+func (c copiedObserver) observerDigest() (string, error) { return c.digest, nil }
 
 func openEngine(ctx context.Context, cfg *Config, lease *lease, store *image.Store) (_ transport, err error) {
 	if cfg.Image == "" {
 		return nil, fmt.Errorf("%s needs an image, and this recipe runs on the host's own tools: give it one with --image, or use --transport sandbox", cfg.Transport)
 	}
-	t := &engineTransport{observer: filepath.Join(lease.path, "observer")}
+	t := new(engineTransport)
 	if t.engine, err = engine.Open(cfg.Transport); err != nil {
 		return nil, err
 	}
-	binary, err := staticObserver()
-	if err != nil {
+	if t.copiedObserver, err = copyObserver(lease); err != nil {
 		return nil, err
 	}
-	// A copy is readable by the container's user, and stays what was hashed when custody is upgraded mid-run.
-	if err := errors.Join(os.WriteFile(t.observer, binary, 0o755), os.Chmod(t.observer, 0o755)); err != nil {
-		return nil, err
-	}
-	t.digest = digest.FromBytes(binary).String()
 	if t.image, err = findImage(ctx, t.engine, store, cfg); err != nil {
 		return nil, err
 	}
@@ -86,8 +95,6 @@ func findImage(ctx context.Context, e *engine.Engine, store *image.Store, cfg *C
 	}
 	return e.Load(ctx, func(w io.Writer) error { return store.SaveForEngine(cfg.Image, w) })
 }
-
-func (t *engineTransport) observerDigest() (string, error) { return t.digest, nil }
 
 func (t *engineTransport) prepare(name string, inputs map[string]string, job *observer.Job) (*container, error) {
 	job.Env = t.image.Env

@@ -73,6 +73,13 @@ containerEdits:
 
 func testGPUs(t *testing.T, g target) {
 	r := g.openV2(t, func(cfg *Config) { cfg.GPUs = 1 })
+	if g.isApptainer() {
+		// It shows a device only under its own name, as a real GPU's are; see TestApptainerOnTheHost.
+		if got := r.enforced("gpus"); got != "none" {
+			t.Errorf("devices that are missing count as %q", got)
+		}
+		return
+	}
 	script, want, mechanism := `test "$CUDA_VISIBLE_DEVICES" = "$CARD" && echo selected`, "exit 0: selected", "environment"
 	if g.contained() {
 		script = `test "$(ls /dev/example)" = $CARD && head -c3 /dev/example/$CARD | wc -c && echo >/dev/examplectl && example-smi && ls $LD_LIBRARY_PATH`
@@ -120,7 +127,7 @@ func testMounts(t *testing.T, g target) {
 	}
 	// A new folder, one within the read-only runtime, and one within what is emptied after each step.
 	paths := []string{"/home/someone/.tool", "/etc/tool/1", "/usr/local/tool", "/tmp/someone/tool"}
-	if g.isEngine() {
+	if g.isEngine() || g.isApptainer() {
 		paths = paths[2:] // it treats them alike, and starts slowly
 	}
 	for _, target := range paths {

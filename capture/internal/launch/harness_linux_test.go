@@ -19,6 +19,7 @@ import (
 	"github.com/custody/custody/capture/internal/wipe"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/apptainer"
 	"github.com/custody/custody/transports/image"
 )
 
@@ -142,14 +143,15 @@ type target struct{ transport, image, isolation string }
 
 var targets = []target{
 	{"sandbox", "", "unit"}, {"sandbox", "", "case"}, {"sandbox", "musl", "unit"}, {"process", "", "unit"},
-	{"docker", "musl", "unit"}, {"podman", "glibc", "unit"},
+	{"docker", "musl", "unit"}, {"podman", "glibc", "unit"}, {"apptainer", "glibc", "unit"},
 }
 
 func (g target) String() string {
 	return strings.ReplaceAll(g.transport+"-"+g.image+"-"+g.isolation, "--", "-")
 }
-func (g target) isEngine() bool  { return IsEngine(g.transport) }
-func (g target) contained() bool { return g.transport != "process" }
+func (g target) isEngine() bool    { return IsEngine(g.transport) }
+func (g target) isApptainer() bool { return g.transport == "apptainer" }
+func (g target) contained() bool   { return g.transport != "process" }
 
 var engineWorks = map[string]func() (string, error){
 	"docker": sync.OnceValues(func() (string, error) { return command("docker", "version") }),
@@ -170,6 +172,11 @@ func (g target) config(tb testing.TB) Config {
 		}
 		_, err := engineWorks[g.transport]()
 		need(tb, g.transport, err)
+		need(tb, "the static observer", buildObserver())
+	}
+	if g.isApptainer() {
+		_, err := apptainer.Find()
+		need(tb, "apptainer", err)
 		need(tb, "the static observer", buildObserver())
 	}
 	if g.image != "" {

@@ -87,10 +87,12 @@ func (l *Launcher) openTransport(ctx context.Context, cfg *Config) (transport, e
 		return openSandbox(cfg, l.lease, l.images)
 	case "process":
 		return openProcess(cfg, l.lease)
+	case "apptainer":
+		return openApptainer(cfg, l.lease, l.images)
 	case "docker", "podman":
 		return openEngine(ctx, cfg, l.lease, l.images)
 	}
-	return nil, fmt.Errorf("unknown transport %q: choose sandbox, docker, podman or process", cfg.Transport)
+	return nil, fmt.Errorf("unknown transport %q: choose sandbox, docker, podman, apptainer or process", cfg.Transport)
 }
 
 func checkLimits(l *record.Limits) error {

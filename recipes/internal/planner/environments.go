@@ -7,18 +7,13 @@ import (
 	"strings"
 
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/process"
 )
 
 // IsConda reports whether a folder is an environment of conda, mamba or pixi.
 func IsConda(folder string) bool {
 	info, err := os.Stat(filepath.Join(folder, "conda-meta"))
 	return err == nil && info.IsDir()
-}
-
-// IsEnvironment also holds for a virtual environment of Python.
-func IsEnvironment(folder string) bool {
-	_, err := os.Stat(filepath.Join(folder, "pyvenv.cfg"))
-	return err == nil || IsConda(folder)
 }
 
 // nestedEnvironments gives, by their paths inside an input that roles work in, the other
@@ -34,7 +29,7 @@ func (p *Planner) nestedEnvironments(name, root string) map[string]string {
 			continue
 		}
 		inner, _ := realPath(p.Path(in.Path)) // planning that input reports it
-		if inside, found := strings.CutPrefix(inner, outer+"/"); found && IsEnvironment(inner) {
+		if inside, found := strings.CutPrefix(inner, outer+"/"); found && process.IsEnvironment(inner) {
 			nested[inside] = other
 		}
 	}

@@ -161,8 +161,7 @@ func (p *Planner) listFiles(name, root string, in Input, standIns map[string]str
 		files, err := capture.ListFilesAs(at, hostPath, unread...)
 		for inside, other := range standIns {
 			if at == "." {
-				files = slices.DeleteFunc(files, func(f capture.InputFile) bool { return f.Path == inside || f.Path == "." })
-				files = append(files, capture.InputFile{Path: inside, Link: standIn(inside, other)})
+				files = capture.WithLink(files, inside, standIn(inside, other))
 			}
 		}
 		for _, glob := range globs {

@@ -11,6 +11,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/image"
 )
 
 // MainRuntime is the plan's name for a recipe's [runtime].
@@ -92,6 +93,10 @@ func (p *Planner) AddRuntime(c *Common, load Load) error {
 	if own == "" && len(c.Runtime.Platforms) == 0 {
 		own = record.Host
 	}
+	written := capture.WithoutHome(own)
+	if own != record.Host && image.IsSIF(p.Path(own)) {
+		own = p.Path(own)
+	}
 	ref := cmp.Or(p.Image, own)
 	if ref == "" {
 		return p.File.Errorf("runtime.platforms", "no image is pinned for %s; name one with --image", runtime.GOARCH)
@@ -107,7 +112,7 @@ func (p *Planner) AddRuntime(c *Common, load Load) error {
 	}
 	if ref != own && !strings.HasSuffix(own, "@"+planned.Image) {
 		p.Draft.Plan.Labels = append(p.Draft.Plan.Labels, "image-replaced")
-		p.Intervene("image-replaced", fmt.Sprintf("The operator chose %s in place of the recipe's %s.", planned.Image, cmp.Or(own, "images")))
+		p.Intervene("image-replaced", fmt.Sprintf("The operator chose %s in place of the recipe's %s.", planned.Image, cmp.Or(written, "images")))
 	}
 	p.Draft.Plan.Runtimes[MainRuntime] = planned
 	return nil
