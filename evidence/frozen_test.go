@@ -61,7 +61,9 @@ func opensWhole(t *testing.T, v *evidence.Verified) {
 	if err := v.Rows(func(*evidence.Row) error { rows++; return nil }); err != nil || rows != v.Summary.Verdicts.Count {
 		t.Errorf("%d of %d rows: %v", rows, v.Summary.Verdicts.Count, err)
 	}
-	if err := report.Write(io.Discard, v); err != nil {
+	if page, err := report.Build([]report.Trial{{Name: "frozen", Verified: v}}, report.Options{}); err != nil {
+		t.Error(err)
+	} else if err := page.Write(io.Discard, nil); err != nil {
 		t.Error(err)
 	}
 	again := filepath.Join(t.TempDir(), "again.custody")

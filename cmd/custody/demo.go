@@ -18,6 +18,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/published"
+	"github.com/custody/custody/evidence/report"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
@@ -162,7 +163,7 @@ func (d *demo) publish() error {
 		if _, err := verified.Export(path+".custody", evidence.ExportOptions{}); err != nil {
 			return err
 		}
-		if err := writeReport(verified, path+".html"); err != nil {
+		if _, err := writeReport([]report.Trial{{Name: verified.Trial.Header.Trial, Verified: verified}}, report.Options{}, path+".html"); err != nil {
 			return err
 		}
 	}

@@ -35,6 +35,8 @@ type Exhibit struct {
 	Evidence []*Citation `json:"evidence"`
 
 	csv []byte
+	// answer is nil if it has a problem.
+	answer *answer
 	// One of these is set, unless it has a problem.
 	table  *tabular.Table
 	figure *figure.Figure
@@ -143,7 +145,7 @@ func (x *Exhibit) workOut(a *answer, build func(*answer) (data *tabular.Table, e
 		x.Problem, x.Notes, x.table = err.Error(), nil, nil
 		return
 	}
-	x.csv, x.Data = csv.Bytes(), ledger.Sum(csv.Bytes())
+	x.answer, x.csv, x.Data = a, csv.Bytes(), ledger.Sum(csv.Bytes())
 }
 
 // Exhibits are the tables and then the figures.

@@ -38,6 +38,7 @@ type judgement struct {
 	facts   map[reference]*fact
 	results map[*expression]result
 	vacuous map[*expression]bool
+	answers map[selection]*answer
 	claims  []*Claim // by node
 	// numbers holds the text of each value, and of each metric that a claim quotes.
 	numbers map[string]string
@@ -70,8 +71,9 @@ func (f *File) judge(evidence map[string]*Evidence, run runner) (*Ledger, error)
 	j := &judgement{
 		File: f, evidence: evidence, run: run.withinLimits(), claims: make([]*Claim, len(f.sorted)),
 		facts: map[reference]*fact{}, results: map[*expression]result{}, vacuous: map[*expression]bool{}, numbers: map[string]string{},
+		answers: map[selection]*answer{},
 	}
-	l := &Ledger{Schema: ledgerSchema, Title: cmp.Or(f.doc.Title, "Claim ledger"), Source: filepath.Base(f.path), file: f, numbers: j.numbers}
+	l := &Ledger{Schema: ledgerSchema, Title: cmp.Or(f.doc.Title, "Claim ledger"), Source: filepath.Base(f.path), file: f, numbers: j.numbers, judgement: j}
 	for _, v := range f.values {
 		l.Values = append(l.Values, j.workOut(v))
 	}

@@ -35,6 +35,8 @@ type Ledger struct {
 
 	file    *File
 	numbers map[string]string
+	// judgement is kept for a page, which leads from each number to what gave it.
+	judgement *judgement
 }
 
 // Claim is one claim, with its numbers filled in.

@@ -72,7 +72,7 @@ func (l *Ledger) Output(path, format string) (*Output, error) {
 }
 
 func (l *Ledger) readOutput(path string) ([]byte, error) {
-	if err := evidence.CheckOutside(path, l.sources()...); err != nil {
+	if err := evidence.CheckOutside(path, l.Sources()...); err != nil {
 		return nil, err
 	}
 	info, err := os.Stat(path)
@@ -85,8 +85,8 @@ func (l *Ledger) readOutput(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// sources are the files and folders that hold the evidence.
-func (l *Ledger) sources() (paths []string) {
+// Sources are the files and folders that hold the evidence.
+func (l *Ledger) Sources() (paths []string) {
 	if l.file.paper != nil {
 		return []string{l.file.path}
 	}

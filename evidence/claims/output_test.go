@@ -33,7 +33,8 @@ func ledgerOf(text string) *Ledger {
 	origin := Origin{SQL: text, Where: text}
 	cells := &tabular.Table{Headings: []string{text}, Rows: [][]tabular.Cell{{{Text: text}}}}
 	return &Ledger{
-		Title: text, Source: text, Claims: []*Claim{c}, Values: []Value{{Name: "v", Origin: origin, Text: text, Typed: []string{text}}},
+		judgement: &judgement{File: new(File)},
+		Title:     text, Source: text, Claims: []*Claim{c}, Values: []Value{{Name: "v", Origin: origin, Text: text, Typed: []string{text}}},
 		Tables: []*Exhibit{{Name: "t", Kind: kindTable, Origin: origin, Notes: []string{text}, Typed: []string{text}, table: cells}}, Figures: []*Exhibit{{Name: "f", Problem: text}},
 		Evidence: []*Evidence{e, {Citation: Citation{Name: "f", Path: text}, Problem: text}},
 	}

@@ -85,7 +85,7 @@ func (l *Ledger) checkExport(path string) error {
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 && !IsPaper(path) {
 		return fmt.Errorf("%s exists and is no earlier paper; remove it or choose another --out", path)
 	}
-	if evidence.CheckOutside(filepath.Join(filepath.Dir(path), paperClaims), l.sources()...) != nil {
+	if evidence.CheckOutside(filepath.Join(filepath.Dir(path), paperClaims), l.Sources()...) != nil {
 		return fmt.Errorf("%s is inside the evidence, which would then no longer verify; write it elsewhere", path)
 	}
 	return nil

@@ -84,6 +84,8 @@ type answer struct {
 	columns []string
 	cells   [][]any
 	cites   []*Citation
+	// tables are those that it read.
+	tables []string
 	// partial says how many rows had the measurements that it read, unless all had.
 	partial []string
 	marked  []string
@@ -116,6 +118,7 @@ func (run runner) withinLimits() runner {
 func (j *judgement) ask(s selection) *answer {
 	q := s.query()
 	a := &answer{Origin: Origin{SQL: q.SQL, Where: q.Where}, marked: markedNumbers(q.SQL)}
+	j.answers[s] = a
 	result, err := j.run(q)
 	for _, name := range j.restsOn(q, result) {
 		whole := j.lookUp(reference{name: name})
@@ -152,6 +155,9 @@ func (j *judgement) take(a *answer, result *query.Result) error {
 	}
 	if err := j.checkBacking(a, result); err != nil {
 		return err
+	}
+	for _, read := range result.Read {
+		a.tables = append(a.tables, read.Table)
 	}
 	a.partial = leftOut(result)
 	a.columns, a.cells = result.Columns, result.Rows

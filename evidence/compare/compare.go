@@ -43,6 +43,8 @@ type Comparison struct {
 	Notes   []string    `json:"notes"`
 	Queries []Statement `json:"queries"`
 
+	// TimeNotes are those of the Notes that bear on times alone.
+	TimeNotes []string `json:"-"`
 	// Places and Outcomes lead from the numbers back to the runs. Tasks have outcomes only if some run failed.
 	Places   []Place   `json:"-"`
 	Outcomes []Outcome `json:"-"`

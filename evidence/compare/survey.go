@@ -125,7 +125,7 @@ func (c *comparer) surveyRuns() error {
 			return fmt.Errorf("%s %w", trial.Name, ErrNoRuns)
 		}
 		if trial.Superseded > 0 {
-			c.note("%s has %d superseded runs, which are left out; the table attempts holds them.", trial.Name, trial.Superseded)
+			c.note("%s", trial.SupersededNote())
 		}
 	}
 	return nil

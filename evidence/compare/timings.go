@@ -89,6 +89,7 @@ func (c *comparer) addTimings(column string) error {
 	if isTime(column) {
 		ratio = "base / x"
 	}
+	earlier := len(c.Notes)
 	noise := c.noiseOf(column)
 	paired := c.prelude(from, admitted) + fill(pairedSQL, "{ratio}", ratio)
 	overall, err := c.state(column+" over all cases", paired+fill(overallSQL, "{fewest}", strconv.Itoa(fewestToTell)))
@@ -118,7 +119,11 @@ func (c *comparer) addTimings(column string) error {
 		}
 		c.Timings = append(c.Timings, t)
 	}
-	return c.noteRefused(from, admitted, "no run passed with a value above 0")
+	err = c.noteRefused(from, admitted, "no run passed with a value above 0")
+	if isTime(column) {
+		c.TimeNotes = append(c.TimeNotes, c.Notes[earlier:]...)
+	}
+	return err
 }
 
 func (c *comparer) listsCases(overall []row) bool {

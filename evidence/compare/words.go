@@ -76,6 +76,11 @@ func (s *Scores) Omissions() (notes []string) {
 	return notes
 }
 
+// SupersededNote is among a comparison's notes if the trial has such runs.
+func (t *Trial) SupersededNote() string {
+	return fmt.Sprintf("%s has %d superseded runs, which are left out; the table attempts holds them.", t.Name, t.Superseded)
+}
+
 func undecided(verdict Verdict, name, baseline, pairs string) string {
 	if verdict == TooFew {
 		return fmt.Sprintf("Too few runs to tell %s from %s: %s.", name, baseline, pairs)

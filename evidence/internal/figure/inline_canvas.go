@@ -152,11 +152,16 @@ var spelled = regexp.MustCompile(`\[U\+[0-9A-F]{4,6}\]`)
 
 func (c *inlineCanvas) FillString(f font.Face, at vg.Point, text string) {
 	c.finish()
-	text = spelled.ReplaceAllStringFunc(text, func(code string) string {
+	restored := spelled.ReplaceAllStringFunc(text, func(code string) string {
 		r, _ := strconv.ParseInt(code[len("[U+"):len(code)-1], 16, 32) // the pattern admits nothing else
 		return string(rune(r))
 	})
+	// The reader's font may be wider than the one that the figure was laid out with.
+	fit := fmt.Sprintf(` textLength="%.1f" lengthAdjust="spacingAndGlyphs"`, f.Width(text))
+	if restored != text {
+		fit = ""
+	}
 	at = c.place(at)
-	fmt.Fprintf(&c.out, `<text transform="translate(%.1f %.1f) rotate(%.0f)" font-size="%g">%s</text>`,
-		at.X, at.Y, 0-c.turn*180/math.Pi, float64(f.Font.Size), asText(text))
+	fmt.Fprintf(&c.out, `<text transform="translate(%.1f %.1f) rotate(%.0f)" font-size="%g"%s>%s</text>`,
+		at.X, at.Y, 0-c.turn*180/math.Pi, float64(f.Font.Size), fit, asText(restored))
 }

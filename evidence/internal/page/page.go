@@ -19,13 +19,10 @@ func Style(own string) string { return Asset(base + own) }
 // Asset is an embedded file as a browser will hash it, whatever line ends the checkout gave it.
 func Asset(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-// Policy lets a page use this one style sheet and this one script, if any, and load nothing.
+// Policy lets a page use this one style sheet, this one script and the images that it holds, and load nothing.
 func Policy(style, script string) string {
-	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; style-src " + hash(style)
-	if script != "" {
-		policy += "; script-src " + hash(script) + "; require-trusted-types-for 'script'"
-	}
-	return policy
+	return "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(style) +
+		"; script-src " + hash(script) + "; require-trusted-types-for 'script'"
 }
 
 func hash(text string) string {
