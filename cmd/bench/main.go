@@ -46,6 +46,7 @@ var measurements = []struct {
 	{"stages", (*bench).stages},
 	{"journal", (*bench).journal},
 	{"outputs", (*bench).outputs},
+	{"pages", (*bench).pages},
 	{"agent", (*bench).agent},
 	{"replay", (*bench).replay},
 }

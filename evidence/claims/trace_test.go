@@ -23,7 +23,7 @@ func TestOnlyAPlainQueryNarrowsItsRows(t *testing.T) {
 func TestOnlyATablesOwnColumnFiltersItsRows(t *testing.T) {
 	for sql, want := range map[string]string{
 		"select role as x, 1 from runs":                                  "role",
-		`select distinct r."tag.n" x from runs r`:                        "tag.n",
+		`select distinct r."tag.n" as x from runs r`:                     "tag.n",
 		"select x from runs":                                             "x",
 		"select upper(role) as x from runs":                              "",
 		"select role as x from (select upper(status) as role from runs)": "",

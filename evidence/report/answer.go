@@ -77,6 +77,7 @@ type count struct {
 type item struct {
 	Badge   string
 	Place   link
+	Remark  string
 	Message string
 }
 
@@ -129,7 +130,7 @@ type answerer struct {
 func (g *group) answerFrom(c *compare.Comparison, uncompared error) *answer {
 	a := &answer{Name: g.name(), Queries: c.Queries}
 	switch w := (answerer{g, c}); {
-	case g.trials[0].subject() == findings:
+	case g.trials[0].subject() == auditFindings:
 		a.Sections = []*section{w.findings()}
 		a.Caveats = auditCaveats(g.trials[0])
 	case len(c.Juliet) > 0:

@@ -100,7 +100,7 @@ func (g *group) name() string {
 func (g *group) describeRuns(hasOutcomes bool) *sheet {
 	s := &sheet{Name: g.name(), Noun: "case", RowNoun: "run", Line: "case_name", Side: sideKey, Badge: "status", Measure: "wall_s", table: "runs"}
 	switch g.trials[0].subject() {
-	case findings:
+	case auditFindings:
 		s.Noun, s.RowNoun, s.Line, s.Badge = "finding", "finding", "id", outcomeKey
 		s.Shows = []string{"severity", outcomeKey, "rule", "message"}
 	case toolsOnFlaws, programsWithFlaws:
@@ -141,7 +141,7 @@ func (f *filler) noteInputs(e replay.Effect) {
 }
 
 func (f *filler) addRow(row *replay.Row) error {
-	if f.trial.subject() == findings {
+	if f.trial.subject() == auditFindings {
 		return f.addFinding(row)
 	}
 	s := f.runs

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/custody/custody/evidence/findings"
 	"github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -22,19 +23,13 @@ type finding struct {
 	Transcript []audit.Call `json:"transcript"`
 }
 
-// standing says what became of a finding, whatever a model made of it.
-func standing(f *audit.Finding) string {
-	switch {
-	case f.Reportable:
-		return reported
-	case f.Status.Dismisses():
-		return dismissed
-	}
-	return unproven
-}
+// tierNames are a finding's outcomes, in the order of their tiers.
+var tierNames = [...]string{findings.Fault: fault, findings.Hardening: hardening, findings.Undecided: toReview, findings.Fixture: fixture, findings.Dismissed: dismissed}
 
-// urgencyOf puts what is reported first, and the most severe first among those.
-func urgencyOf(f *audit.Finding) int { return rankOf(standing(f))*len(outcomes) + rankOf(f.Severity) }
+// urgencyOf orders findings by tier, and then by severity.
+func urgencyOf(f *audit.Finding) int {
+	return int(findings.TierOf(f))*(len(outcomes)+1) + rankOf(f.Severity)
+}
 
 func placeOfFinding(f *audit.Finding) string { return fmt.Sprintf("%s:%d", f.File, f.Line) }
 
@@ -47,7 +42,7 @@ func (f *filler) addFinding(row *replay.Row) error {
 	f.setRun(s, row)
 	s.set("id", found.ID)
 	s.set(lineKey, placeOfFinding(found))
-	s.set(outcomeKey, standing(found))
+	s.set(outcomeKey, tierNames[findings.TierOf(found)])
 	s.set("severity", found.Severity)
 	s.set("status", string(found.Status))
 	s.set("rule", found.Rule)
@@ -61,10 +56,13 @@ func (f *filler) addFinding(row *replay.Row) error {
 	}
 	s.endRow(urgencyOf(found))
 	blocks := []block{{Kind: proseBlock, Title: explain(found)}}
+	if found.Hardening {
+		blocks = append(blocks, note("info", "This is a hardening note: a defence is missing. It is no proven exploit."))
+	}
 	if !f.opts.RowsOnly {
 		blocks = append(blocks, detail.describe()...)
 	}
-	return f.details.add(&s.open, nil, content{Urgent: found.Reportable, Blocks: blocks})
+	return f.details.add(&s.open, nil, content{Urgent: findings.TierOf(found) == findings.Fault, Blocks: blocks})
 }
 
 // explain leads with what code established, and then says what a model's answer did or did not add.
@@ -170,55 +168,58 @@ func auditOf(t Trial) *audit.Result {
 func (a answerer) findings() *section {
 	const mostListed = 6
 	result, s := auditOf(a.trials[0]), a.runs
-	out := &section{Question: "Which findings matter?", Subject: audited(result)}
-	bySeverity, byStanding := s.tally("severity", outcomeKey), s.tally("", outcomeKey)[""]
-	longest := 0
-	for _, standings := range bySeverity {
-		longest = max(longest, sum(standings))
+	groups := findings.Rank(result.Findings)
+	out := &section{Question: "Which findings matter?", Headline: findingsHeadline(s, groups), Subject: audited(result)}
+	for _, g := range groups[:min(len(groups), mostListed)] {
+		if g.Tier > findings.Undecided || g.Tier != groups[0].Tier {
+			break
+		}
+		var repeats []Filter
+		for _, f := range g.Findings {
+			repeats = append(repeats, Filter{"id", f.ID})
+		}
+		lead, badge := g.Findings[0], tierNames[g.Tier]
+		if g.Tier == findings.Fault {
+			badge = lead.Severity
+		}
+		out.Items = append(out.Items, item{badge, link{placeOfFinding(lead), s.href(repeats...)}, g.Remark(), lead.Message})
 	}
-	var counts []string
-	severities := panel{Title: "All findings, by severity"}
+	bySeverity, longest := s.tally("severity", outcomeKey), 0
+	for _, tiers := range bySeverity {
+		longest = max(longest, sum(tiers))
+	}
+	all := panel{Title: "All findings, by severity"}
 	for _, severity := range slices.SortedFunc(maps.Keys(bySeverity), byRank) {
 		own := Filter{"severity", severity}
 		var parts []part
-		for _, outcome := range []string{reported, unproven, dismissed} {
-			parts = append(parts, part{outcome, outcome, bySeverity[severity][outcome], s.href(own, Filter{outcomeKey, outcome})})
+		for _, tier := range tierNames {
+			label, n := words(tier), bySeverity[severity][tier]
+			if n > 1 && (tier == fault || tier == hardening) {
+				label += "s"
+			}
+			parts = append(parts, part{tier, label, n, s.href(own, Filter{outcomeKey, tier})})
 		}
-		severities.Bars = append(severities.Bars, stacked(link{severity, s.href(own)}, longest, parts...))
-		if n := bySeverity[severity][reported]; n > 0 {
-			counts = append(counts, number(n)+" "+severity)
-		}
+		all.Bars = append(all.Bars, stacked(link{severity, s.href(own)}, longest, parts...))
 	}
-	out.Headline = findingsHeadline(byStanding, counts)
-	for _, f := range slices.SortedStableFunc(slices.Values(result.Findings), func(x, y *audit.Finding) int { return urgencyOf(x) - urgencyOf(y) }) {
-		if f.Reportable && len(out.Items) < mostListed {
-			out.Items = append(out.Items, item{f.Severity, link{placeOfFinding(f), s.hrefOpen(f.ID)}, f.Message})
-		}
-	}
-	if len(severities.Bars) > 0 {
-		out.Panels = []panel{severities}
+	if len(all.Bars) > 0 {
+		out.Panels = []panel{all}
 	}
 	return out
 }
 
-func findingsHeadline(byStanding map[string]int, severities []string) string {
-	headline := "Nothing needs attention in what was covered."
-	switch n := byStanding[reported]; {
-	case n == 1:
-		headline = "1 finding needs attention: " + listed(severities) + "."
-	case n > 1:
-		headline = number(n) + " findings need attention: " + listed(severities) + "."
-	case byStanding[unproven] > 0:
-		headline = "No finding is established."
+func findingsHeadline(s *sheet, groups []findings.Group) string {
+	faults := s.tally(outcomeKey, "severity")[fault]
+	var counts []string
+	for _, severity := range slices.SortedFunc(maps.Keys(faults), byRank) {
+		counts = append(counts, number(faults[severity])+" "+severity)
 	}
-	var rest []string
-	for _, outcome := range []string{unproven, dismissed} {
-		if n := byStanding[outcome]; n > 0 {
-			rest = append(rest, number(n)+" "+outcome)
-		}
+	headline := "No fault was found in what was covered."
+	if len(faults) > 0 {
+		headline = counted(sum(faults), "fault") + " to mend: " + listed(counts) + "."
 	}
-	if len(rest) > 0 {
-		headline += " Also " + listed(rest) + "."
+	// A tally begins with the faults.
+	if _, rest, more := strings.Cut(findings.Tally(groups), "; "); more {
+		headline += " Also " + rest
 	}
 	return headline
 }
@@ -226,11 +227,12 @@ func findingsHeadline(byStanding map[string]int, severities []string) string {
 // audited names the repository, its commit and the model.
 func audited(result *audit.Result) string {
 	r := result.Repository
-	text := "Audited: " + cmp.Or(r.ID, "a folder with no name on record")
+	text := "Audited: " + cmp.Or(r.ID, "a folder") + ", as it was on disk"
 	if r.Commit != "" {
-		text = "Audited: " + cmp.Or(r.ID, "a repository with no name on record") + " at commit " + r.Commit
-	} else {
-		text += ", as it was on disk"
+		text = "Audited: " + cmp.Or(r.ID, "a repository") + " at commit " + r.Commit
+	}
+	if r.ID == "" {
+		text += " (no --repo-id named it)"
 	}
 	if r.Prefix != "" {
 		text += ", in " + r.Prefix

@@ -23,8 +23,10 @@ const (
 	scoredOther = "scored"
 	unscored    = "unscored"
 
-	reported  = "reported"
-	unproven  = "unproven"
+	fault     = "fault"
+	hardening = "hardening_note"
+	toReview  = "to_review"
+	fixture   = "in_fixtures"
 	dismissed = "dismissed"
 
 	flawShown   = "flaw_shown"
@@ -59,8 +61,10 @@ var outcomes = []outcome{
 	{unscored, "warn", ""}, {scoredZero, "bad", ""}, {scoredOther, "info", ""}, {scoredOne, "good", ""},
 
 	{"critical", "bad", ""}, {"high", "warn", ""}, {"medium", "info", ""}, {"low", "plain", ""},
-	{reported, "bad", "it is in the SARIF, and counts in gates"},
-	{unproven, "warn", "nothing has established it"},
+	{fault, "bad", "it stands, and is a way in"},
+	{hardening, "info", "a defence is missing, which is no proven exploit"},
+	{toReview, "warn", "nothing has confirmed or dismissed it"},
+	{fixture, "odd", "it is in a test, its data or documentation"},
 	{dismissed, "plain", "it was refuted, does not apply, or is an accepted risk"},
 	{string(audit.Confirmed), "bad", "its evidence stands"},
 	{string(audit.NeedsReview), "warn", "a person must decide"},

@@ -61,7 +61,7 @@ func TestACaseMeansOneThing(t *testing.T) {
 
 func TestAnAuditSaysWhatMatters(t *testing.T) {
 	b := openTrials(t, trialtest.Verify(t, "../published/audit-sample"))
-	contains(t, b.texts(".headline"), "6 findings need attention: 2 critical and 4 high.")
+	contains(t, b.texts(".headline"), "6 faults to mend: 2 critical and 4 high. Also 1 dismissed.")
 	equal(t, "critical|critical|high|high|high|high|low", b.texts(`td[data-column="facet:severity"]`))
 	b.search("critical")
 	equal(t, "2 of 7 findings.", b.texts("#count"))

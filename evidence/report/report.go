@@ -117,13 +117,13 @@ const (
 	// toolsOnFlaws and programsWithFlaws both run flawed and fixed variants. One asks what a tool reports, the other what they print.
 	toolsOnFlaws
 	programsWithFlaws
-	findings
+	auditFindings
 )
 
 func (t Trial) subject() subject {
 	switch kind := oracle.KindOf(t.Plan); {
 	case kind.Findings:
-		return findings
+		return auditFindings
 	case kind.GroupNoun != "weakness":
 		return plainCases
 	case slices.ContainsFunc(t.Plan.Judges, judgesReports):
@@ -132,4 +132,4 @@ func (t Trial) subject() subject {
 	return programsWithFlaws
 }
 
-func (t Trial) hasRuns() bool { return t.subject() != findings && len(t.Summary.Contexts) > 0 }
+func (t Trial) hasRuns() bool { return t.subject() != auditFindings && len(t.Summary.Contexts) > 0 }
