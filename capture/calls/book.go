@@ -86,7 +86,7 @@ func (b *Book) Add(call *model.Call) error {
 	for name, value := range call.Header {
 		call.Header[name] = string(b.hide([]byte(value), &call.Masked))
 	}
-	if call.Masked || b.Hider != nil {
+	if b.Hider != nil {
 		call.Model = model.AskedModel(call.Request)
 	}
 	b.mu.Lock()

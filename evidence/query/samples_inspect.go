@@ -3,12 +3,12 @@ package query
 import (
 	"archive/zip"
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
 	"maps"
 	"math"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -80,11 +80,22 @@ func readInspectJSON(r io.Reader, yield func(sample) error) error {
 const maxUnpacked = 16 << 30
 
 func readInspectArchive(r io.Reader, yield func(sample) error) error {
-	packed, err := readValue(r)
-	if err != nil || !bytes.HasPrefix(packed, []byte("PK")) {
-		return err // other programs also name files .eval
+	buffered := bufio.NewReader(r)
+	if start, _ := buffered.Peek(2); string(start) != "PK" {
+		return nil // other programs also name files .eval
 	}
-	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
+	// An archive is read from its end, and an agent's can be larger than memory.
+	packed, err := os.CreateTemp("", "custody-eval-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(packed.Name())
+	defer packed.Close()
+	size, err := io.Copy(packed, buffered)
+	if err != nil {
+		return err
+	}
+	archive, err := zip.NewReader(packed, size)
 	if err != nil {
 		return err
 	}

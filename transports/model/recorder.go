@@ -3,7 +3,6 @@ package model
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +30,7 @@ func (r *Recorder) vet(x *exchange) Reply {
 	if x.Method == http.MethodGet {
 		return Reply{}
 	}
-	served, err := r.serving(x.model())
+	served, err := r.serving(x.Model)
 	if err != nil {
 		return Refusal(Undeclared, err.Error())
 	}
@@ -55,7 +54,7 @@ func (r *Recorder) relay(x *exchange) {
 		}
 		return
 	}
-	served, _ := r.serving(x.model()) // it was vetted
+	served, _ := r.serving(x.Model) // it was vetted
 	most := x.mostTokens(x.body)
 	if err := r.Meter.Begin(most); err != nil {
 		x.Reply = Refusal(OverBudget, err.Error())
@@ -65,8 +64,8 @@ func (r *Recorder) relay(x *exchange) {
 	if served.rename != "" {
 		body = renamed(body, served.rename)
 	}
-	x.forward(ctx, served.route, body)
 	x.Source = served.source(ctx)
+	x.forward(ctx, served.route, body)
 	r.Meter.End(most, 0, r.Meter.cost(x.body, &x.Reply))
 	if err := served.checkReply(&x.Reply); err != nil {
 		x.Problem, x.Detail = OtherModel, err.Error()
@@ -74,12 +73,11 @@ func (r *Recorder) relay(x *exchange) {
 }
 
 func (x *exchange) forward(ctx context.Context, to *route, body []byte) {
-	client, masked := to.client, x.Masked
+	client := to.client
 	if x.asked.Header.Get("Anthropic-Version") != "" {
 		client = to.anthropic
 	}
 	x.Reply = client.try(ctx, func(ctx context.Context) Reply { return x.stream(ctx, client, body) })
-	x.Masked = x.Masked || masked
 	client.learn(&x.Reply)
 	// The key is the operator's, so its refusal says nothing about the program. A 403 or 404 may be about the model that the program chose.
 	if x.Status == http.StatusUnauthorized && x.Problem == "" {
@@ -140,16 +138,6 @@ func (x *exchange) stream(ctx context.Context, client *Client, body []byte) Repl
 // endsStream knows the event after which OpenAI's SDKs read no more.
 func endsStream(body []byte) bool {
 	return bytes.HasSuffix(body, []byte("\ndata: [DONE]\n\n")) || bytes.HasSuffix(body, []byte("\ndata: [DONE]\r\n\r\n"))
-}
-
-// removeKeys covers the request, which may quote a key from the program's inputs.
-func (r *Recorder) removeKeys(call *Call) {
-	found, sent := false, call.Request
-	call.Request, call.Path = r.secrets.bytes(sent, &found), r.secrets.text(call.Path, &found)
-	call.Detail = r.secrets.text(call.Detail, &found)
-	if found {
-		call.Masked, call.Digest = true, fmt.Sprintf("sha256:%x", sha256.Sum256(sent))
-	}
 }
 
 // eachPiece hands over what has arrived up to its last white space, and the

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -65,5 +66,14 @@ func (s scrubber) reply(r *Reply) {
 	r.Body, r.Detail = s.body(r.Body, r.Status, &r.Masked), s.text(r.Detail, &r.Masked)
 	for name, value := range r.Header {
 		r.Header[name] = s.text(value, &r.Masked)
+	}
+}
+
+// request keeps the digest of a body that had a key, by which it is known again where the key is not.
+func (s scrubber) request(call *Call) {
+	sent := call.Request
+	call.Request, call.Path = s.bytes(sent, &call.Masked), s.text(call.Path, &call.Masked)
+	if call.Masked {
+		call.Digest, call.Model = fmt.Sprintf("sha256:%x", sha256.Sum256(sent)), AskedModel(call.Request)
 	}
 }

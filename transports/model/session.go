@@ -11,9 +11,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -44,6 +46,9 @@ type Session struct {
 	Record Record
 	// Recorder is nil in a replay, where a call that is not on record is a Miss.
 	Recorder *Recorder
+
+	findingKeys sync.Once
+	usualKeys scrubber
 
 	queue queue
 	held  atomic.Int64
@@ -154,6 +159,7 @@ func (s *Session) answer(place *place, w http.ResponseWriter, r *http.Request) {
 // obtain finds the reply.
 func (x *exchange) obtain(place *place) {
 	s, found := x.session, false
+	s.secrets().request(&x.Call)
 	kind, look := s.Record.Identify(&x.Call)
 	var refusal Reply
 	if s.Recorder != nil {
@@ -163,19 +169,28 @@ func (x *exchange) obtain(place *place) {
 		x.Number = number
 		found = refusal.Status == 0 && look()
 	})
+	masked := x.Masked
 	switch {
 	case found:
-		return
 	case s.Recorder == nil:
 		x.Reply = Refusal(Miss, s.Record.Explain(&x.Call))
-		return
 	case refusal.Status != 0:
-		refusal.Masked = x.Masked
 		x.Reply = refusal
 	default:
 		s.Recorder.relay(x)
 	}
-	s.Recorder.removeKeys(&x.Call)
+	x.Masked = x.Masked || masked
+}
+
+// secrets knows the keys that a request may quote from the program's inputs. A replay needs none, but its operator may have some.
+func (s *Session) secrets() scrubber {
+	if s.Recorder != nil {
+		return s.Recorder.secrets
+	}
+	s.findingKeys.Do(func() {
+		s.usualKeys = newScrubber(strings.TrimSpace(os.Getenv("OPENAI_API_KEY")), strings.TrimSpace(os.Getenv("ANTHROPIC_API_KEY")))
+	})
+	return s.usualKeys
 }
 
 func (s *Session) add(call *Call) {

@@ -271,7 +271,9 @@ func TestAbusePlantedSecretsAreNotKept(t *testing.T) {
 	if !strings.HasPrefix(saw, "401") {
 		t.Errorf("saw %s", saw)
 	}
-	for _, call := range live.calls() {
+	missing := runOn(t, nil)
+	ask(missing)
+	for _, call := range append(live.calls(), missing.calls()...) {
 		all := fmt.Sprintf("%s %s %s %v %s %s", saw, call.Path, call.Request, call.Header, call.Body, call.Detail)
 		if !call.Masked || strings.Contains(all, "planted") || strings.Contains(all, testKey) {
 			t.Errorf("masked %t: %s", call.Masked, all)
