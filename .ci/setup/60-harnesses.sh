@@ -15,4 +15,4 @@ if ! cmp -s "$harness_source/requirements.txt" "$harnesses/requirements.txt"; th
 fi
 # Following the libraries' own sources would take a minute, and without them their decorators have no types.
 "$harnesses/bin/mypy" --strict --no-site-packages --ignore-missing-imports --allow-untyped-decorators --cache-dir "$harnesses/mypy" \
-	"$harness_source"/*.py "$harness_source"/evaluation/*.py
+	"$harness_source"/*.py "$harness_source"/evaluation/*.py cmd/bench/testdata/calls.py

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -58,12 +60,18 @@ func (r *reader) partsOf(row, partner *evidence.Row) []part {
 	if scores, hasLogs := scoresPart(row); hasLogs {
 		parts = slices.Insert(parts, 2, scores)
 	}
+	// The name of a file that is not compared may vary too, as a log's does with its time. Those are counted by their type.
+	leftOut := map[string]int{}
 	for _, file := range row.Files {
-		// The name of a file that is not compared may vary too, as a log's does with its time.
 		source := record.FilePrefix + file.Path
-		if file.Problem != "" || !file.Uncompared && (partner == nil || !uncompared(partner, source)) {
+		if file.Problem == "" && (file.Uncompared || partner != nil && uncompared(partner, source)) {
+			leftOut[path.Ext(file.Path)]++
+		} else {
 			parts = append(parts, r.contentPart("file "+file.Path, source, output, row, partner))
 		}
+	}
+	for _, extension := range slices.Sorted(maps.Keys(leftOut)) {
+		parts = append(parts, part{name: "uncompared files *" + extension, grade: output, exact: fmt.Sprint(leftOut[extension])})
 	}
 	return parts
 }

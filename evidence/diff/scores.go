@@ -19,7 +19,7 @@ import (
 func scoresPart(row *evidence.Row) (_ part, hasLogs bool) {
 	scores := map[string][]string{}
 	err := query.EachSample(&replay.Row{Run: replay.Run{Observation: row.Observation()}}, func(s query.Sample) {
-		name, score := fmt.Sprintf("%s, sample %s, %s, by %s", s.Task, s.ID, s.Model, s.Scorer), "none"
+		name, score := fmt.Sprintf("%s, sample %s, by %s", strings.TrimSpace(s.Model+" "+s.Task), s.ID, s.Scorer), "none"
 		if s.Score != nil {
 			score = strconv.FormatFloat(*s.Score, 'g', -1, 64)
 		}
