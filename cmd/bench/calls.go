@@ -142,7 +142,7 @@ func (b *bench) agent() ([]row, error) {
 			return nil, err
 		}
 		peak := peakBytes(recorded.process)
-		for _, args := range [][]string{{"reproduce"}, {"verify"}, {"export", "--out", "agent.custody"}, {"query", "--sql", "select count(model) from calls"}} {
+		for _, args := range [][]string{{"reproduce"}, {"verify"}, {"export", "--out", "agent.custody", "--allow-secret", "subject/calls/model-calls"}, {"query", "--sql", "select count(model) from calls"}} {
 			forgetOwnPeak()
 			_, process, err := b.execute(b.custody, append(args, recorded.Path, "--quiet", "--cache", "cache")...)
 			if err != nil {

@@ -48,7 +48,7 @@ type Session struct {
 	Recorder *Recorder
 
 	findingKeys sync.Once
-	usualKeys scrubber
+	usualKeys   scrubber
 
 	queue queue
 	held  atomic.Int64
