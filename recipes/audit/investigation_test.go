@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,7 +35,7 @@ func TestNoReplyHidesAFinding(t *testing.T) {
 		"a string for true":  {[]reply{says(strings.Replace(sound, "true", `"true"`, 1))}, 1, judge.InvestigationFailed, "wrong_shape"},
 		"an unoffered tool":  {[]reply{says(`{"action":"read","target":"app.py"}`)}, 1, judge.InvestigationFailed, "wrong_shape"},
 		"not UTF-8":          {[]reply{fails(200, "", "\xff\xfe")}, 1, judge.InvestigationFailed, "bad_envelope"},
-		"server error":       {[]reply{fails(500, "", "oops")}, 3, judge.InvestigationFailed, "server_error"},
+		"server error":       {slices.Repeat([]reply{fails(500, "0", "oops")}, 3), 1, judge.InvestigationFailed, "server_error"},
 		"short wait":         {[]reply{fails(429, "0", ""), says(sound)}, 1, judge.Refuted, ""},
 		"a wait of days":     {[]reply{fails(429, "259200", "")}, 3, judge.InvestigationFailed, "long_wait"},
 		"endless values":     {[]reply{says(strings.Repeat(",", 100_001))}, 1, judge.InvestigationFailed, "bad_envelope"},

@@ -19,6 +19,7 @@ import (
 	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/routes"
 	"github.com/custody/custody/recipes/python/internal/rules"
+	"github.com/custody/custody/recipes/python/internal/settings"
 	"github.com/custody/custody/recipes/python/internal/syntax"
 	"github.com/custody/custody/recipes/python/internal/taint"
 )
@@ -51,6 +52,10 @@ func Version() string {
 // IsTemplate reports whether Analyze takes a file for an HTML template. It takes all others for Python.
 func IsTemplate(path string) bool { return pages.IsTemplate(path) }
 
+// CredentialRule is the rule of a credential in the code. Each of its candidate's steps quotes the text of one, as it is written.
+// A suspicion of it has a telling name, and no use that shows it to be one.
+const CredentialRule = settings.CredentialRule
+
 // IsTest reports whether a path is that of a test, or lies among tests.
 func IsTest(path string) bool { return program.IsTest(path) }
 
@@ -67,6 +72,7 @@ func Analyze(ctx context.Context, files []File, opts Options) (*candidate.Propos
 	if err != nil {
 		return nil, err
 	}
+	files = slices.SortedStableFunc(slices.Values(files), func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
 	var code []File
 	var templates pages.Index
 	for _, file := range files {
@@ -91,14 +97,13 @@ func Analyze(ctx context.Context, files []File, opts Options) (*candidate.Propos
 		return nil, err
 	}
 	return &candidate.Proposal{
-		Candidates: sortedSet(slices.Concat(found, surface.Unguarded), compareCandidates),
+		Candidates: gathered(set, sortedSet(slices.Concat(found, surface.Findings, settings.Check(p, set)), compareCandidates)),
 		Routes:     sortedSet(surface.Routes, compareRoutes),
 		Skipped:    sortedSet(slices.Concat(unparsed, unfinished), func(a, b candidate.Skip) int { return cmp.Compare(a.File, b.File) }),
 	}, nil
 }
 
 func parse(ctx context.Context, files []File, jobs int) ([]*program.Module, []candidate.Skip, error) {
-	files = slices.SortedStableFunc(slices.Values(files), func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
 	modules, reasons := make([]*program.Module, len(files)), make([]string, len(files))
 	if jobs < 1 {
 		jobs = runtime.GOMAXPROCS(0)

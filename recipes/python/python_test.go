@@ -328,8 +328,8 @@ func TestOWASPScore(t *testing.T) {
 		t.Logf("%-16s found %v of %v, false %v of %v: %.1f", category, hits[yes], cases[yes], hits[no], cases[no], score)
 		mean += score / float64(len(categories))
 	}
-	if t.Logf("score %.1f", mean); mean < 90 {
-		t.Error("the score is below 90")
+	if t.Logf("score %.1f", mean); mean < 95 {
+		t.Error("the score is below 95")
 	}
 }
 

@@ -210,7 +210,8 @@ func assignedValue(text string, nameEnd int) (start, end int) {
 	name := strings.TrimPrefix(strings.TrimLeft(before, " -"), "export ")
 	if match := bareValue().FindStringSubmatchIndex(rest); match != nil && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" {
 		// PASSWORD=other_name is also Python, and masking it would change the program.
-		if value := rest[match[2]:match[3]]; strings.Trim(strings.ToLower(value), "abcdefghijklmnopqrstuvwxyz_") != "" {
+		listed := strings.HasPrefix(strings.TrimLeft(before, " "), "- ") // as in a Compose file
+		if value := rest[match[2]:match[3]]; listed || strings.Trim(strings.ToLower(value), "abcdefghijklmnopqrstuvwxyz_") != "" {
 			return nameEnd + match[2], nameEnd + match[3]
 		}
 	}

@@ -9,12 +9,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // Version names the rules below. It changes when they do.
-const Version = "secrets/v4"
+const Version = "secrets/v5"
 
 // markerPrefix makes a marker a valid identifier, so masked code still parses.
 const markerPrefix = "REDACTED_SHA256_"
@@ -36,6 +37,44 @@ type Secret struct {
 func Find(text string) []Secret {
 	return settle(text, slices.Concat(findTokens(text), findKeys(text), findPlaced(text), findOnCommandLines(text), findAssigned(text)))
 }
+
+// Used makes a secret of a value that code was found to use as a credential.
+func Used(value string, line int) Secret {
+	return Secret{Kind: "password or key", Line: line, Marker: marker(value, false), value: value}
+}
+
+// Shape is what a value looks like.
+type Shape int
+
+// The shapes.
+const (
+	Mixed Shape = iota
+	// OneWord is letters alone.
+	OneWord
+	// Words reads like the name of a field or a setting.
+	Words
+	// Digest is unlikely to be a password itself.
+	Digest
+)
+
+var shapes = [...]func() *regexp.Regexp{
+	OneWord: onFirstUse(`^[A-Za-z]{1,20}$`),
+	Words:   onFirstUse(`^[A-Za-z]+([_.:/ -]+[A-Za-z]+)+$|^[A-Za-z][a-z]+([A-Z][a-z]+)+$|^(?i:password|secret|token)$`),
+	Digest:  onFirstUse(`^([0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|(pbkdf2|scrypt|argon2)\S*\$\S+)$`),
+}
+
+// Shape says what the secret's value looks like.
+func (s Secret) Shape() Shape {
+	for shape := Digest; shape > Mixed; shape-- {
+		if shapes[shape]().MatchString(s.value) {
+			return shape
+		}
+	}
+	return Mixed
+}
+
+// SelfMade reports whether anyone can make a secret of this kind, as tests do, so that no issuer stands behind it.
+func (s Secret) SelfMade() bool { return s.Kind == privateKey || s.Kind == "JSON web token" }
 
 // Mask returns text with every secret replaced by its marker.
 func Mask(text string) string { return replace(text, Find(text)) }

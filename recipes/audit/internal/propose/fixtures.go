@@ -14,11 +14,17 @@ var (
 	sampleParts    = strings.Fields("example sample template dist test spec")
 )
 
-// isFixture reports whether a path is that of a test, a test's data, documentation, or a sample of a settings file.
+// isBundled reports whether a path is that of someone else's JavaScript, whose keys are its authors' and public.
+func isBundled(name string) bool {
+	vendored := strings.Contains("/"+name, "/vendor/") || strings.Contains("/"+name, "/node_modules/")
+	return vendored && (path.Ext(name) == ".js" || path.Ext(name) == ".map")
+}
+
+// isFixture reports whether a path is that of a test, a test's data, documentation, a sample of a settings file, or a bundled library.
 func isFixture(name string) bool {
 	name = strings.ToLower(name)
 	folders, parts := strings.Split(path.Dir(name), "/"), strings.Split(path.Base(name), ".")
-	return python.IsTest(name) || slices.Contains(proseEndings, path.Ext(name)) || parts[0] == "readme" ||
+	return python.IsTest(name) || isBundled(name) || slices.Contains(proseEndings, path.Ext(name)) || parts[0] == "readme" ||
 		slices.ContainsFunc(folders, func(folder string) bool { return slices.Contains(fixtureFolders, folder) }) ||
 		slices.ContainsFunc(parts[1:], func(part string) bool { return slices.Contains(sampleParts, part) })
 }

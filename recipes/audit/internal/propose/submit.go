@@ -2,8 +2,9 @@ package propose
 
 import (
 	"context"
-	"fmt"
 	"maps"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func (t *Tree) Copies(names []string) (copies []judge.Source) {
 	return copies
 }
 
-// Python runs the built-in analyser.
+// Python runs the built-in analyser. It masks the credentials that this finds, so nothing of the tree may be stored before it.
 func (t *Tree) Python(ctx context.Context, options python.Options, config judge.Config) (judge.Submission, error) {
 	var files []python.File
 	var names []string
@@ -62,10 +63,12 @@ func (t *Tree) Python(ctx context.Context, options python.Options, config judge.
 			files = append(files, python.File{Path: file.Path, Data: []byte(file.Text)})
 		}
 	}
+	defer collectSooner(files)()
 	proposal, err := python.Analyze(ctx, files, options)
 	if err != nil {
 		return judge.Submission{}, err
 	}
+	t.takeCredentials(proposal)
 	proposal.Skipped = append(proposal.Skipped, t.unreadable...)
 	proposer := judge.Proposer{Name: judge.Analyser, Version: python.Version(), Config: rulesDigest(options.Rules), Files: len(names) + len(t.unreadable)}
 	submission := t.Submit(proposer, proposal, config)
@@ -79,6 +82,23 @@ func (t *Tree) Python(ctx context.Context, options python.Options, config judge.
 	return submission, nil
 }
 
+// collectSooner keeps the garbage of a large analysis to a third of what is live, and returns what undoes that.
+// By default it would be as much again. A small analysis is quicker for collecting seldom.
+func collectSooner(files []python.File) (restore func()) {
+	const large = 6 << 20
+	if os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	percent, size := 200, 0
+	for _, file := range files {
+		if size += len(file.Data); size > large {
+			percent = 35
+		}
+	}
+	debug.SetGCPercent(percent)
+	return func() { debug.SetGCPercent(100) }
+}
+
 func rulesDigest(rules []python.File) digest.Digest {
 	if len(rules) == 0 {
 		return ""
@@ -88,27 +108,4 @@ func rulesDigest(rules []python.File) digest.Digest {
 		digests.WriteString(digest.FromBytes(file.Data).String())
 	}
 	return digest.FromString(digests.String())
-}
-
-// Secrets reports what masking found. Only Python files are copied: a file of
-// credentials may hold more of them than the rules know.
-func (t *Tree) Secrets() judge.Submission {
-	const hardcodedCredentials = 798
-	submission := judge.Submission{Proposer: judge.Proposer{Name: "secrets", Version: secrets.Version, Files: len(t.Files)}}
-	for _, file := range t.Files {
-		for _, secret := range file.secrets {
-			c := candidate.Candidate{
-				Rule: "hardcoded-secret", CWE: hardcodedCredentials, File: file.Path, Line: secret.Line, EndLine: secret.Line,
-				Severity: "medium", Basis: candidate.Suspicion, Message: fmt.Sprintf("A secret is written into the file: %s, masked as %s.", secret.Kind, secret.Marker),
-			}
-			if secret.Certain {
-				c.Severity, c.Basis = "high", candidate.Match
-			}
-			submission.Leads = append(submission.Leads, judge.Lead{Candidate: c, Subject: secret.Marker})
-		}
-		if len(file.secrets) > 0 && file.IsPython() {
-			submission.Sources = append(submission.Sources, file.Source)
-		}
-	}
-	return submission
 }

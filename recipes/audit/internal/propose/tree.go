@@ -30,7 +30,9 @@ type Tree struct {
 	byPath map[string]*File
 	// unreadable lists the Python files that are not among Files.
 	unreadable []candidate.Skip
-	relations  func() *relations
+	// used says, of each secret that the code uses as one, how.
+	used      map[secretLine]string
+	relations func() *relations
 }
 
 // File is the audited text of a file: UTF-8, with LF line ends, masked.
@@ -99,6 +101,8 @@ func maskFile(masker secrets.Masker, original snapshot.File, file *File) judge.E
 	masked := masker.Mask(file.Text, file.secrets)
 	if masked != file.Text {
 		entry.Digest = ""
+	} else {
+		masked = file.Text // and not a copy of it
 	}
 	if masked != string(original.Data) {
 		entry.Copy = digest.FromString(masked)

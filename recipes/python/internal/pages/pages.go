@@ -1,4 +1,4 @@
-// Package pages finds the variables that template files print without escaping. It reads the
+// Package pages finds the variables that template files print, and whether they escape them. It reads the
 // tags that Jinja, Django and Tornado share, and evaluates nothing.
 package pages
 
@@ -17,43 +17,58 @@ func IsTemplate(name string) bool {
 }
 
 // Index holds a snapshot's templates. The zero value is empty.
-type Index struct{ byBase map[string][]*page }
+type Index struct {
+	pages  []*page
+	byBase map[string][]*page
+}
 
 type page struct {
 	path string
 	data []byte
 
-	read bool
-	// marked holds what it says not to escape, and plain all else that it prints.
-	marked, plain []Output
+	read    bool
+	outputs []Output
 	// uses names the templates that it extends or includes.
 	uses []string
 }
 
-// Add notes a template, which is read only if code renders it.
+// Add notes a template, which is read only when it is needed.
 func (x *Index) Add(filePath string, data []byte) {
 	if x.byBase == nil {
 		x.byBase = map[string][]*page{}
 	}
 	base := path.Base(filePath)
-	x.byBase[base] = append(x.byBase[base], &page{path: filePath, data: data})
+	p := &page{path: filePath, data: data}
+	x.pages, x.byBase[base] = append(x.pages, p), append(x.byBase[base], p)
 }
 
-// Unescaped returns what the template of that name, and those that it uses, print as it is.
-// Of several with one name, it takes the nearest to the file from. Escaping says whether the engine escapes by default.
-func (x *Index) Unescaped(from, name string, escaping bool) []Output {
+// Marked returns what any template says not to escape, in the order in which they were added.
+func (x *Index) Marked() (outputs []Output) {
+	for _, p := range x.pages {
+		if !p.read && !mayMark().Match(p.data) {
+			continue
+		}
+		p.scan()
+		for _, output := range p.outputs {
+			if output.Marked {
+				outputs = append(outputs, output)
+			}
+		}
+	}
+	return outputs
+}
+
+// Outputs returns what the template of that name, and those that it uses, print.
+// Of several with one name, it takes the nearest to the file from.
+func (x *Index) Outputs(from, name string) []Output {
 	var outputs []Output
 	for names, i := []string{name}, 0; i < len(names) && i < maxFiles; i++ {
 		p := x.nearest(from, names[i])
 		if p == nil {
 			continue
 		}
-		if !p.read {
-			p.scan()
-		}
-		if outputs = append(outputs, p.marked...); !escaping {
-			outputs = append(outputs, p.plain...)
-		}
+		p.scan()
+		outputs = append(outputs, p.outputs...)
 		for _, used := range p.uses {
 			if len(names) < maxFiles && !slices.Contains(names, used) {
 				names = append(names, used)

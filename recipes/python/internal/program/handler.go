@@ -10,6 +10,21 @@ type Handler struct {
 	FixedPath bool
 	// Unowned: the function serves private records and never asks who is calling.
 	Unowned bool
+	Access
+	// Unfiltered: the framework sends what it returns with all its fields.
+	Unfiltered bool
+}
+
+// Access is what is known of who may call a handler, and of what it asks about them.
+type Access struct {
+	// Anyone: nothing on the way asks for more than a login.
+	Anyone bool
+	// Careless: the application has logins, and the handler never holds a record against the caller.
+	Careless bool
+	// SignedIn: the caller must have logged in.
+	SignedIn bool
+	// Changes: the handler changes what is stored.
+	Changes bool
 }
 
 // Input is what a framework passes for one parameter.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/internal/lazy"
+	"github.com/custody/custody/recipes/python/internal/rules"
 	"github.com/custody/custody/recipes/python/internal/syntax"
 )
 
@@ -85,6 +86,12 @@ type Site struct {
 func (s Site) Step(note string) candidate.Step {
 	m := s.Scope.Module
 	return candidate.Step{File: m.Path, Line: m.File.Line(s.Node.Start), Quote: m.File.Quote(s.Node), Note: note}
+}
+
+// Candidate returns a finding of a rule on the site's lines.
+func (s Site) Candidate(rule *rules.Rule, basis candidate.Basis) candidate.Candidate {
+	m := s.Scope.Module
+	return rule.Candidate(basis, m.Path, m.File.Line(s.Node.Start), m.File.Line(s.Node.End-1))
 }
 
 // Text returns the site's source, cut to a length that is cheap to match.
@@ -209,6 +216,16 @@ func (p *Program) Rebound(m *Module, name string) bool { return m.rebound[name] 
 
 // Submodule returns a package's member, or nil.
 func (p *Program) Submodule(m *Module, name string) *Module { return p.byPath[path.Join(m.stem, name)] }
+
+// Submodules returns the files directly in a package.
+func (p *Program) Submodules(m *Module) (members []*Module) {
+	for _, other := range p.Modules {
+		if other != m && path.Dir(other.stem) == m.stem {
+			members = append(members, other)
+		}
+	}
+	return members
+}
 
 // Import returns the module that a dotted, perhaps relative name means in from, or nil if the snapshot lacks it.
 func (p *Program) Import(from *Module, name string) *Module {

@@ -33,12 +33,7 @@ func (f *finder) unowned(r listed) bool {
 // usesCaller reports whether a handler does more with the caller's identity than see that there is one.
 func (f *finder) usesCaller(handler *program.Scope) bool {
 	site := program.Site{Scope: handler}
-	var aliases []string
-	for _, param := range handler.Params() {
-		if marker := f.marker(handler, param); len(f.dependency(marker, 0)) > 0 || strings.HasSuffix(param.Text, "user") {
-			aliases = append(aliases, param.Text)
-		}
-	}
+	aliases := f.callerParameters(handler)
 	mentions := func(n *syntax.Node) bool {
 		return f.words.Identity.In(string(handler.Module.File.Source(n))) || n.Holds(func(n *syntax.Node) bool {
 			return n.Kind == syntax.Name && slices.Contains(aliases, n.Text) || n.Kind == syntax.Call && (f.words.Authority.In(n.Last()) || handsOverRequest(n))
@@ -56,6 +51,20 @@ func (f *finder) usesCaller(handler *program.Scope) bool {
 		}
 	}
 	return false
+}
+
+// callerParameters returns the parameters in which a handler is given the caller.
+func (f *finder) callerParameters(handler *program.Scope) []string {
+	var aliases []string
+	for _, param := range handler.Params() {
+		if !handler.IsFunction() {
+			break
+		}
+		if marker := f.marker(handler, param); len(f.dependency(marker, 0)) > 0 || strings.HasSuffix(param.Text, "user") {
+			aliases = append(aliases, param.Text)
+		}
+	}
+	return aliases
 }
 
 // handsOverRequest reports whether a call gives the request, and so the caller, to something other than a renderer.
@@ -102,32 +111,20 @@ func (f *finder) findUnguarded(routes []listed) {
 			open[r.File]++
 		}
 	}
-	rule := f.rules.Rule("missing-authorization")
 	for _, r := range routes {
 		if r.endpoint.handler == nil || r.endpoint.public {
 			continue
 		}
 		private := f.words.Private.In(r.Path) && strings.ContainsAny(r.Path, "<{")
-		message := rule.Message
+		var why string
 		switch {
 		case len(r.guards) == 0 && r.Privileged:
-			message += " Its path marks it as privileged."
+			why = " Its path marks it as privileged."
 		case len(r.guards) == 0 && (r.writes() || private) && guarded[r.File] >= 2*open[r.File]:
-			message += " Most other routes in its file have one."
-		case r.Privileged && r.endpoint.handler.IsFunction() && f.loginOnly(r):
-			message = "This route's path marks it as privileged, but the only check found lets in anyone who is signed in."
+			why = " Most other routes in its file have one."
 		default:
 			continue
 		}
-		f.surface.Unguarded = append(f.surface.Unguarded, candidate.Candidate{
-			Rule: rule.ID, CWE: rule.CWE, Severity: rule.Severity, Message: message, Basis: candidate.Suspicion,
-			File: r.File, Line: r.Line, EndLine: r.Line, Steps: []candidate.Step{r.endpoint.site.Step("declares the route")},
-		})
+		f.report("missing-authorization", r, candidate.Suspicion, r.endpoint.site).Message += why
 	}
-}
-
-var plainLogin = lazy.Regexp(`^(\w+\.)?(login_required|jwt_required\(\)|LoginRequiredMixin|IsAuthenticated)$`)
-
-func (f *finder) loginOnly(r listed) bool {
-	return !slices.ContainsFunc(r.guards, func(g guard) bool { return !plainLogin().MatchString(g.name) }) && !f.usesCaller(r.endpoint.handler)
 }

@@ -29,6 +29,8 @@ type guard struct {
 	writesOnly   bool
 	// waivable: a view can opt out with login_not_required.
 	waivable bool
+	// inside: it stands in the handler itself.
+	inside bool
 }
 
 func (g guard) covers(path string, e *endpoint) bool {

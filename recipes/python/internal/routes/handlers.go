@@ -40,12 +40,19 @@ func (f *finder) serve(route listed) {
 	switch e.framework {
 	case fastAPI:
 		f.fastAPIInputs(e.handler)
+		h.Unfiltered = e.site.Node.Arg(-1, "response_model") == nil && !declaresResult(e.handler)
 	case django:
 		f.djangoInputs(e.handler, route.Path)
 	default:
 		pathInputs(h, route.Path)
 	}
 	h.Unowned = h.Unowned || f.unowned(route)
+}
+
+// declaresResult reports whether a function has a return annotation.
+func declaresResult(function *program.Scope) bool {
+	between := &syntax.Node{Start: function.Node.Kids[0].End, End: max(function.Node.Kids[0].End, function.Body().Start)}
+	return strings.Contains(string(function.Module.File.Source(between)), "->")
 }
 
 func pathInputs(h *program.Handler, path string) {

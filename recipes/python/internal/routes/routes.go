@@ -36,8 +36,8 @@ type Resolver interface {
 type Surface struct {
 	Routes   []candidate.Route
 	Handlers map[*program.Scope]*program.Handler
-	// Unguarded are the suspicions of missing authorisation.
-	Unguarded []candidate.Candidate
+	// Findings are the defences that routes lack.
+	Findings []candidate.Candidate
 }
 
 // router is an application, a blueprint, a router or a list of URL patterns.
@@ -84,6 +84,8 @@ type endpoint struct {
 	debug   bool
 	// public: it is marked as open on purpose.
 	public bool
+	// unseen: its guards are declared where they are not read.
+	unseen bool
 }
 
 type finder struct {
@@ -106,7 +108,14 @@ type finder struct {
 	// plainlyRouted holds the Tornado classes whose paths pass only words and numbers.
 	plainlyRouted map[*program.Scope]bool
 	connexion     bool
-	surface       Surface
+
+	has       defences
+	surveyed  map[string]bool
+	functions map[string][]*program.Scope
+	conducts  map[*program.Scope]*conduct
+	// checked holds the routes whose defences are checked, those of other frameworks too.
+	checked []listed
+	surface Surface
 }
 
 // Find returns a program's routes in no order. Those in test code are analysed but not listed.
@@ -115,10 +124,12 @@ func Find(p *program.Program, set *rules.Set, resolver Resolver) Surface {
 		Resolver: resolver, program: p, rules: set, words: set.Words, routers: map[any]*router{}, everywhere: map[string][]guard{},
 		raising: map[string]bool{}, bodyGuards: map[*program.Scope][]guard{}, debugOnly: map[*program.Module][]*syntax.Node{},
 		wrappedLists: map[*program.Scope][]guard{}, plainlyRouted: map[*program.Scope]bool{},
+		surveyed: map[string]bool{}, functions: map[string][]*program.Scope{}, conducts: map[*program.Scope]*conduct{},
 		surface: Surface{Handlers: map[*program.Scope]*program.Handler{}},
 	}
 	for _, m := range p.Modules {
 		f.djangoSettings(m)
+		f.surveyDefences(m)
 		for _, scope := range m.Scopes {
 			if scope.IsFunction() && slices.ContainsFunc(scope.Body().Kids, raises) {
 				f.raising[scope.Node.Text] = true
@@ -126,6 +137,7 @@ func Find(p *program.Program, set *rules.Set, resolver Resolver) Surface {
 		}
 	}
 	for _, m := range p.Modules {
+		f.surveyGates(m)
 		for _, scope := range m.Scopes {
 			if scope.Parent != nil {
 				f.decorated(scope)
@@ -138,6 +150,9 @@ func Find(p *program.Program, set *rules.Set, resolver Resolver) Surface {
 	}
 	f.list()
 	f.serveUnlisted()
+	suspects := slices.Clone(f.checked[:len(f.surface.Routes)])
+	f.checkRoutes(f.checked)
+	f.findUnguarded(suspects)
 	return f.surface
 }
 
@@ -241,19 +256,17 @@ type listed struct {
 }
 
 func (f *finder) list() {
-	var all []listed
 	for i := range f.endpoints {
 		e := &f.endpoints[i]
 		for _, p := range e.router.place() {
 			route := f.route(e, p)
 			f.serve(route)
 			if !e.site.Scope.Module.Test {
-				all = append(all, route)
+				f.checked = append(f.checked, route)
 				f.surface.Routes = append(f.surface.Routes, route.Route)
 			}
 		}
 	}
-	f.findUnguarded(all)
 }
 
 func (f *finder) route(e *endpoint, p placement) listed {
@@ -264,7 +277,10 @@ func (f *finder) route(e *endpoint, p placement) listed {
 	guards := slices.Concat(p.guards, e.guards)
 	guards = slices.DeleteFunc(slices.Concat(f.everywhere[e.framework], guards), func(g guard) bool { return !g.covers(path, e) })
 	if e.handler.IsFunction() && !signsIn().MatchString(path) {
-		guards = append(guards, f.checksIn(e.handler, 0)...)
+		for _, g := range f.checksIn(e.handler, 0) {
+			g.inside = true
+			guards = append(guards, g)
+		}
 	}
 	where := e.site.Step("")
 	route := candidate.Route{

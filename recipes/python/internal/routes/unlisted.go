@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type convention struct {
 	// leading are the first parameters after self; the client chooses all the others.
 	leading []program.InputKind
 	html    bool
+	// web: it serves HTTP, so its defences are checked.
+	web bool
 }
 
 var (
@@ -27,12 +30,12 @@ var (
 	conventions = []convention{
 		{library: django, fits: (*finder).unroutedDjangoView, leading: takesRequest},
 		{library: "rest_framework", fits: (*finder).unroutedDjangoView, leading: takesRequest},
-		{library: flask, fits: func(f *finder, s *program.Scope) bool { // its routes are in a specification
+		{library: flask, web: true, fits: func(f *finder, s *program.Scope) bool { // its routes are in a specification
 			return f.connexion && f.unroutedView(s)
 		}},
-		{library: "bottle", html: true, fits: (*finder).decoratedAsRoute},
-		{library: "sanic", leading: takesRequest, fits: (*finder).decoratedAsRoute},
-		{library: "cherrypy", html: true, fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("expose") }},
+		{library: "bottle", web: true, html: true, fits: (*finder).decoratedAsRoute},
+		{library: "sanic", web: true, leading: takesRequest, fits: (*finder).decoratedAsRoute},
+		{library: "cherrypy", web: true, html: true, fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("expose") }},
 		{library: "flask_socketio", fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("on") }},
 		{library: "channels", fits: func(_ *finder, s *program.Scope) bool {
 			return s.IsMethod() && (s.Node.Text == "receive" || s.Node.Text == "receive_json")
@@ -44,7 +47,7 @@ var (
 		{library: django, leading: []program.InputKind{program.Request, program.Provided}, fits: hook("get_search_results", "Admin")},
 		{library: "rest_framework", leading: []program.InputKind{program.Raw, program.Provided, program.Provided}, fits: hook("parse", "parsers.")},
 		{library: "django_filters", leading: []program.InputKind{program.Provided, program.Provided}, fits: (*finder).filtersText},
-		{library: "starlette", leading: takesRequest, fits: func(f *finder, s *program.Scope) bool {
+		{library: "starlette", web: true, leading: takesRequest, fits: func(f *finder, s *program.Scope) bool {
 			return s.IsMethod() && slices.Contains(httpMethods, s.Node.Text) && f.lineage(s.Parent).inherits("HTTPEndpoint")
 		}},
 		{library: "strawberry", fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("field") || s.Decorated("mutation") }},
@@ -54,8 +57,8 @@ var (
 		{library: "graphene", leading: []program.InputKind{program.Provided}, fits: func(_ *finder, s *program.Scope) bool {
 			return s.IsMethod() && (s.Node.Text == "mutate" || strings.HasPrefix(s.Node.Text, "resolve_"))
 		}},
-		{fits: (*finder).tornadoMethod},
-		{leading: []program.InputKind{program.Request, program.Provided}, fits: func(_ *finder, s *program.Scope) bool { // Falcon
+		{web: true, fits: (*finder).tornadoMethod},
+		{web: true, leading: []program.InputKind{program.Request, program.Provided}, fits: func(_ *finder, s *program.Scope) bool { // Falcon
 			return s.IsMethod() && strings.HasPrefix(s.Node.Text, "on_") && startsWith(s, "self", "req", "resp")
 		}},
 		{leading: []program.InputKind{program.Raw, program.Provided}, fits: func(f *finder, s *program.Scope) bool { // AWS Lambda
@@ -84,6 +87,9 @@ func (f *finder) serveUnlisted() {
 			for _, c := range conventions {
 				if (c.library == "" || m.Imports[c.library]) && scope.IsFunction() && f.surface.Handlers[scope] == nil && c.fits(f, scope) {
 					f.follow(c, scope)
+					if c.web {
+						f.checkUnlisted(scope, nil, c.library == flask)
+					}
 				}
 			}
 		}
@@ -141,13 +147,47 @@ func (f *finder) registered(site program.Site) {
 	if i < 0 || i+1 == len(args) || args[i+1].Kind != syntax.Name && args[i+1].Kind != syntax.Attr {
 		return
 	}
-	if function := f.Resolve(at(site, args[i+1])).Def; function.IsFunction() && f.surface.Handlers[function] == nil {
-		f.follow(convention{leading: takesRequest}, function)
+	if function := f.Resolve(at(site, args[i+1])).Def; function.IsFunction() {
+		if f.surface.Handlers[function] == nil {
+			f.follow(convention{leading: takesRequest}, function)
+		}
+		f.checkUnlisted(function, site.Node, false)
 	}
 }
 
+// checkUnlisted has the defences of a handler checked, with the path and the methods that a call or its decorators name.
+func (f *finder) checkUnlisted(handler *program.Scope, declaration *syntax.Node, unseen bool) {
+	if handler.Module.Test {
+		return
+	}
+	e := &endpoint{site: definition(handler), name: handler.Name(), handler: handler, public: unseen, unseen: unseen}
+	words := " " + handler.Node.Text
+	for _, n := range append([]*syntax.Node{declaration}, handler.Decorators()...) {
+		words += n.Vocabulary()
+	}
+	for word := range strings.FieldsSeq(words) {
+		if verb := strings.ToLower(word[strings.LastIndexByte(word, '_')+1:]); slices.Contains(httpMethods, verb) {
+			e.methods = append(e.methods, strings.ToUpper(verb))
+		} else if strings.HasPrefix(word, "/") && e.path == "" {
+			e.path = word
+		}
+	}
+	e.guards = f.wrappers(e.site, handler.Decorators())
+	if handler.IsMethod() {
+		l := f.lineage(handler.Parent)
+		e.class, e.path, e.guards = handler.Parent, cmp.Or(e.path, handler.Parent.Node.Text), slices.Concat(e.guards, l.guards)
+		if prepare := l.method("prepare"); prepare != nil {
+			e.guards = append(e.guards, f.checksIn(prepare, 0)...)
+		}
+	}
+	if e.methods == nil {
+		e.methods = []string{"GET", "POST"}
+	}
+	f.checked = append(f.checked, f.route(e, placement{}))
+}
+
 func (f *finder) tornadoMethod(s *program.Scope) bool {
-	return s.IsMethod() && len(s.Params()) > 1 && (slices.Contains(httpMethods, s.Node.Text) || s.Node.Text == "on_message") &&
+	return s.IsMethod() && (slices.Contains(httpMethods, s.Node.Text) || s.Node.Text == "on_message") &&
 		f.lineage(s.Parent).inherits("tornado.web.", "tornado.websocket.")
 }
 

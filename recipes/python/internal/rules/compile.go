@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ var (
 	severities = []string{"critical", "high", "medium", "low"}
 	localModes = []string{"trace", "suspicion", "ignore"}
 	validID    = lazy.Regexp(`^[a-z][a-z0-9-]*$`)
-	validArg   = lazy.Regexp(`^(\d{1,2}|\*|[\pL_][\pL\d_]*|<(receiver|callee|context)>)$`)
+	validArg   = lazy.Regexp(`^(\d{1,2}|\*|[\pL_][\pL\d_]*|<(receiver|callee|context|call|function)>)$`)
 )
 
 // oneOf accepts a listed value, or none.
@@ -38,7 +39,7 @@ func required(key string, length int) error {
 func checkArgs(key string, args []string) error {
 	for _, arg := range args {
 		if !validArg().MatchString(arg) {
-			return fmt.Errorf("%s holds %q; use a position, a keyword, *, <receiver>, <callee> or <context>", key, arg)
+			return fmt.Errorf("%s holds %q; use a position, a keyword, *, <receiver>, <callee>, <context>, <call> or <function>", key, arg)
 		}
 	}
 	return required(key, len(args))
@@ -50,8 +51,8 @@ func (s *Set) addRule(rule *Rule) error {
 		return fmt.Errorf("id is %q; use lower-case letters, digits and hyphens", rule.ID)
 	case s.Rule(rule.ID) != nil:
 		return fmt.Errorf("%q is already defined; a sink can use it as it is", rule.ID)
-	case len(s.rules) == maxRules:
-		return fmt.Errorf("at most %d rules can be defined, the built-in ones included", maxRules)
+	case s.flowing == maxRules && !rule.Static:
+		return fmt.Errorf("at most %d rules that are not static can be defined, the built-in ones included", maxRules)
 	}
 	for _, names := range rule.SafeWithout {
 		var needed Tokens
@@ -66,8 +67,14 @@ func (s *Set) addRule(rule *Rule) error {
 		}
 		rule.safeWithout = append(rule.safeWithout, needed)
 	}
-	rule.Bit = 1 << len(s.rules)
-	s.rules = append(s.rules, rule)
+	if !rule.Static {
+		rule.Bit = 1 << s.flowing
+		s.flowing++
+	}
+	s.rules, s.byID[rule.ID] = append(s.rules, rule), rule
+	if rule.safeWithout != nil {
+		s.escapable = append(s.escapable, rule)
+	}
 	if !rule.SurvivesValidation {
 		s.Validated |= rule.Bit
 	}
@@ -127,13 +134,15 @@ func (s *Set) addSelector(selector *Selector, apply func(*Entry)) error {
 func (s *Set) addSource(source *Source) (err error) {
 	source.Origin = cmp.Or(source.Origin, Remote)
 	source.What = cmp.Or(source.What, "untrusted input")
-	source.Threatens, err = s.mask(source.Rules, ^s.Rule("weak-random").Bit)
-	return cmp.Or(err, required("names", len(source.Names)), oneOf("origin", source.Origin, Remote, Local, Environment, Random),
+	source.Threatens, err = s.mask(source.Rules, s.Injections())
+	return cmp.Or(err, required("names", len(source.Names)), oneOf("origin", source.Origin, Remote, Local, Environment, Random, Stored, Failure),
 		s.register(source.Names, func(e *Entry) { e.Source = source }))
 }
 
 func (s *Set) addSink(sink *Sink) (err error) {
-	sink.Of, err = s.find(sink.Rule)
+	if sink.Of, err = s.find(sink.Rule); err == nil && sink.Of.Static {
+		return fmt.Errorf("%q is static, so no input can reach it; use a [[match]] table", sink.Rule)
+	}
 	err = cmp.Or(err, oneOf("form", sink.Form, FormText, FormBody, FormShell, FormArgv), oneOf("severity", sink.Severity, severities...),
 		oneOf("local", sink.Local, localModes...), oneOf("uncalled", sink.Uncalled, UncalledAny, UncalledComposed),
 		s.register(sink.Stores, func(e *Entry) { e.Stores = append(e.Stores, sink) }))
@@ -146,6 +155,27 @@ func (s *Set) addSink(sink *Sink) (err error) {
 func (s *Set) addMatch(match *Match) (err error) {
 	match.Of, err = s.find(match.Rule)
 	return cmp.Or(err, s.addSelector(&match.Selector, func(e *Entry) { e.Matches = append(e.Matches, match) }))
+}
+
+func (s *Set) addSetting(setting *Setting) (err error) {
+	setting.Of, err = s.find(setting.Rule)
+	compile := func(expression string) *regexp.Regexp {
+		pattern, fault := regexp.Compile(expression)
+		err = cmp.Or(err, fault)
+		return pattern
+	}
+	setting.NamePattern, setting.ValuePattern = compile("^(?:"+setting.Name+")$"), compile(setting.Value)
+	setting.HolderPattern, setting.UnlessPattern = compile(setting.Holder), compile(cmp.Or(setting.Unless, `$.`))
+	for _, form := range setting.Forms {
+		err = cmp.Or(err, oneOf("forms", form, AsVariable, AsAttribute, AsItem, AsEntry, AsKeyword, AsHeader))
+	}
+	s.Settings = append(s.Settings, setting)
+	return cmp.Or(err, required("name", len(setting.Name)), required("value", len(setting.Value)))
+}
+
+// Injections returns the rules that input can break.
+func (s *Set) Injections() Mask {
+	return ^(s.Rule("weak-random").Bit | s.Rule("error-exposure").Bit | s.Rule("stack-trace-exposure").Bit)
 }
 
 func (s *Set) addSanitizer(sanitizer *Sanitizer) (err error) {
@@ -177,14 +207,20 @@ func (s *Set) addCalls(doc *document) error {
 		s.register(doc.Calls.Lookups, func(e *Entry) { e.Lookup = true }),
 		s.register(doc.Calls.Normalizers, func(e *Entry) { e.Normalizer = true }),
 		s.register(doc.Calls.Transparent, func(e *Entry) { e.Transparent = true }),
+		s.register(doc.Calls.Responses, func(e *Entry) { e.Response = true }),
+		s.register(doc.Calls.Logs, func(e *Entry) { e.Log = true }),
 	)
 }
 
 func (s *Set) addWords(doc *document) error {
-	w := &s.Words
-	return cmp.Or(
-		w.Secret.extend(doc.Words.Secret), w.Guard.extend(doc.Words.Guard), w.Authority.extend(doc.Words.Authority),
-		w.Identity.extend(doc.Words.Identity), w.Privileged.extend(doc.Words.Privileged), w.Debug.extend(doc.Words.Debug),
-		w.Public.extend(doc.Words.Public), w.Private.extend(doc.Words.Private), w.Validator.extend(doc.Words.Validator),
-	)
+	lists := s.Words.byKey()
+	for _, key := range slices.Sorted(maps.Keys(doc.Words)) {
+		if lists[key] == nil {
+			return fmt.Errorf("unknown key %q; use one of %s", key, strings.Join(slices.Sorted(maps.Keys(lists)), ", "))
+		}
+		if err := lists[key].extend(doc.Words[key]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

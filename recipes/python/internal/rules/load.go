@@ -37,6 +37,7 @@ type document struct {
 	Sources    []*Source    `toml:"source"`
 	Sinks      []*Sink      `toml:"sink"`
 	Matches    []*Match     `toml:"match"`
+	Settings   []*Setting   `toml:"setting"`
 	Sanitizers []*Sanitizer `toml:"sanitizer"`
 	Guards     []*Guard     `toml:"guard"`
 	Marks      []*Mark      `toml:"mark"`
@@ -47,25 +48,17 @@ type document struct {
 		Lookups     []string `toml:"lookups"`
 		Normalizers []string `toml:"normalizers"`
 		Transparent []string `toml:"transparent"`
+		Responses   []string `toml:"responses"`
+		Logs        []string `toml:"logs"`
 	} `toml:"calls"`
-	Words struct {
-		Secret     []string `toml:"secret"`
-		Guard      []string `toml:"guard"`
-		Authority  []string `toml:"authority"`
-		Identity   []string `toml:"identity"`
-		Privileged []string `toml:"privileged"`
-		Debug      []string `toml:"debug"`
-		Public     []string `toml:"public"`
-		Private    []string `toml:"private"`
-		Validator  []string `toml:"validator"`
-	} `toml:"words"`
+	Words map[string][]string `toml:"words"`
 
 	file userfile.TOML
 }
 
 // Load reads the built-in rules and then the operator's. An error names the file and the line.
 func Load(extra []File) (*Set, error) {
-	set := &Set{patterns: map[string][]pattern{}, spelled: map[string]bool{}}
+	set := &Set{byID: map[string]*Rule{}, patterns: map[string][]pattern{}, spelled: map[string]bool{}}
 	var documents []*document
 	for _, file := range append(Builtin(), extra...) {
 		doc, err := decode(file)
@@ -83,6 +76,7 @@ func Load(extra []File) (*Set, error) {
 			each(doc, "source", doc.Sources, set.addSource),
 			each(doc, "sink", doc.Sinks, set.addSink),
 			each(doc, "match", doc.Matches, set.addMatch),
+			each(doc, "setting", doc.Settings, set.addSetting),
 			each(doc, "sanitizer", doc.Sanitizers, set.addSanitizer),
 			each(doc, "guard", doc.Guards, set.addGuard),
 			each(doc, "mark", doc.Marks, set.addMark),

@@ -2,7 +2,11 @@
 // where it does harm and what makes it safe. It never sees Python source.
 package rules
 
-import "regexp"
+import (
+	"regexp"
+
+	"github.com/custody/custody/oracle/audit/candidate"
+)
 
 // Rule is a kind of fault.
 type Rule struct {
@@ -20,6 +24,12 @@ type Rule struct {
 	SafeAfterHost bool `toml:"safe_after_host"`
 	// SurvivesValidation: the fault lies in who chose the value, not in its characters.
 	SurvivesValidation bool `toml:"survives_validation"`
+	// Hardening: it is a missing defence, and no way in.
+	Hardening bool `toml:"hardening"`
+	// OncePerFile: the findings in a file have one cause, so the gravest stands for them all.
+	OncePerFile bool `toml:"once_per_file"`
+	// Static: no input flows to it, so it needs no Bit.
+	Static bool `toml:"static"`
 
 	Bit         Mask `toml:"-"`
 	safeWithout []Tokens
@@ -34,6 +44,10 @@ const (
 	Local       = "local"
 	Environment = "environment"
 	Random      = "random"
+	// Stored is what a database gives back, which is input only if a request put it there.
+	Stored = "stored"
+	// Failure is the text of an error, which harms by being shown.
+	Failure = "failure"
 )
 
 // Source names values that an attacker may choose or predict.
@@ -108,6 +122,35 @@ type Match struct {
 	Of *Rule `toml:"-"`
 }
 
+// The forms in which a setting is given.
+const (
+	AsVariable  = "variable"  // of a module or a class
+	AsAttribute = "attribute" // holder.name = value
+	AsItem      = "item"      // holder["name"] = value
+	AsEntry     = "entry"     // {"name": value}
+	AsKeyword   = "keyword"   // holder(name=value)
+	AsHeader    = "header"    // holder("name", value), or ("name", value)
+	// AsLocal is a function's variable, which is no setting.
+	AsLocal = "local"
+)
+
+// Setting names the values with which a setting is a fault.
+type Setting struct {
+	Rule string `toml:"rule"`
+	// Name, Value, Unless and Holder are regular expressions.
+	Name   string `toml:"name"`
+	Value  string `toml:"value"`
+	Unless string `toml:"unless"`
+	Holder string `toml:"holder"`
+	// Forms limits how it may be given.
+	Forms []string `toml:"forms"`
+	// Deployed: it is no fault in settings for development, or under a condition.
+	Deployed bool `toml:"deployed"`
+
+	Of                                                      *Rule          `toml:"-"`
+	NamePattern, ValuePattern, UnlessPattern, HolderPattern *regexp.Regexp `toml:"-"`
+}
+
 // Sanitizer names calls whose result is harmless.
 type Sanitizer struct {
 	Selector
@@ -154,30 +197,37 @@ type Entry struct {
 	Guards     []*Guard
 	Marks      []*Mark
 
-	Decoder, Exit, Lookup, Normalizer, Transparent bool
+	Decoder, Exit, Lookup, Normalizer, Transparent, Response, Log bool
 }
 
 // Set is the built-in rules together with the operator's.
 type Set struct {
-	Words Words
+	Words    Words
+	Settings []*Setting
 	// Validated holds the rules that a strict check of the value's form settles.
 	Validated Mask
 	// InQuotes and AfterHost hold the rules with SafeInQuotes and SafeAfterHost.
 	InQuotes, AfterHost Mask
 
-	rules    []*Rule
-	patterns map[string][]pattern
-	spelled  map[string]bool
+	rules []*Rule
+	byID  map[string]*Rule
+	// flowing counts the rules that have a Bit.
+	flowing int
+	// escapable holds the rules with SafeWithout.
+	escapable []*Rule
+	patterns  map[string][]pattern
+	spelled   map[string]bool
 }
 
 // Rule returns the rule with that ID, or nil.
-func (s *Set) Rule(id string) *Rule {
-	for _, rule := range s.rules {
-		if rule.ID == id {
-			return rule
-		}
+func (s *Set) Rule(id string) *Rule { return s.byID[id] }
+
+// Candidate returns a finding of the rule on some lines of a file.
+func (r *Rule) Candidate(basis candidate.Basis, file string, line, endLine int) candidate.Candidate {
+	return candidate.Candidate{
+		Rule: r.ID, CWE: r.CWE, Severity: r.Severity, Message: r.Message, Hardening: r.Hardening,
+		Basis: basis, File: file, Line: line, EndLine: max(line, endLine),
 	}
-	return nil
 }
 
 // SafeWithout returns the rules for which input that lacks those tokens is harmless.
@@ -186,7 +236,7 @@ func (s *Set) SafeWithout(absent Tokens) Mask {
 	if absent == 0 {
 		return 0
 	}
-	for _, rule := range s.rules {
+	for _, rule := range s.escapable {
 		for _, needed := range rule.safeWithout {
 			if absent&needed == needed {
 				safe |= rule.Bit

@@ -12,6 +12,21 @@ import (
 // Words recognise what a name or a path is about.
 type Words struct {
 	Secret, Guard, Authority, Identity, Privileged, Debug, Public, Private, Validator Wordlist
+	// These are about data.
+	Password, SigningKey, Credential, Confidential, Personal, Privilege, Owner Wordlist
+	// These are about what a handler does.
+	Verifies, Throttles, AntiForgery, Attests Wordlist
+}
+
+// byKey gives each list under its key in a rule file.
+func (w *Words) byKey() map[string]*Wordlist {
+	return map[string]*Wordlist{
+		"secret": &w.Secret, "guard": &w.Guard, "authority": &w.Authority, "identity": &w.Identity, "privileged": &w.Privileged,
+		"debug": &w.Debug, "public": &w.Public, "private": &w.Private, "validator": &w.Validator,
+		"password": &w.Password, "signing_key": &w.SigningKey, "credential": &w.Credential, "confidential": &w.Confidential,
+		"personal": &w.Personal, "privilege": &w.Privilege, "owner": &w.Owner,
+		"verifies": &w.Verifies, "throttles": &w.Throttles, "anti_forgery": &w.AntiForgery, "attests": &w.Attests,
+	}
 }
 
 // Wordlist is a list of case-insensitive regular expressions.

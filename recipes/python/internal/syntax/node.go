@@ -2,7 +2,10 @@
 // package that uses cgo, and it knows nothing of faults or frameworks.
 package syntax
 
-import "iter"
+import (
+	"iter"
+	"strings"
+)
 
 // Kind says what a node is. The comments give each kind's children; "?" marks one that may be nil.
 type Kind uint8
@@ -115,6 +118,17 @@ func (n *Node) Holds(test func(*Node) bool) bool {
 		}
 	}
 	return false
+}
+
+// Vocabulary returns the names in n and its strings of one word, each after a space. Comments and prose are left out.
+func (n *Node) Vocabulary() string {
+	var words strings.Builder
+	for kid := range n.All() {
+		if kid.Text != "" && kid.Kind != Binary && kid.Kind != Compare && len(kid.Text) < 80 && !strings.Contains(kid.Text, " ") {
+			words.WriteString(" " + kid.Text)
+		}
+	}
+	return words.String()
 }
 
 // Callee returns what a decorator names: the function that it calls, or itself.

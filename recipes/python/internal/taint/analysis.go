@@ -25,14 +25,14 @@ type Analysis struct {
 	trustEnvironment bool
 	handlers         map[*program.Scope]*program.Handler
 
-	routeParameter, commandParameter, unknownParameter, probe rules.Source
+	routeParameter, commandParameter, unknownParameter, probe, failure rules.Source
 
 	symbols   *symbolTable
 	nameless  *symbol
 	frames    map[*program.Scope]*frame
 	classes   map[*program.Scope]*class
 	functions map[*program.Scope]*function
-	regexes   map[string]regex
+	regexes   map[string]*regex
 	ids       map[any]int
 	scratch   []byte
 
@@ -43,6 +43,12 @@ type Analysis struct {
 	written map[globalName]*value
 	read    map[globalName]bool
 	stale   bool
+
+	database
+	// unescaping holds the folders whose application switches the escaping of templates off.
+	unescaping []string
+	// shownBy holds the names that a function uses, for conditions on <function>.
+	shownBy map[*program.Scope]string
 
 	services    map[string][]*service
 	tables      map[globalName]*table
@@ -61,17 +67,19 @@ type Analysis struct {
 
 // New prepares an analysis and runs the program's module-level code.
 func New(ctx context.Context, p *program.Program, templates *pages.Index, set *rules.Set, trustEnvironment bool) (*Analysis, error) {
-	injections := ^set.Rule("weak-random").Bit
+	injections := set.Injections()
 	a := &Analysis{
 		program: p, templates: templates, rules: set, trustEnvironment: trustEnvironment,
 		routeParameter:   rules.Source{Origin: rules.Remote, What: "a request parameter", Threatens: injections},
 		commandParameter: rules.Source{Origin: rules.Local, What: "a command-line argument", Threatens: injections},
 		unknownParameter: rules.Source{Origin: parameterOrigin, What: "a value from an unknown caller", Threatens: injections},
 		probe:            rules.Source{Origin: probeOrigin, Threatens: injections},
+		failure:          rules.Source{Origin: rules.Failure, What: "the text of an error", Threatens: set.Rule("error-exposure").Bit},
 
+		database: newDatabase(), shownBy: map[*program.Scope]string{},
 		symbols: &symbolTable{set, map[string]*symbol{}},
 		frames:  map[*program.Scope]*frame{}, classes: map[*program.Scope]*class{}, functions: map[*program.Scope]*function{},
-		regexes: map[string]regex{}, ids: map[any]int{}, mentioned: map[string]bool{}, convertedOptions: map[string]bool{},
+		regexes: map[string]*regex{}, ids: map[any]int{}, mentioned: map[string]bool{}, convertedOptions: map[string]bool{},
 		typedResponses: map[*program.Scope]bool{}, identityAware: map[*program.Scope]bool{}, secretive: map[*program.Scope]bool{},
 		registrars: map[*program.Scope]bool{}, services: map[string][]*service{},
 		written: map[globalName]*value{}, read: map[globalName]bool{}, tables: map[globalName]*table{},
@@ -132,8 +140,11 @@ func (a *Analysis) Run(ctx context.Context, handlers map[*program.Scope]*program
 				}
 				a.entered(scope)
 			}
+			a.release(m)
 		}
 	}
+	a.checkModels()
+	a.resolveStored()
 	found := a.sharedCallers()
 	for _, f := range a.findings {
 		found = append(found, f.Candidate)
@@ -143,6 +154,15 @@ func (a *Analysis) Run(ctx context.Context, handlers map[*program.Scope]*program
 		skipped = append(skipped, candidate.Skip{File: m.Path, Reason: "analysed in part: " + reason})
 	}
 	return found, skipped, nil
+}
+
+// release drops the frames of a module's functions, which only the functions inside them needed.
+func (a *Analysis) release(m *program.Module) {
+	for _, scope := range m.Scopes {
+		if scope.IsFunction() && a.handlers[scope] == nil {
+			delete(a.frames, scope)
+		}
+	}
 }
 
 // forget drops what was learnt about functions, and keeps the modules.

@@ -276,7 +276,7 @@ func joinBoxes(b, c *box) *box {
 func (v *value) element() *value {
 	var part *value
 	if len(v.flows) > 0 && (v.box == nil || !v.box.named) {
-		part = &value{flows: v.flows, datum: &datum{parent: v.datum, key: eachKey}}
+		part = &value{flows: asRow(v.flows), datum: &datum{parent: v.datum, key: eachKey}}
 	}
 	switch {
 	case v.is(sequence):
@@ -284,7 +284,7 @@ func (v *value) element() *value {
 	case v.is(mapping):
 		part = join(part, v.box.keys)
 	case v.name != nil:
-		part = &value{flows: v.flows, datum: cmp.Or(part, unknown).datum, name: v.name.child("[]")}
+		part = &value{flows: asRow(v.flows), datum: cmp.Or(part, unknown).datum, name: v.name.child("[]")}
 	}
 	return cmp.Or(part, unknown).loosened()
 }

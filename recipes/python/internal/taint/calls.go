@@ -221,8 +221,11 @@ func (f *frame) defined(callee callable, c *call) *value {
 }
 
 // opaque is the result of a call that is not understood: it may hold anything that went in.
+// Only a request's input is followed on, since a doubt about any other gives no finding.
 func (f *frame) opaque(c *call) *value {
-	flows := slices.DeleteFunc(slices.Clone(c.flows()), func(fl flow) bool { return fl.source.Origin == parameterOrigin })
+	flows := slices.DeleteFunc(slices.Clone(c.flows()), func(fl flow) bool {
+		return !isRemote(fl) && fl.source.Origin != rules.Random && fl.source.Origin != probeOrigin
+	})
 	if len(flows) == 0 {
 		return &value{}
 	}
@@ -274,6 +277,9 @@ func (f *frame) invoke(callee callable, c *call) *value {
 	}
 	if overridable {
 		return outcome.result.loosened()
+	}
+	if info.vetsPaths {
+		return outcome.result.withSafety(unexamined)
 	}
 	return outcome.result
 }

@@ -87,6 +87,9 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 	if v.is(object) && len(v.box.others) > 0 {
 		return f.attributeOfEach(v, name, n)
 	}
+	if method := f.recordMethod(v, name, n); method != nil {
+		return method
+	}
 	scope := v.class()
 	member := f.inherited(scope, name, nil)
 	if member != nil && member.def() == nil && f.program.Stored(name) {
@@ -101,7 +104,7 @@ func (f *frame) attribute(v *value, name string, n *syntax.Node) *value {
 			return computed
 		}
 	}
-	out := f.part(v, "."+name)
+	out := f.field(f.part(v, "."+name), name)
 	out.name = f.member(v, name)
 	if text, fixed := libraryConstants[out.name.text]; fixed {
 		return constantOf(text)
@@ -252,6 +255,9 @@ func (f *frame) instantiate(scope *program.Scope, c *call) *value {
 	}
 	if made := f.initialized(self, "__init__", c); made != nil {
 		return made
+	}
+	if of := f.model(scope); of != nil {
+		f.writeAll(of, c)
 	}
 	if isException(strings.TrimSuffix(self.name.String(), "()")) {
 		self = withArguments(self, c)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/rules"
 )
 
@@ -30,6 +31,10 @@ func (f *frame) descriptions(names []string, c *call) []string {
 			texts = append(texts, f.at(c.node.Kids[0]).Text(), c.callee.name.String())
 		case name == "<context>":
 			texts = append(texts, f.scope.Name(), f.at(c.node).Step("").Quote)
+		case name == "<call>":
+			texts = append(texts, f.at(c.node).Text())
+		case name == "<function>":
+			texts = append(texts, f.vocabulary(f.scope))
 		}
 	}
 	for _, v := range c.values(names) {
@@ -42,6 +47,16 @@ func (f *frame) descriptions(names []string, c *call) []string {
 		return []string{"<unknown>"}
 	}
 	return []string{"<absent>"}
+}
+
+// vocabulary returns the names and the short strings of a function, without its comments.
+func (a *Analysis) vocabulary(scope *program.Scope) string {
+	words, seen := a.shownBy[scope]
+	if !seen {
+		words = scope.Node.Vocabulary()
+		a.shownBy[scope] = words
+	}
+	return words
 }
 
 func (f *frame) describe(v *value) []string {

@@ -16,6 +16,8 @@ const (
 	maxNamesakes = 4
 	// maxOverrides is the bound where they all belong to one family of classes.
 	maxOverrides = 32
+	// maxPlugins bounds the functions that one computed name picks from the modules of a package.
+	maxPlugins = 128
 )
 
 // implementations returns the methods that a call on an object of unknown or abstract class may reach.
@@ -107,6 +109,39 @@ func (f *frame) membersNamed(m *program.Module, name *value) *value {
 		}
 	}
 	return found
+}
+
+// anyPlugin marks a package that stands for any of its modules.
+const anyPlugin = "<any module>"
+
+// plugin evaluates the import of a computed name that begins with a package of the snapshot; nil for any other.
+func (f *frame) plugin(name *value) *value {
+	prefix, isMember := strings.CutSuffix(f.fixedStart(name), ".")
+	if m := f.program.Import(f.scope.Module, prefix); isMember && prefix != "" && m != nil && name.constant == nil {
+		return referring(reference{module: m, mark: anyPlugin})
+	}
+	return nil
+}
+
+// pluginsNamed returns the functions that a partly fixed name may pick from any module of a package; nil if there are none.
+func (f *frame) pluginsNamed(holder, name *value) *value {
+	prefix := f.fixedStart(name)
+	if holder.ref().mark != anyPlugin || holder.module == nil || prefix == "" {
+		return nil
+	}
+	var found []callable
+	for _, m := range f.program.Submodules(holder.module) {
+		for _, member := range m.Scope.Body().Kids {
+			f.work++
+			if member.Kind == syntax.Func && strings.HasPrefix(member.Text, prefix) && (name.constant == nil || member.Text == prefix) && len(found) < maxPlugins {
+				found = append(found, f.global(m, member.Text).ref().callables...)
+			}
+		}
+	}
+	if found == nil {
+		return nil
+	}
+	return referring(reference{callables: found})
 }
 
 // methodsNamed returns the methods that a computed name may pick, going by its fixed start; nil if there are none.

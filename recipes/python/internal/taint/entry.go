@@ -2,6 +2,7 @@ package taint
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -33,12 +34,12 @@ func (a *Analysis) entered(scope *program.Scope) *frame {
 	f := a.newFrame(scope, parent)
 	a.frames[scope] = f
 	if f.handler = a.handlers[scope]; f.handler != nil {
-		f.serving = serving{fixedPath: f.handler.FixedPath, unowned: f.handler.Unowned}
+		f.serving = serving{fixedPath: f.handler.FixedPath, unowned: f.handler.Unowned, Access: f.handler.Access}
 	}
 	a.within(scope.Module, f.bindParameters)
 	if scope.IsMethod() && len(scope.Params()) > 0 && !scope.Decorated("staticmethod") {
 		if f.state.vars[0] = a.classValue(scope.Parent); !scope.Decorated("classmethod") {
-			f.state.vars[0] = a.typical(scope.Parent)
+			f.state.vars[0] = a.asRecord(a.typical(scope.Parent), f.at(scope.Params()[0]))
 		}
 	}
 	if f.handler != nil && len(scope.Decorators()) > 0 {
@@ -81,6 +82,8 @@ func (f *frame) parameter(param *syntax.Node) *value {
 	switch {
 	case passed != nil:
 		return passed
+	case f.receivesFailure(param):
+		return &value{flows: from(&f.failure), datum: &datum{}}
 	case filled && param.Kids[2].Is(syntax.StarStar):
 		return f.pathVariables(arrives(&f.routeParameter), f.handler)
 	case filled && input.Kind == program.Request:
@@ -135,6 +138,8 @@ func (a *Analysis) survey(m *program.Module) {
 			a.mentioned[n.Text] = true
 		case n.Kind == syntax.Call && (n.Last() == "add_argument" || m.Imports["click"] && (n.Last() == "option" || n.Last() == "argument")):
 			a.surveyOption(n)
+		case switchesEscapingOff(n):
+			a.unescaping = append(a.unescaping, strings.TrimSuffix(path.Dir(m.Path), "."))
 		}
 	}
 	for _, scope := range m.Scopes {

@@ -58,6 +58,9 @@ func (f *frame) handle(clause *syntax.Node, thrown []*value) []*value {
 			others = append(others, v)
 		}
 	}
+	if target != nil && !f.scope.Module.Test && types.Holds(isUnforeseen) {
+		caught = join(caught, &value{flows: []flow{{source: &f.failure, trail: &step{site: f.at(types), verb: "catches ", name: "an error"}}}, datum: &datum{}})
+	}
 	if caught == nil || target == nil {
 		f.exec(clause)
 		return others

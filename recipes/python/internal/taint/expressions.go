@@ -32,7 +32,9 @@ func (f *frame) eval(n *syntax.Node) *value {
 	case syntax.Call:
 		return f.call(n)
 	case syntax.Binary:
-		return f.binary(n.Text, f.eval(n.Kids[0]), f.eval(n.Kids[1]))
+		left, right := f.eval(n.Kids[0]), f.eval(n.Kids[1])
+		f.checkGrowth(n, left, right)
+		return f.binary(n.Text, left, right)
 	case syntax.Logical:
 		return f.logical(n)
 	case syntax.Compare:
@@ -219,6 +221,9 @@ func (f *frame) index(n *syntax.Node) *value {
 	if subscript.Kind != syntax.Slice {
 		key := f.eval(subscript)
 		f.recordChosen(n.Kids[0], v, key, n)
+		if v.name != nil && v.name.Source != nil { // request.cookies["role"] is request.cookies.get("role")
+			f.checkCall(v.name.child("get").Entry, &call{node: n, callee: v, args: []argument{{value: key}}})
+		}
 		if found := f.callMethod(v, "__getitem__", n, argument{value: key}); found != nil {
 			return found
 		}
@@ -244,6 +249,14 @@ func (f *frame) index(n *syntax.Node) *value {
 
 // item evaluates v[key].
 func (f *frame) item(v, key *value) *value {
+	found := f.entry(v, key)
+	if name, isText := key.str(); isText && (v.box == nil || v.box.field(name) == nil) || (v.box == nil || v.is(object)) && key.constant != nil {
+		return f.narrowed(found, key)
+	}
+	return found
+}
+
+func (f *frame) entry(v, key *value) *value {
 	if text, ok := v.str(); ok {
 		if i, ok := key.integer(); ok && isASCII(text) && -len(text) <= i && i < len(text) {
 			return constantOf(string(text[(i+len(text))%len(text)]))
@@ -269,6 +282,8 @@ func (f *frame) item(v, key *value) *value {
 	if name, fixed := key.printed(); fixed {
 		if out = f.part(v, "["+name+"]"); f.convertedOption(v, name) {
 			out = out.withSafety(f.validated())
+		} else if f.cleanedElsewhere(v, name) {
+			out = out.withSafety(unexamined)
 		}
 	} else if out.datum != nil {
 		out.datum = &datum{}

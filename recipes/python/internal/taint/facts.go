@@ -151,7 +151,9 @@ func (a *Analysis) validated() safety {
 }
 
 // settled returns the facts that hold when v is one of a known set of values.
-func (a *Analysis) settled(v *value) []fact { return a.passed(v, a.validated()) }
+func (a *Analysis) settled(v *value) []fact {
+	return a.passed(v, a.validated().plus(safety{safe: a.bit("unbounded-size") | a.bit("privilege-from-request")}))
+}
 
 // passed returns the facts that hold when v passes a check that gives it this safety.
 func (a *Analysis) passed(v *value, s safety) []fact {

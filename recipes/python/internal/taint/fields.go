@@ -30,6 +30,9 @@ func (a *Analysis) declared(scope *program.Scope, annotation, initial *syntax.No
 		}
 	}
 	if a.converted(scope, annotation) || convertedField().MatchString(initial.Last()) {
+		if annotation.Holds(setsMaximum) || initial.Holds(setsMaximum) {
+			return a.validated().plus(safety{safe: a.bit("unbounded-size")})
+		}
 		return a.validated()
 	}
 	if hostLikeField().MatchString(annotation.Last()) || hostLikeField().MatchString(initial.Last()) {
@@ -191,4 +194,10 @@ func (f *frame) loadedBy(schema, input *value, n *syntax.Node) *value {
 func (a *Analysis) convertedOption(holder *value, name string) bool {
 	parser := holder.name.String()
 	return a.convertedOptions[name] && (strings.HasPrefix(parser, "argparse.") || strings.Contains(parser, ".reqparse."))
+}
+
+// cleanedElsewhere reports whether holder is the data of a form of unknown class, and some form has a validator for a field of that name.
+func (f *frame) cleanedElsewhere(holder *value, field string) bool {
+	return holder.name != nil && strings.HasSuffix(holder.name.text, ".cleaned_data") && !strings.Contains(holder.name.text, "Form()") &&
+		len(f.program.Methods(f.scope.Module, "clean_"+field, maxOverrides)) > 0
 }

@@ -26,7 +26,16 @@ type flow struct {
 	composed bool
 	// normalized: it is a path with no ".." left, so a prefix check means something.
 	normalized bool
+	// row: it is one record that a query gave, or a part of one, and not a list of them.
+	row bool
 }
+
+// passive reports whether a flow says where a value came from, and not that the client of this request chose it.
+func (fl flow) passive() bool {
+	return fl.source.Origin == rules.Stored || fl.source.Origin == rules.Failure
+}
+
+func isActive(fl flow) bool { return !fl.passive() }
 
 // safety is what has been done to input since it arrived.
 type safety struct {
@@ -69,11 +78,14 @@ func (a *Analysis) threats(fl flow) rules.Mask { return fl.source.Threatens &^ a
 
 // hostile reports whether an attacker may choose v's content freely enough to matter.
 func (a *Analysis) hostile(v *value) bool {
-	return slices.ContainsFunc(v.allFlows(), func(fl flow) bool { return a.threats(fl)&a.rules.Validated != 0 })
+	return v.has(func(fl flow) bool { return !fl.passive() && a.threats(fl)&a.rules.Validated != 0 })
 }
 
 // covers reports whether every finding that other could give, fl gives too.
 func (fl flow) covers(other flow) bool {
+	if fl.source.Origin == rules.Stored && fl.source != other.source {
+		return false
+	}
 	return fl.source.Origin == other.source.Origin && other.source.Threatens&^fl.source.Threatens == 0 &&
 		fl.plus(other.safety) == other.safety && (!fl.vague || other.vague) && (!fl.guessed || other.guessed) &&
 		(fl.composed || !other.composed) && (!fl.normalized || other.normalized)
@@ -95,8 +107,11 @@ func union(flows, more []flow) []flow {
 				alike, count = i, count+1
 			}
 		}
-		if count < maxOtherFlows || isRemote(fl) && count < maxRemoteFlows {
+		if count < maxOtherFlows || (isRemote(fl) || fl.source.Origin == rules.Stored) && count < maxRemoteFlows {
 			flows = append(flows, fl)
+			continue
+		}
+		if fl.passive() {
 			continue
 		}
 		have := &flows[alike]
@@ -139,6 +154,13 @@ func (v *value) withSafety(s safety) *value {
 	return v.withFlows(func(fl *flow) { fl.safety = fl.plus(s) })
 }
 
+// has reports whether a flow in v or in a part of it passes a test.
+func (v *value) has(test func(flow) bool) bool {
+	return slices.ContainsFunc(v.flows, test) || v.box != nil && slices.ContainsFunc(v.box.flows, test)
+}
+
+func (v *value) active() bool { return v.has(isActive) }
+
 func (v *value) withStep(site program.Site, verb, name string) *value {
 	return v.withFlows(func(fl *flow) { fl.trail = &step{fl.trail, site, verb, name} })
 }
@@ -146,7 +168,7 @@ func (v *value) withStep(site program.Site, verb, name string) *value {
 // leavingFunction drops the flows that stay in the function where they began.
 func (v *value) leavingFunction() *value {
 	from := func(fl flow) bool { return fl.source.Origin == parameterOrigin }
-	if !slices.ContainsFunc(v.allFlows(), from) {
+	if !v.has(from) {
 		return v
 	}
 	return v.rewrite(func(part *value) { part.flows = slices.DeleteFunc(slices.Clone(part.flows), from) })

@@ -47,6 +47,7 @@ type frame struct {
 // serving is what callees need to know of the route on whose behalf they run.
 type serving struct {
 	fixedPath, unowned bool
+	program.Access
 	// near: the handler called this function, or did so through helpers in the same file.
 	near bool
 }
@@ -210,6 +211,9 @@ func (f *frame) unpack(targets []*syntax.Node, v *value) {
 
 func (f *frame) storeAttribute(holder *syntax.Node, name string, v *value) {
 	old := f.eval(holder)
+	if of := f.relationOf(old); of != nil && v.tainted() {
+		f.write(of, name, v, holder)
+	}
 	if old.name != nil && v.tainted() {
 		for _, sink := range old.name.child(name).Stores {
 			f.reach(sink, v, holder, name)
@@ -239,6 +243,7 @@ func (f *frame) storeItem(target *syntax.Node, v *value) {
 	holder := target.Kids[0]
 	old, key := f.eval(holder), f.eval(target.Kids[1])
 	f.checkHeader(target, old, key, v)
+	f.checkKept(target, old, key, v)
 	if old.name != nil && len(old.name.Stores) > 0 {
 		for _, sink := range old.name.Stores {
 			f.reach(sink, key, target, old.name.text)

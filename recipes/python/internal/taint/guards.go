@@ -56,6 +56,8 @@ func (f *frame) comparison(n *syntax.Node) *value {
 	if n.Text == "==" || n.Text == "!=" {
 		f.presented(left, n.Kids[1], right)
 		f.presented(right, n.Kids[0], left)
+		f.checkCompared(n, n.Kids[0], left, right)
+		f.checkCompared(n, n.Kids[1], right, left)
 	}
 	if n.Kids[0].Is(syntax.Call) && left.name.String() == "type()" && n.Kids[0].Kid(1) != nil && isPlace(n.Kids[0].Kids[1]) {
 		return f.typeTest(n, right)
@@ -100,7 +102,7 @@ func (f *frame) compare(operator string, left, right *value) *value {
 	x, leftKnown := left.integer()
 	y, rightKnown := right.integer()
 	if !leftKnown || !rightKnown {
-		return unknown
+		return f.bounded(operator, left, right)
 	}
 	return constantOf(strings.Contains(operator, [...]string{"<", "=", ">"}[cmp.Compare(x, y)+1]))
 }

@@ -42,13 +42,16 @@ func (f *frame) relayed(v *value, r relay) bool {
 
 // checkRelays notes a call whose arguments the callee hands to a sink.
 func (f *frame) checkRelays(relays []relay, args []argument, n *syntax.Node) {
+	if callee := n.Kid(0); callee.Is(syntax.Name) && f.scope.Owner(callee.Text).IsFunction() && f.scope.Owner(callee.Text).Variables[callee.Text].Bindings[0].Kind != syntax.ImportFrom {
+		return // a call of whatever a variable holds has no fault of its own
+	}
 	for _, r := range relays {
 		v, at := args[r.slot].value, placeOf(r.sink.Of, f.at(n))
 		i := slices.IndexFunc(v.flows, func(fl flow) bool { return f.traces(r.sink, fl) })
 		if _, seen := f.callers[at]; i < 0 || f.relayed(v, r) || seen || f.quiet {
 			continue
 		}
-		c := described(r.sink.Of, f.at(n), candidate.Trace)
+		c := f.at(n).Candidate(r.sink.Of, candidate.Trace)
 		c.Severity = cmp.Or(r.sink.Severity, c.Severity)
 		c.Steps = steps(&step{&step{v.flows[i].trail, f.at(n), "is passed to ", n.Last()}, r.site, "reaches ", r.what})
 		f.callers[at] = caller{c, placeOf(r.sink.Of, r.site)}
@@ -57,7 +60,7 @@ func (f *frame) checkRelays(relays []relay, args []argument, n *syntax.Node) {
 
 // traces reports whether a flow into a sink is a trace from a request.
 func (f *frame) traces(sink *rules.Sink, fl flow) bool {
-	return isRemote(fl) && f.threats(fl)&sink.Of.Bit != 0 && f.strength(sink, fl) == certain
+	return isRemote(fl) && !sink.Of.Hardening && f.threats(fl)&sink.Of.Bit != 0 && f.strength(sink, fl) == certain
 }
 
 // sharedCallers returns the calls that share their sink with another.

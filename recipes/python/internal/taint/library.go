@@ -15,6 +15,7 @@ func (f *frame) library(c *call) *value {
 		f.checkLocation(c.value("headers"), c.node)
 	}
 	f.checkRendering(c)
+	f.checkDisclosure(name, c)
 	if name.Exit {
 		f.state.dead = true
 		return unknown
@@ -24,6 +25,9 @@ func (f *frame) library(c *call) *value {
 	}
 	if verdict := f.guarded(name.Entry, c); verdict != nil {
 		return verdict
+	}
+	if found := f.query(name, c); found != nil {
+		return found
 	}
 	if v := f.modelled(name, c); v != nil {
 		return f.sanitized(name.Entry, c, v)
@@ -69,7 +73,7 @@ func (f *frame) validator(name *symbol, c *call, result *value) {
 func (f *frame) propagated(name *symbol, c *call) *value {
 	carriers := make([]*value, 0, 4)
 	if c.receiver != nil && len(c.receiver.flows) > 0 {
-		carriers = append(carriers, &value{flows: c.receiver.flows, datum: c.receiver.datum})
+		carriers = append(carriers, &value{flows: f.withoutRecords(c.receiver.flows), datum: c.receiver.datum})
 	}
 	understood := name.Transparent || name.Decoder || len(name.Sanitizers) > 0 && !name.Lookup || name.child("()").Source != nil
 	var key strings.Builder

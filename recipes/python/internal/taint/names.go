@@ -206,6 +206,9 @@ func (f *frame) importName(n *syntax.Node) {
 
 // moduleMember returns nil if the snapshot's module has no such member.
 func (f *frame) moduleMember(v *value, name string) *value {
+	if plugins := f.pluginsNamed(v, constantOf(name)); plugins != nil {
+		return plugins
+	}
 	m := v.module
 	sub := f.program.Submodule(m, name)
 	if m.Scope != nil && m.Scope.Variables[name] != nil {

@@ -8,8 +8,31 @@ type rebase struct {
 	trails map[*step]*step
 }
 
+// independent reports whether nothing in an outcome refers to the inputs of its call.
+func (o *outcome) independent() bool {
+	return o.thrown == nil && (o.result == nil || o.result.datum == nil && o.result.test == nil && o.mutated == nil && o.facts == nil)
+}
+
+// summaryOf keeps an outcome without the trails that led to its call, which would otherwise stay in memory for good.
+func summaryOf(out *outcome, given inputs) *summary {
+	if out.independent() {
+		return &summary{outcome: *out}
+	}
+	bare, stubs := inputs{data: given.data}, map[*step]*step{}
+	for _, trail := range given.trails {
+		if stubs[trail] == nil {
+			stubs[trail] = &step{site: trail.site}
+		}
+		bare.trails = append(bare.trails, stubs[trail])
+	}
+	if len(stubs) > 0 {
+		out = (&summary{*out, given}).applied(bare)
+	}
+	return &summary{*out, bare}
+}
+
 func (s *summary) applied(now inputs) *outcome {
-	if s.thrown == nil && (s.result == nil || s.result.datum == nil && s.result.test == nil && s.mutated == nil && s.facts == nil) {
+	if s.independent() {
 		return &s.outcome
 	}
 	r := rebase{map[*datum]*datum{}, map[*step]*step{}}

@@ -34,22 +34,27 @@ func (f *frame) saved(form *value, c *call) *value {
 	if !model.IsClass() || f.classes[model] == nil {
 		return nil
 	}
-	fields := f.meta(form.class(), "fields")
-	names := fieldNames(fields)
-	if !fields.is(sequence) {
-		names = nil
-		for _, n := range model.Body().Kids {
-			if n.Kind == syntax.Assign && strings.HasSuffix(n.Kids[0].Last(), "Field") {
-				names = append(names, n.Kids[1].Text)
-			}
-		}
-	}
+	names := listedFields(f.meta(form.class(), "fields"), model)
 	data, record := f.attribute(form, "cleaned_data", c.node), f.typical(model)
 	b := *record.box
 	for _, name := range names {
 		if name != "id" && name != "pk" {
 			b = b.withField(name, f.item(data, constantOf(name)))
+			f.noteWrite(f.model(model), name, b.field(name), f.at(c.node))
 		}
 	}
 	return record.holding(b)
+}
+
+// listedFields returns the fields of a model that a form's or a view's list of them stands for.
+func listedFields(fields *value, model *program.Scope) (names []string) {
+	if fields.is(sequence) {
+		return fieldNames(fields)
+	}
+	for _, n := range model.Body().Kids {
+		if n.Kind == syntax.Assign && strings.HasSuffix(n.Kids[0].Last(), "Field") {
+			names = append(names, n.Kids[1].Text)
+		}
+	}
+	return names
 }

@@ -25,26 +25,28 @@ type regex struct {
 	prefix string
 	// read: the pattern is known and Go can parse it.
 	read bool
+	// explosive: some text makes matching take exponential time.
+	explosive bool
 }
 
 // regex reads a pattern. One that Go cannot parse, such as a look-ahead, proves nothing.
-func (a *Analysis) regex(pattern string) regex {
-	r, seen := a.regexes[pattern]
-	if seen || pattern == "" {
+func (a *Analysis) regex(pattern string) *regex {
+	if r := a.regexes[pattern]; r != nil {
 		return r
 	}
-	if tree, err := syntax.Parse(strings.ReplaceAll(pattern, `\Z`, `\z`), syntax.Perl); err == nil {
-		r = regex{
+	r := &regex{}
+	if tree, err := syntax.Parse(strings.ReplaceAll(pattern, `\Z`, `\z`), syntax.Perl); err == nil && pattern != "" {
+		r = &regex{
 			read: true, never: (rules.AllCharacters | rules.Letters) &^ possible(tree), catches: caught(tree), prefix: literalPrefix(tree),
 			starts: anchored(tree, syntax.OpBeginText), ends: anchored(tree, syntax.OpEndText), groups: map[string]rules.Tokens{},
 		}
 		r.noteGroups(tree)
 	}
-	a.regexes[pattern] = r
+	r.explosive, a.regexes[pattern] = isExplosive(pattern), r
 	return r
 }
 
-func (r regex) noteGroups(re *syntax.Regexp) {
+func (r *regex) noteGroups(re *syntax.Regexp) {
 	if re.Op == syntax.OpCapture {
 		never := (rules.AllCharacters | rules.Letters) &^ possible(re)
 		r.groups[strconv.Itoa(re.Cap)], r.groups[cmp.Or(re.Name, strconv.Itoa(re.Cap))] = never, never
@@ -194,6 +196,13 @@ func (f *frame) regexCall(function, pattern string, c *call, first int) *value {
 		return cmp.Or(c.find(strconv.Itoa(first+position)), c.find(keyword))
 	}
 	r, subject := f.regex(pattern), arg(0, "string")
+	if r.explosive {
+		searched := subject
+		if strings.HasPrefix(function, "sub") {
+			searched = arg(1, "string")
+		}
+		f.reach(&rules.Sink{Of: f.rules.Rule("catastrophic-regex"), Uncalled: rules.UncalledAny}, cmp.Or(searched, unknown), c.node, "the pattern")
+	}
 	switch {
 	case function == "sub":
 		replacement, fixed := cmp.Or(arg(0, "repl"), unknown).str()

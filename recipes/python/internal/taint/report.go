@@ -15,9 +15,9 @@ const maxSteps = 24
 
 // place is where a finding stands; there is one finding for each.
 type place struct {
-	module *program.Module
-	line   int
-	rule   *rules.Rule
+	file string
+	line int
+	rule *rules.Rule
 }
 
 // strength orders the findings that compete for a place.
@@ -27,6 +27,7 @@ const (
 	proven strength = iota + 1
 	suspected
 	fromOperator
+	secondHand
 	certain
 )
 
@@ -37,24 +38,20 @@ type finding struct {
 
 // claim returns the candidate to fill in for a site, or nil if one at least as strong is there.
 func (a *Analysis) claim(rule *rules.Rule, site program.Site, s strength, basis candidate.Basis) *candidate.Candidate {
-	at := placeOf(rule, site)
+	return a.claimed(rule, site.Candidate(rule, basis), s)
+}
+
+func (a *Analysis) claimed(rule *rules.Rule, c candidate.Candidate, s strength) *candidate.Candidate {
+	at := place{c.File, c.Line, rule}
 	if have := a.findings[at]; a.quiet || have != nil && have.strength >= s {
 		return nil
 	}
-	a.findings[at] = &finding{described(rule, site, basis), s}
+	a.findings[at] = &finding{c, s}
 	return &a.findings[at].Candidate
 }
 
 func placeOf(rule *rules.Rule, site program.Site) place {
-	return place{site.Scope.Module, site.Scope.Module.File.Line(site.Node.Start), rule}
-}
-
-func described(rule *rules.Rule, site program.Site, basis candidate.Basis) candidate.Candidate {
-	at := placeOf(rule, site)
-	return candidate.Candidate{
-		Rule: rule.ID, CWE: rule.CWE, Severity: rule.Severity, Message: rule.Message, Basis: basis,
-		File: at.module.Path, Line: at.line, EndLine: max(at.line, at.module.File.Line(site.Node.End-1)),
-	}
+	return place{site.Scope.Module.Path, site.Scope.Module.File.Line(site.Node.Start), rule}
 }
 
 func (a *Analysis) reportMatch(rule *rules.Rule, site program.Site, detail string) {
@@ -82,30 +79,73 @@ func (a *Analysis) reportRandom(fl flow, use string) {
 	a.reportMatch(a.rules.Rule("weak-random"), first.site, " It reaches "+use+".")
 }
 
-func (f *frame) reportFlow(sink *rules.Sink, fl flow, site program.Site, what string, via ...candidate.Step) {
-	if fl.source.Origin == rules.Random && sink.Of.Bit == f.bit("weak-random") {
-		f.reportRandom(fl, what)
+// arrival is a flow at a sink.
+type arrival struct {
+	sink *rules.Sink
+	flow
+	site program.Site
+	what string
+	// printed is the line of a template that the site renders, if that is the sink.
+	printed *candidate.Step
+}
+
+// claimArrival reports an arrival with its trail, and returns the candidate; nil if one as strong is there.
+func (a *Analysis) claimArrival(to arrival, s strength) *candidate.Candidate {
+	basis := candidate.Trace
+	if s == suspected {
+		basis = candidate.Suspicion
+	}
+	var c *candidate.Candidate
+	if to.printed == nil {
+		c = a.claim(to.sink.Of, to.site, s, basis)
+	} else {
+		c = a.claimed(to.sink.Of, to.sink.Of.Candidate(basis, to.printed.File, to.printed.Line, 0), s)
+	}
+	if c == nil {
+		return nil
+	}
+	c.Severity = cmp.Or(to.sink.Severity, c.Severity)
+	if to.site.Node == nil {
+		c.Steps = steps(to.trail)
+	} else {
+		c.Steps = steps(&step{to.trail, to.site, "reaches ", cmp.Or(to.what, "the sink")})
+	}
+	if to.printed != nil {
+		c.Steps = append(c.Steps, *to.printed)
+	}
+	return c
+}
+
+// reportTrace reports a flow that breaks a rule at a place, whatever the rules' sinks say.
+func (f *frame) reportTrace(id string, fl flow, n *syntax.Node, what string) *candidate.Candidate {
+	if f.scope.Module.Test {
+		return nil
+	}
+	return f.claimArrival(arrival{sink: &rules.Sink{Of: f.rules.Rule(id)}, flow: fl, site: f.at(n), what: what}, certain)
+}
+
+func (f *frame) reportFlow(to arrival) {
+	sink, fl := to.sink, to.flow
+	switch {
+	case fl.source.Origin == rules.Random && sink.Of.Bit == f.bit("weak-random"):
+		f.reportRandom(fl, to.what)
+		return
+	case fl.source.Origin == rules.Stored:
+		f.awaitWriter(to)
 		return
 	}
 	s := f.strength(sink, fl)
 	if s == 0 {
 		return
 	}
-	basis := candidate.Trace
-	if s == suspected {
-		basis = candidate.Suspicion
-	}
-	c := f.claim(sink.Of, site, s, basis)
+	c := f.claimArrival(to, s)
 	if c == nil {
 		return
 	}
-	c.Severity = cmp.Or(sink.Severity, c.Severity)
-	c.Steps = steps(&step{fl.trail, site, "reaches ", cmp.Or(what, "the sink")})
-	c.Steps = slices.Insert(c.Steps, len(c.Steps)-1, via...)
 	c.Message += doubt(sink, fl)
 	switch fl.source.Origin {
 	case rules.Local, rules.Environment:
-		c.Severity = milder[c.Severity]
+		c.Severity, c.Hardening = milder[c.Severity], true
 		c.Message += " The input is " + fl.source.What + ", so this matters where someone less trusted than the program can set it."
 	case parameterOrigin:
 		c.Severity = milder[c.Severity]
@@ -133,7 +173,7 @@ var milder = map[string]string{"critical": "high", "high": "medium", "medium": "
 // strength says what a flow into a sink amounts to; 0 for nothing.
 func (f *frame) strength(sink *rules.Sink, fl flow) strength {
 	switch origin := fl.source.Origin; {
-	case origin == probeOrigin:
+	case origin == probeOrigin, origin == rules.Failure, f.scope.Module.Test && sink.Of.Hardening:
 		return 0
 	case origin == parameterOrigin:
 		if sink.Uncalled == rules.UncalledAny || sink.Uncalled == rules.UncalledComposed && fl.composed {

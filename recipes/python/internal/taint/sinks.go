@@ -29,7 +29,7 @@ func (f *frame) checkCall(entry *rules.Entry, c *call) (consumed bool) {
 			f.prove(sink, c.node)
 			continue
 		}
-		consumed = consumed || sink.Doubt == ""
+		consumed = consumed || sink.Doubt == "" && !sink.Of.Hardening
 		if sink.Form == rules.FormBody && slices.ContainsFunc(c.args[min(1, len(c.args)):], func(arg argument) bool { return declaresOtherType(arg.value) }) {
 			continue
 		}
@@ -62,7 +62,7 @@ func (f *frame) reach(sink *rules.Sink, v *value, n *syntax.Node, what string) {
 	}
 	for _, fl := range v.allFlows() {
 		if f.threats(fl)&sink.Of.Bit != 0 && (!fl.vague || sink.Form != rules.FormText && sink.Form != rules.FormBody) {
-			f.reportFlow(sink, fl, f.at(n), what)
+			f.reportFlow(arrival{sink: sink, flow: fl, site: f.at(n), what: what})
 			if f.traces(sink, fl) {
 				f.relayed(v, relay{sink: sink, site: f.at(n), what: what})
 			}
@@ -71,7 +71,7 @@ func (f *frame) reach(sink *rules.Sink, v *value, n *syntax.Node, what string) {
 	// With no shell, it is the operator's right to choose the program.
 	for _, fl := range cmp.Or(chosen, unknown).allFlows() {
 		if fl.source.Origin == rules.Remote && !fl.vague && fl.safe&sink.Of.Bit == 0 && fl.source.Threatens&sink.Of.Bit != 0 {
-			f.reportFlow(sink, fl, f.at(n), what)
+			f.reportFlow(arrival{sink: sink, flow: fl, site: f.at(n), what: what})
 		}
 	}
 }
@@ -85,6 +85,9 @@ func (f *frame) returned(v *value, n *syntax.Node) {
 		f.checkLocation(items[2], n)
 	}
 	f.checkContext(v, n)
+	if f.handler != nil {
+		f.disclose(v, n, f.handler.Unfiltered)
+	}
 	if f.scope.IsMethod() && slices.Contains(redirectors, f.scope.Node.Text) {
 		f.redirects(v, n)
 	}

@@ -99,6 +99,9 @@ func (f *frame) setattr(c *call) {
 		return
 	}
 	holder, name, v := c.args[0], c.args[1].value, c.args[2].value
+	if f.relationOf(holder.value) != nil || f.handler != nil && holder.node.Last() != "self" {
+		f.checkAssignedKeys(f.relationOf(holder.value), name, c.node)
+	}
 	if attribute, ok := name.str(); ok {
 		f.storeAttribute(holder.node, attribute, v)
 	} else if holder.value.is(object) && v.tainted() && f.hostile(name) {
@@ -116,7 +119,7 @@ func (f *frame) getattr(holder *value, c *call) *value {
 		}
 		return join(found, c.find("2")).loosened()
 	}
-	if found := cmp.Or(f.methodsNamed(holder, c.value("1"), c.node), f.membersNamed(holder.ref().module, c.value("1"))); found != nil {
+	if found := cmp.Or(f.methodsNamed(holder, c.value("1"), c.node), f.pluginsNamed(holder, c.value("1")), f.membersNamed(holder.ref().module, c.value("1"))); found != nil {
 		return found
 	}
 	if holder.name != nil && !holder.tainted() && len(holder.name.child(anyObject).Sinks) > 0 {
@@ -261,6 +264,7 @@ func (f *frame) standard(name *symbol, c *call) *value {
 		if module, fixed := first.str(); fixed && len(c.args) == 1 && !strings.Contains(module, ".") {
 			return f.moduleValue(module)
 		}
+		return f.plugin(first)
 	case "str.maketrans":
 		return translation(c)
 	case "typing.cast":

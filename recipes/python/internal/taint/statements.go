@@ -130,6 +130,9 @@ func (f *frame) returnStatement(n *syntax.Node) {
 	if f.state.dead {
 		return
 	}
+	if f.handler != nil && n.Kids[0] != nil {
+		f.checkRevealed(n.Kids[0], n)
+	}
 	if v.tainted() {
 		f.returned(v, n)
 		v = v.withStep(f.at(n), "is returned by ", f.scope.Node.Text)

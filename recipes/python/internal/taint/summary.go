@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"hash/maphash"
 	"slices"
 
 	"github.com/custody/custody/recipes/python/internal/program"
@@ -15,7 +16,8 @@ import (
 // spent on it decides how coarse those pictures are, which keeps the total linear.
 const (
 	exactWork     = 3000  // until then, constants and the layout of containers count
-	taintedWork   = 30000 // the same, for calls that carry input
+	taintedWork   = 30000 // the same, for calls that carry a request's input
+	slightWork    = 40    // a run that costs less is cheaper to repeat than to keep
 	coarseFactor  = 20    // times those, after which no new picture is tried
 	maxInnerSteps = 8     // of a trail, kept from inside a summarised call
 )
@@ -28,9 +30,10 @@ type function struct {
 	wrapper *value
 	// abstract: the body is a placeholder for a subclass's.
 	abstract  bool
+	vetsPaths bool
 	running   bool
 	work      int
-	summaries map[string]*summary
+	summaries map[pictureKey]*summary
 }
 
 // outcome is what a call does for its caller.
@@ -59,7 +62,7 @@ type inputs struct {
 func (a *Analysis) function(def *program.Scope) *function {
 	info := a.functions[def]
 	if info == nil {
-		info = &function{abstract: def.IsMethod() && isPlaceholder(def), summaries: map[string]*summary{}}
+		info = &function{abstract: def.IsMethod() && isPlaceholder(def), vetsPaths: a.vetsPaths(def), summaries: map[pictureKey]*summary{}}
 		a.functions[def] = info
 	}
 	return info
@@ -78,19 +81,19 @@ func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) 
 	values := make([]*value, len(args))
 	for i, arg := range args {
 		values[i] = arg.value.leavingFunction().withStep(f.at(site), "is passed to ", callee.def.Node.Text)
-		if values[i].tainted() {
+		if values[i].has(isRemote) {
 			allowed = taintedWork
 		}
 	}
 	picture := f.picture(callee.def, values)
-	found := info.summaries[string(picture.key)]
+	found := info.summaries[picture.digest()]
 	coarse := found == nil && info.work > allowed
 	if coarse {
 		for i, v := range values {
 			values[i] = v.coarse()
 		}
 		picture = f.picture(callee.def, values)
-		found = info.summaries[string(picture.key)]
+		found = info.summaries[picture.digest()]
 	}
 	var out *outcome
 	switch {
@@ -99,11 +102,14 @@ func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) 
 	case info.work > allowed*coarseFactor || callee.def.IsClosure() && info.work > allowed*4:
 		return nil
 	default:
-		key := string(picture.key)
+		key, before := picture.digest(), info.work
 		out = f.runCall(callee, values)
-		// A closure also reads variables that are not in the picture.
-		if !callee.def.IsClosure() && f.work <= entryWork {
-			info.summaries[key] = &summary{*out, picture.inputs}
+		switch {
+		case callee.def.IsClosure(), f.work > entryWork: // a closure also reads variables that are not in the picture
+		case info.work-before <= slightWork && !coarse:
+			info.work = before
+		default:
+			info.summaries[key] = summaryOf(out, picture.inputs)
 		}
 	}
 	if !coarse {
@@ -199,10 +205,19 @@ type picture struct {
 	loose bool
 }
 
+// pictureKey is a picture's digest, which is long enough for no two to share it.
+type pictureKey [2]uint64
+
+var pictureSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func (p *picture) digest() pictureKey {
+	return pictureKey{maphash.Bytes(pictureSeeds[0], p.key), maphash.Bytes(pictureSeeds[1], p.key)}
+}
+
 // picture describes a call. Its key holds only until the next picture is made.
 func (f *frame) picture(callee *program.Scope, values []*value) *picture {
 	p, route := &picture{ids: f.ids, key: f.scratch[:0]}, f.servedBy(callee)
-	p.flags(route.fixedPath, route.unowned, route.near)
+	p.flags(route.fixedPath, route.unowned, route.near, route.Anyone, route.Careless, route.SignedIn, route.Changes)
 	for _, v := range values {
 		p.value(v)
 	}
@@ -266,7 +281,7 @@ func (p *picture) value(v *value) {
 	for _, fl := range v.flows {
 		p.identity(fl.source)
 		p.numbers(uint64(fl.safe), uint64(fl.escaped), uint64(fl.without))
-		p.flags(fl.vague, fl.guessed, fl.composed, fl.normalized)
+		p.flags(fl.vague, fl.guessed, fl.composed, fl.normalized, fl.row)
 		p.trails = append(p.trails, fl.trail)
 	}
 	if v.datum != nil {

@@ -3,7 +3,9 @@ package taint
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/pages"
 	"github.com/custody/custody/recipes/python/internal/rules"
@@ -13,6 +15,9 @@ import (
 // This file follows input into templates, whether they are written in the code or in files.
 
 var unescapedVariable = lazy.Regexp(`\{\{-?\s*(\w+)[\w.]*\s*\|\s*safe\b`)
+
+// madeForPages fits the name of what a library made to be printed as it is.
+var madeForPages = lazy.Regexp(`(?i)html|markup|render|json|escape|clean|sanit|form|highlight|plot|svg`)
 
 const (
 	jinjaTemplate  = "jinja2.Template()"
@@ -38,7 +43,7 @@ func (f *frame) checkUnescaped(c *call) {
 // rendered evaluates template.render(...). A template whose text is unknown may not use its variables.
 func (f *frame) rendered(template *value, c *call) *value {
 	text, variables := template.ref().pattern, boxed(box{shape: mapping}.updatedBy(c))
-	if len(f.templates.Unescaped(f.scope.Module.Path, template.ref().file, false)) > 0 {
+	if len(f.templates.Outputs(f.scope.Module.Path, template.ref().file)) > 0 {
 		return unknown // checkRendering has read the file
 	}
 	out := variables.flat()
@@ -71,6 +76,9 @@ func (f *frame) checkRendering(c *call) {
 			variables = variables.withField(arg.keyword, arg.value)
 		}
 	}
+	if c.callee.name.String() == "flask.render_template" && len(names) > 0 && !strings.HasSuffix(names[0], "html") && !strings.HasSuffix(names[0], ".htm") {
+		escaping = false // Flask goes by the ending
+	}
 	f.checkPage(names, escaping, boxed(variables), c.node)
 }
 
@@ -89,19 +97,50 @@ func (f *frame) checkContext(variables *value, n *syntax.Node) {
 	}
 }
 
-// checkPage reports input in the variables that a template file prints without escaping.
+// checkPage reports input in the variables that a template file prints without escaping, and what it should not print at all.
 func (f *frame) checkPage(names []string, escaping bool, variables *value, n *syntax.Node) {
 	sink := &rules.Sink{Of: f.rules.Rule("xss")}
+	escaping = escaping && !slices.ContainsFunc(f.unescaping, func(dir string) bool { return strings.HasPrefix(f.scope.Module.Path, dir) })
 	for _, name := range names {
-		for _, output := range f.templates.Unescaped(f.scope.Module.Path, name, escaping) {
+		for _, output := range f.templates.Outputs(f.scope.Module.Path, name) {
+			raw := output.Unescaped(escaping)
+			if !raw && !variables.tainted() {
+				continue
+			}
 			v := f.templateVariable(variables, output.Variable, n)
+			f.disclosePrinted(v, n, &output.Step)
 			for _, fl := range v.allFlows() {
-				if !v.is(object) && !fl.vague && f.threats(fl)&sink.Of.Bit != 0 {
-					f.reportFlow(sink, fl, f.at(n), "the page", output.Step)
+				if raw && !v.is(object) && !fl.vague && f.threats(fl)&sink.Of.Bit != 0 {
+					f.reportFlow(arrival{sink, fl, f.at(n), "the page", &output.Step})
 				}
+			}
+			if output.Marked && variables.box.field(output.Variable[0]) != nil {
+				f.checkMarked(v, output)
 			}
 		}
 	}
+}
+
+// checkMarked notes a value that a handler gives a template to print as it is, and that the analysis lost sight of.
+func (f *frame) checkMarked(v *value, output pages.Output) {
+	unseen := v.tainted() && !slices.ContainsFunc(v.allFlows(), func(fl flow) bool { return !fl.guessed || f.threats(fl)&f.bit("xss") == 0 })
+	untold := !v.tainted() && v.constant == nil && v.options == nil && v.text == "" && v.box == nil && !madeForPages().MatchString(v.name.String())
+	if f.handler != nil && !f.scope.Module.Test && (unseen && v.active() || untold) {
+		rule := f.rules.Rule("unescaped-output")
+		f.claimed(rule, rule.Candidate(candidate.Match, output.Step.File, output.Step.Line, 0), certain)
+	}
+}
+
+// switchesEscapingOff reports whether a node sets up the templates of a whole application not to escape.
+func switchesEscapingOff(n *syntax.Node) bool {
+	var given *syntax.Node
+	switch {
+	case n.Kind == syntax.Call && (strings.HasPrefix(n.Last(), "setup") || n.Last() == "Application" || n.Last() == "Jinja2Templates"):
+		given = n.Arg(-1, "autoescape")
+	case n.Kind == syntax.Assign && n.Kids[1].Kind == syntax.Attr && n.Kids[1].Text == "autoescape":
+		given = n.Kids[0]
+	}
+	return given.Is(syntax.Const) && given.Text != "True"
 }
 
 // templateVariable reads a variable as a template does, to which a key and an attribute are one.
@@ -120,6 +159,9 @@ func (f *frame) templateVariable(v *value, parts []string, n *syntax.Node) *valu
 			v = f.item(v, constantOf(part))
 		case v.is(sequence):
 			v = f.item(v, literal(&syntax.Node{Kind: syntax.Num, Text: part}))
+		case part[0] <= '9' && v.tainted():
+			v = f.item(v, literal(&syntax.Node{Kind: syntax.Num, Text: part}))
+		case part == "all" && v.tainted():
 		default:
 			v = f.attribute(v, part, n)
 		}

@@ -237,6 +237,8 @@ func (a *Analysis) pathJoin(parts ...*value) *value {
 	}
 	if len(parts) > 1 && out.tainted() && !a.hostile(parts[0]) {
 		out.text = otherPart + inputPart
+	} else if len(parts) > 1 && !out.active() { // its ending says what kind of file it is
+		out.text = otherPart + "/" + a.outline(parts[len(parts)-1])
 	}
 	return out
 }

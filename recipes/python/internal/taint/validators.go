@@ -130,3 +130,10 @@ func (a *Analysis) checkedCopy(def *program.Scope, args []argument, facts []fact
 	}
 	return nil
 }
+
+// vetsPaths reports whether a function is named like a check, looks for "..", and raises. What it returns has passed it.
+func (a *Analysis) vetsPaths(def *program.Scope) bool {
+	return a.rules.Words.Validator.In(strings.TrimLeft(def.Node.Text, "_")) &&
+		def.Node.Holds(func(n *syntax.Node) bool { return n.Kind == syntax.Raise }) &&
+		def.Node.Holds(func(n *syntax.Node) bool { return n.Is(syntax.Str) && n.Text == ".." })
+}

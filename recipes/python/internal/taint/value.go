@@ -163,7 +163,8 @@ func (v *value) collapsed() *value {
 	}
 	inner := v.box.flows
 	if v.is(object) {
-		inner = changed(slices.DeleteFunc(slices.Clone(inner), isRandom), func(fl *flow) { fl.guessed = true })
+		inner = changed(inner, func(fl *flow) { fl.guessed = true })
+		inner = slices.DeleteFunc(inner, func(fl flow) bool { return !isRemote(fl) && fl.source.Origin != probeOrigin })
 	} else {
 		inner = v.box.mapped((*value).collapsed).flows
 	}
