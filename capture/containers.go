@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -163,7 +162,7 @@ func (c *containers) perform(ctx context.Context, e replay.Effect, packet *store
 		return err
 	}
 	defer calls.abandon()
-	unit.Relay = func(step int, conn *net.UnixConn) func() { return calls.accept(ctx, step, conn) }
+	unit.Relay = func(step int, conn *launch.Conn) func() { return calls.accept(ctx, step, conn) }
 	keeper := &keeper{packet: packet, steps: unit.Steps, limit: c.plan.Runtimes[work.Runtime].Limits.OutputBytes, live: c.live, hider: opened.secrets.hider}
 	defer keeper.abandon()
 	if c.plan.Version() != record.V1 {

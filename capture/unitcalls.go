@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"slices"
 
@@ -55,7 +54,7 @@ func (m *modelSource) begin(work *replay.Work, packet *store.PacketWriter, hider
 }
 
 // accept takes the running step's next connection.
-func (u *unitCalls) accept(ctx context.Context, step int, conn *net.UnixConn) (serve func()) {
+func (u *unitCalls) accept(ctx context.Context, step int, conn model.Conn) (serve func()) {
 	if u.session == nil {
 		u.beginStep(step)
 	}

@@ -5,7 +5,7 @@ BENCHEXEC_VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/custody-bench/benchexec
 PIPELINES_VENV ?= $(dir $(BENCHEXEC_VENV))dvc-3.68.0-snakemake-9.27.2
 PANDAS_VENV ?= $(dir $(BENCHEXEC_VENV))pandas-3.1.2
 REPLAY_PACKAGES ?= $(dir $(BENCHEXEC_VENV))openai-3.77.0-vcrpy-10.0.0
-BENCH ?= trivial,isolation,solvers,juliet,analyser,verify,query,scaling,stages,agent,replay
+BENCH ?= trivial,isolation,solvers,juliet,analyser,verify,query,scaling,stages,recording,agent,replay
 
 .PHONY: bench
 bench: build $(if $(findstring isolation,$(BENCH))$(findstring solvers,$(BENCH)),$(BENCHEXEC_VENV)/bin/benchexec) $(if $(findstring stages,$(BENCH)),$(PIPELINES_VENV)/bin/dvc) $(if $(findstring query,$(BENCH)),$(PANDAS_VENV)/bin/python) $(if $(findstring replay,$(BENCH)),$(REPLAY_PACKAGES))

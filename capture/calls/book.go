@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"sync"
 
@@ -44,6 +45,10 @@ func (b *Book) Identify(call *model.Call) (kind string, look func() bool) {
 		b.answers, b.broken = NewAnswers(b.Earlier, b.Replaying)
 	})
 	call.Request, call.Path = b.hide(call.Request, &call.Masked), string(b.hide([]byte(call.Path), &call.Masked))
+	if len(b.Earlier) == 0 && b.Volatile == nil {
+		// Nothing is looked for, and a program spells its equal requests alike.
+		return fmt.Sprint(call.Path, maphash.Bytes(seeds[0], call.Request)), func() bool { return false }
+	}
 	wanted := Want(call, b.Volatile, len(b.Earlier) > 0)
 	return wanted.Kind(), func() (found bool) {
 		b.mu.Lock()

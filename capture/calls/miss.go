@@ -50,15 +50,14 @@ func (a *Answers) Explain(call *model.Call) (string, error) {
 func (a *Answers) nearest(call *model.Call) (nearest *model.Call, used bool, _ error) {
 	distance := func(e *entry) int { return max(int(e.size)-len(call.Request), len(call.Request)-int(e.size)) }
 	candidates := slices.SortedStableFunc(slices.Values(a.entries), func(x, y *entry) int { return cmp.Compare(distance(x), distance(y)) })
-	seed := maphash.MakeSeed()
-	asked, best, searched := wordsOf(call.Request, seed), 0, 0
+	asked, best, searched := wordsOf(call.Request), 0, 0
 	for _, e := range candidates {
 		old, err := a.load(e, true)
 		if err != nil {
 			return nil, false, err
 		}
 		// Each test weighs more than the next: the path, the words, and whether it still has an answer to give.
-		cost := 2 * unshared(asked, wordsOf(old.Request, seed))
+		cost := 2 * unshared(asked, wordsOf(old.Request))
 		if old.Method != call.Method || old.Path != call.Path {
 			cost += maxEntry
 		}
@@ -81,14 +80,14 @@ func isSeparator(r rune) bool {
 
 // wordsOf weighs a text's distinct words. One with a digit is often a date or an ID, so it weighs
 // less than that it has such a word of that length. A nonce counts once, however often it stands there.
-func wordsOf(text []byte, seed maphash.Seed) map[uint64]int {
+func wordsOf(text []byte) map[uint64]int {
 	const light, heavy = 1, 4
 	words := map[uint64]int{}
 	for word := range bytes.FieldsFuncSeq(text, isSeparator) {
 		if bytes.ContainsAny(word, "0123456789") {
-			words[maphash.Bytes(seed, word)], words[uint64(len(word))] = light, heavy
+			words[maphash.Bytes(seeds[0], word)], words[uint64(len(word))] = light, heavy
 		} else {
-			words[maphash.Bytes(seed, word)] = heavy
+			words[maphash.Bytes(seeds[0], word)] = heavy
 		}
 	}
 	return words

@@ -90,7 +90,7 @@ func (d *door) acceptWaiting(listener int) bool {
 		}
 		d.connections++
 		d.sending.Add(1)
-		d.link.Attach(d.connections, os.NewFile(uintptr(fd), "relayed"), true, d.sending.Done, release)
+		d.link.Attach(d.connections, relay.File{File: os.NewFile(uintptr(fd), "relayed")}, true, d.sending.Done, release)
 	}
 }
 

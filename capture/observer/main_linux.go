@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/custody/custody/capture/internal/cgroup"
 	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer/internal/spawn"
+	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/sandbox"
 )
 
@@ -77,6 +79,11 @@ func serve() error {
 		return err
 	}
 	defer o.starter.Close()
+	// A thread that blocks on its input keeps a frame from its connection until the runtime takes that work away.
+	// The host has sent nothing since the job, so the reader loses nothing.
+	if slices.ContainsFunc(job.Steps, func(step record.Step) bool { return step.Relay }) && unix.SetNonblock(0, true) == nil {
+		input.Reset(os.NewFile(0, "input"))
+	}
 	go o.listenToHost(input)
 	deadline := time.Duration(job.Limits.UnitTimeoutNS)
 	o.begun, o.deadline = time.Now().Add(-clockStep), time.Now().Add(deadline)

@@ -126,16 +126,20 @@ func (c caller) overhead(work string) (_ row, recorded outcome, _ error) {
 	return row{work, seconds(ours), "Straight to the server", seconds(theirs), "+" + seconds(ours-theirs), "under 2 ms more", verdict(ours-theirs < allowed)}, recorded, nil
 }
 
+// recording times the calls of long conversations, whose median request has 100 KB.
+func (b *bench) recording() ([]row, error) {
+	return b.serving(func(url string) ([]row, error) {
+		c := caller{bench: b, url: url, args: []string{"talk", "10", "50", "1"}}
+		added, _, err := c.overhead("A recorded call of a conversation of 50 turns of 4 KB, at the median")
+		return []row{added}, err
+	})
+}
+
 // agent records and replays long conversations.
 func (b *bench) agent() ([]row, error) {
 	const conversations, turns, turnBytes, memoryLimit, roomLimit = 100, 50, 4096, 200 << 20, 3
 	return b.serving(func(url string) ([]row, error) {
-		c := caller{bench: b, url: url, args: []string{"talk", "10", fmt.Sprint(turns), "1"}}
-		added, _, err := c.overhead("A recorded call of a conversation of 50 turns of 4 KB, at the median")
-		if err != nil {
-			return nil, err
-		}
-		c.args = []string{"talk", fmt.Sprint(conversations), fmt.Sprint(turns), "32"}
+		c := caller{bench: b, url: url, args: []string{"talk", fmt.Sprint(conversations), fmt.Sprint(turns), "32"}}
 		forgetOwnPeak()
 		recorded, err := c.record()
 		if err != nil {
@@ -152,8 +156,8 @@ func (b *bench) agent() ([]row, error) {
 		}
 		room, err := sizeOf(filepath.Join(b.dir, recorded.Path))
 		ratio := float64(room) / (conversations * turns * turnBytes)
-		return []row{added, {
-			"Room for 100 such conversations", fmt.Sprintf("%.1f MB", float64(room)/1e6), "Their distinct text", fmt.Sprintf("%.1f MB", conversations*turns*turnBytes/1e6),
+		return []row{{
+			"Room for 100 conversations of 50 turns, each adding 4 KB", fmt.Sprintf("%.1f MB", float64(room)/1e6), "Their distinct text", fmt.Sprintf("%.1f MB", conversations*turns*turnBytes/1e6),
 			fmt.Sprintf("%.2f×", ratio), "at most 3×", verdict(ratio <= roomLimit),
 		}, {
 			work: "Peak memory to run, reproduce, verify, export and query them", ours: fmt.Sprintf("%d MiB", peak>>20),

@@ -47,6 +47,7 @@ var measurements = []struct {
 	{"journal", (*bench).journal},
 	{"outputs", (*bench).outputs},
 	{"pages", (*bench).pages},
+	{"recording", (*bench).recording},
 	{"agent", (*bench).agent},
 	{"replay", (*bench).replay},
 }

@@ -96,6 +96,7 @@ func (x *exchange) stream(ctx context.Context, client *Client, body []byte) Repl
 	if err != nil {
 		return Reply{Problem: Unreachable, Detail: cause(err)}
 	}
+	request.Close = x.asked.Close
 	for _, name := range forwardedHeaders {
 		if values := x.asked.Header.Values(name); len(values) > 0 {
 			request.Header[http.CanonicalHeaderKey(name)] = values
@@ -145,7 +146,7 @@ func endsStream(body []byte) bool {
 // an event ends with a new line, so none is held back.
 func eachPiece(body io.Reader, use func([]byte) (more bool)) error {
 	var held []byte
-	chunk := make([]byte, 32<<10)
+	chunk := make([]byte, 8<<10)
 	for {
 		n, err := body.Read(chunk)
 		if end := bytes.LastIndexAny(chunk[:n], " \t\r\n") + 1; end > 0 {

@@ -54,8 +54,9 @@ func newTransport(loopback bool) *http.Transport {
 		DialContext:            dialer.DialContext,
 		TLSHandshakeTimeout:    2 * connectTimeout,
 		MaxResponseHeaderBytes: 64 << 10,
-		// A model is far slower than a handshake, and a POST on a connection that the server has just closed is lost.
-		DisableKeepAlives: true,
+		// A POST on a connection that the server has just closed is lost, and servers wait two seconds or more.
+		IdleConnTimeout:     time.Second,
+		MaxIdleConnsPerHost: 128,
 	}
 	if loopback {
 		dialer.Control = onlyLoopback
@@ -79,6 +80,7 @@ func (s *server) request(ctx context.Context, method, target string, body []byte
 	if err != nil {
 		return nil, err
 	}
+	request.Close = true // only a program's calls come fast enough to gain from one connection
 	request.Header.Set("User-Agent", "custody")
 	if len(body) > 0 {
 		request.Header.Set("Content-Type", "application/json")

@@ -5,13 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
-	"os"
 	"sync"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sys/unix"
-
 	"github.com/custody/custody/capture/internal/relay"
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/oracle/record"
@@ -114,7 +110,8 @@ func (c *collector) takeFrame(line []byte, link *relay.Link) error {
 	switch frame.Kind {
 	case relay.Open:
 		c.link = link
-		return c.connect(frame.ID)
+		c.connect(frame.ID)
+		return nil
 	case relay.StepEnd:
 		c.endRelay()
 		link.Send(frame)
@@ -123,25 +120,14 @@ func (c *collector) takeFrame(line []byte, link *relay.Link) error {
 	return link.Receive(frame)
 }
 
-// connect hands the callback a real socket, so that deadlines and half-closing work as it expects.
-func (c *collector) connect(id uint64) error {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return fmt.Errorf("relay a connection: %w", err)
-	}
-	c.link.Attach(id, os.NewFile(uintptr(pair[0]), "relay"), false, func() {}, func() {})
-	far := os.NewFile(uintptr(pair[1]), "relay")
-	defer far.Close()
-	conn, err := net.FileConn(far)
-	if err != nil {
-		return fmt.Errorf("relay a connection: %w", err)
-	}
-	serve := c.unit.Relay(c.next, conn.(*net.UnixConn))
+func (c *collector) connect(id uint64) {
+	near, conn := newConns()
+	c.link.Attach(id, near, false, func() {}, func() {})
+	serve := c.unit.Relay(c.next, conn)
 	c.callbacks.Go(func() {
 		defer conn.Close()
 		serve()
 	})
-	return nil
 }
 
 // endRelay cuts the running step's connections and waits for their callbacks.

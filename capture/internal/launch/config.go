@@ -4,8 +4,6 @@
 package launch
 
 import (
-	"net"
-
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
@@ -54,7 +52,7 @@ type Unit struct {
 	// Relay is called for each connection of a step with Relay set, in their order. Serve
 	// then runs in a goroutine of its own. The connection is closed when that returns, and reads end once
 	// the step has. A step's observation is emitted after all its calls have returned.
-	Relay func(step int, conn *net.UnixConn) (serve func())
+	Relay func(step int, conn *Conn) (serve func())
 	// Content, from version 2, takes the next bytes of a source that the step's observation
 	// will not hold, and must not keep them. No source says that the step has been running a while.
 	Content func(step int, source string, content []byte) error

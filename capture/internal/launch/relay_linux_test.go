@@ -60,7 +60,7 @@ func testRelay(t *testing.T, r *rig) {
 	}
 	var mutex sync.Mutex
 	got := map[int]string{}
-	u := Unit{Relay: func(step int, conn *net.UnixConn) func() {
+	u := Unit{Relay: func(step int, conn *Conn) func() {
 		return func() {
 			text := rows[step].serve(conn)
 			mutex.Lock()

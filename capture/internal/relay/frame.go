@@ -14,8 +14,8 @@ import (
 const (
 	Open    = 'o' // the step has made a connection
 	data    = 'd'
-	taken   = 'a' // the last data frame was delivered, so another may follow
-	refused = 'x' // it could not be: nobody reads any more
+	taken   = 'a' // half a window of data frames was delivered, so as many more may follow
+	refused = 'x' // nothing more is delivered: the end was, or nobody reads any more
 	end     = 'e' // no more data will come
 	StepEnd = 's' // the step is over; the host answers in kind once it has done with it
 	Turn    = 't' // the next step is ready; the host answers in kind once it may start
@@ -23,6 +23,8 @@ const (
 
 const (
 	chunkBytes = 32 << 10
+	// window is how many data frames may be under way in one direction of a connection.
+	window = 8
 	// MaxFrameBytes bounds a frame's line.
 	MaxFrameBytes = 2 * chunkBytes
 	// MaxConnections bounds those open at once; further ones wait to be accepted.
@@ -39,8 +41,10 @@ type Frame struct {
 var errFrame = errors.New("not a relay frame")
 
 // Line returns the frame with its line end.
-func (f Frame) Line() []byte {
-	line := append(strconv.AppendUint([]byte{f.Kind}, f.ID, 10), ' ')
+func (f Frame) Line() []byte { return f.appendLine(nil) }
+
+func (f Frame) appendLine(line []byte) []byte {
+	line = append(strconv.AppendUint(append(line, f.Kind), f.ID, 10), ' ')
 	return append(base64.StdEncoding.AppendEncode(line, f.Data), '\n')
 }
 

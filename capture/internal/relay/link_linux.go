@@ -9,20 +9,45 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Link is one end of the relay. Each connection has one frame of data under way
+// Link is one end of the relay. Each connection has a window of data under way
 // in each direction, so a slow reader holds up only its own connection.
 type Link struct {
 	sending sync.Mutex
 	out     io.Writer
+	line    []byte // of the frame being sent
 
 	mutex   sync.Mutex
 	streams map[uint64]*stream
 	open    sync.WaitGroup
 }
 
+// Socket is this end of a connection. Closing it ends a Read or Write that is waiting.
+type Socket interface {
+	io.ReadWriteCloser
+	CloseRead() error
+	CloseWrite() error
+}
+
+// File is a non-blocking socket. Package net would make the observer link dynamically.
+type File struct{ *os.File }
+
+// CloseRead implements Socket.
+func (f File) CloseRead() error { return f.shutdown(unix.SHUT_RD) }
+
+// CloseWrite implements Socket.
+func (f File) CloseWrite() error { return f.shutdown(unix.SHUT_WR) }
+
+func (f File) shutdown(direction int) error {
+	raw, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	return raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), direction) }) // the other side may have left
+}
+
 type stream struct {
 	id       uint64
-	socket   *os.File
+	socket   Socket
 	incoming chan Frame // data and end
 	receipts chan Frame // taken and refused
 	dropped  chan struct{}
@@ -39,13 +64,18 @@ func (l *Link) Write(lines []byte) (int, error) {
 }
 
 // Send sends a frame. A failure means that the other end is gone, which its reader reports.
-func (l *Link) Send(f Frame) { _, _ = l.Write(f.Line()) }
+func (l *Link) Send(f Frame) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	l.line = f.appendLine(l.line[:0])
+	_, _ = l.out.Write(l.line)
+}
 
-// Attach takes over a non-blocking socket as this end of a connection. The
-// observer's end announces it. sent is called when the socket has no more to
-// say, and closed when both directions are done.
-func (l *Link) Attach(id uint64, socket *os.File, announce bool, sent, closed func()) {
-	s := &stream{id, socket, make(chan Frame, 2), make(chan Frame, 1), make(chan struct{})}
+// Attach takes over a socket as this end of a connection. The
+// observer's end announces it. sent is called when all that the socket had to
+// say is delivered, and closed when both directions are done.
+func (l *Link) Attach(id uint64, socket Socket, announce bool, sent, closed func()) {
+	s := &stream{id, socket, make(chan Frame, window+1), make(chan Frame, 3), make(chan struct{})}
 	l.mutex.Lock()
 	l.streams[id] = s
 	l.mutex.Unlock()
@@ -66,49 +96,59 @@ func (l *Link) Attach(id uint64, socket *os.File, announce bool, sent, closed fu
 	})
 }
 
+var buffers = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+
 func (l *Link) forward(s *stream) {
-	buffer := make([]byte, chunkBytes)
-	for {
-		n, err := s.socket.Read(buffer)
-		if err != nil {
-			l.Send(Frame{Kind: end, ID: s.id})
-			return
-		}
-		l.Send(Frame{data, s.id, buffer[:n]})
-		select {
-		case receipt := <-s.receipts:
-			if receipt.Kind == refused {
-				s.shutdown(unix.SHUT_RD)
+	buffer := buffers.Get().(*[chunkBytes]byte)
+	defer buffers.Put(buffer)
+	for room := window; ; room-- {
+		for ; room == 0 || len(s.receipts) > 0; room += window / 2 {
+			if !s.awaitRoom() {
+				_ = s.socket.CloseRead()
 				return
 			}
-		case <-s.dropped:
-			return
 		}
+		n, err := s.socket.Read(buffer[:])
+		if err != nil {
+			break
+		}
+		l.Send(Frame{data, s.id, buffer[:n]})
+	}
+	l.Send(Frame{Kind: end, ID: s.id})
+	for more := true; more; {
+		more = s.awaitRoom()
+	}
+}
+
+// awaitRoom reports false once the other end takes no more.
+func (s *stream) awaitRoom() bool {
+	select {
+	case receipt := <-s.receipts:
+		return receipt.Kind == taken
+	case <-s.dropped:
+		return false
 	}
 }
 
 func (l *Link) deliver(s *stream) {
-	for {
+	for delivered := 1; ; delivered++ {
 		select {
 		case f := <-s.incoming:
 			if f.Kind == end {
-				s.shutdown(unix.SHUT_WR)
+				_ = s.socket.CloseWrite()
+				l.Send(Frame{Kind: refused, ID: s.id})
 				return
 			}
 			if _, err := s.socket.Write(f.Data); err != nil {
 				l.Send(Frame{Kind: refused, ID: s.id})
 				return
 			}
-			l.Send(Frame{Kind: taken, ID: s.id})
+			if delivered%(window/2) == 0 {
+				l.Send(Frame{Kind: taken, ID: s.id})
+			}
 		case <-s.dropped:
 			return
 		}
-	}
-}
-
-func (s *stream) shutdown(direction int) {
-	if raw, err := s.socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), direction) })
 	}
 }
 
