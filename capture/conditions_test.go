@@ -15,7 +15,7 @@ func TestOnlyVersion2HasConditions(t *testing.T) {
 		packet.SetConditions(&ledger.Conditions{CPUs: []int{3}})
 		return echo(ctx, e, packet)
 	}
-	draft := emptyDraft("echo")
+	draft := emptyDraft(t, "echo")
 	_, err := Run(t.Context(), draft, echoAll("a"), echoOptions(t.TempDir(), "t", withConditions))
 	wantError(t, err, `version 1 has no field "conditions"`)
 

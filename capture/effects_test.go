@@ -90,7 +90,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 		}
 		return echo(ctx, e, packet)
 	})
-	_, err := Run(ctx, emptyDraft("echo"), workflow, opts)
+	_, err := Run(ctx, emptyDraft(t, "echo"), workflow, opts)
 	must(t, err)
 	old := mustRun(t, workflow, echoOptions(dir, "old", echo))
 	want := []replay.Gap{
@@ -118,7 +118,7 @@ func TestContinueAdoptsOnlyObservations(t *testing.T) {
 	must(t, err)
 
 	opts.Trial = "other"
-	_, err = Run(t.Context(), emptyDraft("another"), workflow, opts)
+	_, err = Run(t.Context(), emptyDraft(t, "another"), workflow, opts)
 	wantError(t, err, "has another plan")
 }
 
@@ -139,7 +139,7 @@ func TestAContinuationThatWasCutShortLosesNoPacket(t *testing.T) {
 		})
 		opts.ContinueFrom = last
 		var err error
-		last, err = Run(ctx, emptyDraft("echo"), workflow, opts)
+		last, err = Run(ctx, emptyDraft(t, "echo"), workflow, opts)
 		must(t, err)
 	}
 	opts := echoOptions(dir, "fourth", echo)
@@ -163,7 +163,7 @@ func TestReuseTakesOnlyUnchangedRequests(t *testing.T) {
 	old := mustRun(t, echoAll("same", "changed=1", "refused"), echoOptions(dir, "old", echo))
 	opts := echoOptions(dir, "new", echo)
 	opts.Reuse = []Reuse{{From: old, Accept: func(u *ledger.Unit) bool { return u.Owner.Unit != "refused" }}}
-	result, err := Run(t.Context(), emptyDraft("another"), echoAll("same", "changed=2", "refused"), opts)
+	result, err := Run(t.Context(), emptyDraft(t, "another"), echoAll("same", "changed=2", "refused"), opts)
 	must(t, err)
 	if result.Executed != 2 || result.Trial.Unit("same").Owner.Origin == nil || !cmp.Equal(result.Summary.Labels, []string{"reused"}) {
 		t.Errorf("executed %d, labels %v", result.Executed, result.Summary.Labels)

@@ -53,7 +53,7 @@ func echoOptions(dir, trial string, performer Performer) Options {
 	return Options{Ledger: ledger.At(dir), Trial: trial, Jobs: 1, Performers: map[string]Performer{echoEffect: performer}}
 }
 
-func emptyDraft(recipe string) *Draft {
+func emptyDraft(t *testing.T, recipe string) *Draft {
 	draft := NewDraft(t.TempDir())
 	draft.Plan.Recipe = recipe
 	return draft
@@ -61,7 +61,7 @@ func emptyDraft(recipe string) *Draft {
 
 func mustRun(t *testing.T, workflow replay.Workflow, opts Options) *replay.Result {
 	t.Helper()
-	result, err := Run(t.Context(), emptyDraft("echo"), workflow, opts)
+	result, err := Run(t.Context(), emptyDraft(t, "echo"), workflow, opts)
 	must(t, err)
 	err = verifyDir(result.Dir, workflow)
 	must(t, err)

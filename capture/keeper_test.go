@@ -14,7 +14,7 @@ import (
 // observeSteps runs the work on the host, and returns its observations as a judge gets them.
 func observeSteps(t *testing.T, version record.Version, work replay.Work) (seen []*record.Observation) {
 	t.Helper()
-	draft, limits := emptyDraft("steps"), DefaultLimits()
+	draft, limits := emptyDraft(t, "steps"), DefaultLimits()
 	limits.OutputBytes, work.Runtime = 2<<20, "main"
 	draft.Plan.SetVersion(version)
 	draft.Plan.Runtimes["main"] = record.Runtime{Image: record.Host, Limits: limits}

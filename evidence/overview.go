@@ -83,6 +83,7 @@ func (v *Verified) Overview() (*Overview, error) {
 			}
 		}
 	}
+	o.shareVersions(v.Plan)
 	return o, errors.Join(o.describe(v.Trial), o.listEnvironments(v.Result))
 }
 
@@ -183,6 +184,21 @@ func (o *Overview) addVersion(seen *record.Observation, argv []string) {
 	}
 	if first, _, _ := strings.Cut(strings.TrimSpace(string(seen.Stdout+seen.Stderr)), "\n"); first != "" {
 		o.tool(name).Version = fmt.Sprintf("%.200s", strings.TrimSpace(first))
+	}
+}
+
+// shareVersions gives a tool the version of another name of the same file, as clang++ is of clang.
+func (o *Overview) shareVersions(plan *record.Plan) {
+	for _, runtime := range plan.Runtimes {
+		versions := map[ledger.Digest]string{}
+		for _, tool := range o.Tools {
+			versions[runtime.Tools[tool.Name]] = cmp.Or(versions[runtime.Tools[tool.Name]], tool.Version)
+		}
+		for i, tool := range o.Tools {
+			if sum := runtime.Tools[tool.Name]; sum != "" {
+				o.Tools[i].Version = cmp.Or(tool.Version, versions[sum])
+			}
+		}
 	}
 }
 
