@@ -51,11 +51,18 @@ paths:
 				continue paths
 			}
 		}
-		if rooted.Within(name, shown...) {
+		if rooted.Within(name, shown...) && !leadsHome(name, places) {
 			reached.Host = append(reached.Host, name)
 		}
 	}
 	return reached
+}
+
+// leadsHome knows a link into the home folder that led nowhere in the run, and would only tell the user's name.
+func leadsHome(name string, places map[string]string) bool {
+	target, _ := os.Readlink(name) // it is empty for anything but a link
+	home, _ := os.UserHomeDir()
+	return len(home) > 1 && rooted.Within(target, home) && !rooted.Within(target, slices.Collect(maps.Keys(places))...)
 }
 
 // CheckPrivate refuses host files that lie in a home folder within /usr, or hold a private key or a token. Allowed is as for an export.

@@ -99,7 +99,9 @@ func redraft(original *evidence.Verified, opts Options, from departure) (*captur
 		}
 		maps.DeleteFunc(revision.Trimmed, func(name string, part record.Manifest) bool {
 			_, trimmed := from.pack.Used[name]
-			return !trimmed || opts.Sources[name] != "" || capture.Stage(part, opts.Cache, nil) != nil
+			// Other tools than the pack's may reach other files.
+			_, lacksWhole := os.Stat(capture.Staged(original.Plan.Inputs[name], opts.Cache))
+			return !trimmed || opts.Sources[name] != "" || opts.Image != "" && lacksWhole == nil || capture.Stage(part, opts.Cache, nil) != nil
 		})
 	}
 	draft, warnings, err := recipes.Revise(original.Result, opts.Options, revision)
