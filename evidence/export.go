@@ -16,6 +16,7 @@ import (
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/evidence/internal/exposure"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/userfile"
@@ -71,7 +72,7 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 	if err := CheckOutside(filepath.Dir(path), v.Source.Path); err != nil {
 		return nil, nil, err
 	}
-	contents := ledger.Contents{Trial: v.Trial, Signatures: v.signatures, WithInputs: opts.WithInputs}
+	contents := store.Contents{Trial: v.Trial, Signatures: v.signatures, WithInputs: opts.WithInputs}
 	if journal := v.Source.Journal; journal != nil && journal.Tells(v.Trial) {
 		contents.Journal = journal
 	}
@@ -94,7 +95,7 @@ func (v *Verified) gather(path string, opts ExportOptions) (_ []ledger.Member, _
 }
 
 // addMaterials adds the inputs and images that were asked for, once all has been searched for secrets. A pack carries the inputs itself.
-func (v *Verified) addMaterials(contents *ledger.Contents, note *pack.Note, opts ExportOptions) (err error) {
+func (v *Verified) addMaterials(contents *store.Contents, note *pack.Note, opts ExportOptions) (err error) {
 	var published []ledger.Member
 	packed := func() ([]ledger.Member, error) { return nil, nil }
 	if note != nil {
@@ -124,7 +125,7 @@ func (v *Verified) addMaterials(contents *ledger.Contents, note *pack.Note, opts
 	return err
 }
 
-func (v *Verified) exportWarnings(contents ledger.Contents, opts ExportOptions) (warnings []string) {
+func (v *Verified) exportWarnings(contents store.Contents, opts ExportOptions) (warnings []string) {
 	holdsSource := oracle.KindOf(v.Plan).HoldsSource
 	if holdsSource {
 		warnings = append(warnings, "the bundle holds source text of the audited repository, and the names of all its files; "+
@@ -163,7 +164,7 @@ func (v *Verified) holds(signature []byte) bool {
 
 // WriteBundle writes the members as a tar at e.Path, whole or not at all, and notes its digest and size.
 func (e *Exported) WriteBundle(members []ledger.Member) error {
-	return e.writeFile(func(w io.Writer) error { return ledger.WriteBundle(w, members) })
+	return e.writeFile(func(w io.Writer) error { return store.WriteBundle(w, members) })
 }
 
 func (e *Exported) writeFile(fill func(io.Writer) error) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/custody/custody/evidence/internal/crate"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 )
 
 // Publication is what an RO-Crate says of a trial that the trial cannot know.
@@ -34,7 +35,7 @@ func (v *Verified) ExportCrate(path string, opts ExportOptions, about Publicatio
 	if err != nil {
 		return nil, err
 	}
-	members = append([]ledger.Member{ledger.DataMember(crate.MetadataFile, metadata)}, members...)
+	members = append([]ledger.Member{store.DataMember(crate.MetadataFile, metadata)}, members...)
 	if about.License == "" {
 		exported.Warnings = append(exported.Warnings, "the crate states no licence; give one with --license, such as CC-BY-4.0")
 	}
@@ -79,7 +80,7 @@ func (e *Exported) writeFolder(members []ledger.Member) error {
 	draft := filepath.Join(filepath.Dir(e.Path), ".custody-export-"+rand.Text()[:8])
 	defer os.RemoveAll(draft)
 	// A folder may be committed, and must then be checked out with the line ends that it had.
-	for _, member := range append(members, ledger.DataMember(".gitattributes", []byte("* -text\n"))) {
+	for _, member := range append(members, store.DataMember(".gitattributes", []byte("* -text\n"))) {
 		path := filepath.Join(draft, filepath.FromSlash(member.Path))
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err

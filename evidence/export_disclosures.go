@@ -10,12 +10,13 @@ import (
 
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
 
 // disclosures says what a reader of the bundle learns beyond the results.
-func (v *Verified) disclosures(contents ledger.Contents, note *pack.Note, opts ExportOptions) (lines []string, err error) {
+func (v *Verified) disclosures(contents store.Contents, note *pack.Note, opts ExportOptions) (lines []string, err error) {
 	if len(v.Plan.Runtimes) > 0 {
 		lines = append(lines, "every command with its arguments and environment, all that they printed, and the files that were kept",
 			"the machine's system, processor and tools, and when each step ran")

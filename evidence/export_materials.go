@@ -13,6 +13,7 @@ import (
 	"github.com/custody/custody/capture/lineage"
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -137,7 +138,7 @@ func (v *Verified) imageMembers(cache string, note *pack.Note) ([]ledger.Member,
 			return nil, fmt.Errorf("--with-image: %w", err)
 		}
 		for _, file := range files {
-			members = append(members, ledger.ImageMember(ledger.Digest(manifest), ledger.File{Path: file.Name, Digest: file.Digest, Size: file.Size}, file.Open))
+			members = append(members, store.ImageMember(ledger.Digest(manifest), ledger.File{Path: file.Name, Digest: file.Digest, Size: file.Size}, file.Open))
 		}
 	}
 	return members, nil

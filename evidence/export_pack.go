@@ -16,6 +16,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/userfile"
@@ -154,7 +155,7 @@ func (v *Verified) packMembers(note *pack.Note, opts ExportOptions) (members fun
 	if err != nil {
 		return nil, nil, err
 	}
-	ready := []ledger.Member{ledger.DataMember(packNote, encoded)}
+	ready := []ledger.Member{store.DataMember(packNote, encoded)}
 	stored, held := v.packMember(packInputs)
 	if held && (opts.WithInputs || opts.inPlace) {
 		ready = append(ready, stored)

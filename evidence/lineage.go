@@ -9,6 +9,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/lineage"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
 )
 
@@ -102,7 +103,7 @@ func (v *Verified) upstreamMembers(whole *Exported, opts ExportOptions) (members
 		if err != nil {
 			return nil, fmt.Errorf("upstream trial %s: %w", id, err)
 		}
-		member, err := ledger.UpstreamMember(upstream.Trial.ReceiptDigest, files)
+		member, err := store.UpstreamMember(upstream.Trial.ReceiptDigest, files)
 		if err != nil {
 			return nil, fmt.Errorf("upstream trial %s: %w", id, err)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/custody/custody/capture/lineage"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -68,11 +69,11 @@ func (f forgery) rerun(honest *evidence.Verified, trial string, alter func(*capt
 
 // bundle packs a trial with others, each under the receipt that it is keyed by.
 func (f forgery) bundle(trial *ledger.Trial, upstream map[ledger.Digest]*ledger.Trial) string {
-	contents := ledger.Contents{Trial: trial}
+	contents := store.Contents{Trial: trial}
 	for receipt, other := range upstream {
-		members, err := ledger.Contents{Trial: other}.Members()
+		members, err := store.Contents{Trial: other}.Members()
 		noError(f, err)
-		member, err := ledger.UpstreamMember(receipt, members)
+		member, err := store.UpstreamMember(receipt, members)
 		noError(f, err)
 		contents.Upstream = append(contents.Upstream, member)
 	}

@@ -13,47 +13,22 @@ import (
 	"github.com/custody/custody/ledger/internal/layout"
 )
 
-// The layout of a bundle.
-const (
-	// BundleIndex is the file by which an unpacked bundle is known.
-	BundleIndex = layout.BundleIndex
+// BundleIndex is the file by which an unpacked bundle is known.
+const BundleIndex = layout.BundleIndex
 
-	bundleSchema = "custody/bundle/v1"
-	bundleTrial  = "trial"
-	bundleImages = "images"
-)
-
-// The limits on a bundle, beside those on a trial.
+// The limits on reading a bundle, beside those on a trial.
 const (
-	maxBundleFiles    = 200_000
 	maxBundleIndex    = 4 << 20
-	maxBundleJournal  = 512 << 20 // about 600,000 trials
 	maxSignatureBytes = 1 << 20
 	maxMemberHeader   = 8 << 10
 	maxBundlePadding  = 1 << 20
 )
 
-var errTooManyMembers = fmt.Errorf("a bundle is limited to %d files", maxBundleFiles)
-
 func checkMemberName(name string) error {
-	if inTrial, ok := strings.CutPrefix(name, bundleTrial+"/"); ok && layout.MatchesAny(layout.TrialFiles, inTrial) || layout.MatchesAny(layout.AttachmentFiles, name) {
-		return nil
-	}
 	if name == PaperIndex {
 		return errors.New("it is a paper's bundle, which `verify`, `claims` and `query` take; `tar xf` gives the bundles of its trials, under evidence/")
 	}
-	return fmt.Errorf("%.200q is not a file of a bundle", name)
-}
-
-// bundleIndex is bundle.json. It keeps a bundle from losing a part unnoticed;
-// like the journal, it is covered by no signature.
-type bundleIndex struct {
-	Schema  string `json:"schema"`
-	Receipt Digest `json:"receipt"`
-	// Files lists the journal, the signatures, the upstream trials and the images' files. The receipt
-	// lists the trial's files, and the plan's manifests list the inputs'.
-	Files  []File `json:"files"`
-	Inputs bool   `json:"inputs"`
+	return layout.CheckMemberName(name)
 }
 
 // Bundle is a sealed trial with what travels beside it.
@@ -65,7 +40,7 @@ type Bundle struct {
 	Signatures [][]byte
 
 	fsys  fs.FS
-	index bundleIndex
+	index layout.Index[File]
 }
 
 // IsBundle reports whether name is a file, or a folder into which a bundle was unpacked.
@@ -120,7 +95,7 @@ func readBundle(fsys fs.FS) (*Bundle, error) {
 	if err := b.readIndex(); err != nil {
 		return nil, err
 	}
-	inner, err := fs.Sub(fsys, bundleTrial)
+	inner, err := fs.Sub(fsys, layout.BundleTrial)
 	if err == nil {
 		b.Trial, err = Open(inner)
 	}
@@ -145,7 +120,7 @@ func (b *Bundle) readIndex() error {
 	} else if err != nil {
 		return err
 	}
-	if err := DecodeDocument(data, bundleSchema, &b.index); err != nil {
+	if err := DecodeDocument(data, layout.BundleSchema, &b.index); err != nil {
 		return fmt.Errorf("%s: %w%s", BundleIndex, err, lineEndHint(data))
 	}
 	for i, file := range b.index.Files {
@@ -167,7 +142,7 @@ func (b *Bundle) readAttachment(file File) error {
 	limit := int64(maxSignatureBytes)
 	switch {
 	case file.Path == layout.BundleJournal:
-		limit = maxBundleJournal
+		limit = layout.MaxBundleJournal
 	case path.Dir(file.Path) != layout.SignaturesDir:
 		return nil
 	case len(b.Signatures) == layout.MaxSignatures:
@@ -202,7 +177,7 @@ func (j *Journal) Tells(t *Trial) bool {
 func (b *Bundle) checkListed(a *archive) error {
 	for _, m := range a.members {
 		_, listed := slices.BinarySearchFunc(b.index.Files, File{Path: m.name}, byPath)
-		if !listed && m.name != BundleIndex && !strings.HasPrefix(m.name, bundleTrial+"/") && (!b.index.Inputs || path.Dir(m.name) != layout.BundleInputs) {
+		if !listed && m.name != BundleIndex && !strings.HasPrefix(m.name, layout.BundleTrial+"/") && (!b.index.Inputs || path.Dir(m.name) != layout.BundleInputs) {
 			return fmt.Errorf("%s was added: %s does not list it", m.name, BundleIndex)
 		}
 	}
@@ -230,7 +205,7 @@ func (b *Bundle) CountInputs() int {
 }
 
 // ImageFiles lists the files of all the images in the bundle.
-func (b *Bundle) ImageFiles() []Member { return b.Attachments(bundleImages) }
+func (b *Bundle) ImageFiles() []Member { return b.Attachments(layout.BundleImages) }
 
 // Attachments lists the files beneath a folder beside the trial.
 func (b *Bundle) Attachments(folder string) []Member {
@@ -257,12 +232,10 @@ func (b *Bundle) Image(manifest Digest) fs.FS {
 	if layout.CheckDigest(manifest) != nil {
 		return nil
 	}
-	dir := imageDir(manifest)
+	dir := layout.ImageDir(manifest)
 	if !slices.ContainsFunc(b.index.Files, func(file File) bool { return strings.HasPrefix(file.Path, dir+"/") }) {
 		return nil
 	}
 	layout, _ := fs.Sub(b.fsys, dir) // fails only for an invalid path
 	return layout
 }
-
-func imageDir(manifest Digest) string { return bundleImages + "/" + manifest.Encoded() }

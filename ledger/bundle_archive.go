@@ -69,8 +69,8 @@ func readMembers(file *io.SectionReader, checkName func(string) error) ([]member
 			return nil, errCutShort
 		case err != nil:
 			return nil, fmt.Errorf("it is damaged after byte %d: %w", end, err)
-		case count == maxBundleFiles:
-			return nil, errTooManyMembers
+		case count == layout.MaxBundleFiles:
+			return nil, layout.ErrTooManyMembers
 		}
 		offset, _ := file.Seek(0, io.SeekCurrent) // cannot fail
 		// Headers of unbounded length would let a small index cost a long read.

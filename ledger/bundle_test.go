@@ -20,7 +20,7 @@ import (
 )
 
 // bundleContents seals a trial of one unit, and adds two signatures.
-func bundleContents(t testing.TB) ledger.Contents {
+func bundleContents(t testing.TB) store.Contents {
 	t.Helper()
 	l := ledger.At(t.TempDir())
 	p, err := store.Acquire(l, "t1")
@@ -39,14 +39,14 @@ func bundleContents(t testing.TB) ledger.Contents {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return ledger.Contents{Trial: p.Trial, Journal: journal, Signatures: [][]byte{[]byte("one"), []byte("two")}}
+	return store.Contents{Trial: p.Trial, Journal: journal, Signatures: [][]byte{[]byte("one"), []byte("two")}}
 }
 
-func bundleBytes(t testing.TB, c ledger.Contents) []byte {
+func bundleBytes(t testing.TB, c store.Contents) []byte {
 	t.Helper()
 	members, err := c.Members()
 	var out bytes.Buffer
-	if err := errors.Join(err, ledger.WriteBundle(&out, members)); err != nil {
+	if err := errors.Join(err, store.WriteBundle(&out, members)); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()
@@ -102,7 +102,7 @@ func TestBundleIsReproducible(t *testing.T) {
 		t.Fatalf("read back another trial: %s", diff)
 	}
 	slices.Reverse(b.Signatures)
-	again := ledger.Contents{Trial: b.Trial, Journal: b.Journal, Signatures: append(b.Signatures, b.Signatures[0])}
+	again := store.Contents{Trial: b.Trial, Journal: b.Journal, Signatures: append(b.Signatures, b.Signatures[0])}
 	if !bytes.Equal(first, bundleBytes(t, again)) {
 		t.Error("the bundle of a bundle has other bytes")
 	}

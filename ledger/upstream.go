@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/opencontainers/go-digest"
-
 	"github.com/custody/custody/ledger/internal/layout"
 )
 
@@ -34,23 +32,6 @@ func (h *Header) checkUpstream() error {
 // UpstreamName is the path, in a bundle or a ledger, of the bundle of the trial with this receipt.
 func UpstreamName(receipt Digest) string {
 	return layout.UpstreamDir + "/" + receipt.Encoded() + layout.UpstreamSuffix
-}
-
-// UpstreamMember is the bundle of an upstream trial, as a file of another. It reads the members once to learn its digest.
-func UpstreamMember(receipt Digest, members []Member) (Member, error) {
-	nested := Member{File: File{Path: UpstreamName(receipt)}, Open: func() (io.ReadCloser, error) { return ReadBundle(members), nil }}
-	content, digester := ReadBundle(members), digest.SHA256.Digester()
-	defer content.Close()
-	size, err := io.Copy(digester.Hash(), content)
-	nested.Digest, nested.Size = digester.Digest(), size
-	return nested, err
-}
-
-// ReadBundle streams what WriteBundle writes.
-func ReadBundle(members []Member) io.ReadCloser {
-	reader, writer := io.Pipe()
-	go func() { writer.CloseWithError(WriteBundle(writer, members)) }()
-	return reader
 }
 
 // UpstreamFiles lists the bundles of the upstream trials that travel in this one.

@@ -32,13 +32,13 @@ func (t *Trial) keepIn(l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	bundle := ledger.ReadBundle(members)
+	bundle := store.ReadBundle(members)
 	defer bundle.Close()
 	return store.KeepUpstream(l, t.Trial.ReceiptDigest, bundle)
 }
 
 // contents is the evidence alone. Inputs and images belong in the cache.
-func (t *Trial) contents() (c ledger.Contents, err error) {
+func (t *Trial) contents() (c store.Contents, err error) {
 	c.Trial = t.Trial
 	if t.Journal != nil && t.Journal.Tells(t.Trial) {
 		c.Journal = t.Journal

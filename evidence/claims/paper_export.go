@@ -14,6 +14,7 @@ import (
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/query"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/transports/secrets"
 )
 
@@ -105,9 +106,9 @@ func (l *Ledger) ownMembers() ([]ledger.Member, error) {
 	if err != nil {
 		return nil, err
 	}
-	members := []ledger.Member{ledger.DataMember(ledger.PaperIndex, append(index, '\n')), ledger.DataMember(paperClaims, claims)}
+	members := []ledger.Member{store.DataMember(ledger.PaperIndex, append(index, '\n')), store.DataMember(paperClaims, claims)}
 	for _, x := range l.Exhibits() {
-		members = append(members, ledger.DataMember(dataMember(x.Name), x.csv))
+		members = append(members, store.DataMember(dataMember(x.Name), x.csv))
 	}
 	return members, nil
 }

@@ -47,11 +47,11 @@ func TestAJournalOf35MBTravelsInABundle(t *testing.T) {
 	must(t, err)
 	journal, err := ledger.At(dir).Journal()
 	must(t, err)
-	members, err := ledger.Contents{Trial: trial, Journal: journal}.Members()
+	members, err := store.Contents{Trial: trial, Journal: journal}.Members()
 	must(t, err)
 	file, err := os.Create(filepath.Join(dir, "new.custody"))
 	must(t, err)
-	must(t, errors.Join(ledger.WriteBundle(file, members), file.Close()))
+	must(t, errors.Join(store.WriteBundle(file, members), file.Close()))
 	bundle, err := ledger.OpenBundle(file.Name())
 	must(t, err)
 	if got := len(bundle.Journal.Attempts()); got != 601 {
