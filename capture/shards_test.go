@@ -37,7 +37,7 @@ func newCluster(t *testing.T, units int) *cluster {
 }
 
 func (c *cluster) draft() *Draft {
-	draft := emptyDraft(t, "echo")
+	draft := emptyDraft(c.T, "echo")
 	draft.Plan.Serial = c.serial
 	return draft
 }
