@@ -102,7 +102,7 @@ func (s *session) preregister() error {
 	if trial.Receipt != nil || len(trial.Units()) > 0 {
 		return nil
 	}
-	signatures, err := s.Ledger.Signatures(trial.Header.Plan)
+	signatures, err := store.Signatures(s.Ledger, trial.Header.Plan)
 	if len(signatures) == 0 {
 		return err
 	}

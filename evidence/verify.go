@@ -8,6 +8,7 @@ import (
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -77,7 +78,7 @@ func (v *Verified) open() (trial *ledger.Trial, err error) {
 		return v.bundle.Trial, nil
 	}
 	if trial, err = ledger.Open(s.files); err == nil && trial.Receipt != nil && s.ledger != nil {
-		v.signatures, err = s.ledger.Signatures(trial.ReceiptDigest)
+		v.signatures, err = store.Signatures(s.ledger, trial.ReceiptDigest)
 	}
 	return trial, err
 }

@@ -18,10 +18,9 @@ const BundleIndex = layout.BundleIndex
 
 // The limits on reading a bundle, beside those on a trial.
 const (
-	maxBundleIndex    = 4 << 20
-	maxSignatureBytes = 1 << 20
-	maxMemberHeader   = 8 << 10
-	maxBundlePadding  = 1 << 20
+	maxBundleIndex   = 4 << 20
+	maxMemberHeader  = 8 << 10
+	maxBundlePadding = 1 << 20
 )
 
 func checkMemberName(name string) error {
@@ -139,7 +138,7 @@ func (b *Bundle) readIndex() error {
 }
 
 func (b *Bundle) readAttachment(file File) error {
-	limit := int64(maxSignatureBytes)
+	limit := int64(layout.MaxSignatureBytes)
 	switch {
 	case file.Path == layout.BundleJournal:
 		limit = layout.MaxBundleJournal

@@ -195,8 +195,8 @@ func TestSignaturesAreKeptBySubject(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	mine, err := l.Signatures(ledger.Sum(nil))
-	others, otherErr := l.Signatures(ledger.Sum([]byte("x")))
+	mine, err := store.Signatures(l, ledger.Sum(nil))
+	others, otherErr := store.Signatures(l, ledger.Sum([]byte("x")))
 	if len(mine) != 1 || string(mine[0]) != "one" || others != nil || errors.Join(err, otherErr) != nil {
 		t.Errorf("got %q and %q: %v, %v", mine, others, err, otherErr)
 	}

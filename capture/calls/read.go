@@ -221,3 +221,15 @@ func length(spans []int64) (total int64) {
 	}
 	return total
 }
+
+// HasEqualRequests reports whether two of the calls asked the same and got different replies.
+func (l *Log) HasEqualRequests() (found bool, _ error) {
+	replies := map[key]ledger.Digest{}
+	err := l.Each(true, func(call *model.Call) error {
+		request, reply := (*Matcher).key(nil, call), ledger.Sum(call.Body)
+		found = found || replies[request] != "" && replies[request] != reply
+		replies[request] = reply
+		return nil
+	})
+	return found, err
+}

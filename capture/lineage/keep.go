@@ -55,7 +55,7 @@ func (t *Trial) Signatures() ([][]byte, error) {
 	if t.Ledger == nil {
 		return nil, nil
 	}
-	return t.Ledger.Signatures(t.Trial.ReceiptDigest)
+	return store.Signatures(t.Ledger, t.Trial.ReceiptDigest)
 }
 
 // Sources picks from the operator's host paths those for an upstream recipe's inputs, which are named RECIPE/INPUT.

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/diff"
 	"github.com/custody/custody/evidence/reproduce"
@@ -259,9 +260,30 @@ func (a *app) concludeReproduction(result *replay.Result, all []reproduction) (e
 		return exitGate
 	}
 	if err = cmp.Or(err, statusCode(result)); err == nil && !last.Reproduced {
+		a.warnOfEqualRequests(result, last.Diff)
 		return exitGate
 	}
 	return err
+}
+
+// warnOfEqualRequests names the one way in which a replay with no miss can give a program other answers.
+func (a *app) warnOfEqualRequests(result *replay.Result, d *diff.Diff) {
+	changed := d.Rows.Output.First
+	if models := result.Summary.Models; models == nil || models.Replayed == 0 || len(changed) == 0 {
+		return
+	}
+	_ = (&evidence.Verified{Result: result}).Rows(func(row *evidence.Row) error { // it has verified, and this is only a hint
+		log := calls.Of(row.Observation())
+		if log == nil || row.Role != changed[0].Role || row.Case != changed[0].Case {
+			return nil
+		}
+		equal, err := log.HasEqualRequests()
+		if equal {
+			a.warn(fmt.Sprintf("case %q makes equal requests. If its threads race to make them, they can get each other's answers: "+
+				"have it print totals, or put the epoch in each request's seed or user", row.Case))
+		}
+		return err
+	})
 }
 
 func (a *app) printSteps(original *evidence.Verified) (err error) {

@@ -57,13 +57,7 @@ type Model struct {
 	Paid     bool   `json:"paid"`
 }
 
-// CheckSecond is Check for a planner of Version2.
-func (c Config) CheckSecond() error {
-	c.second = true
-	return c.Check()
-}
-
-// Check holds a stranger's plan to the limits.
+// Check holds a planner, and a stranger's plan, to the limits.
 func (c *Config) Check() error {
 	switch {
 	case c.Model == nil && c.Reviewer != nil:

@@ -84,7 +84,9 @@ func (p *planner) configure(clients clients) error {
 	config.Samples, config.ToolSteps = cmp.Or(p.Samples, first.Samples()), p.ToolSteps
 	// Where the operator names no limit or temperature, chat/v2 suits them to each model.
 	config.ContextBytes, config.AnswerTokens, config.Temperature = cmp.Or(p.ContextBytes, defaultContextBytes), p.AnswerTokens, p.Temperature
-	return config.CheckSecond()
+	checked := *config
+	checked.AnswerTokens = cmp.Or(p.AnswerTokens, 1)
+	return checked.Check()
 }
 
 func (p *planner) readRules() error {

@@ -50,6 +50,7 @@ const (
 	// MaxRecordBytes bounds one line of a packet, and a plan or receipt.
 	MaxRecordBytes    = 64 << 20
 	MaxSignatures     = 64
+	MaxSignatureBytes = 1 << 20
 	MaxSmallFileBytes = 64 << 10 // owner records and journal lines
 	MaxPacketBytes    = 64 << 30 // a packet's records, decompressed
 	MaxTrialFiles     = 400_000  // what fits in a receipt

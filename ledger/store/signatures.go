@@ -1,4 +1,4 @@
-package ledger
+package store
 
 import (
 	"cmp"
@@ -6,16 +6,18 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/internal/layout"
 )
 
 // Signatures returns those kept for the receipt or plan with this digest, the newest first.
-func (l *Ledger) Signatures(subject Digest) ([][]byte, error) {
-	dir, err := layout.SignaturesOf(l.dir, subject)
+func Signatures(at *ledger.Ledger, subject ledger.Digest) ([][]byte, error) {
+	dir, err := layout.SignaturesOf(at.Dir(), subject)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +36,7 @@ func (l *Ledger) Signatures(subject Digest) ([][]byte, error) {
 	})
 	var signatures [][]byte
 	for _, entry := range entries {
-		signature, err := readLimited(os.DirFS(dir), entry.Name(), maxSignatureBytes)
+		signature, err := readSignature(dir, entry)
 		if layout.SignatureName(signature) != entry.Name() {
 			signature = layout.WithoutCarriageReturns(signature)
 		}
@@ -47,6 +49,13 @@ func (l *Ledger) Signatures(subject Digest) ([][]byte, error) {
 		signatures = append(signatures, signature)
 	}
 	return signatures, nil
+}
+
+func readSignature(dir string, entry fs.DirEntry) ([]byte, error) {
+	if info, err := entry.Info(); err == nil && info.Size() > layout.MaxSignatureBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", entry.Name(), layout.MaxSignatureBytes>>10)
+	}
+	return os.ReadFile(filepath.Join(dir, entry.Name()))
 }
 
 func modified(entry fs.DirEntry) time.Time {
