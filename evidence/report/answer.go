@@ -164,7 +164,8 @@ func (g *group) answerFrom(c *compare.Comparison, uncompared error) *answer {
 
 // comparisons orders the sections by what the recipe asked for: an evaluation's scores, or else times if it is timed, or else its metrics.
 func (a answerer) comparisons() []*section {
-	var samples, metrics, tasks, times, costs, passes []*section
+	var ofSamples []*compare.Scores
+	var metrics, tasks, times, costs, passes []*section
 	timed := a.trials[0].Plan.Timed()
 	for i := range a.Scores {
 		switch s := &a.Scores[i]; {
@@ -174,10 +175,11 @@ func (a answerer) comparisons() []*section {
 			}
 		case strings.HasPrefix(s.Column, metricPrefix):
 			metrics = append(metrics, a.scores(s))
-		default:
-			samples = append(samples, a.scores(s))
+		case a.samples != nil:
+			ofSamples = append(ofSamples, s)
 		}
 	}
+	samples := a.evaluation(ofSamples)
 	for i := range a.Tasks {
 		tasks = append(tasks, a.tasks(&a.Tasks[i]))
 	}

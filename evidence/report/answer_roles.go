@@ -154,21 +154,11 @@ func (a answerer) scores(t *compare.Scores) *section {
 
 // scoredRows leads to a side's runs, or to its samples of one task under one scorer.
 func (a answerer) scoredRows(t *compare.Scores, side string) string {
-	at, taskAndScorer, model := a.locate(t.Part, side)
-	if t.Column == "passed" || strings.HasPrefix(t.Column, metricPrefix) || a.samples == nil {
-		return a.runs.href(Filter{sideKey, a.sideOf(at.Evidence, at.Role)}) + "&show=" + url.QueryEscape(t.Column)
+	of := a.scoringOf(t, side)
+	if t.Over == "samples" {
+		return a.sampleRows(of)
 	}
-	filters := []Filter{{"role", at.Role}}
-	if len(a.trials) > 1 {
-		filters = append(filters, Filter{"evidence", at.Evidence})
-	}
-	if model != "" {
-		filters = append(filters, Filter{"model", model})
-	}
-	if cut := strings.LastIndex(taskAndScorer, ", "); cut > 0 {
-		filters = append(filters, Filter{"task", taskAndScorer[:cut]}, Filter{"scorer", taskAndScorer[cut+len(", "):]})
-	}
-	return a.samples.href(filters...)
+	return a.runs.href(Filter{sideKey, a.sideOf(of.Evidence, of.Role)}) + "&show=" + url.QueryEscape(t.Column)
 }
 
 // tasks says who solved what. Where no time limit is at stake, cases are only said to pass.

@@ -29,7 +29,7 @@ func (f *filler) addSample(row *replay.Row, sample query.Sample) error {
 	}
 	s, outcome := f.samples, scoreOutcome(sample.Score)
 	f.setRun(s, row)
-	s.set(lineKey, joinSome(" · ", sample.Task, sample.ID, sample.Scorer))
+	s.set(lineKey, joinSome(" · ", sample.Task, sample.ID))
 	s.set(sideKey, joinSome(" ", f.sideOf(f.trial.Name, row.Role), sample.Model))
 	s.set(outcomeKey, outcome)
 	s.set("file", sample.File)

@@ -324,6 +324,20 @@ outputs = ["a.svg"]
 	contains(t, b.takeFaults(), "Content Security Policy")
 }
 
+func TestWhatAMeanLeavesOutStandsBesideIt(t *testing.T) {
+	needChromium(t)
+	recipe := roles("r") + "[[case]]\nname = 'seed-{n}'\nmatrix.n = [1, 2, 3, 4]\n[[metric]]\nname = 'loss'\npattern = 'loss (\\S+)'\n"
+	b := openTrials(t, trialtest.Invent(t, t.TempDir(), "t", recipe, func(step record.Step, o *record.Observation) {
+		took(o, 1)
+		o.Stdout = map[string]record.Bytes{"seed-1": "loss 0.25", "seed-2": "loss 0.75", "seed-3": "loss NaN"}[step.Name]
+	}))
+	equal(t, "r has a mean loss of 0.5 over 2 cases.", b.texts(".first .headline"))
+	b.requireInView(find(".caveats li", "r: from 2 of 4 runs"))
+	equal(t, "0.25|0.75", b.texts(".row .amount"))
+	b.click(".caveats a", "1 run printed a metric that is no number")
+	equal(t, "seed-3|loss NaN", b.texts(".row .name, .opened pre"))
+}
+
 func TestAnEvaluationHasItsSamples(t *testing.T) {
 	needChromium(t)
 	// An Inspect log of twelve samples, of which a model gets so many right.
@@ -334,7 +348,7 @@ func TestAnEvaluationHasItsSamples(t *testing.T) {
 			if id > right {
 				grade, answer = "I", 0
 			}
-			samples = append(samples, fmt.Sprintf(`{"id": %d, "epoch": 1, "target": "%d", "scores": {"match": {"value": %q}}, "messages": [
+			samples = append(samples, fmt.Sprintf(`{"id": %d, "epoch": 1, "target": "%d", "scores": {"match": {"value": %q}, "polite": {"value": 1}}, "messages": [
 				{"role": "user", "content": "What is %[1]d + %[1]d?"}, {"role": "assistant", "content": [{"type": "text", "text": "It is %[4]d."}]}]}`, id, id+id, grade, answer))
 		}
 		return fmt.Sprintf(`{"version": 2, "status": "success", "eval": {"task": "sums", "model": %q}, "samples": [%s]}`, model, strings.Join(samples, ","))
@@ -344,11 +358,12 @@ func TestAnEvaluationHasItsSamples(t *testing.T) {
 		recipe += fmt.Sprintf("[[role]]\nname = %q\nrun = ['sh', '-c', 'printenv LOG > log.json']\nenv.LOG = %s\n", name, quoted(t, log("mock/"+name, 3+6*i)))
 	}
 	b := openTrials(t, trialtest.Run(t, t.TempDir(), "t", recipe+"[[case]]\nname = 'all'\noutputs = ['log.json']\n"))
-	equal(t, "Mean score is 0.75 for large and 0.25 for small. large is higher than small, beyond noise.", b.texts(".first .headline"))
-	equal(t, "12 samples, 24 scores.", b.texts("#count"))
-	b.click(".first .bars a", "large")
+	contains(t, b.texts(".headline"), "Of 2 scores, large is higher than small on 1, lower on 0, and not told apart on 1.|"+
+		"Mean score is 0.75 for large and 0.25 for small. large is higher than small, beyond noise.")
+	equal(t, "12 samples, 48 scores.", b.texts("#count"))
+	b.click(".first .bars a", "sums (match): large")
 	b.choose("outcome", "scored_0")
-	equal(t, "sums · 10 · match|sums · 11 · match|sums · 12 · match", b.texts(".row .name"))
+	equal(t, "sums · 10|sums · 11|sums · 12", b.texts(".row .name"))
 	b.click(".row button", "11")
 	equal(t, "What is 11 + 11?|It is 0.|22", b.texts(".side:last-child pre"))
 	b.requireAccessible()

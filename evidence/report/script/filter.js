@@ -52,7 +52,7 @@ function startingRows(sheet, state, sets) {
 }
 
 /**
- * match gives the lines that have a matching row, in the sheet's own order.
+ * match gives the lines that have a matching row, those that ask for attention first.
  * @param {Sheet} sheet
  * @param {State} state
  * @param {RowSet[] | undefined} sets
@@ -73,7 +73,25 @@ export function match(sheet, state, sets) {
   // A few roles always stand side by side. Of many, those with no match make way.
   const all = [...sheet.sides.values.keys()].slice(1);
   const sides = all.length > mostColumns ? all.filter((side) => sideHasMatch[side]) : all;
-  return { sheet, matches, rows, sides, lines: sheet.stored.order.filter((line) => hasMatch[line]) };
+  const lines = sheet.stored.order.filter((line) => hasMatch[line]);
+  return { sheet, matches, rows, sides, lines: sides.length < all.length ? byAttention(sheet, matches, lines) : lines };
+}
+
+/**
+ * byAttention orders lines by their matching rows alone. The sheet's own order also weighs roles that are not shown.
+ * @param {Sheet} sheet
+ * @param {Uint8Array} matches
+ * @param {number[]} lines
+ */
+function byAttention(sheet, matches, lines) {
+  const { values, codes } = /** @type {Facet} */ (sheet.facets.get(sheet.stored.badge));
+  const ranks = values.map(rankOf);
+  const least = new Float64Array(sheet.lines.values.length).fill(Infinity);
+  for (let row = 0; row < matches.length; row++) {
+    const line = sheet.lines.codes[row];
+    if (matches[row]) least[line] = Math.min(least[line], ranks[codes[row]]);
+  }
+  return lines.sort((a, b) => least[a] - least[b]);
 }
 
 /**

@@ -12,7 +12,13 @@ export function bytesOf(base64) {
  * @param {Element} element that holds JSON, in gzip, in base64
  * @returns {Promise<unknown>}
  */
-export const unpack = (element) => new Response(new Blob([bytesOf(element.textContent ?? "")]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+export async function unpack(element) {
+  const unzip = new DecompressionStream("gzip");
+  const writer = unzip.writable.getWriter();
+  writer.write(bytesOf(element.textContent ?? ""));
+  writer.close();
+  return JSON.parse(await new Response(unzip.readable).text());
+}
 
 export class Sheet {
   /**
@@ -77,17 +83,11 @@ export class Sheet {
     return values.length ? (values[values.length >> 1] + values[(values.length - 1) >> 1]) / 2 : null;
   }
 
-  /** @param {number} at among the chunks */
-  chunk(at) {
-    const chunk = this.chunks[at];
-    return (chunk.unpacked ??= /** @type {Promise<Chunk>} */ (unpack(chunk.element)));
-  }
-
   /** @param {number} row */
   async details(row) {
-    const at = this.chunks.findLastIndex((chunk) => chunk.first <= row);
-    const chunk = await this.chunk(at);
-    const own = chunk.rows[row - this.chunks[at].first];
+    const packed = this.chunks[this.chunks.findLastIndex((chunk) => chunk.first <= row)];
+    const chunk = await (packed.unpacked ??= /** @type {Promise<Chunk>} */ (unpack(packed.element)));
+    const own = chunk.rows[row - packed.first];
     return { ...own, ...chunk.contents[own.content] };
   }
 }

@@ -9,7 +9,7 @@ import { amount, badge, rankOf, titleOf, valueOf, words } from "./format.js";
 
 /** The table, a run's heading or its menu says these already. */
 const saidElsewhere = ["side", "role", "evidence", "name", "case_name", "repetition", "attempt", "superseded", "alone", "outcome", "class", "message",
-  "severity", "rule", "task", "sample", "scorer", "model", "tag.testcase", "tag.cwe", "tag.tool"];
+  "severity", "rule", "task", "sample", "model", "tag.testcase", "tag.cwe", "tag.tool"];
 
 /**
  * bySide splits a line's rows, in the order of the sheet's columns.
@@ -42,7 +42,7 @@ export function mostTelling({ sheet, matches }, rows) {
 function runName(sheet, row) {
   const input = sheet.text("case_name", row).slice(sheet.text("name", row).length + 1);
   let name = `run ${sheet.text("repetition", row)}`;
-  if (sheet.facets.has("epoch")) name += `, epoch ${sheet.text("epoch", row)}`;
+  if (sheet.facets.has("epoch")) name = `${sheet.text("scorer", row) || "no scorer"}, ${name}, epoch ${sheet.text("epoch", row)}`;
   else if (sheet.stored.line === "name") name = `input ${input || sheet.text("case_name", row)}`;
   const value = sheet.measures.get(sheet.stored.measure)?.values[row];
   const verdict = words(sheet.text("status", row) || sheet.text(sheet.stored.badge, row));

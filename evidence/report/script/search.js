@@ -1,6 +1,7 @@
 // Searching: in every facet at once, and in the output when that is unpacked.
 
 import { valueOf } from "./format.js";
+import { unpack } from "./model.js";
 
 /** @typedef {import("./model.js").Sheet} Sheet */
 
@@ -18,10 +19,20 @@ export function termsOf(search) {
   });
 }
 
-/** @type {(blocks: Block[]) => string} */
-const wordsIn = (blocks) =>
-  blocks.map(({ title = "", text = {}, facts = [], blocks = [] }) =>
-    [title, (text.lead ?? "") + (text.mark ?? "") + (text.head ?? ""), text.tail ?? "", ...facts.flat(), wordsIn(blocks)].join("\n")).join("\n");
+/**
+ * @param {Block[]} blocks
+ * @returns {string}
+ */
+function wordsIn(blocks) {
+  let words = "";
+  for (const { title = "", text, facts, blocks: inner } of blocks) {
+    words += title + "\n";
+    if (text) words += `${text.lead ?? ""}${text.mark ?? ""}${text.head ?? ""}\n${text.tail ?? ""}\n`;
+    if (facts) words += facts.flat().join("\n") + "\n";
+    if (inner) words += wordsIn(inner);
+  }
+  return words;
+}
 
 /** @type {Map<Sheet, Promise<void>>} */
 const unpacking = new Map();
@@ -39,8 +50,8 @@ export const hasOutput = (sheet) => outputs.has(sheet);
 export function prepareOutput(sheet) {
   const work = async () => {
     const chunks = [];
-    for (const [at, { first }] of sheet.chunks.entries()) {
-      const { rows, contents } = await sheet.chunk(at);
+    for (const { first, element } of sheet.chunks) {
+      const { rows, contents } = /** @type {Chunk} */ (await unpack(element)); // only the words are kept
       chunks.push({ first, contents: rows.map((row) => row.content), texts: contents.map((content) => wordsIn(content.blocks)) });
     }
     outputs.set(sheet, chunks);

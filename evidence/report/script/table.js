@@ -28,19 +28,24 @@ function heading({ state, change }, sort, title) {
  * @param {string} side
  * @param {number[]} rows
  */
-function sideCell({ matched, measure }, side, rows) {
+function sideCell({ matched, measure, state }, side, rows) {
   const { sheet } = matched;
-  const counting = rows.filter((row) => sheet.counts(row));
+  // Scores under different scorers are not summed up together once the reader has chosen one.
+  const scorers = state.filters.get("scorer");
+  const own = scorers ? rows.filter((row) => scorers.includes(sheet.text("scorer", row))) : rows;
+  const counting = own.filter((row) => sheet.counts(row));
   const named = { "data-side": plain(side) };
-  if (counting.length === 0) return el("td.cell", named, el("span.soft", {}, rows.length ? "superseded" : "not run"));
+  if (counting.length === 0) return el("td.cell", named, el("span.soft", {}, own.length ? "superseded" : "not run"));
   const verdicts = counting.map((row) => sheet.text(sheet.stored.badge, row));
   const worst = verdicts.reduce((a, b) => (rankOf(b) < rankOf(a) ? b : a));
   const alike = counting.filter((_, i) => verdicts[i] === worst);
-  const median = worst.startsWith("scored_") ? null : sheet.median(measure, counting); // such a badge is the score
+  // Such a badge is the score itself, and scores of several scorers have no median.
+  const mixed = counting.some((row) => sheet.text("scorer", row) !== sheet.text("scorer", counting[0]));
+  const median = mixed || worst.startsWith("scored_") ? null : sheet.median(measure, counting);
   const remarks = [
     alike.length < counting.length && `${alike.length} of ${counting.length}`,
     words(sheet.text("reason", mostTelling(matched, alike))),
-    rows.length > counting.length && `after ${counted(rows.length - counting.length, "superseded run")}`,
+    own.length > counting.length && `after ${counted(own.length - counting.length, "superseded run")}`,
     counting.some((row) => sheet.text("unreadable", row)) && "unreadable metric",
   ].filter((remark) => remark && remark !== worst);
   return el("td.cell", named, badge(worst), " ", median != null && el("span.amount", {}, amount(measure, median)),
