@@ -40,7 +40,7 @@ func (f *filler) describeRun(row *replay.Row) (blocks []block, err error) {
 		blocks = append(blocks, note("plain", o.Note))
 	}
 	if record.Executed(o) {
-		shown, err := f.describeOutput(o, wanted, row.Status == check.Passed)
+		shown, err := f.describeOutput(row, wanted)
 		if err != nil {
 			return nil, err
 		}
@@ -59,12 +59,15 @@ func (f *filler) describeRun(row *replay.Row) (blocks []block, err error) {
 	return blocks, err
 }
 
-func (f *filler) describeOutput(o *record.Observation, wanted expectation, passed bool) (blocks []block, err error) {
+func (f *filler) describeOutput(row *replay.Row, wanted expectation) (blocks []block, err error) {
+	o := row.Observation
 	// titles holds the streams that are shown under another title, or not again.
 	titles := map[string]string{}
 	for _, c := range wanted.texts() {
-		if passed {
+		if row.Status == check.Passed {
 			titles[c.Of] = c.Of + ", as expected"
+		}
+		if row.Status == check.Passed || row.Broken { // what a limit cut short was never compared
 			continue
 		}
 		difference, err := f.describeDifference(o, c)
