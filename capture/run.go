@@ -19,7 +19,7 @@ type Mode func(context.Context, *Draft, replay.Workflow, Options) (*replay.Resul
 
 // Run performs the units here, and seals the trial unless it was stopped.
 func Run(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
-	return hold(ctx, draft, workflow, opts, func(s *session) (*replay.Result, error) {
+	return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
 		if s.producer.Trial == nil {
 			if err := s.checkMachine(ctx); err != nil {
 				return nil, err
@@ -51,7 +51,7 @@ func (s *session) checkMachine(ctx context.Context) error {
 
 // Plan leaves the trial open, with nothing run. It takes over the units of the trial that the plan follows.
 func Plan(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
-	return hold(ctx, draft, workflow, opts, func(s *session) (*replay.Result, error) {
+	return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
 		if s.producer.Trial == nil {
 			if err := s.beginTrial(ctx, draft); err != nil {
 				return nil, err
@@ -67,7 +67,7 @@ func Plan(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Opti
 }
 
 // hold locks the trial, checks that it is one of the draft's plan, and calls work.
-func hold(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options, work func(*session) (*replay.Result, error)) (_ *replay.Result, err error) {
+func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*session) (*replay.Result, error)) (_ *replay.Result, err error) {
 	if draft.Tentative {
 		return nil, errors.New("a tentative draft cannot run")
 	}

@@ -22,7 +22,7 @@ type Shards func(ctx context.Context, trial string, plan *record.Plan, most int)
 // Delegate is the Mode in which shards perform the units. Those that they never began leave the trial open.
 func Delegate(shards Shards) Mode {
 	return func(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
-		return hold(ctx, draft, workflow, opts, func(s *session) (*replay.Result, error) {
+		return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
 			return s.advance(ctx, draft, true, func() (*replay.Result, error) { return s.delegate(ctx, shards) })
 		})
 	}
@@ -31,7 +31,7 @@ func Delegate(shards Shards) Mode {
 // Admit is the Mode that leaves the trial open to shards that someone else
 // starts. The trial's next Run shuts them out and takes in their records.
 func Admit(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Options) (*replay.Result, error) {
-	return hold(ctx, draft, workflow, opts, func(s *session) (*replay.Result, error) {
+	return hold(draft, workflow, opts, func(s *session) (*replay.Result, error) {
 		return s.advance(ctx, draft, false, func() (*replay.Result, error) {
 			if _, _, err := s.survey(ctx); err != nil {
 				return nil, err

@@ -8,7 +8,7 @@ REPLAY_PACKAGES ?= $(dir $(BENCHEXEC_VENV))openai-3.77.0-vcrpy-10.0.0
 BENCH ?= trivial,isolation,solvers,juliet,analyser,verify,query,scaling,stages,recording,agent,replay
 
 .PHONY: bench
-bench: build $(if $(findstring isolation,$(BENCH))$(findstring solvers,$(BENCH)),$(BENCHEXEC_VENV)/bin/benchexec) $(if $(findstring stages,$(BENCH)),$(PIPELINES_VENV)/bin/dvc) $(if $(findstring query,$(BENCH)),$(PANDAS_VENV)/bin/python) $(if $(findstring replay,$(BENCH)),$(REPLAY_PACKAGES))
+bench: build $(if $(findstring isolation,$(BENCH))$(findstring solvers,$(BENCH)),$(BENCHEXEC_VENV)/bin/benchexec) $(if $(findstring stages,$(BENCH)),$(PIPELINES_VENV)/bin/dvc) $(if $(findstring query,$(BENCH)),$(PANDAS_VENV)/bin/python) $(if $(findstring replay,$(BENCH))$(findstring recording,$(BENCH)),$(REPLAY_PACKAGES))
 	go run ./cmd/bench --only $(BENCH) --benchexec $(BENCHEXEC_VENV)/bin/benchexec --dvc $(PIPELINES_VENV)/bin/dvc --snakemake $(PIPELINES_VENV)/bin/snakemake --pandas $(PANDAS_VENV)/bin/python --packages $(REPLAY_PACKAGES)
 
 $(BENCHEXEC_VENV)/bin/benchexec:

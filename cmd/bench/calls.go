@@ -99,40 +99,55 @@ func (c caller) record() (outcome, error) {
 	return c.passAll(1, "run", "calls.toml", "--model-url", c.url)
 }
 
-// overhead is the row of what recording adds to the median call. It also returns the last recording.
-func (c caller) overhead(work string) (_ row, recorded outcome, _ error) {
+// overhead is the row of what recording adds to the median call.
+func (c caller) overhead(work string) (row, error) {
 	const allowed = 2 * time.Millisecond
 	var direct, relayed []time.Duration
 	for range min(c.rounds, 3) {
 		want, call, err := c.bare()
 		if err != nil {
-			return row{}, recorded, err
+			return row{}, err
 		}
 		direct = append(direct, call)
-		if recorded, err = c.record(); err != nil {
-			return row{}, recorded, err
+		recorded, err := c.record()
+		if err != nil {
+			return row{}, err
 		}
 		output, _, err := c.execute(c.custody, "query", recorded.Path, "--format", "csv", "--sql", "select stdout || stderr as t from runs")
 		if err != nil {
-			return row{}, recorded, err
+			return row{}, err
 		}
 		got, call, err := parseCalls([]byte(strings.TrimLeft(string(output), "t\r\n")))
 		if err != nil || got != want {
-			return row{}, recorded, errors.Join(err, errors.New("the program got other answers under custody"))
+			return row{}, errors.Join(err, errors.New("the program got other answers under custody"))
 		}
 		relayed = append(relayed, call)
 	}
 	ours, theirs := median(relayed), median(direct)
-	return row{work, seconds(ours), "Straight to the server", seconds(theirs), "+" + seconds(ours-theirs), "under 2 ms more", verdict(ours-theirs < allowed)}, recorded, nil
+	return row{work, seconds(ours), "Straight to the server", seconds(theirs), "+" + seconds(ours-theirs), "under 2 ms more", verdict(ours-theirs < allowed)}, nil
 }
 
-// recording times the calls of long conversations, whose median request has 100 KB.
+// recording times short calls, and those of long conversations, whose median request has 100 KB.
 func (b *bench) recording() ([]row, error) {
 	return b.serving(func(url string) ([]row, error) {
-		c := caller{bench: b, url: url, args: []string{"talk", "10", "50", "1"}}
-		added, _, err := c.overhead("A recorded call of a conversation of 50 turns of 4 KB, at the median")
-		return []row{added}, err
+		sdk, err := b.sdkCaller(url, 500)
+		if err != nil {
+			return nil, err
+		}
+		short, err := sdk.overhead("A recorded call of OpenAI's SDK with a short prompt, at the median")
+		if err != nil {
+			return nil, err
+		}
+		long, err := caller{bench: b, url: url, args: []string{"talk", "10", "50", "1"}}.overhead("The same in conversations of 50 turns of 4 KB")
+		return []row{short, long}, err
 	})
+}
+
+func (b *bench) sdkCaller(url string, calls int) (caller, error) {
+	if b.packages == "" {
+		return caller{}, errors.New("install openai and vcrpy with pip's --target, and name that folder with --packages")
+	}
+	return caller{bench: b, url: url, inputs: fmt.Sprintf("packages = { path = %q }", b.packages), args: []string{"ask", fmt.Sprint(calls)}}, nil
 }
 
 // agent records and replays long conversations.
@@ -182,12 +197,12 @@ func sizeOf(dir string) (size int64, _ error) {
 
 // replay sets `reproduce` beside vcrpy, with OpenAI's SDK as the client of both.
 func (b *bench) replay() ([]row, error) {
-	if b.packages == "" {
-		return nil, errors.New("install openai and vcrpy with pip's --target, and name that folder with --packages")
-	}
 	return b.serving(func(url string) ([]row, error) {
-		c := caller{bench: b, url: url, inputs: fmt.Sprintf("packages = { path = %q }", b.packages), args: []string{"ask", "2000"}}
-		added, recorded, err := c.overhead("A recorded call of OpenAI's SDK with a short prompt, at the median")
+		c, err := b.sdkCaller(url, 2000)
+		if err != nil {
+			return nil, err
+		}
+		recorded, err := c.record()
 		if err != nil {
 			return nil, err
 		}
@@ -208,6 +223,6 @@ func (b *bench) replay() ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		return []row{added, faster(3, "Reproducing 2,000 such calls", times[0], "vcrpy, from its cassette", times[1])}, nil
+		return []row{faster(3, "Reproducing 2,000 calls of OpenAI's SDK", times[0], "vcrpy, from its cassette", times[1])}, nil
 	})
 }

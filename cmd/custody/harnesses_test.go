@@ -72,7 +72,7 @@ func TestRealHarnesses(t *testing.T) {
 	defer server.Close()
 
 	guide, err := follow(t, "guides/evaluation.md", w.dir, "OLLAMA_HOST="+server.Listener.Addr().String(), "CUSTODY_CACHE="+filepath.Join(w.dir, "cache"))
-	for _, want := range []string{`capitals, includes: score over 6 samples`, `PASS@2`, `large +large +12 +120 +36`, `1 of 1 claims? supported`, `The outcomes are the same`, `strictly`} {
+	for _, want := range []string{`capitals, includes: score over 6 samples`, `DIFFERENCE .* PASS@2`, `large +large +12 +120 +36`, `1 of 1 claims? supported`, `The outcomes are the same`, `strictly`} {
 		if err != nil || !regexp.MustCompile(want).MatchString(guide) {
 			t.Fatalf("the guide lacks %q: %v\n%s", want, err, guide)
 		}
