@@ -142,3 +142,15 @@ func TestBudgetsHoldForCallsMadeAtOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryAPIIsRoutedByItsModel(t *testing.T) {
+	config := saved(t, "models.toml", fmt.Sprintf(`model = [{ name = "a", url = %q }, { name = "b", url = %q }]`, echoing(t, "A"), echoing(t, "B")))
+	live := runOn(t, recorderOf(t, &Settings{Config: config, MinMemoryMiB: new(int64(0))}))
+	for _, path := range []string{"chat/completions", "completions", "embeddings", "responses", "messages"} {
+		for _, body := range []string{`{"model":"b"}`, `{"model":"b","stream":true}`} {
+			if saw := live.post("/v1/"+path, body); !strings.HasPrefix(saw, "200 B got "+body) {
+				t.Errorf("%s: %s", path, saw)
+			}
+		}
+	}
+}
