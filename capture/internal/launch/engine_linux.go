@@ -40,7 +40,7 @@ func copyObserver(lease *lease) (copiedObserver, error) {
 	return copiedObserver{path, digest.FromBytes(binary).String()}, errors.Join(os.WriteFile(path, binary, 0o755), os.Chmod(path, 0o755))
 }
 
-func (c copiedObserver) observerDigest() (string, error) { return c.digest, nil }
+func (c copiedObserver) observerDigest() (string, error) { return c.digest, nil } //nolint:unparam // The transport interface has the error.
 
 func openEngine(ctx context.Context, cfg *Config, lease *lease, store *image.Store) (_ transport, err error) {
 	if cfg.Image == "" {
