@@ -14,7 +14,7 @@ import (
 	"github.com/custody/custody/recipes/python/internal/syntax"
 )
 
-var testPath = lazy.Regexp(`(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$`)
+var testPath = lazy.Regexp(`(^|/)(tests?|testing|test_utils)/|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$`)
 
 // IsTest reports whether a path is that of a test, or lies among tests.
 func IsTest(filePath string) bool {

@@ -59,6 +59,8 @@ func (c *checker) kind(name string) kind {
 	switch words := &c.rules.Words; {
 	case words.SigningKey.In(name):
 		k = signingKey
+	case namesAnAction().MatchString(name):
+		k = ordinary
 	case words.Password.In(name):
 		k = password
 	case words.Credential.In(name):
@@ -224,3 +226,6 @@ func (c *checker) reportPart(site program.Site, quote string, basis candidate.Ba
 
 // maxQuote is the longest quote of a step.
 const maxQuote = 200
+
+// namesAnAction fits a name such as change_password, whose value is an address, a label or a limit.
+var namesAnAction = lazy.Regexp(`(?i)^(change|reset|forgot|set|show|hide|manage)_`)

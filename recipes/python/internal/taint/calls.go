@@ -278,7 +278,7 @@ func (f *frame) invoke(callee callable, c *call) *value {
 	if overridable {
 		return outcome.result.loosened()
 	}
-	if info.vetsPaths {
+	if info.vetsPlaces {
 		return outcome.result.withSafety(unexamined)
 	}
 	return outcome.result

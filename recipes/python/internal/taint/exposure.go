@@ -53,7 +53,7 @@ func (f *frame) checkDisclosure(name *symbol, c *call) {
 // disclose checks a value that is sent to the client. Whole says that a record is sent with all its columns.
 func (f *frame) disclose(v *value, n *syntax.Node, whole bool) {
 	for _, fl := range v.flows {
-		if !f.isWhole(fl) || (whole || f.cell(fl).of != nil && f.cell(fl).of.model == nil) && !v.is(object) {
+		if !f.isWhole(fl) || (whole || f.cell(fl).of != nil && f.cell(fl).of.model == nil && !f.cell(fl).of.builtIn) && !v.is(object) {
 			f.discloseFlow(fl, n, nil)
 		}
 	}

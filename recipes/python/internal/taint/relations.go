@@ -16,7 +16,9 @@ const anyColumn = "*"
 
 // relation is a table or a collection.
 type relation struct {
-	name string
+	// builtIn: it is a framework's own model, whose class is not in the snapshot.
+	builtIn bool
+	name    string
 	// model is the class that maps it, if any.
 	model *program.Scope
 	// columns are those that a model or a statement names, in the order of the table if that is known.
@@ -137,6 +139,7 @@ func (a *Analysis) tableOf(class *value) *relation {
 	}
 	if name := class.name.String(); name == "django.contrib.auth.models.User" || name == "django.contrib.auth.get_user_model()" {
 		users := a.relation("User")
+		users.builtIn = true
 		users.note("password", "is_superuser")
 		return users
 	}

@@ -48,6 +48,9 @@ func (f *frame) reach(sink *rules.Sink, v *value, n *syntax.Node, what string) {
 	if !v.tainted() || v.isRecord() || sink.Of.Bit == f.bit("idor") && (!f.serving.unowned || f.asksWhoCalls()) {
 		return
 	}
+	if v.box != nil && sink.Of.Bit == f.bit("trust-boundary") && sink.Stores != nil {
+		return // a structure of the program's own keeps input apart from what is trusted
+	}
 	var chosen *value
 	switch sink.Form {
 	case rules.FormShell:

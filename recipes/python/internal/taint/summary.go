@@ -29,11 +29,11 @@ type function struct {
 	// wrapper is what its decorators make of it, once that has been asked.
 	wrapper *value
 	// abstract: the body is a placeholder for a subclass's.
-	abstract  bool
-	vetsPaths bool
-	running   bool
-	work      int
-	summaries map[pictureKey]*summary
+	abstract   bool
+	vetsPlaces bool
+	running    bool
+	work       int
+	summaries  map[pictureKey]*summary
 }
 
 // outcome is what a call does for its caller.
@@ -62,7 +62,7 @@ type inputs struct {
 func (a *Analysis) function(def *program.Scope) *function {
 	info := a.functions[def]
 	if info == nil {
-		info = &function{abstract: def.IsMethod() && isPlaceholder(def), vetsPaths: a.vetsPaths(def), summaries: map[pictureKey]*summary{}}
+		info = &function{abstract: def.IsMethod() && isPlaceholder(def), vetsPlaces: a.vetsPlaces(def), summaries: map[pictureKey]*summary{}}
 		a.functions[def] = info
 	}
 	return info

@@ -131,9 +131,9 @@ func (a *Analysis) checkedCopy(def *program.Scope, args []argument, facts []fact
 	return nil
 }
 
-// vetsPaths reports whether a function is named like a check, looks for "..", and raises. What it returns has passed it.
-func (a *Analysis) vetsPaths(def *program.Scope) bool {
-	return a.rules.Words.Validator.In(strings.TrimLeft(def.Node.Text, "_")) &&
-		def.Node.Holds(func(n *syntax.Node) bool { return n.Kind == syntax.Raise }) &&
-		def.Node.Holds(func(n *syntax.Node) bool { return n.Is(syntax.Str) && n.Text == ".." })
+// vetsPlaces reports whether a function is named like a check, and looks for ".." or at the host of an address. What it returns has passed it.
+func (a *Analysis) vetsPlaces(def *program.Scope) bool {
+	return a.rules.Words.Validator.In(strings.TrimLeft(def.Node.Text, "_")) && def.Node.Holds(func(n *syntax.Node) bool {
+		return n.Kind == syntax.Str && n.Text == ".." || n.Kind == syntax.Attr && (n.Text == "netloc" || n.Text == "hostname")
+	})
 }
