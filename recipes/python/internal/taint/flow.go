@@ -115,11 +115,15 @@ func union(flows, more []flow) []flow {
 			continue
 		}
 		have := &flows[alike]
+		doubted := have.doubted() && fl.doubted() // two doubts of different kinds make no certainty
 		have.safety = safety{have.safe & fl.safe, have.escaped & fl.escaped, have.without & fl.without}
 		have.vague, have.guessed = have.vague && fl.vague, have.guessed && fl.guessed
+		have.guessed = have.guessed || doubted && !have.doubted()
 	}
 	return flows
 }
+
+func (fl flow) doubted() bool { return fl.guessed || fl.without&rules.Unexamined != 0 }
 
 func changed(flows []flow, change func(*flow)) []flow {
 	flows = slices.Clone(flows)
