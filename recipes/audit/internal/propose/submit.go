@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -82,7 +83,7 @@ func (t *Tree) Python(ctx context.Context, options python.Options, config judge.
 	return submission, nil
 }
 
-// collectSooner keeps the garbage of a large analysis to a third of what is live, and returns what undoes that.
+// collectSooner keeps the garbage of a large analysis to a quarter of what is live, and returns what undoes that.
 // By default it would be as much again. A small analysis is quicker for collecting seldom.
 func collectSooner(files []python.File) (restore func()) {
 	const large = 6 << 20
@@ -92,11 +93,16 @@ func collectSooner(files []python.File) (restore func()) {
 	percent, size := 200, 0
 	for _, file := range files {
 		if size += len(file.Data); size > large {
-			percent = 35
+			percent = 25
 		}
 	}
 	debug.SetGCPercent(percent)
-	return func() { debug.SetGCPercent(100) }
+	return func() {
+		if size > large {
+			runtime.GC() // or the analysis would still count as live, and the heap could grow to twice that
+		}
+		debug.SetGCPercent(100)
+	}
 }
 
 func rulesDigest(rules []python.File) digest.Digest {
