@@ -3,6 +3,7 @@
 package pages
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (x *Index) Add(filePath string, data []byte) {
 // Marked returns what any template says not to escape, in the order in which they were added.
 func (x *Index) Marked() (outputs []Output) {
 	for _, p := range x.pages {
-		if !p.read && !mayMark().Match(p.data) {
+		if !p.read && !mayMark(p.data) {
 			continue
 		}
 		p.scan()
@@ -97,4 +98,8 @@ func (x *Index) nearest(from, name string) *page {
 		}
 	}
 	return best
+}
+
+func mayMark(page []byte) bool {
+	return slices.ContainsFunc([]string{"safe", "autoescape", "raw ", "{{!"}, func(mark string) bool { return bytes.Contains(page, []byte(mark)) })
 }

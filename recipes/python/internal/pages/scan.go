@@ -42,7 +42,6 @@ var (
 	variable = lazy.Regexp(`^[A-Za-z_]\w*(\.\w+|\[["']?\w+["']?\])*\(?`)
 	word     = lazy.Regexp(`\w+`)
 	marked   = lazy.Regexp(`\|\s*safe\b`)
-	mayMark  = lazy.Regexp(`safe|autoescape|raw |\{\{!`)
 	harmless = lazy.Regexp(`\|\s*(e|\w*(escape|sanit|clean|bleach|json|encode|strip_?tags|slug)\w*|int|float\w*|length|count|date|time)\b`)
 	binding  = lazy.Regexp(`^([\w, ()]+?)\s*(=|\bin\b)\s*(.*)`)
 )

@@ -65,7 +65,8 @@ func (f *finder) checkRoutes(routes []listed) {
 func (f *finder) whyNotOpen(r listed, does conduct) string {
 	e, own := r.endpoint, f.conductOf(r.endpoint.handler)
 	name := r.Path + " " + r.Handler
-	if len(r.guards) > 0 || e.public || e.class != nil && e.framework == django || f.words.Public.In(name) ||
+	matters := r.Privileged || r.Debug || f.has.logins && (does.changes || f.words.Private.In(r.Path))
+	if !matters || len(r.guards) > 0 || e.public || e.class != nil && e.framework == django || f.words.Public.In(name) ||
 		f.words.Attests.In(does.tests+does.calls) || f.words.Identity.In(code(e.handler)) || cookieLogin().MatchString(does.words) || does.session || f.words.Authority.In(own.tests) {
 		return ""
 	}

@@ -72,6 +72,9 @@ func (f *finder) report(id string, r listed, basis candidate.Basis, site program
 
 // checkForgery reports a change that a cookie alone authenticates.
 func (f *finder) checkForgery(r listed, does conduct) {
+	if !does.changes {
+		return
+	}
 	e := r.endpoint
 	decorators := e.handler.Decorators()
 	if e.class != nil {
@@ -83,7 +86,7 @@ func (f *finder) checkForgery(r listed, does conduct) {
 	})
 	known := len(r.guards) > 0 || f.words.Identity.In(code(e.handler)) || strings.Contains(does.words, " COOKIES")
 	byCookie := known && (does.session || e.framework == django || cookieLogin().MatchString(does.words)) && !byHeader().MatchString(does.words)
-	if !does.changes || !byCookie || f.words.Public.In(r.Path+" "+r.Handler) {
+	if !byCookie || f.words.Public.In(r.Path+" "+r.Handler) {
 		return
 	}
 	onRead := !r.writes() && (e.framework != django || e.class == nil && !strings.Contains(does.words, " POST"))
