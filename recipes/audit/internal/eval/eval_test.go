@@ -47,8 +47,8 @@ func TestALabelTableAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestRealVulnLabelsAreScoredByF2(t *testing.T) {
-	label := func(real bool, class, file string, from, to int, cwes string) string {
-		return fmt.Sprintf(`{"is_vulnerable":%t,"vulnerability_class":%q,"file":%q,"location":{"start_line":%d,"end_line":%d},"acceptable_cwes":[%s],"other":1}`, real, class, file, from, to, cwes)
+	label := func(vulnerable bool, class, file string, from, to int, cwes string) string {
+		return fmt.Sprintf(`{"is_vulnerable":%t,"vulnerability_class":%q,"file":%q,"location":{"start_line":%d,"end_line":%d},"acceptable_cwes":[%s],"other":1}`, vulnerable, class, file, from, to, cwes)
 	}
 	truth, err := read(t, "labels.JSON", "\ufeff"+`{"findings":[`+strings.Join([]string{
 		label(true, "xss", "./a.py", 13, 13, `"CWE-79","CWE-80"`), label(true, "xss", "a.py", 1, 1, `"CWE-79"`), // the first must leave line 3 to the second

@@ -133,8 +133,8 @@ func (t *Tree) describeSecret(file string, secret secrets.Secret) candidate.Cand
 	}
 	use, fixture := t.used[secretLine{file, secret.Line}], isFixture(file)
 	switch {
-	case secret.Certain && !isBundled(file) && !(fixture && secret.SelfMade()):
-	case use != "" && !fixture && !(secret.Shape() == secrets.Digest && strings.Contains(use, "password")):
+	case secret.Certain && !isBundled(file) && (!fixture || !secret.SelfMade()):
+	case use != "" && !fixture && (secret.Shape() != secrets.Digest || !strings.Contains(use, "password")):
 		c.Message += " It " + use + "."
 	case (secrets.IsFileOfSecrets(file) || strings.Contains(path.Base(file), "compose")) && !fixture && secret.Shape() != secrets.Words:
 		c.Message += " The file exists to hand it to a program."

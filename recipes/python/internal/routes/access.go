@@ -93,7 +93,7 @@ func (f *finder) checkRights(r listed, does conduct, reported bool) {
 	if e.class != nil { // another method may check what this one does not
 		authorized = authorized || f.words.Authority.In(notAuthority().ReplaceAllString(f.conductOf(e.class).tests, "")) || e.framework == django && f.decidesByCaller(e.class)
 	}
-	h.Access = program.Access{Anyone: !authorized && !(r.Privileged && signedIn), SignedIn: signedIn, Changes: does.changes}
+	h.Access = program.Access{Anyone: !authorized && (!r.Privileged || !signedIn), SignedIn: signedIn, Changes: does.changes}
 	h.Careless = h.Anyone && f.has.logins && !reported && !f.has.gate && !f.words.Public.In(r.Path) && !f.decidesByCaller(e.handler)
 	if signedIn && r.Privileged && !authorized && !f.has.gate && !f.words.Public.In(r.Path+" "+r.Handler) && !f.decidesByCaller(e.handler) {
 		c := f.report("missing-authorization", r, candidate.Match, e.site)

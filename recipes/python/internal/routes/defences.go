@@ -109,7 +109,7 @@ func (f *finder) logsIn(r listed, does conduct) bool {
 		return false
 	}
 	if loginName().MatchString(name) {
-		return strings.Contains(strings.ToLower(does.words+does.calls), "pass") && !(len(r.Methods) == 1 && r.Methods[0] == "GET" && !formInput().MatchString(does.words))
+		return strings.Contains(strings.ToLower(does.words+does.calls), "pass") && (!slices.Equal(r.Methods, []string{"GET"}) || formInput().MatchString(does.words))
 	}
 	return !slices.ContainsFunc(r.guards, func(g guard) bool { return !g.inside }) && f.words.Verifies.In(does.calls)
 }
