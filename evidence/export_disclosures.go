@@ -59,9 +59,9 @@ func (v *Verified) disclosures(contents store.Contents, note *pack.Note, opts Ex
 }
 
 func discloseInput(name string, manifest record.Manifest, withContent bool) (lines []string) {
-	what := "names, sizes and digests"
+	what, ofOne := "names, sizes and digests", "size and digest"
 	if withContent {
-		what = "names and content"
+		what, ofOne = "names and content", "content"
 	}
 	files, tops, links := 0, map[string]bool{}, map[string]bool{}
 	for _, entry := range manifest {
@@ -77,7 +77,10 @@ func discloseInput(name string, manifest record.Manifest, withContent bool) (lin
 			links[target] = true
 		}
 	}
-	if files > 0 {
+	switch {
+	case tops["."]:
+		lines = append(lines, fmt.Sprintf("the %s of input %s, which is one file", ofOne, name))
+	case files > 0:
 		lines = append(lines, fmt.Sprintf("the %s of %s in input %s, whether or not git ignores them (%s)", what, counted(files, "file"), name, someOf(tops)))
 	}
 	if len(links) > 0 {

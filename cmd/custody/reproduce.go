@@ -319,7 +319,7 @@ func (a *app) printPreview(original *evidence.Verified, packed bool, f *reproduc
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
-		add("input", "/inputs/%s: %d files, %s", name, plan.Inputs[name].Files, byteSize(plan.Inputs[name].Bytes))
+		add("input", "/inputs/%s: %s, %s", name, counted(plan.Inputs[name].Files, "file"), byteSize(plan.Inputs[name].Bytes))
 	}
 	if f.chosen.IsPart() {
 		add("sample", "%s", sampleWords(f.chosen, "run"))
