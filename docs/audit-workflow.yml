@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/audit.yml. audit-ci.md explains it.
+# Copy this to .github/workflows/audit.yml. audit.md explains it.
 name: audit
 
 on:

@@ -99,7 +99,7 @@ func TestPublishedClaimsFitTheSchema(t *testing.T) {
 	schema := schematest.Document{
 		Title: "A custody claims file", Tag: "toml", Parts: []any{zeroField[claims.File]("doc")},
 		Fixed: map[string]string{"schema": "custody/claims/v1"},
-	}.Check(t, "../docs/schemas/claims.json")
+	}.Check(t, "../docs/spec/schemas/claims.json")
 	var value map[string]any
 	text, err := os.ReadFile("../evidence/published/claims.toml")
 	if err == nil {

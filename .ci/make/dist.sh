@@ -18,7 +18,7 @@ static=
 go build -buildvcs=true -trimpath -tags=netgo,osusergo -ldflags="-s -w $static" -o "$work/" ./cmd/custody
 version=$("$work/custody" version | cut -d' ' -f2)
 mkdir -p "$work/common/completions"
-cp -R README.md LICENSE docs "$work/common"
+cp -R README.md CHANGELOG.md LICENSE docs "$work/common"
 "$work/custody" man "$work/common/man"
 for shell in bash zsh fish powershell; do
 	"$work/custody" completion $shell >"$work/common/completions/custody.$shell"

@@ -1,6 +1,6 @@
 // Package calls keeps the model calls of a program: it writes a case's log, reads
 // one, and answers new calls from earlier ones. It judges nothing. Verification reads
-// only each entry's head, and binds the rest by digest; docs/format/run.md has the format.
+// only each entry's head, and binds the rest by digest; docs/spec/run.md has the format.
 package calls
 
 import (

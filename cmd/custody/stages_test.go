@@ -3,18 +3,9 @@
 package main
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 )
-
-func TestPipelinesPage(t *testing.T) {
-	t.Parallel()
-	out, err := follow(t, "pipelines.md", t.TempDir())
-	if want := `(?s)train: running.*train: unchanged.*lineage +ok`; err != nil || !regexp.MustCompile(want).MatchString(out) {
-		t.Fatalf("%v\n%s", err, out)
-	}
-}
 
 // runChain runs two stages with these flags, and requires the second to have read the first's output.
 func (w workbench) runChain(flags ...string) (log string) {

@@ -18,7 +18,7 @@ import (
 	"github.com/custody/custody/transports/userfile"
 )
 
-// The layout of a paper's bundle, which docs/format/paper.md describes.
+// The layout of a paper's bundle, which docs/spec/paper.md describes.
 const (
 	paperSchema = "custody/paper/v1"
 	paperClaims = "claims.toml"

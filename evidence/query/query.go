@@ -1,7 +1,7 @@
 // Package query runs read-only SQL over the rows of verified trials.
 //
 // It writes no files, and nothing that it computes enters a receipt. The
-// same evidence gives the same values on every processor: docs/format/query.md is the contract.
+// same evidence gives the same values on every processor: docs/spec/query.md is the contract.
 package query
 
 import (

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Starts or stops an Ollama or llama.cpp server on loopback; see docs/models.md.
+# Starts or stops an Ollama or llama.cpp server on loopback; see docs/spec/calls.md.
 set -euo pipefail
 
 repo=${MODEL_REPO:-HuggingFaceTB/SmolLM2-1.7B-Instruct}

@@ -47,7 +47,7 @@ func explain(err error, sysctl fs.FS) error {
 	switch {
 	case is("kernel/apparmor_restrict_unprivileged_userns", "1"):
 		advice = "AppArmor restricts user namespaces here, as Ubuntu does from 24.04. Give custody an AppArmor profile with the rule " +
-			"`userns,` (see docs/transports.md), or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+			"`userns,` (see docs/machines.md), or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
 	case is("kernel/unprivileged_userns_clone", "0"):
 		advice = "User namespaces are turned off here. Run `sudo sysctl kernel.unprivileged_userns_clone=1`"
 	case is("user/max_user_namespaces", "0"):

@@ -15,7 +15,7 @@ func CheckRecipes(t *testing.T, kind string, recipe any) {
 	schema := Document{
 		Title: "A custody recipe of the " + kind + " kind", Tag: "toml", Parts: []any{recipe},
 		Fixed: map[string]string{"schema": "custody/recipe/v1", "kind": kind}, Required: []string{"name"},
-	}.Check(t, "../../../docs/schemas/recipe-"+kind+".json")
+	}.Check(t, "../../../docs/spec/schemas/recipe-"+kind+".json")
 	paths, _ := filepath.Glob("../../builtin/*/recipe.toml")
 	for _, path := range append(paths, "../../templates/"+kind+".toml") {
 		var value map[string]any

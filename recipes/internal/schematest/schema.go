@@ -1,4 +1,4 @@
-// Package schematest derives the JSON Schemas in docs/schemas from the types
+// Package schematest derives the JSON Schemas in docs/spec/schemas from the types
 // that custody decodes, so that the two cannot drift apart. Only tests use it.
 package schematest
 

@@ -116,7 +116,7 @@ func (s *Samples) AddUnits(effect, request, record string) {
 	}
 }
 
-// Check requires docs/schemas/NAME.json to describe parts, to take every sample
+// Check requires docs/spec/schemas/NAME.json to describe parts, to take every sample
 // of that name, and to refuse each with one more field.
 func (s *Samples) Check(name string, parts ...any) {
 	s.t.Helper()
@@ -126,7 +126,7 @@ func (s *Samples) Check(name string, parts ...any) {
 			document.Versioned = "custody/" + name
 		}
 	}
-	schema := document.Check(s.t, s.root+"/docs/schemas/"+name+".json")
+	schema := document.Check(s.t, s.root+"/docs/spec/schemas/"+name+".json")
 	tried := false
 	for _, text := range s.documents[name] {
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
