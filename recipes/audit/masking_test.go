@@ -22,12 +22,12 @@ def index():
 	equal(t, []int{1, 1}, []int{result.Count(judge.Confirmed), result.Count(judge.NeedsReview)})
 }
 
-// A short password looks like no secret until the analyser has seen it used as one.
+// A short key looks like no secret until the analyser has seen it used as one.
 func TestACredentialKnownByItsUseIsMasked(t *testing.T) {
-	trial, result := newLab(t, map[string]string{"app.py": `import smtplib
+	trial, result := newLab(t, map[string]string{"app.py": `import jwt
 
-def send():
-    smtplib.SMTP("mail").login("shop", "kettle9")
+def issue():
+    return jwt.encode({}, "kettle9")
 `}).audit()
 	equal(t, 1, len(result.Findings))
 	equal(t, 798, result.Findings[0].CWE)
