@@ -45,6 +45,9 @@ func (g *geographer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		message["tool_calls"] = []any{map[string]any{"id": fmt.Sprint("call-", n), "type": "function", "function": use}}
 	case strings.Contains(prompt, "[BEGIN SUBMISSION"):
 		message["content"] = []string{"Yes", "No", "Yes"}[n%3]
+	case strings.HasSuffix(prompt, "Answer with one word."):
+		// Right for one question in six on every run, since the harness prints a round score with fewer digits.
+		message["content"] = "Paris"
 	case n%3 == 0:
 		message["content"] = fmt.Sprintf("Guess %d: Atlantis.", n)
 	default:
