@@ -28,7 +28,7 @@ func (r *Recipe) keep(p *planner.Planner) error {
 	if r.kept != nil {
 		file.Text = r.kept
 	}
-	edits := file.EditComments(hide)
+	edits := file.EditComments(commentHider(hide))
 	for _, s := range file.Strings() {
 		// Every other value reaches the plan, where export searches it.
 		public := s.Value
@@ -70,12 +70,30 @@ func hiderOf(draft *capture.Draft) func(string) string {
 	}
 }
 
+var (
+	keyBegins = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)
+	keyRun    = regexp.MustCompile(`[A-Za-z0-9+/=]{16,}|^[#\s]*[A-Za-z0-9+/=]+\s*$`)
+)
+
+// commentHider is hide for comments in their order. A private key takes many of them, and hide sees only one.
+func commentHider(hide func(string) string) func(string) string {
+	inKey := false
+	return func(comment string) string {
+		comment = hide(comment)
+		if inKey {
+			comment = "#" + keyRun.ReplaceAllString(comment[1:], "<removed>")
+		}
+		inKey = (inKey || keyBegins.MatchString(comment)) && !strings.Contains(comment, "-----END")
+		return comment
+	}
+}
+
 func keepTables(p *planner.Planner) error {
 	var tables []beside.Table
 	var total int64
 	for _, written := range slices.Sorted(maps.Keys(p.Tables)) {
 		table := beside.Table{Written: capture.WithoutHome(written), Name: filepath.Base(written)}
-		if unused := unusedColumns(p.Tables[written], p.File.Text); len(unused) > 0 {
+		if unused := p.Tables[written]; len(unused) > 0 {
 			rows, err := withoutColumns(p.Path(written), unused)
 			if err != nil {
 				return err
@@ -110,13 +128,7 @@ func keepTables(p *planner.Planner) error {
 	return nil
 }
 
-// unusedColumns are those of the ignored ones that no placeholder names. They are no part of the experiment, and may be private.
-func unusedColumns(ignored []string, recipe []byte) []string {
-	text := strings.ToLower(string(recipe))
-	return slices.DeleteFunc(slices.Clone(ignored), func(column string) bool { return strings.Contains(text, "{"+strings.ToLower(column)+"}") })
-}
-
-// withoutColumns rewrites a table as JSON Lines that give the same cases.
+// withoutColumns rewrites a table as JSON Lines that give the same cases. Its unused columns are no part of the experiment, and may be private.
 func withoutColumns(table string, columns []string) ([]byte, error) {
 	var rows bytes.Buffer
 	err := userfile.ReadTable(table, func(_ int, row []userfile.Cell) error {

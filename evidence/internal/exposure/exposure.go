@@ -11,7 +11,9 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,7 +28,7 @@ const maxFindings = 1000
 // Finding is a place that holds a secret.
 type Finding struct {
 	// Place is a path, by any part of which the finding can be allowed: inputs/NAME/FILE,
-	// plan/KEY…, cases/CASE/KEY…, or ROLE/CASE/ and then stdout, stderr or a file.
+	// plan/KEY…, cases/CASE/KEY…, recipe.toml, tables/FILE, or ROLE/CASE/ and then stdout, stderr or a file.
 	Place string
 	// What is the kind of secret.
 	What string
@@ -54,6 +56,8 @@ type search struct {
 	findings map[string]string
 	// searched holds what was found, or "", in each content that has been read.
 	searched map[contentKey]string
+	// inPlan says that the plan or its cases hold a secret, be it allowed or not.
+	inPlan atomic.Bool
 }
 
 type contentKey struct {
@@ -70,6 +74,9 @@ func (asked Search) Run() ([]Finding, error) {
 	if err := errors.Join(err, s.group.Wait()); err != nil {
 		return nil, err
 	}
+	if err := s.searchBeside(); err != nil {
+		return nil, err
+	}
 	var findings []Finding
 	for _, place := range slices.Sorted(maps.Keys(s.findings)) {
 		findings = append(findings, Finding{place, s.findings[place]})
@@ -80,6 +87,9 @@ func (asked Search) Run() ([]Finding, error) {
 func (s *search) allows(place string) bool { return secrets.Allows(s.Allowed, place) }
 
 func (s *search) add(place, what string) {
+	if top, _, _ := strings.Cut(place, "/"); what != "" && (top == "plan" || top == "cases") {
+		s.inPlan.Store(true)
+	}
 	if what == "" || s.allows(place) {
 		return
 	}

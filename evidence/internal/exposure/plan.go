@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/custody/custody/capture/beside"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -42,6 +43,27 @@ func (s *search) searchPlan() error {
 		s.group.Go(func() error { return s.searchBlob(blob) })
 	}
 	return nil
+}
+
+// searchBeside covers the recipe and its tables, which may hold more than the plan: a spot check keeps every row.
+// A secret of the plan's stands in them too, and has been refused or allowed under the plan's name for it.
+func (s *search) searchBeside() error {
+	if s.inPlan.Load() {
+		return nil
+	}
+	rules := secrets.Rules{CertainOnly: true} // a recipe names its secrets, and has placeholders for values
+	recipe, err := beside.Read(s.Trial.Trial, beside.RecipeFile)
+	if err != nil {
+		return err
+	}
+	if s.add(beside.RecipeFile, describe(rules.First(string(recipe)))); s.Excerpt > 0 {
+		return nil
+	}
+	return beside.EachTable(s.Trial.Trial, func(table beside.Table) error {
+		secret, err := rules.Search(table.Content)
+		s.add(path.Join("tables", table.Name), describe(secret))
+		return err
+	})
 }
 
 func (s *search) searchInput(place string, entry record.Entry, embedded bool) {

@@ -52,13 +52,14 @@ var columns = []string{
 
 // eachCase visits the cases that a template gives, in order. It holds one at a time.
 func (p *drafter) eachCase(t *template, visit func(planned) error) error {
-	count := 0
+	count, unused := 0, slices.Clone(t.Ignore)
 	expand := func(fallback string, given []variable) error {
 		return t.Matrix.each(given, func(v *values) error {
 			c, err := p.fillCase(t, v, fallback)
 			if count++; err != nil {
 				return err
 			}
+			unused = slices.DeleteFunc(unused, v.took)
 			return visit(c)
 		})
 	}
@@ -67,8 +68,8 @@ func (p *drafter) eachCase(t *template, visit func(planned) error) error {
 	case t.Table != "" && t.Glob != "":
 		return errors.New("a [[case]] takes a table or a glob, not both")
 	case t.Table != "":
-		p.UseTable(t.Table, t.Ignore)
 		err = p.eachRow(t.Table, expand)
+		p.UseTable(t.Table, unused)
 	case t.Glob != "":
 		err = p.eachMatch(t.Glob, expand)
 	default:

@@ -57,6 +57,11 @@ func (v *values) take(name string) (text string, found bool) {
 	return v.variables[i].text, true
 }
 
+// took reports whether the variable's text has been used.
+func (v *values) took(name string) bool {
+	return slices.ContainsFunc(v.variables, func(x variable) bool { return x.used && strings.EqualFold(x.name, name) })
+}
+
 // column is take for a key that the case leaves out.
 func (v *values) column(name string) (text string, found bool) {
 	if v.ignores(name) {

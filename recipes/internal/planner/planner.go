@@ -64,7 +64,7 @@ type Planner struct {
 	Worked map[string]bool
 	// Links holds the links of the inputs that AddInputs listed.
 	Links Links
-	// Tables holds the files of cases that the recipe names, each with the columns that all its uses ignore.
+	// Tables holds the files of cases that the recipe names, each with the ignored columns of which no case took a value.
 	Tables map[string][]string
 
 	inputs      map[string]Input
