@@ -15,6 +15,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/pack"
+	"github.com/custody/custody/evidence/internal/environment"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
@@ -72,6 +73,11 @@ func (v *Verified) checkPack() error {
 	return errors.Join(inputs.CopyTo(io.Discard), v.readPacked(func(file ledger.Member) error { return file.CopyTo(io.Discard) }))
 }
 
+// MayTrim reports whether a pack may take just a part of an input. Data stay whole, so that a reader can look at all of them.
+func MayTrim(input record.Input, whole record.Manifest) bool {
+	return environment.IsInstallation(whole) && input.From == (record.From{})
+}
+
 // PackedInputs gives, by name, what a pack takes of each input.
 func (v *Verified) PackedInputs(note *pack.Note) (map[string]record.Manifest, error) {
 	manifests := map[string]record.Manifest{}
@@ -79,6 +85,9 @@ func (v *Verified) PackedInputs(note *pack.Note) (map[string]record.Manifest, er
 		whole, err := replay.ManifestOf(v.Trial, input)
 		if err != nil {
 			return nil, err
+		}
+		if _, trimmed := note.Used[name]; trimmed && !MayTrim(input, whole) {
+			return nil, fmt.Errorf("the pack leaves out files of input %s, which is no environment, and so must be whole", name)
 		}
 		if manifests[name], err = note.Trim(name, whole); err != nil {
 			return nil, err

@@ -120,7 +120,7 @@ func (v *Verified) reproduction() Level {
 	}
 	level.Detail = "the evidence holds all the files that it needs"
 	if v.pack != nil {
-		level.Detail += ", in a pack of those that the run used"
+		level.Detail += ", in a pack of those that the run used, which no receipt or signature covers"
 	}
 	if len(lacks) > 0 {
 		level.State, level.Detail = "partial", "the evidence lacks "+strings.Join(slices.Compact(lacks), "; and ")

@@ -65,7 +65,7 @@ func leadsHome(name string, places map[string]string) bool {
 	return len(home) > 1 && rooted.Within(target, home) && !rooted.Within(target, slices.Collect(maps.Keys(places))...)
 }
 
-// CheckPrivate refuses host files that lie in a home folder within /usr, or hold a private key or a token. Allowed is as for an export.
+// CheckPrivate refuses host files that lie in a home folder within /usr, or hold a private key, a token or a local setting's password. Allowed is as for an export.
 func CheckPrivate(files []string, allowed []string) error {
 	home, _ := os.UserHomeDir()
 	for _, name := range files {
@@ -87,6 +87,11 @@ func privateIn(name, home string) (string, error) {
 	if strings.Count(home, "/") > 1 && rooted.Within(name, home) {
 		return "is in your home folder", nil
 	}
+	// Settings may hold passwords. Elsewhere, such a name or word is most likely a package's example.
+	isSetting := strings.Contains(name, "/etc/")
+	if secrets.IsFileOfSecrets(name) && (isSetting || rooted.Within(name, "/usr/local")) {
+		return "is a file of secrets, by its name", nil
+	}
 	if rooted.ReadObject(name) != nil {
 		return "", nil // cryptographic libraries hold the keys of their self-tests
 	}
@@ -97,7 +102,7 @@ func privateIn(name, home string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	secret, err := secrets.Rules{CertainOnly: true}.Search(file)
+	secret, err := secrets.Rules{CertainOnly: !isSetting || rooted.Within(name, "/etc")}.Search(file) // the runtime shows no credentials of /etc
 	if secret == nil {
 		return "", err
 	}
@@ -172,9 +177,16 @@ func addHostFile(archive *tar.Writer, name string) (isFile bool, _ error) {
 	return true, err
 }
 
+const onOwnHost = "--image host runs the plan on this machine's own"
+
 // Check refuses an unpacked image that has another file than the plan fingerprinted, among
 // the tools and those libraries that the plan lists one by one. It may lack any of them.
-func Check(root string, runtime record.Runtime, blob func(ledger.Digest) ([]byte, error)) error {
+// Env is the image's. A pack has no variable or preloaded library of its own, by which other files could stand in for those.
+func Check(root string, env []string, runtime record.Runtime, blob func(ledger.Digest) ([]byte, error)) error {
+	image := rooted.Root(root)
+	if !slices.Equal(env, []string{"PATH=" + observer.HostPath}) || len(image.Head("/etc/ld.so.preload", 1)) > 0 {
+		return errors.New("the packed image sets variables or preloads libraries, as none from `custody pack` does; " + onOwnHost)
+	}
 	want := map[string]string{}
 	for tool, sum := range runtime.Tools {
 		if sum.Validate() == nil {
@@ -188,7 +200,6 @@ func Check(root string, runtime record.Runtime, blob func(ledger.Digest) ([]byte
 	for i := 0; list != nil && i < len(list.Roots); i++ {
 		maps.Copy(want, list.Roots[i].Files())
 	}
-	image := rooted.Root(root)
 	for _, name := range slices.Sorted(maps.Keys(want)) {
 		found := image.Find(name, observer.HostPath)
 		if found == "" {
@@ -203,7 +214,7 @@ func Check(root string, runtime record.Runtime, blob func(ledger.Digest) ([]byte
 			return err
 		}
 		if libraries.Short(sum) != want[name] {
-			return fmt.Errorf("the packed image's %.200q is not the file that the trial fingerprinted; --image host runs the plan on this machine's own", name)
+			return fmt.Errorf("the packed image's %.200q is not the file that the trial fingerprinted; %s", name, onOwnHost)
 		}
 	}
 	return nil

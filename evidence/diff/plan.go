@@ -2,9 +2,11 @@ package diff
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/capture/plandiff"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/oracle/record"
@@ -29,8 +31,18 @@ func (d *Diff) comparePlans(a, b *evidence.Verified) error {
 	}
 	d.Plan.compare(plans)
 	d.Runtime.compare(runtimes)
-	d.Unpinned = unpinned(a.Plan, b.Plan)
+	if d.Unpinned = unpinned(a.Plan, b.Plan); ranInPack(a.Plan) && ranOnHost(b.Plan) || ranOnHost(a.Plan) && ranInPack(b.Plan) {
+		d.Unpinned = "the packed image's files beyond the tools and libraries that the plan lists; no signature covers them"
+	}
 	return nil
+}
+
+func ranOnHost(plan *record.Plan) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(plan.Runtimes)), func(r record.Runtime) bool { return r.Image == record.Host })
+}
+
+func ranInPack(plan *record.Plan) bool {
+	return slices.Contains(plan.Labels, pack.Label) && !ranOnHost(plan)
 }
 
 // unpinned names what the hosts of two plans may differ in unseen, or is "".

@@ -13,7 +13,6 @@ import (
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/diff"
-	"github.com/custody/custody/evidence/internal/environment"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
@@ -150,14 +149,14 @@ func trace(ctx context.Context, original *evidence.Verified, opts Options) (_ pa
 	return pack.Sort(touched, original.Plan), nil
 }
 
-// trim notes the used part of each input that is an installation. Data stay whole, so that a reader can look at all of them.
+// trim notes the used part of each input that is an installation.
 func (p *Packed) trim(note *pack.Note, original *evidence.Verified, reached pack.Reached) error {
 	for name, input := range original.Plan.Inputs {
 		whole, err := replay.ManifestOf(original.Trial, input)
 		if err != nil {
 			return err
 		}
-		if !environment.IsInstallation(whole) || input.From != (record.From{}) {
+		if !evidence.MayTrim(input, whole) {
 			continue
 		}
 		if fixed, err := fixesFiles(original, name); err != nil {

@@ -183,7 +183,11 @@ func usePack(draft *capture.Draft, name string, note *pack.Note, opts Options) e
 	if err != nil {
 		return err
 	}
-	if err := pack.Check(root, runtime, draft.Blob); err != nil {
+	env, err := store.Env(string(note.Image))
+	if err != nil {
+		return err
+	}
+	if err := pack.Check(root, env, runtime, draft.Blob); err != nil {
 		return err
 	}
 	if err := capture.Pin(&runtime, opts.Cache, string(note.Image), opts.Transport, nil); err != nil {

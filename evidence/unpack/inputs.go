@@ -27,7 +27,9 @@ func (u *unpacker) writeInputs(r *recipe) error {
 	}
 	names := slices.Sorted(maps.Keys(u.trial.Plan.Inputs))
 	for _, name := range names {
-		if written := r.input(name, "path"); written != nil && u.isFree(path.Clean(written.Value)) {
+		// The place of an input with a url or a from goes into a command for the reader, so its author may not choose it.
+		isSource := r.input(name, "url") != nil || r.input(name, "from") != nil
+		if written := r.input(name, "path"); written != nil && !isSource && u.isFree(path.Clean(written.Value)) {
 			u.places[name] = u.take(path.Clean(written.Value), "")
 		}
 	}

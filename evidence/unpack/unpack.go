@@ -226,6 +226,9 @@ func (u *unpacker) writeUpstream(cache string) error {
 
 // writeImage writes the bundle's first image. No kind of recipe has more.
 func (u *unpacker) writeImage() error {
+	if u.trial.Pack() != nil {
+		u.note("no receipt or signature covers the packed image; `custody reproduce` holds it to the plan's fingerprints, and `run` does not")
+	}
 	var first string
 	for _, file := range u.trial.HeldImages() {
 		parts := strings.SplitN(file.Path, "/", 3)

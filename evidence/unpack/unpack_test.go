@@ -83,6 +83,7 @@ func TestAStrangersPathsStayInsideTheFolder(t *testing.T) {
 		"a table above":        {at("a"), table("../t.csv", "t.csv"), record.Manifest{}, "out/tables/1/t.csv"},
 		"a table's name":       {at("a"), table("t.csv", "../t.csv"), record.Manifest{}, ""},
 		"a table by a link":    {at("a"), table("a/link/t.csv", "t.csv"), record.Manifest{{Path: "link", Link: "../.."}}, "out/tables/1/t.csv"},
+		"a path for a shell":   {at("$(id)") + "inputs.a.url = 'u'", nil, record.Manifest{file("f")}, "out/inputs/a/f"},
 		"no recipe at all":     {"[[[", nil, record.Manifest{file("f")}, "out/inputs/a/f"},
 	} {
 		t.Run(name, func(t *testing.T) {
