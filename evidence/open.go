@@ -59,6 +59,17 @@ func FromCollection(c *ledger.Collection, name string) *Source {
 	return &Source{Path: name, openBundle: func() (*ledger.Bundle, error) { return c.Bundle(name) }}
 }
 
+// Pinned is a source from FromCollection that opens only if its trial has this receipt.
+func (s *Source) Pinned(receipt ledger.Digest) *Source {
+	return &Source{Path: s.Path, openBundle: func() (*ledger.Bundle, error) {
+		bundle, err := s.bundle()
+		if err == nil && bundle.Trial.ReceiptDigest != receipt {
+			return nil, fmt.Errorf("it does not have the receipt %.71s, which the paper pins", receipt)
+		}
+		return bundle, err
+	}}
+}
+
 func (s *Source) bundle() (*ledger.Bundle, error) {
 	if s.openBundle != nil {
 		return s.openBundle()

@@ -102,7 +102,8 @@ func PaperEvidence(name string) (all []query.Evidence, err error) {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.doc.Evidence)) {
-		all = append(all, query.Evidence{Name: name, Source: evidence.FromCollection(f.paper.Collection, evidenceMember(name))})
+		source := evidence.FromCollection(f.paper.Collection, evidenceMember(name))
+		all = append(all, query.Evidence{Name: name, Source: source.Pinned(ledger.Digest(f.doc.Evidence[name].Receipt))})
 	}
 	return all, nil
 }
