@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -163,6 +164,33 @@ func (d *Draft) EmbedInput(name string, files map[string][]byte, about record.In
 
 // ErrNotCached says that a file to be staged is not to be had.
 var ErrNotCached = errors.New("not in the cache")
+
+// CheckSource requires a host path to hold an input's files. Staging reads none of them that the cache has already.
+func CheckSource(m record.Manifest, cache, hostPath string) error {
+	known := openDigests(cache)
+	defer known.save()
+	faults := make([]error, len(m))
+	_ = inParallel(len(m), func(i int) error {
+		if m[i].Digest != "" {
+			faults[i] = known.checkFile(pathOf(m[i], hostPath), m[i])
+		}
+		return nil // the first by name is the one to report
+	})
+	return cmp.Or(faults...)
+}
+
+func (d *digests) checkFile(name string, want record.Entry) error {
+	info, err := os.Stat(name)
+	if err != nil {
+		return err
+	}
+	if info.Mode().IsRegular() && info.Size() == want.Size {
+		if sum, _, err := d.hash(info, opener(name)); err != nil || sum == want.Digest {
+			return err
+		}
+	}
+	return fmt.Errorf("%q is not the file that the plan pinned", name)
+}
 
 // locator finds an input's files under hostPath, if given, or among the trial's blobs.
 func locator(trial *ledger.Trial, hostPath string) func(int, record.Entry) (io.ReadCloser, error) {

@@ -17,6 +17,8 @@ type Kind struct {
 	plan planner.Kind
 	// restage, if set, stages inputs from sources that are not plain copies of them.
 	restage func(from *replay.Result, cache string, sources map[string]string) error
+	// restaged is the input that it does that for.
+	restaged string
 	// cases lists a plan's, and revise changes a plan that was taken up again.
 	cases  func(*replay.Result) ([]string, error)
 	revise func(*planner.Revision) error
@@ -38,7 +40,7 @@ type Reproduction struct {
 
 var kinds = map[string]Kind{
 	"command": {plan: command.Plan, cases: command.Cases, revise: command.Revise},
-	"juliet":  {plan: juliet.Plan, restage: juliet.Restage, cases: juliet.Cases, revise: juliet.Revise},
+	"juliet":  {plan: juliet.Plan, restage: juliet.Restage, restaged: juliet.Restaged, cases: juliet.Cases, revise: juliet.Revise},
 }
 
 // Register adds a kind whose package this one does not import. Call it from init.

@@ -57,10 +57,30 @@ func Revise(from *replay.Result, opts Options, r Revision) (_ *capture.Draft, wa
 	}
 	p := &planner.Planner{Draft: draft, Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Transport: opts.Transport, Sources: opts.Sources}
 	p.File = userfile.TOML{Name: "--allow-changed", Generated: true}
+	if err := checkSources(draft, KindOf(from.Plan), opts.Cache, pinned); err != nil {
+		return nil, nil, errors.Join(err, draft.Close())
+	}
 	if err := r.apply(p, KindOf(from.Plan)); err != nil {
 		return nil, nil, errors.Join(err, draft.Close())
 	}
 	return draft, p.Warnings, nil
+}
+
+// checkSources refuses a copy that differs, also where the cache has the plan's files: the operator would believe that theirs ran.
+func checkSources(draft *capture.Draft, kind Kind, cache string, sources map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		if name == kind.restaged || sources[name] == "" {
+			continue
+		}
+		manifest, err := draft.Manifest(name)
+		if err != nil {
+			return err
+		}
+		if err := capture.CheckSource(manifest, cache, sources[name]); err != nil {
+			return &capture.InputError{Name: name, Err: err}
+		}
+	}
+	return nil
 }
 
 func (r Revision) apply(p *planner.Planner, kind Kind) error {

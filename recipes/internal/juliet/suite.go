@@ -119,6 +119,9 @@ func (s *suite) stage(p *planner.Planner, names []string) (record.Manifest, erro
 	return p.Draft.AddInput(suiteInput, files, record.Input{License: suiteLicense, Source: "NIST SARD test suite 112, Juliet C/C++ 1.3"})
 }
 
+// Restaged is the input that Restage stages.
+const Restaged = suiteInput
+
 // Restage puts the files that a plan took from the suite back in the cache, if sources names a copy of it.
 func Restage(from *replay.Result, cache string, sources map[string]string) error {
 	if sources[suiteInput] == "" {

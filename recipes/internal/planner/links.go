@@ -176,8 +176,9 @@ func (in linkedInput) settle(link *capture.InputFile) (resolved string) {
 		delete(in.Links, key)
 		return resolved
 	}
-	if plan := &in.Draft.Plan; len(plan.OutsideLinks) < maxNamedLinks {
-		plan.OutsideLinks = append(plan.OutsideLinks, record.Bytes(in.name+"/"+link.Path))
+	// A plan that is revised names it already.
+	if plan, name := &in.Draft.Plan, record.Bytes(in.name+"/"+link.Path); len(plan.OutsideLinks) < maxNamedLinks && !slices.Contains(plan.OutsideLinks, name) {
+		plan.OutsideLinks = append(plan.OutsideLinks, name)
 	}
 	remedy := "exclude it, or give the recipe's input follow_links = true"
 	if in.follow != nil && *in.follow {
