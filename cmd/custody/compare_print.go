@@ -193,6 +193,7 @@ func (a *app) printDetections(c *compare.Comparison) {
 	percent := func(share float64) string { return fmt.Sprintf("%.1f", 100*share) }
 	offTarget := slices.ContainsFunc(c.Juliet, func(d compare.Detections) bool { return d.FlawedOffTarget+d.FixedOffTarget > 0 })
 	rivals := slices.ContainsFunc(c.Juliet, func(d compare.Detections) bool { return d.Tool != c.Juliet[0].Tool || len(c.Evidence) > 1 })
+	var astray []string
 	for _, d := range c.Juliet {
 		row := []string{d.Evidence, d.Tool, cmp.Or(d.Weakness, "(all)")}
 		for _, n := range []int{d.Testcases, d.Detected, d.Missed, d.Undecided, d.FalseAlarms} {
@@ -206,6 +207,9 @@ func (a *app) printDetections(c *compare.Comparison) {
 			only = strconv.Itoa(d.Only)
 		}
 		rows = append(rows, append(row, d.DetectionRate.Spell(percent), off, only))
+		if d.Weakness == "" && d.Detected+d.FalseAlarms == 0 && d.FlawedOffTarget > 0 {
+			astray = append(astray, d.Tool)
+		}
 		if d.Weakness == "" {
 			totals = append(totals, []string{d.Evidence, d.Tool, d.FalseAlarmRate.Spell(percent), compare.Optional(d.BuildCPU, compare.Duration), compare.Optional(d.RunCPU, compare.Duration)})
 		}
@@ -214,6 +218,9 @@ func (a *app) printDetections(c *compare.Comparison) {
 	a.printSection(rows)
 	if offTarget {
 		a.printf("  Off target: flawed / fixed variants whose reports were all of other weaknesses. They are no detections, and no false alarms.\n")
+	}
+	for _, tool := range astray {
+		a.printf("  No report of %s was on target. If that is a surprise, set its `kinds` against the reasons that `custody show` lists.\n", tool)
 	}
 	a.printf("\n")
 	a.printSection(totals)
