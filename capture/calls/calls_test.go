@@ -107,7 +107,7 @@ func TestHistoryIsStoredOnce(t *testing.T) {
 func TestEveryFieldComesBack(t *testing.T) {
 	call := answered(`{"model":"m"}`+strings.Repeat(" ", 5<<20), "body") // which compresses past what a reader allows unpadded
 	call.Digest, call.Header, call.Problem, call.Detail, call.Masked = "d", map[string]string{"a": "b"}, "p", "why", true
-	call.Source = model.Source{Weights: "w", Listed: "l", Remote: true, ReplayedFrom: "r", First: "f", Loose: true}
+	call.Source = model.Source{Weights: "w", Listed: "l", Renamed: "org/m:7b", Remote: true, ReplayedFrom: "r", First: "f", Loose: true}
 	call.Body = bytes.Repeat([]byte{0}, 5<<20)
 	packed := pack(t, call)
 	got := unpack(t, logOf(packed))[0]

@@ -19,19 +19,20 @@ type details struct {
 	Text   int64  `json:"text"`
 	Digest string `json:"digest,omitzero"`
 
-	Status int               `json:"status"`
-	Header map[string]string `json:"header,omitempty"`
-	Detail string            `json:"detail,omitzero"`
-	Masked bool              `json:"masked,omitzero"`
-	Listed string            `json:"listed,omitzero"`
-	Remote bool              `json:"remote,omitzero"`
+	Status  int               `json:"status"`
+	Header  map[string]string `json:"header,omitempty"`
+	Detail  string            `json:"detail,omitzero"`
+	Masked  bool              `json:"masked,omitzero"`
+	Listed  string            `json:"listed,omitzero"`
+	Renamed string            `json:"renamed,omitzero"`
+	Remote  bool              `json:"remote,omitzero"`
 }
 
 func split(c *model.Call) (record.CallHead, details) {
 	head := record.CallHead{Model: c.Model, Weights: c.Weights, Problem: c.Problem, ReplayedFrom: c.ReplayedFrom, First: c.First, Loose: c.Loose}
 	return head, details{
 		Number: c.Number, Method: c.Method, Path: c.Path, Digest: c.Digest,
-		Status: c.Status, Header: c.Header, Detail: c.Detail, Masked: c.Masked, Listed: c.Listed, Remote: c.Remote,
+		Status: c.Status, Header: c.Header, Detail: c.Detail, Masked: c.Masked, Listed: c.Listed, Renamed: c.Renamed, Remote: c.Remote,
 	}
 }
 
@@ -40,7 +41,8 @@ func join(head *record.CallHead, d *details) *model.Call {
 		Number: d.Number, Method: d.Method, Path: d.Path, Model: head.Model, Digest: d.Digest,
 		Reply: model.Reply{Status: d.Status, Header: d.Header, Problem: head.Problem, Detail: d.Detail, Masked: d.Masked},
 		Source: model.Source{
-			Weights: head.Weights, Listed: d.Listed, Remote: d.Remote, ReplayedFrom: head.ReplayedFrom, First: head.First, Loose: head.Loose,
+			Weights: head.Weights, Listed: d.Listed, Renamed: d.Renamed, Remote: d.Remote,
+			ReplayedFrom: head.ReplayedFrom, First: head.First, Loose: head.Loose,
 		},
 	}
 }

@@ -44,7 +44,9 @@ type Source struct {
 	Weights string
 	// Listed is a digest of what the server's list says of an unpinned model.
 	Listed string
-	Remote bool
+	// Renamed is the provider's name under which an unpinned model was asked, if that is not the program's.
+	Renamed string
+	Remote  bool
 
 	// ReplayedFrom is the receipt of the trial whose record answered in place of a model.
 	ReplayedFrom string

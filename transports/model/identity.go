@@ -16,8 +16,8 @@ import (
 // Answerers is what is known of who gave some answers under one model's name.
 type Answerers struct {
 	trial string
-	// Each is a set. named holds the names by which the replies call their model.
-	weights, listed, named []string
+	// Each is a set. asked holds the names that went to the server, and named those by which the replies call their model.
+	weights, listed, asked, named []string
 }
 
 // History holds the Answerers of earlier trials, by the name that was asked for.
@@ -37,6 +37,7 @@ func (h History) Add(trial string, call *Call) {
 	}
 	add(&known.weights, call.Weights)
 	add(&known.listed, call.Listed)
+	add(&known.asked, cmp.Or(call.Renamed, call.Model))
 	add(&known.named, answeringModel(call.Body))
 }
 
@@ -72,10 +73,13 @@ type servedModel struct {
 	changed atomic.Pointer[error]
 }
 
+// asked is the name that goes to the server.
+func (m *servedModel) asked() string { return cmp.Or(m.rename, m.name) }
+
 func (m *servedModel) source(ctx context.Context) Source {
 	source := Source{Weights: m.weights, Remote: m.route.client.choice.Remote}
 	if m.weights == Unpinned {
-		source.Listed = m.route.describe(ctx, cmp.Or(m.rename, m.name))
+		source.Listed, source.Renamed = m.route.describe(ctx, m.asked()), m.rename
 	}
 	return source
 }
@@ -92,6 +96,9 @@ func (m *servedModel) check(ctx context.Context) error {
 		return m.differs("was answered by the weights %s, and this run names %s", strings.Join(m.earlier.weights, ", "), now.Weights)
 	case now.Listed != "" && m.earlier.listed != nil && !slices.Contains(m.earlier.listed, now.Listed):
 		return m.differs("was answered by another model than the server now lists")
+	case now.Weights == Unpinned && m.earlier.asked != nil && !slices.Contains(m.earlier.asked, m.asked()) && !slices.Contains(m.earlier.listed, now.Listed):
+		// Where every answer is adopted, no reply would show it, and a provider's list need not hold its aliases.
+		return m.differs("asked its server for %.200q, and this run asks for %.200q", m.earlier.asked[0], m.asked())
 	}
 	return nil
 }

@@ -101,11 +101,19 @@ func (r *Reply) Answered() bool {
 		return true
 	}
 	for event := range events(r.Body) {
-		if hiddenStatus(event) != 0 {
+		if hiddenStatus(event) != 0 || failsResponse(event) {
 			return false
 		}
 	}
 	return true
+}
+
+// failsResponse knows the ways in which the Responses API reports a failure in a stream.
+func failsResponse(event []byte) bool {
+	var e struct {
+		Type string `json:"type"`
+	}
+	return json.Unmarshal(event, &e, lenient) == nil && (e.Type == "error" || e.Type == "response.failed")
 }
 
 // events yields a whole body, and then the data of each server-sent event in it.

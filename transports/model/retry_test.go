@@ -48,3 +48,19 @@ func TestGatewaysHiddenRateLimitIsRepeated(t *testing.T) {
 		t.Errorf("%+v", reply)
 	}
 }
+
+func TestAStreamThatFailedIsNoAnswer(t *testing.T) {
+	const begun = "data: {\"type\":\"response.created\",\"response\":{\"error\":null}}\n\n"
+	for event, answered := range map[string]bool{
+		`{"type":"response.completed","response":{"error":null}}`:                 true,
+		`{"type":"response.output_text.delta","delta":"error"}`:                   true,
+		`{"type":"response.failed","response":{"error":{"code":"server_error"}}}`: false,
+		`{"type":"error","code":"rate_limit_exceeded","message":"slow down"}`:     false,
+		`{"type":"error","error":{"type":"overloaded_error"}}`:                    false,
+	} {
+		reply := Reply{Status: 200, Body: []byte(begun + "data: " + event + "\n\n")}
+		if reply.Answered() != answered {
+			t.Errorf("%s: answered is %t", event, !answered)
+		}
+	}
+}

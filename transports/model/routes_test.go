@@ -154,3 +154,19 @@ func TestEveryAPIIsRoutedByItsModel(t *testing.T) {
 		}
 	}
 }
+
+func TestANameThatNowStandsForAnotherModelAdoptsNothing(t *testing.T) {
+	url := echoing(t, "A")
+	declaring := func(model string) *Recorder {
+		config := saved(t, "models.toml", fmt.Sprintf(`model = [{ name = "judge", model = %q, url = %q }]`, model, url))
+		return recorderOf(t, &Settings{Config: config, MinMemoryMiB: new(int64(0))})
+	}
+	for _, test := range [][2]string{{"small", "small"}, {"judge", "judge"}, {"small", "large"}, {"judge", "large"}, {"small", "judge"}} {
+		first, history := runOn(t, declaring(test[0])), History{}
+		first.post(chatPath, `{"model":"judge"}`)
+		history.Add("t1", &first.calls()[0])
+		if err := declaring(test[1]).Follow(t.Context(), history); (err == nil) != (test[0] == test[1]) {
+			t.Errorf("%s, then %s: %v", test[0], test[1], err)
+		}
+	}
+}
