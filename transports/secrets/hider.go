@@ -3,11 +3,14 @@ package secrets
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -35,9 +38,12 @@ func NewHider(values map[string]string) *Hider {
 	h, seen := new(Hider), map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		value := values[name]
-		quoted, _ := jsontext.AppendQuote(nil, value) // it only complains of bytes that it replaces
-		plain := []string{value, strings.TrimSpace(value), string(quoted[1 : len(quoted)-1]), url.QueryEscape(value)}
-		for _, text := range append(plain, inBase64(value)...) {
+		spellings := slices.Concat([]string{value, strings.TrimSpace(value), url.QueryEscape(value)}, inBase64(value))
+		for _, once := range inJSON(value) {
+			// A tool's arguments and results are JSON inside a string of a model call.
+			spellings = append(append(spellings, once), inJSON(once)...)
+		}
+		for _, text := range spellings {
 			if len(text) >= MinHidden && !seen[text] {
 				seen[text], h.spellings = true, append(h.spellings, spelling{[]byte(text), []byte("[secret:" + name + "]")})
 			}
@@ -45,6 +51,26 @@ func NewHider(values map[string]string) *Hider {
 	}
 	slices.SortStableFunc(h.spellings, func(a, b spelling) int { return len(b.text) - len(a.text) })
 	return h
+}
+
+var (
+	goEscapes  = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)
+	phpEscapes = strings.NewReplacer("/", `\/`)
+)
+
+// inJSON gives a value inside a string as JavaScript, Python, Go and PHP write it.
+func inJSON(value string) []string {
+	quoted, _ := jsontext.AppendQuote(nil, value) // it only complains of bytes that it replaces
+	least := string(quoted[1 : len(quoted)-1])
+	var ascii []byte
+	for _, unit := range utf16.Encode([]rune(least)) {
+		if unit < utf8.RuneSelf {
+			ascii = append(ascii, byte(unit))
+		} else {
+			ascii = fmt.Appendf(ascii, `\u%04x`, unit)
+		}
+	}
+	return []string{least, string(ascii), goEscapes.Replace(least), phpEscapes.Replace(string(ascii))}
 }
 
 // inBase64 gives the characters that depend on the value alone, for each of the three places at

@@ -152,3 +152,15 @@ func TestAValueIsHiddenAnywhereInBase64(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueIsHiddenHoweverJSONSpellsIt(t *testing.T) {
+	hider := NewHider(map[string]string{"A": `a&"/é-9988`})
+	for _, text := range []string{
+		`a&\"/é-9988`, `a&\"/\u00e9-9988`, `a\u0026\"/é-9988`, `a&\"\/\u00e9-9988`,
+		`a&\\\"/é-9988`, `a&\\\"/\\u00e9-9988`, `a\\u0026\\\"/é-9988`,
+	} {
+		if got := hider.Hide("is " + text + "."); got != "is [secret:A]." {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
