@@ -145,7 +145,7 @@ func needs(opts Options) []query.Query {
 		needs = append(needs, query.EveryMetric)
 	}
 	if opts.readsLogs() {
-		needs = append(needs, query.Query{SQL: "samples task model sample scorer score calls path problem input_tokens output_tokens"})
+		needs = append(needs, query.Query{SQL: "samples task task_args model sample scorer score calls path problem input_tokens output_tokens"})
 	}
 	return needs
 }

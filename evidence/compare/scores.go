@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"fmt"
 	"slices"
 )
 
@@ -14,6 +13,8 @@ type Scores struct {
 	Over  string  `json:"over"`
 	Pairs int     `json:"pairs"`
 	Sides []Score `json:"sides"`
+	// Scoring is set for a comparison of samples.
+	Scoring Scoring `json:"-"`
 }
 
 // Score is one side's mean, and its paired difference from the baseline's.
@@ -150,36 +151,4 @@ func (s *Score) holdsWhateverIsMissing(pairs int) bool {
 	}
 	reach := float64(s.Lost+s.Won) / float64(s.Runs-s.LeftOut)
 	return judge(s.Difference, span{-reach, reach}, pairs, Higher, Lower) == s.Verdict
-}
-
-// sampleScore is the column of the table samples.
-const sampleScore = "score"
-
-// A sample that was never scored lacks a value under each scorer of its task.
-const samplesSQL = `select part, side, case_name, row_number() over (partition by part, side, case_name order by position) as repetition, x, passed, position
-  from (select %s as part, %s as side, s.sample as case_name, s.score as x, passed, s._rowid_ as position
-    from samples s join runs using (evidence, role, case_name, repetition)
-      join (select distinct task, scorer from samples where scorer is not null) k on k.task is s.task and k.scorer = coalesce(s.scorer, k.scorer))`
-
-const logsSQL = `select count(score) as scored, sum(scorer is null) as unscored,
-  count(distinct json_array(evidence, role, model)) > count(distinct json_array(evidence, role)) as several_models from samples`
-
-// addSamples compares the logs of Inspect and lm-evaluation-harness, by task and scorer. An epoch is a repetition.
-func (c *comparer) addSamples() error {
-	logs, err := c.ask(logsSQL)
-	if err != nil {
-		return err
-	}
-	if unscored := logs[0].count("unscored"); unscored > 0 {
-		c.note("%d samples were never scored, and are left out.", unscored)
-	}
-	if logs[0].count("scored") == 0 {
-		return nil
-	}
-	side := c.side
-	if logs[0].count("several_models") == 1 {
-		side += " || ' ' || coalesce(s.model, '')"
-	}
-	parts := append(slices.Clone(c.parts), "coalesce(s.task, '')", "k.scorer")
-	return c.addScores(source{column: sampleScore, points: fmt.Sprintf(samplesSQL, joined(parts), side), noun: "samples"})
 }

@@ -163,3 +163,36 @@ func TestCalls(t *testing.T) {
 	expect(t, open(t, "", "../testdata/v1/recorder.custody"), "select role, case_name, call, model, status, input_tokens, output_tokens from calls",
 		"caller|answered|1|NULL|200|NULL|NULL", "caller|refused|1|NULL|501|NULL|NULL")
 }
+
+func TestATaskWithOtherArgumentsIsNoFurtherTry(t *testing.T) {
+	t.Parallel()
+	log := func(shots int, grade string) string {
+		return fmt.Sprintf(`{"version": 2, "status": "success", "eval": {"task": "sums", "task_args": {"shots": %d}},
+			"samples": [{"id": 1, "epoch": 1, "scores": {"match": {"value": %q}}}]}`, shots, grade)
+	}
+	e := writing(t, map[string]string{"a.json": log(0, "I"), "b.json": log(5, "C")})
+	c, err := compare.Compare([]query.Evidence{e}, compare.Options{Metric: "score"})
+	trialtest.Check(t, err)
+	var got []string
+	for _, s := range c.Scores {
+		got = append(got, fmt.Sprint(s.Part, " ", *s.Sides[0].Mean, " ", len(s.Sides[0].PassAt), " ", s.Scoring.TaskArgs, s.Scoring.Case))
+	}
+	same(t, []string{`sums {"shots":0}, match 0 0 {"shots":0}`, `sums {"shots":5}, match 1 0 {"shots":5}`}, got)
+}
+
+func TestARetriedLogCountsOnce(t *testing.T) {
+	t.Parallel()
+	const first = inspectHeader + `, "samples": [{"id": 1, "epoch": 1, "scores": {"match": {"value": 1}}}`
+	e := writing(t, map[string]string{
+		"2026-01-02T03-04-05-00-00_sums_XG84fRDRyheXnGYqbHm7Sx.json": first + `, {"id": 2, "epoch": 1}]}`,
+		"2026-01-02T03-09-00-00-00_sums_XG84fRDRyheXnGYqbHm7Sx.json": first + `, {"id": 2, "epoch": 1, "scores": {"match": {"value": 0}}}]}`,
+		"2026-01-02T03-00-00-00-00_sums_cLUSnmY6roRemWcFXBYJDL.json": inspectHeader + `, "samples": [{"id": 3, "epoch": 1}]}`,
+	})
+	expect(t, e, "select sample, score from samples where role = 'b' order by 1", "1|1", "2|0", "3|NULL")
+}
+
+func TestALogLikelihoodIsNotCalledAPerplexity(t *testing.T) {
+	t.Parallel()
+	e := writing(t, map[string]string{"samples_lambada_2026-01-02T03-04-05.678.jsonl": `{"doc_id": 0, "metrics": ["perplexity"], "perplexity": -1.5}`})
+	expect(t, e, "select distinct scorer, score from samples", "log_likelihood|-1.5")
+}

@@ -12,6 +12,7 @@ import (
 // sample is one score of an evaluation. A sample that was never scored has one row, with no scorer.
 type sample struct {
 	file, task, model, id string
+	taskArgs              string
 	epoch                 int
 	scorer                string
 	score                 *float64
@@ -37,6 +38,7 @@ var sampleFields = []field[*sample]{
 	optionalText("metadata", func(s *sample) string { return s.metadata }),
 	optionalText("target", func(s *sample) string { return s.target() }),
 	optionalText("output", func(s *sample) string { return s.output() }),
+	optionalText("task_args", func(s *sample) string { return s.taskArgs }),
 }
 
 func (l *loader) addSamples(run int32, file output, siblings []output) error {
@@ -58,6 +60,8 @@ func readSamples(file output, siblings []output, yield func(sample) error) error
 	switch name := path.Base(file.path); {
 	case harnessSamples.MatchString(name):
 		return readHarnessLog(file, siblings, yield)
+	case wasRetried(file, siblings):
+		return nil
 	case strings.HasSuffix(name, ".eval"):
 		return file.read(func(r io.Reader) error { return readInspectArchive(r, yield) })
 	case strings.HasSuffix(name, ".json"):

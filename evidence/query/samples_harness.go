@@ -50,6 +50,9 @@ func (l *harnessLine) scores() map[string]any {
 		// Earlier versions do not list their metrics.
 		_, isNumber := value.(float64)
 		if slices.Contains(l.Metrics, name) || (l.Metrics == nil && isNumber && name != "target") {
+			if name == "perplexity" {
+				name = "log_likelihood" // which is what the harness logs under that name: higher is better
+			}
 			scores[name+filter] = value
 		}
 	}

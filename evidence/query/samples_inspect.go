@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,8 +23,9 @@ import (
 // inspectLog is what the table needs of a log in Inspect's JSON format, or of an archive's header.
 type inspectLog struct {
 	Eval struct {
-		Task  string `json:"task"`
-		Model string `json:"model"`
+		Task  string         `json:"task"`
+		Model string         `json:"model"`
+		Args  jsontext.Value `json:"task_args"`
 	} `json:"eval"`
 	Samples []inspectSample `json:"samples"`
 }
@@ -59,6 +61,17 @@ func unmarshalPython(text []byte, into any) error {
 		return nil
 	}
 	return json.Unmarshal(strictJSON(text), into, lenient)
+}
+
+// inspectName is what Inspect names a log: the time, and then the task with its ID.
+var inspectName = regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d+-]+(_.+_[A-Za-z0-9]{22}\.(?:eval|json))$`)
+
+// wasRetried reports whether a later log has the same task ID. A retry copies the finished samples, which would count twice.
+func wasRetried(file output, siblings []output) bool {
+	name := inspectName.FindStringSubmatch(path.Base(file.path))
+	return name != nil && slices.ContainsFunc(siblings, func(other output) bool {
+		return strings.HasSuffix(other.path, name[1]) && other.path > file.path && path.Dir(other.path) == path.Dir(file.path)
+	})
 }
 
 // inspectStart is how Inspect begins a log, and how one is told from any other JSON.
@@ -137,8 +150,11 @@ func decodeMember(member *zip.File, into any) error {
 }
 
 func (log *inspectLog) each(yield func(sample) error) error {
+	args := log.Eval.Args.Clone()
+	_ = args.Compact(lenient) // it fails only where the log has none
 	for _, s := range log.Samples {
 		row := sample{task: log.Eval.Task, model: log.Eval.Model, id: idText(s.ID), epoch: s.Epoch, metadata: string(s.Metadata), transcript: s.transcript}
+		row.taskArgs = string(args)
 		row.target, row.output = func() string { return asText(s.Target) }, func() string { return s.Output.Completion }
 		values := map[string]any{}
 		for scorer, score := range s.Scores {

@@ -21,6 +21,7 @@ type Sample struct {
 	Scorer                string
 	Score                 *float64
 	Transcript            []Turn
+	TaskArgs              string
 }
 
 // Turn is a message, or something that the harness adds, such as the target.
@@ -35,7 +36,7 @@ func EachSample(row *replay.Row, visit func(Sample)) error {
 	files := filesOf(writer{name: row.Role + " on " + row.Case, files: row.Observation})
 	for _, file := range files {
 		err := readSamples(file, files, func(s sample) error {
-			visit(Sample{file.path, s.task, s.model, s.id, s.epoch, s.scorer, s.score, s.transcript()})
+			visit(Sample{file.path, s.task, s.model, s.id, s.epoch, s.scorer, s.score, s.transcript(), s.taskArgs})
 			return nil
 		})
 		if err != nil {

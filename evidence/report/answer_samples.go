@@ -13,23 +13,21 @@ import (
 // scoring is what one side's mean over samples is of.
 type scoring struct {
 	compare.Place
-	task, scorer, model string
+	compare.Scoring
+	// title is the task, with what tells its logs apart.
+	title, model string
 }
 
 func (a answerer) scoringOf(t *compare.Scores, side string) scoring {
 	at, taskAndScorer, model := a.locate(t.Part, side)
-	s := scoring{Place: at, scorer: taskAndScorer, model: model}
-	if cut := strings.LastIndex(taskAndScorer, ", "); cut >= 0 {
-		s.task, s.scorer = taskAndScorer[:cut], taskAndScorer[cut+len(", "):]
-	}
-	return s
+	return scoring{at, t.Scoring, strings.TrimSuffix(taskAndScorer, ", "+t.Scoring.Scorer), model}
 }
 
-func (s scoring) String() string { return within(s.Part, s.task+" ("+s.scorer+")") }
+func (s scoring) String() string { return within(s.Part, s.title+" ("+s.Scorer+")") }
 
 // sampleRows leads to a side's samples of one task under one scorer.
 func (a answerer) sampleRows(s scoring) string {
-	filters := []Filter{{"role", s.Role}, {"task", s.task}, {"scorer", s.scorer}, {"model", s.model}}
+	filters := []Filter{{"role", s.Role}, {"task", s.Task}, {"task_args", s.TaskArgs}, {"case_name", s.Case}, {"scorer", s.Scorer}, {"model", s.model}}
 	if len(a.trials) > 1 {
 		filters = append(filters, Filter{"evidence", s.Evidence})
 	}
@@ -43,10 +41,26 @@ func (a answerer) evaluation(all []*compare.Scores) (sections []*section) {
 	}
 	for _, t := range all {
 		s, of := a.scores(t), a.scoringOf(t, t.Sides[0].Name)
-		s.Question = within(of.Part, fmt.Sprintf("How does task %s score under %s?", of.task, of.scorer))
+		s.Question = within(of.Part, fmt.Sprintf("How does task %s score under %s?", of.title, of.Scorer))
 		sections = append(sections, s)
 	}
+	if len(sections) > 0 {
+		sections[0].Subject = a.evaluated()
+	}
 	return sections
+}
+
+// evaluated names the models, as the logs do. A role's name need not say which it ran.
+func (a answerer) evaluated() string {
+	const mostNamed = 6
+	if a.samples == nil || a.samples.facets["model"] == nil {
+		return ""
+	}
+	models := a.samples.facets["model"].Values[1:]
+	if len(models) > mostNamed {
+		models = append(slices.Clone(models[:mostNamed]), number(len(models)-mostNamed)+" more")
+	}
+	return "Evaluated: " + listed(models) + "."
 }
 
 // mostBars is how many means fit a first screen as bars of their own.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,11 +30,16 @@ func (f *filler) addSample(row *replay.Row, sample query.Sample) error {
 	}
 	s, outcome := f.samples, scoreOutcome(sample.Score)
 	f.setRun(s, row)
-	s.set(lineKey, joinSome(" · ", sample.Task, sample.ID))
+	line := joinSome(" · ", sample.Task, sample.ID)
+	if slices.ContainsFunc(f.group.trials, func(t Trial) bool { return t.Summary.Metrics["cases"] != "1" }) {
+		line = row.Name + " · " + line // each case may number its samples from the start
+	}
+	s.set(lineKey, line)
 	s.set(sideKey, joinSome(" ", f.sideOf(f.trial.Name, row.Role), sample.Model))
 	s.set(outcomeKey, outcome)
 	s.set("file", sample.File)
 	s.set("task", sample.Task)
+	s.set("task_args", sample.TaskArgs)
 	s.set("model", sample.Model)
 	s.set("sample", sample.ID)
 	s.set("epoch", strconv.Itoa(sample.Epoch))
@@ -42,6 +48,8 @@ func (f *filler) addSample(row *replay.Row, sample query.Sample) error {
 		s.setNumber("score", *sample.Score)
 	}
 	s.endRow(rankOf(outcome))
+
+	f.guard.check(path.Join(row.Role, row.Name, sample.File), sample.TaskArgs)
 
 	var turns []block
 	for _, turn := range sample.Transcript {

@@ -360,6 +360,7 @@ func TestAnEvaluationHasItsSamples(t *testing.T) {
 	b := openTrials(t, trialtest.Run(t, t.TempDir(), "t", recipe+"[[case]]\nname = 'all'\noutputs = ['log.json']\n"))
 	contains(t, b.texts(".headline"), "Of 2 scores, large is higher than small on 1, lower on 0, and not told apart on 1.|"+
 		"Mean score is 0.75 for large and 0.25 for small. large is higher than small, beyond noise.")
+	equal(t, "Evaluated: mock/small and mock/large.", b.texts(".subject"))
 	equal(t, "12 samples, 48 scores.", b.texts("#count"))
 	b.click(".first .bars a", "sums (match): large")
 	b.choose("outcome", "scored_0")
@@ -369,4 +370,17 @@ func TestAnEvaluationHasItsSamples(t *testing.T) {
 	b.requireAccessible()
 	b.click("#sheets button", "cases")
 	contains(t, b.texts(".opened .title"), "File log.json")
+}
+
+func TestCasesThatNumberTheirSamplesAlikeAreScoredApart(t *testing.T) {
+	needChromium(t)
+	recipe := "[[role]]\nname = 'model'\nrun = ['sh', '-c', 'printenv LOG > log.json']\n"
+	for _, c := range [][2]string{{"easy", "C"}, {"hard", "I"}} {
+		log := `{"version": 2, "status": "success", "eval": {"task": "sums"}, "samples": [{"id": 1, "epoch": 1, "scores": {"match": {"value": "` + c[1] + `"}}}]}`
+		recipe += fmt.Sprintf("[[case]]\nname = %q\noutputs = ['log.json']\nenv.LOG = %s\n", c[0], quoted(t, log))
+	}
+	b := openTrials(t, trialtest.Run(t, t.TempDir(), "t", recipe))
+	contains(t, b.texts(".headline"), "Mean scores run from 0 on sums in hard (match) to 1 on sums in easy (match).")
+	b.click(".first .bars a", "sums in hard")
+	equal(t, "hard · sums · 1", b.texts(".row .name"))
 }
