@@ -188,6 +188,19 @@ func TestScores(t *testing.T) {
 	same(t, c.Scores, compared(t, compare.Options{Metric: "RIGHT"}, trial).Scores)
 }
 
+func TestAFewMoreRightAnswersAreNotBeyondNoise(t *testing.T) {
+	t.Parallel()
+	// Student's interval excludes 0 for both. The exact test gives 0.125 and 0.031.
+	for more, want := range map[int]compare.Verdict{4: compare.TooFew, 6: compare.Higher} {
+		trial := trialtest.Invent(t, t.TempDir(), "t", recipe("", 8, "small", "large")+"[[metric]]\nname = 'right'\npattern = '\\d'\n", func(step record.Step, o *record.Observation) {
+			took(o, 1)
+			o.Stdout = map[bool]record.Bytes{true: "1", false: "0"}[step.Role == "large" && number(step) < more]
+		})
+		large := compared(t, compare.Options{}, trial).Scores[0].Sides[1]
+		same(t, []any{want, true}, []any{large.Verdict, *large.Difference.Low > 0})
+	}
+}
+
 func TestARoleThatGivesUpNeverScoresBetter(t *testing.T) {
 	t.Parallel()
 	const metrics = "[[metric]]\nname = \"size\"\npattern = 'size (\\d+)'\n[[metric]]\nname = \"right\"\npattern = 'right (\\d)'\n"

@@ -52,7 +52,8 @@ const scoredSQL = `, marked as (
 )`
 
 const meansSQL = `, means as (
-  select part, side, count(*) as pairs, avg(x) as mean, stderr(x) as stderr, avg(d) as difference, ci_low(d) as low, ci_high(d) as high
+  select part, side, count(*) as pairs, avg(x) as mean, stderr(x) as stderr, avg(d) as difference, ci_low(d) as low, ci_high(d) as high,
+    mcnemar_p(d > 0, d < 0) as sign_p
   from (select part, side, avg(x) as x, avg(x - base) as d from marked where shared group by part, side, {unit}) group by part, side
 ), counts as (
   select part, side, count(*) as runs, count(*) - count(x) as missing, sum(not shared) as left_out, sum(shared and not passed) as failed,
@@ -61,7 +62,7 @@ const meansSQL = `, means as (
     sum(x + base is not null and base_passed > passed) as lost_passes, sum(x + base is not null and base_passed < passed) as won_passes
   from marked group by part, side
 )
-select part, side, baseline, pairs, mean, stderr, difference, low, high, runs, missing, left_out, failed, binary, repetitions,
+select part, side, baseline, pairs, mean, stderr, difference, low, high, sign_p, runs, missing, left_out, failed, binary, repetitions,
   lost_values, won_values, lost_passes, won_passes
 from sides join counts using (part, side) left join means using (part, side) order by place`
 
@@ -127,6 +128,10 @@ func (s *Scores) side(r row, binary bool) Score {
 	side.Difference = r.estimate("difference")
 	side.Verdict = judge(side.Difference, span{}, s.Pairs, Higher, Lower)
 	if binary && s.Pairs < fewestBinary {
+		side.Verdict = TooFew
+	}
+	// Over a few ones and zeros Student's interval is too narrow, and there is an exact test.
+	if p := r.number("sign_p"); binary && r.count("repetitions") == 1 && p != nil && *p > 0.05 && side.Verdict != WithinNoise {
 		side.Verdict = TooFew
 	}
 	side.Lost, side.Won = r.count("lost_values"), r.count("won_values")
