@@ -24,7 +24,13 @@ func verifyFile(path string) (*evidence.Verified, error) {
 
 // A failure here is a broken promise. Mend the code, and never the trials.
 func TestFrozenTrials(t *testing.T) {
-	list, err := os.ReadFile(frozenDir + "expected.txt")
+	for _, version := range []string{"v1", "v2"} {
+		t.Run(version, func(t *testing.T) { checkFrozen(t, "testdata/"+version+"/") })
+	}
+}
+
+func checkFrozen(t *testing.T, dir string) {
+	list, err := os.ReadFile(dir + "expected.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +43,7 @@ func TestFrozenTrials(t *testing.T) {
 		fields := strings.SplitN(strings.TrimSpace(line), " ", 4)
 		name, workflow, status, want := fields[0], fields[1], fields[2], fields[3]
 		t.Run(name, func(t *testing.T) {
-			v, err := verifyFile(frozenDir + name)
+			v, err := verifyFile(dir + name)
 			switch {
 			case status == "invalid" && (err == nil || !strings.Contains(err.Error(), want)):
 				t.Errorf("got %v, want a refusal with %q", err, want)
@@ -51,7 +57,7 @@ func TestFrozenTrials(t *testing.T) {
 			}
 		})
 	}
-	if bundles, _ := filepath.Glob(frozenDir + "*.custody"); len(bundles) != listed || listed == 0 {
+	if bundles, _ := filepath.Glob(dir + "*.custody"); len(bundles) != listed || listed == 0 {
 		t.Errorf("%d bundles, and %d lines", len(bundles), listed)
 	}
 }

@@ -2,18 +2,16 @@ package oracle
 
 import (
 	"os"
+	"path"
 	"strings"
 	"testing"
 )
 
 func TestEveryWorkflowHasFrozenTrials(t *testing.T) {
-	list, err := os.ReadFile("../evidence/testdata/v1/expected.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
 	for name := range kinds {
-		if !strings.HasSuffix(name, "/v1") {
-			continue // not released
+		list, err := os.ReadFile("../evidence/testdata/" + path.Base(name) + "/expected.txt")
+		if err != nil {
+			t.Fatal(err)
 		}
 		for _, status := range []string{"complete", "invalid"} {
 			if !strings.Contains(string(list), " "+name+" "+status+" ") {

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Captures the frozen trials that ../v1 lacks, and forges copies of them. It never replaces one.
-# Needs JULIET_DIR, the images of `make images`, bin/custody, python3 and zstd.
+# Captures the frozen trials that ../v2 lacks, and forges copies of them. It never replaces one.
+# Needs JULIET_DIR, the scanners' images of `make images`, bin/custody, gcc, python3, jq and zstd.
 set -euo pipefail
 export LC_ALL=C
 here=$(realpath "$(dirname "$0")")
-frozen=$here/../v1 root=$here/../../..
+frozen=$here/../v2 root=$here/../../..
 PATH=$root/bin:$PATH
 work=$(mktemp -d)
 cp -R "$here/." "$work"
@@ -32,7 +32,7 @@ keep() {
 digest() { sha256sum <"$1" | cut -d' ' -f1; }
 
 # forge NAME SUFFIX receipt|owners|packet EDIT REASON applies a sed script to the receipt, the owners or the packets,
-# and repairs every digest. The bundle has no journal or signature that would give it away.
+# or with "shell" runs EDIT in the trial, and repairs every digest. The bundle has no journal or signature that would give it away.
 forge() (
 	out=$frozen/$1-$2.custody
 	[[ ! -e $out ]] || exit 0
@@ -40,7 +40,9 @@ forge() (
 	tar -C "forged-$1-$2" -xf "$frozen/$1.custody" trial
 	cd "forged-$1-$2/trial"
 	chmod -R u+w .
-	if [[ $3 != packet ]]; then
+	if [[ $3 == shell ]]; then
+		eval "$4"
+	elif [[ $3 != packet ]]; then
 		find . -path "./$3*" -type f -exec sed -Ei "$4" {} +
 	else
 		for packet in packets/sha256/*; do
@@ -67,16 +69,33 @@ disagrees='disagrees with the raw records'
 forge_metric() { forge "$1" metric receipt "s/(\"metrics\":.*\"$2\":[1-9])/\10/" "at \"/metrics/$2\""; }
 
 custody keygen
-custody plan command.toml --trial command
+custody run command.toml --trial command
 custody sign command --key custody.key
-custody run --trial command
-custody sign command --key custody.key
-[[ -e $frozen/command.custody ]] || cp custody.pub "$frozen/command.pub"
 keep command --with-inputs
 forge_metric command passed
 forge command output packet 's/"stdout":"3.2 m/"stdout":"3.14 m/' "$disagrees"
 forge command spelling packet 's/"stdout":"3/"stdout":"\\u0033/' 'not spelt canonically'
 forge command limit packet '/"end":"output_limit"/s/"stdout":"/&more/' "more than the plan's output limit"
+
+custody run outputs.toml --trial outputs
+keep outputs
+forge_metric outputs role.job.loss.unreadable
+forge outputs size packet 's/("path":"big.bin","digest":"[^"]+","size":)/\19/' 'has 70000 bytes'
+forge outputs missing packet 's/\{"path":"figs\/a.txt"[^}]*\},//' 'says nothing of its output'
+forge outputs unreadable packet 's/loss: nan/loss: 0.1/' "$disagrees"
+
+custody run attempts.toml --trial attempts
+custody run --retry attempts --status timeout --timeout 1m --trial retried
+printf '[[role]]\nname = "third"\nrun = ["true"]\n' >>attempts.toml
+custody run attempts.toml --reuse retried --trial reused
+keep retried
+keep reused
+forge retried label receipt 's/,"retried"//' "$disagrees"
+forge_metric retried superseded
+forge reused attempt shell 'for packet in packets/sha256/*; do if zstd -dc <$packet | grep -q "\"end\":\"timeout\""; then rm $packet; fi; done' "$disagrees"
+
+custody run stage.toml --trial stage
+keep stage
 
 custody run timing.toml --trial timing
 keep timing
@@ -92,11 +111,12 @@ keep interrupted
 keep continued
 forge interrupted gap receipt 's/"unobserved":\[[^]]*\]/"unobserved":[]/' "$disagrees"
 forge continued label receipt 's/,"reused"//' "$disagrees"
-forge continued origin owners "s/(\"from\":\{\"plan\":\"sha256:)\w+/\1$(digest timing.toml)/" 'under another plan'
+forge continued origin owners "s/(\"from\":\{\"plan\":\"sha256:)\w+/\1$(digest timing.toml)/" "$disagrees"
 
 custody run recorder.toml --trial recorder --model-url "$server/v1" --model-min-memory 0
 keep recorder
-forge recorder request packet 's/"request":"hello"/"request":"other"/' 'model call'
+forge recorder calls receipt 's/"calls":2/"calls":1/' 'at "/models/calls"'
+forge recorder log packet '3s/,"calls":\{.*\}\}$/}/' 'model calls'
 
 # A part of the suite, since a plan gives a reason for each case that it leaves out.
 mkdir -p juliet/testcases
@@ -104,16 +124,17 @@ cp -R "${JULIET_DIR:?name your copy of the Juliet suite}"/{testcasesupport,LICEN
 (cd "$JULIET_DIR" && find testcases -type f -regextype posix-extended \
 	-regex '.*/CWE(190.*__unsigned_int_fscanf_(add|square)|416.*__(malloc_free|new_delete)_int)_(01|12|51[ab])\.c(pp)?' |
 	xargs cp --parents -t "$work/juliet")
-custody run juliet-uint32-add-v1 --trial juliet-pair --image gcc --source juliet=juliet
-custody run juliet-arithmetic-v1 --trial juliet-arithmetic --image gcc --source juliet=juliet
+custody run juliet-uint32-add-v1 --trial juliet-pair --image host --source juliet=juliet
+custody run juliet-arithmetic-v1 --trial juliet-arithmetic --image host --source juliet=juliet
 custody run sanitizer.toml --trial juliet-sanitizer --source juliet=juliet
 for trial in juliet-pair juliet-arithmetic juliet-sanitizer; do keep $trial; done
 forge juliet-pair output packet 's/"stdout":"1\\n"/"stdout":"2\\n"/' "$disagrees"
 forge_metric juliet-arithmetic expected
 forge juliet-sanitizer report packet 's/heap-use-after-free/stack-use-after-return/g' "$disagrees"
 
-keep "$root/evidence/published/audit-sample"
-forge audit-sample prompt packet '2s/parcels/packets/' 'another request'
+custody run analyser.toml --trial juliet-analyser --source juliet=juliet
+keep juliet-analyser
+forge juliet-analyser report packet 's/analyzer-use-after-free/analyzer-malloc-leak/g' "$disagrees"
 
 commit() { git -C repo add . && git -C repo -c user.name=test -c user.email=test@example.org commit -qm "$1"; }
 git init -q repo
@@ -124,13 +145,17 @@ echo 'example-labels==1.2' >repo/requirements.txt
 commit second
 custody audit repo --trial audit-scanners --baseline audit-tools --accepted accepted.toml --patches fixes/patches.toml \
 	--semgrep --semgrep-image semgrep --osv-db "$root/recipes/audit/testdata/osv" --osv-image osv --import sbom.json
-custody audit surface repo --trial audit-surface
-printf 'commit = "%s"\nhealth = "%s/v1/models"\n' "$(git -C repo rev-parse HEAD)" "$server" >>deployments.toml
-custody audit impact "$root"/recipes/audit/testdata/osv/*.json --deployments deployments.toml --trial audit-impact
-custody audit deployed repo --fix "$(git -C repo rev-parse HEAD)" --deployments deployments.toml --trial audit-deployed
-for trial in audit-{tools,scanners,surface,impact,deployed}; do keep $trial; done
+keep audit-tools
+keep audit-scanners
 forge audit-tools answer packet '3,$s/if not allowed/if not invented/' 'nothing in the plan asks for its unit'
 forge_metric audit-scanners fixed_verified
-forge_metric audit-surface routes
-forge_metric audit-impact affected
-forge audit-deployed health packet '3s/"status":200/"status":503/' "$disagrees"
+
+# A paper, and one whose stored value was changed.
+if [[ ! -e $frozen/papers ]]; then
+	mkdir "$frozen/papers" paper
+	custody export claims.toml --out "$frozen/papers/supported.custody"
+	tar -C paper -xf "$frozen/papers/supported.custody"
+	sed -Ei 's/"passed": ?"/&1/' paper/paper.json
+	tar -tf "$frozen/papers/supported.custody" |
+		tar -C paper --format=ustar --blocking-factor=1 --mtime=@0 --owner=0 --group=0 --numeric-owner -cf "$frozen/papers/stale.custody" -T -
+fi
