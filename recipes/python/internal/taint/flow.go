@@ -101,29 +101,51 @@ func union(flows, more []flow) []flow {
 			continue
 		}
 		flows = slices.DeleteFunc(slices.Clone(flows), fl.covers)
-		alike, count := -1, 0
-		for i, have := range flows {
+		count := 0
+		for _, have := range flows {
 			if have.source.Origin == fl.source.Origin {
-				alike, count = i, count+1
+				count++
 			}
 		}
-		if count < maxOtherFlows || (isRemote(fl) || fl.source.Origin == rules.Stored) && count < maxRemoteFlows {
+		switch {
+		case count < maxOtherFlows, (isRemote(fl) || fl.source.Origin == rules.Stored) && count < maxRemoteFlows:
 			flows = append(flows, fl)
-			continue
+		case !fl.passive():
+			flows = crowded(flows, fl)
 		}
-		if fl.passive() {
-			continue
-		}
-		have := &flows[alike]
-		doubted := have.doubted() && fl.doubted() // two doubts of different kinds make no certainty
-		have.safety = safety{have.safe & fl.safe, have.escaped & fl.escaped, have.without & fl.without}
-		have.vague, have.guessed = have.vague && fl.vague, have.guessed && fl.guessed
-		have.guessed = have.guessed || doubted && !have.doubted()
 	}
 	return flows
 }
 
-func (fl flow) doubted() bool { return fl.guessed || fl.without&rules.Unexamined != 0 }
+// crowded finds room, in place, for a flow whose origin has used its share.
+// Two flows may be harmless for different reasons, so what they have in common may be a danger that neither is:
+// a blend is only ever a suspicion, and a flow that is certain keeps its own safety and trail.
+func crowded(flows []flow, fl flow) []flow {
+	blend := -1
+	for i, have := range flows {
+		if have.source.Origin != fl.source.Origin {
+			continue
+		}
+		alike := fl
+		alike.composed, alike.normalized = have.composed, have.normalized
+		switch {
+		case have.covers(alike):
+			return flows
+		case alike.covers(have):
+			flows[i] = fl
+			return flows
+		case have.guessed:
+			blend = i
+		}
+	}
+	if fl.guessed = true; blend < 0 {
+		return append(flows, fl)
+	}
+	have := &flows[blend]
+	have.safety = safety{have.safe & fl.safe, have.escaped & fl.escaped, have.without & fl.without}
+	have.vague = have.vague && fl.vague
+	return flows
+}
 
 func changed(flows []flow, change func(*flow)) []flow {
 	flows = slices.Clone(flows)
