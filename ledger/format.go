@@ -14,7 +14,11 @@ const (
 )
 
 // The files that a trial may keep beside its plan. They are for its readers, and no workflow opens them.
-const RecipeFile, TablesFile, ToolsFile = layout.RecipeFile, layout.TablesFile, layout.ToolsFile
+const (
+	RecipeFile = layout.RecipeFile
+	TablesFile = layout.TablesFile
+	ToolsFile  = layout.ToolsFile
+)
 
 // Header is trial.json: what sets this attempt apart from others at the same plan.
 type Header struct {

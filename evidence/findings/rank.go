@@ -126,7 +126,7 @@ func Standing(f *audit.Finding) string {
 	switch {
 	case f.Status.Dismisses(), f.Status == audit.FixedVerified:
 		return string(f.Status)
-	case !f.Reportable:
+	case !f.Reportable, f.Status == audit.NeedsReview && f.DecidedBy == audit.ByCode:
 		return string(audit.NeedsReview)
 	case f.Hardening:
 		return "hardening"

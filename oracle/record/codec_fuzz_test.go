@@ -13,6 +13,7 @@ import (
 func agreeWithTheDecoder(t rapid.TB, line string) {
 	var want Observation
 	canonical := json.Unmarshal([]byte(line), &want) == nil && string(want.AppendJSON(nil)) == line
+	canonical = canonical && (want.Model == nil || want.Calls == nil) // each version has its own form
 	shared, copied := *exited(5, "left", "over"), Observation{Note: "left over"}
 	for got, err := range map[*Observation]error{
 		&shared: parseObservation(line, &shared, new(pointees)),
