@@ -15,10 +15,9 @@ var readers = []string{
 	"show TRIAL --format csv",
 	"compare TRIAL",
 	"diff TRIAL TRIAL",
-	"replay TRIAL --out out",
 	"unpack TRIAL --out out",
 	"export TRIAL --out out",
-	"report TRIAL --out out",
+	"report TRIAL --out out.html",
 	"sign TRIAL --key custody.key",
 }
 
