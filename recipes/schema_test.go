@@ -2,17 +2,22 @@ package recipes_test
 
 import (
 	"archive/tar"
+	"bufio"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"reflect"
+	"slices"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/evidence/claims"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/oracle"
 	commandjudge "github.com/custody/custody/oracle/command"
 	julietjudge "github.com/custody/custody/oracle/juliet"
 	"github.com/custody/custody/oracle/record"
@@ -44,6 +49,7 @@ func TestTrialsFitTheSchemas(t *testing.T) {
 		}
 	}
 	samples.AddUnits("run/v1", "run-request", "observation")
+	samples.AddUnits("run/v2", "run-request", "observation")
 	samples.Check("trial", ledger.Header{})
 	samples.Check("plan", record.Plan{})
 	samples.Check("receipt", ledger.Receipt{}, replay.Summary{})
@@ -57,10 +63,13 @@ func TestTrialsFitTheSchemas(t *testing.T) {
 func TestSpecsFitTheSchemas(t *testing.T) {
 	samples := schematest.Gather(t, "..")
 	for _, trial := range samples.Trials {
-		if spec := new(commandjudge.Spec); samples.Spec(trial, "command/v1", spec) {
+		if spec := new(commandjudge.Spec); samples.Spec(trial, commandjudge.Name, spec) {
 			samples.AddBlobs("case", trial, spec.Batches...)
+			for _, batch := range slices.Concat(spec.Tables...) {
+				samples.AddBlobs("case", trial, batch.Cases, batch.Expect)
+			}
 		}
-		if spec := new(julietjudge.Spec); samples.Spec(trial, "juliet/v1", spec) {
+		if spec := new(julietjudge.Spec); samples.Spec(trial, julietjudge.SuiteName, spec) {
 			samples.AddBlobs("juliet-left-out", trial, spec.LeftOut)
 			for _, tool := range spec.Tools {
 				samples.AddBlobs("juliet-batch", trial, tool.Batches...)
@@ -77,6 +86,7 @@ func TestSpecsFitTheSchemas(t *testing.T) {
 
 func TestBundlesFitTheSchemas(t *testing.T) {
 	samples := schematest.Gather(t, "..")
+	schemas := map[string]string{ledger.BundleIndex: "bundle", "journal": "journal", "pack/pack.json": "pack"}
 	for _, bundle := range samples.Bundles() {
 		file, err := os.Open(bundle)
 		if err != nil {
@@ -84,7 +94,7 @@ func TestBundlesFitTheSchemas(t *testing.T) {
 		}
 		archive := tar.NewReader(file)
 		for header, err := archive.Next(); err == nil; header, err = archive.Next() {
-			if name := map[string]string{ledger.BundleIndex: "bundle", "journal": "journal"}[header.Name]; name != "" {
+			if name := schemas[header.Name]; name != "" {
 				text, err := io.ReadAll(archive)
 				samples.Add(name, text, err)
 			}
@@ -93,6 +103,47 @@ func TestBundlesFitTheSchemas(t *testing.T) {
 	}
 	samples.Check("bundle", zeroField[ledger.Bundle]("index"))
 	samples.Check("journal", ledger.Entry{})
+	samples.Check("pack", pack.Note{})
+}
+
+func TestLogsOfCallsFitTheSchema(t *testing.T) {
+	samples := schematest.Gather(t, "..")
+	addHeads := func(log *bufio.Reader) error {
+		for {
+			line, err := log.ReadBytes('\n')
+			if len(line) == 0 {
+				return nil
+			}
+			samples.Add("call-head", line, err)
+			var head record.CallHead
+			if err := json.Unmarshal(line, &head); err != nil {
+				return err
+			}
+			if _, err := log.Discard(int(head.Length)); err != nil {
+				return err
+			}
+		}
+	}
+	addLog := func(row *replay.Row) error {
+		if row.Observation == nil || row.Observation.Calls == nil {
+			return nil
+		}
+		log, err := row.Observation.Open(record.Calls)
+		if err != nil {
+			return err
+		}
+		defer log.Close()
+		return ledger.Unpack(log, row.Observation.Calls.Size, addHeads)
+	}
+	for _, trial := range samples.Trials {
+		if !samples.Plan(trial).CallsModels {
+			continue
+		}
+		if _, err := oracle.Verify(trial, replay.Reader{Row: addLog}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	samples.Check("call-head", record.CallHead{})
 }
 
 func TestPublishedClaimsFitTheSchema(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 func TestAuditsFitTheSchemas(t *testing.T) {
 	samples := schematest.Gather(t, "../..")
 	for _, trial := range samples.Trials {
-		if spec := new(judge.Spec); samples.Spec(trial, judge.Version, spec) || samples.Spec(trial, judge.Version2, spec) {
+		if spec := new(judge.Spec); samples.Spec(trial, "audit", spec) {
 			samples.AddBlobs("audit-manifest", trial, spec.Manifest)
 			samples.AddBlobs("audit-submission", trial, spec.Submissions...)
 			samples.AddBlobs("audit-baseline", trial, spec.Tracking.Baseline)
@@ -20,10 +20,10 @@ func TestAuditsFitTheSchemas(t *testing.T) {
 				samples.AddBlobs("audit-dependencies", trial, spec.Scanners.Dependencies)
 			}
 		}
-		if spec := new(judge.SurfaceSpec); samples.Spec(trial, judge.SurfaceVersion, spec) {
+		if spec := new(judge.SurfaceSpec); samples.Spec(trial, "audit-surface", spec) {
 			samples.AddBlobs("audit-submission", trial, spec.Routes)
 		}
-		if spec := new(release.ImpactSpec); samples.Spec(trial, release.ImpactVersion, spec) {
+		if spec := new(release.ImpactSpec); samples.Spec(trial, "audit-impact", spec) {
 			samples.AddBlobs("audit-inventory", trial, spec.Inventory)
 		}
 	}

@@ -10,10 +10,7 @@ work=$(mktemp -d)
 cp -R "$here/." "$work"
 cd "$work"
 
-# One file server stands in for a model's API and for a service's health check.
-mkdir -p site/v1
-echo '{"data":[{"id":"stand-in"}]}' >site/v1/models
-python3 -u -m http.server --bind 127.0.0.1 --directory site 0 >server.log 2>&1 &
+python3 -u server.py >server.log 2>&1 &
 trap "kill $!; rm -rf '$work'" EXIT
 until server=$(grep -om1 'http://127.0.0.1:[0-9]*' server.log); do sleep 0.1; done
 
@@ -31,15 +28,25 @@ keep() {
 
 digest() { sha256sum <"$1" | cut -d' ' -f1; }
 
+# listing [TESTS OF FIND] prints the files here as a receipt lists them.
+listing() {
+	find . -type f "$@" -printf '%P\n' | sort | while read -r file; do
+		printf '{"digest":"sha256:%s","path":"%s","size":%d}' "$(digest "$file")" "$file" "$(stat -c %s "$file")"
+	done | jq -cs .
+}
+
+# archive OUT writes a tar of the files that standard input names.
+archive() { tar --format=ustar --blocking-factor=1 --mtime=@0 --owner=0 --group=0 --numeric-owner -cf "$1" -T -; }
+
 # forge NAME SUFFIX receipt|owners|packet EDIT REASON applies a sed script to the receipt, the owners or the packets,
 # or with "shell" runs EDIT in the trial, and repairs every digest. The bundle has no journal or signature that would give it away.
 forge() (
 	out=$frozen/$1-$2.custody
 	[[ ! -e $out ]] || exit 0
 	mkdir "forged-$1-$2"
-	tar -C "forged-$1-$2" -xf "$frozen/$1.custody" trial
+	tar -C "forged-$1-$2" -xf "$frozen/$1.custody" --anchored --exclude=journal --exclude=signatures --exclude=inputs
+	chmod -R u+w "forged-$1-$2"
 	cd "forged-$1-$2/trial"
-	chmod -R u+w .
 	if [[ $3 == shell ]]; then
 		eval "$4"
 	elif [[ $3 != packet ]]; then
@@ -53,15 +60,15 @@ forge() (
 			mv ../text.zst "packets/sha256/$(digest ../text.zst)"
 		done
 	fi
-	files=$(find . -type f ! -name receipt.json ! -name COMPLETE -printf '%P\n' | sort | while read -r file; do
-		printf '{"digest":"sha256:%s","path":"%s","size":%d},' "$(digest "$file")" "$file" "$(stat -c %s "$file")"
-	done)
-	sed -Ei "s|\"files\":\[[^]]*\]|\"files\":[${files%,}]|" receipt.json
-	[[ ! -e COMPLETE ]] || echo "sha256:$(digest receipt.json)" >COMPLETE
-	printf '{"files":[],"inputs":false,"receipt":"sha256:%s","schema":"custody/bundle/v1"}\n' "$(digest receipt.json)" >../bundle.json
-	{ echo bundle.json && find . -type f -printf 'trial/%P\n' | sort; } |
-		tar -C .. --format=ustar --blocking-factor=1 --mtime=@0 --owner=0 --group=0 --numeric-owner -cf "$out" -T -
-	echo "$1-$2.custody $(jq -r .workflow plan.json) invalid $5" >>"$frozen/expected.txt"
+	sed -Ei "s|\"files\":\[[^]]*\]|\"files\":$(listing ! -name receipt.json ! -name COMPLETE)|" receipt.json
+	receipt=sha256:$(digest receipt.json)
+	[[ ! -e COMPLETE ]] || echo "$receipt" >COMPLETE
+	cd ..
+	rm bundle.json
+	files=$(listing ! -path './trial/*')
+	printf '{"files":%s,"inputs":false,"receipt":"%s","schema":"custody/bundle/v1"}\n' "$files" "$receipt" >bundle.json
+	find . -type f -printf '%P\n' | sort | archive "$out"
+	echo "$1-$2.custody $(jq -r .workflow trial/plan.json) invalid $5" >>"$frozen/expected.txt"
 )
 
 disagrees='disagrees with the raw records'
@@ -94,8 +101,31 @@ forge retried label receipt 's/,"retried"//' "$disagrees"
 forge_metric retried superseded
 forge reused attempt shell 'for packet in packets/sha256/*; do if zstd -dc <$packet | grep -q "\"end\":\"timeout\""; then rm $packet; fi; done' "$disagrees"
 
+sed -i 's/name = "quick",/& expect.stdout = "",/' attempts.toml
+custody run attempts.toml --reuse reused --trial rejudged
+keep rejudged
+forge rejudged label receipt 's/,"rejudged"//' "$disagrees"
+
 custody run stage.toml --trial stage
 keep stage
+forge stage unnamed shell "sed -Ei 's|/v2|/v1|; s|,\"upstream\":.*|}|' trial.json" 'comes from another trial'
+# The forged stage names, and carries, a true trial of the same recipe that made other bytes.
+sed -i 's/echo a >/echo b >/' outputs.toml
+custody run outputs.toml --trial other
+custody export other --out other.custody
+other=$(tar -xOf other.custody trial/receipt.json | sha256sum | cut -d' ' -f1)
+forge stage bytes shell '
+	rm ../upstream/*
+	cp "$work/other.custody" "../upstream/$other.custody"
+	reference=$(tar -xOf "$work/other.custody" trial/trial.json | jq -c "{plan, receipt: \"sha256:$other\", trial}")
+	sed -Ei "s|\"figures\":\{[^}]*\}|\"figures\":$reference|" trial.json' 'not the bytes that plan.json pins'
+
+# A static program needs nothing of the host, so its pack is small.
+gcc -nostdlib -static -s -Wl,-z,noseparate-code -o exit exit.s
+custody run packed.toml --trial packed
+custody pack packed --name frozen
+keep packed --with-inputs --with-image
+forge packed note shell "sed -Ei 's/(\"receipt\":\"sha256:)\w+/\1$other/' ../pack/pack.json" 'the pack of another trial'
 
 custody run timing.toml --trial timing
 keep timing
@@ -117,6 +147,15 @@ custody run recorder.toml --trial recorder --model-url "$server/v1" --model-min-
 keep recorder
 forge recorder calls receipt 's/"calls":2/"calls":1/' 'at "/models/calls"'
 forge recorder log packet '3s/,"calls":\{.*\}\}$/}/' 'model calls'
+
+custody run asking.toml --trial asked --model-url "$server/v1" --model-min-memory 0
+sed -i 's/2027-01-01/2027-01-02/' asking.toml
+custody run asking.toml --trial adopted --reuse asked --model-url "$server/v1" --model-min-memory 0
+custody run asking.toml --trial replayed --model-replay asked
+keep adopted
+keep replayed
+forge adopted calls receipt 's/"models":\{"adopted":1/&0/' 'at "/models/adopted"'
+forge replayed label receipt 's/,"loosely-replayed"//' "$disagrees"
 
 # A part of the suite, since a plan gives a reason for each case that it leaves out.
 mkdir -p juliet/testcases
@@ -150,12 +189,19 @@ keep audit-scanners
 forge audit-tools answer packet '3,$s/if not allowed/if not invented/' 'nothing in the plan asks for its unit'
 forge_metric audit-scanners fixed_verified
 
-# A paper, and one whose stored value was changed.
-if [[ ! -e $frozen/papers ]]; then
-	mkdir "$frozen/papers" paper
-	custody export claims.toml --out "$frozen/papers/supported.custody"
-	tar -C paper -xf "$frozen/papers/supported.custody"
-	sed -Ei 's/"passed": ?"/&1/' paper/paper.json
-	tar -tf "$frozen/papers/supported.custody" |
-		tar -C paper --format=ustar --blocking-factor=1 --mtime=@0 --owner=0 --group=0 --numeric-owner -cf "$frozen/papers/stale.custody" -T -
-fi
+# forge_paper NAME EDIT runs EDIT among the files of the supported paper.
+forge_paper() (
+	[[ ! -e $frozen/papers/$1.custody ]] || exit 0
+	mkdir "paper-$1"
+	cd "paper-$1"
+	tar -xf "$frozen/papers/supported.custody"
+	chmod -R u+w .
+	eval "$2"
+	tar -tf "$frozen/papers/supported.custody" | archive "$frozen/papers/$1.custody"
+)
+
+mkdir -p "$frozen/papers"
+[[ -e $frozen/papers/supported.custody ]] || custody export claims.toml --out "$frozen/papers/supported.custody"
+forge_paper stale 'sed -Ei "s/\"passed\": ?\"/&1/" paper.json'
+forge_paper stale-table 'sed -i "\$d" data/roles.csv'
+forge_paper swapped 'cp evidence/attempts.custody evidence/timing.custody'

@@ -3,6 +3,7 @@ package schematest
 import (
 	"bytes"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -37,26 +38,28 @@ func Gather(t *testing.T, root string) *Samples {
 		s.must(err)
 		s.Trials = append(s.Trials, trial)
 	}
-	for _, path := range s.Bundles() {
-		bundle, err := ledger.OpenBundle(path)
+	for _, name := range s.Bundles() {
+		bundle, err := ledger.OpenBundle(name)
 		s.must(err)
 		s.Trials = append(s.Trials, bundle.Trial)
 	}
 	for _, trial := range s.Trials {
 		plan := s.Plan(trial)
-		s.Add("spec-"+strings.TrimSuffix(plan.Workflow, "/v1"), plan.Spec, nil)
+		s.Add("spec-"+path.Dir(plan.Workflow), plan.Spec, nil)
 	}
 	return s
 }
 
-// Bundles lists the frozen bundles that are valid.
+// Bundles lists the frozen bundles of every version that are valid.
 func (s *Samples) Bundles() (paths []string) {
-	dir := s.root + "/evidence/testdata/v1/"
-	list, err := os.ReadFile(dir + "expected.txt")
-	s.must(err)
-	for line := range strings.Lines(string(list)) {
-		if fields := strings.Fields(line); line[0] != '#' && fields[2] != "invalid" {
-			paths = append(paths, dir+fields[0])
+	for _, version := range []string{"v1", "v2"} {
+		dir := s.root + "/evidence/testdata/" + version + "/"
+		list, err := os.ReadFile(dir + "expected.txt")
+		s.must(err)
+		for line := range strings.Lines(string(list)) {
+			if fields := strings.Fields(line); line[0] != '#' && fields[2] != "invalid" {
+				paths = append(paths, dir+fields[0])
+			}
 		}
 	}
 	return paths
@@ -76,13 +79,14 @@ func (s *Samples) Plan(trial *ledger.Trial) *record.Plan {
 	return plan
 }
 
-// Spec decodes a trial's spec if it has this workflow, and reports whether it has.
+// Spec decodes a trial's spec if it has this workflow in any version, and reports whether it has.
 func (s *Samples) Spec(trial *ledger.Trial, workflow string, spec any) bool {
 	plan := s.Plan(trial)
-	if plan.Workflow == workflow {
-		s.must(ledger.Decode(plan.Spec, spec))
+	if path.Dir(plan.Workflow) != workflow {
+		return false
 	}
-	return plan.Workflow == workflow
+	s.must(ledger.Decode(plan.Spec, spec))
+	return true
 }
 
 // Add adds each line of text, which was read with err.
