@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/custody/custody/capture/internal/installed"
 	"github.com/custody/custody/capture/internal/rooted"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // cpuModel names the first processor as Linux does. Arm has numbers in place of a name.
@@ -35,8 +35,8 @@ func cpuModel() string {
 }
 
 var (
-	memoryTotal = regexp.MustCompile(`MemTotal:\s+(\d+) kB`)
-	glibcBanner = regexp.MustCompile(`^GNU C Library \(([^)]{1,100})\) [a-z]+ release version (\d+\.\d+)`)
+	memoryTotal = lazy.Regexp(`MemTotal:\s+(\d+) kB`)
+	glibcBanner = lazy.Regexp(`^GNU C Library \(([^)]{1,100})\) [a-z]+ release version (\d+\.\d+)`)
 )
 
 // thisMachine is what each unit's conditions say of where it ran. It names no host and no user.
@@ -46,7 +46,7 @@ var thisMachine = sync.OnceValue(func() map[string]string {
 		"system": installed.System(host), "libc": cLibrary(host), "cpu": cpuModel(), "cores": strconv.Itoa(runtime.NumCPU()),
 		"kernel": "Linux " + strings.TrimSpace(strings.ToValidUTF8(string(host.Head("/proc/sys/kernel/osrelease", 200)), "?")),
 	}
-	if match := memoryTotal.FindSubmatch(host.Head("/proc/meminfo", 200)); match != nil {
+	if match := memoryTotal().FindSubmatch(host.Head("/proc/meminfo", 200)); match != nil {
 		facts["memory_kib"] = string(match[1])
 	}
 	maps.DeleteFunc(facts, func(_, value string) bool { return value == "" })
@@ -68,7 +68,7 @@ func cLibrary(host rooted.Root) string {
 		if at < 0 {
 			return ""
 		}
-		if match := glibcBanner.FindSubmatch(library[at:min(at+200, len(library))]); match != nil {
+		if match := glibcBanner().FindSubmatch(library[at:min(at+200, len(library))]); match != nil {
 			return strings.ToValidUTF8(fmt.Sprintf("glibc %s (%s)", match[2], match[1]), "?")
 		}
 		library = library[at+1:]

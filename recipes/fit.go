@@ -7,12 +7,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/internal/planner"
 	"github.com/custody/custody/transports/userfile"
 )
@@ -56,7 +56,7 @@ func Fit(dir, out string) (*Fitted, error) {
 	if !f.chooseSubject() {
 		return nil, nil
 	}
-	f.Name = cmp.Or(strings.Trim(notInName.ReplaceAllString(fmt.Sprintf("%.60s", filepath.Base(dir)), "-"), "-._"), "experiment")
+	f.Name = cmp.Or(strings.Trim(notInName().ReplaceAllString(fmt.Sprintf("%.60s", filepath.Base(dir)), "-"), "-._"), "experiment")
 	if err := f.placeAt(out); err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func Fit(dir, out string) (*Fitted, error) {
 	return &Fitted{text.Bytes(), f.About, f.notes}, err
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+var notInName = lazy.Regexp(`[^A-Za-z0-9._-]+`)
 
 func quoteList(words []string) string {
 	quoted := make([]string, len(words))
@@ -144,7 +144,7 @@ func (f *fitting) chooseEnvironment(inFolder []string) {
 	}
 }
 
-var basePython = regexp.MustCompile(`(?m)^home *= *(/.*?)/bin\s*$`)
+var basePython = lazy.Regexp(`(?m)^home *= *(/.*?)/bin\s*$`)
 
 func (f *fitting) addEnvironment(folder string) {
 	written := folder
@@ -154,7 +154,7 @@ func (f *fitting) addEnvironment(folder string) {
 	f.Inputs, f.Bin = append(f.Inputs, installation("env", written, folder, "")), "/inputs/env/bin:"+capture.HostPath
 	f.About += " in the environment " + written
 	settings, _ := os.ReadFile(filepath.Join(folder, "pyvenv.cfg")) // conda's has none
-	if base := basePython.FindSubmatch(settings); base != nil && !planner.Within(string(base[1]), "/usr") {
+	if base := basePython().FindSubmatch(settings); base != nil && !planner.Within(string(base[1]), "/usr") {
 		f.Inputs = append(f.Inputs, installation("python", string(base[1]), string(base[1]), `, mount = "same"`))
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // subject is what a fitted recipe runs, in a copy of the folder.
@@ -92,26 +94,26 @@ func (f *fitting) notebooks() *subject {
 }
 
 var (
-	sourcedByR     = regexp.MustCompile(`source\(\s*["']([^"']+)`)
-	importedModule = regexp.MustCompile(`(?m)^\s*(?:from|import)\s+(\w+)`)
-	sourcedByShell = regexp.MustCompile(`(?m)^\s*(?:source|\.)\s+["']?([^\s"']+)`)
-	pythonTest     = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
-	mainFunction   = regexp.MustCompile(`(?m)^(?:int\s+)?main\s*\(`)
+	sourcedByR     = lazy.Regexp(`source\(\s*["']([^"']+)`)
+	importedModule = lazy.Regexp(`(?m)^\s*(?:from|import)\s+(\w+)`)
+	sourcedByShell = lazy.Regexp(`(?m)^\s*(?:source|\.)\s+["']?([^\s"']+)`)
+	pythonTest     = lazy.Regexp(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
+	mainFunction   = lazy.Regexp(`(?m)^(?:int\s+)?main\s*\(`)
 )
 
 func (f *fitting) rScripts() *subject {
-	return each(f.unused(f.scripts(".R", ".r"), sourcedByR), "r", "Rscript", "Rscript")
+	return each(f.unused(f.scripts(".R", ".r"), sourcedByR()), "r", "Rscript", "Rscript")
 }
 
 func (f *fitting) pythonScripts() *subject {
-	scripts := slices.DeleteFunc(f.unused(f.scripts(".py"), importedModule), func(name string) bool {
-		return pythonTest.MatchString(name) || slices.Contains([]string{"setup.py", "conftest.py", "noxfile.py", "__init__.py"}, path.Base(name))
+	scripts := slices.DeleteFunc(f.unused(f.scripts(".py"), importedModule()), func(name string) bool {
+		return pythonTest().MatchString(name) || slices.Contains([]string{"setup.py", "conftest.py", "noxfile.py", "__init__.py"}, path.Base(name))
 	})
 	return each(scripts, "python", "python3", "python3", "-B")
 }
 
 func (f *fitting) pythonTests() *subject {
-	if !slices.ContainsFunc(f.files, pythonTest.MatchString) {
+	if !slices.ContainsFunc(f.files, pythonTest().MatchString) {
 		return nil
 	}
 	return &subject{
@@ -120,7 +122,7 @@ func (f *fitting) pythonTests() *subject {
 }
 
 func (f *fitting) shellScripts() *subject {
-	return each(f.unused(f.scripts(".sh"), sourcedByShell), "shell", "", "bash")
+	return each(f.unused(f.scripts(".sh"), sourcedByShell()), "shell", "", "bash")
 }
 
 // compiled is for C and C++, with a build file or as one program.
@@ -146,7 +148,7 @@ func (f *fitting) compiled() *subject {
 			Run:   []string{"ctest", "--test-dir", "/scratch/build", "--quiet", "--no-tests=error"},
 		}
 	}
-	mains := slices.DeleteFunc(slices.Clone(sources), func(name string) bool { return !mainFunction.MatchString(f.head(name)) })
+	mains := slices.DeleteFunc(slices.Clone(sources), func(name string) bool { return !mainFunction().MatchString(f.head(name)) })
 	if len(mains) == 0 {
 		return nil
 	}

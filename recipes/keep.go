@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/beside"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes/internal/planner"
 	"github.com/custody/custody/transports/secrets"
@@ -51,7 +51,7 @@ func (r *Recipe) keep(p *planner.Planner) error {
 	return keepTables(p)
 }
 
-var address = regexp.MustCompile(`https?://[^\s"'<>]*(?:@|\?)[^\s"'<>]*`)
+var address = lazy.Regexp(`https?://[^\s"'<>]*(?:@|\?)[^\s"'<>]*`)
 
 // hiderOf returns what takes the user's name and any secret out of free text.
 func hiderOf(draft *capture.Draft) func(string) string {
@@ -65,14 +65,14 @@ func hiderOf(draft *capture.Draft) func(string) string {
 	}
 	hider := secrets.NewHider(passed)
 	return func(text string) string {
-		text = address.ReplaceAllStringFunc(hider.Hide(text), source.Public)
+		text = address().ReplaceAllStringFunc(hider.Hide(text), source.Public)
 		return capture.WithoutHome(secrets.Rules{}.Remove(text))
 	}
 }
 
 var (
-	keyBegins = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)
-	keyRun    = regexp.MustCompile(`[A-Za-z0-9+/=]{16,}|^[#\s]*[A-Za-z0-9+/=]+\s*$`)
+	keyBegins = lazy.Regexp(`-----BEGIN [A-Z ]*PRIVATE KEY`)
+	keyRun    = lazy.Regexp(`[A-Za-z0-9+/=]{16,}|^[#\s]*[A-Za-z0-9+/=]+\s*$`)
 )
 
 // commentHider is hide for comments in their order. A private key takes many of them, and hide sees only one.
@@ -81,9 +81,9 @@ func commentHider(hide func(string) string) func(string) string {
 	return func(comment string) string {
 		comment = hide(comment)
 		if inKey {
-			comment = "#" + keyRun.ReplaceAllString(comment[1:], "<removed>")
+			comment = "#" + keyRun().ReplaceAllString(comment[1:], "<removed>")
 		}
-		inKey = (inKey || keyBegins.MatchString(comment)) && !strings.Contains(comment, "-----END")
+		inKey = (inKey || keyBegins().MatchString(comment)) && !strings.Contains(comment, "-----END")
 		return comment
 	}
 }

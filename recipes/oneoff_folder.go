@@ -6,12 +6,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/transports/process"
 	"github.com/custody/custody/transports/secrets"
 )
@@ -100,9 +100,9 @@ func (o OneOff) isFileOfSecrets(name, hostPath string) bool {
 	return secrets.HoldsLittleElse(content)
 }
 
-var globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
+var globSyntax = lazy.Regexp(`[*?\[\]{}\\]`)
 
 // exactly is the glob of one file.
 func exactly(name string) string {
-	return "./" + strings.ToValidUTF8(globSyntax.ReplaceAllString(name, `\$0`), "*")
+	return "./" + strings.ToValidUTF8(globSyntax().ReplaceAllString(name, `\$0`), "*")
 }

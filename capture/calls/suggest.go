@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/transports/model"
 )
 
@@ -28,9 +29,9 @@ var usualSuspects = []string{
 
 // Random words are found by their length. A short one could be any word of the prompt.
 var (
-	hexWord    = regexp.MustCompile(`^[0-9a-f]{8,64}$`)
-	randomWord = regexp.MustCompile(`^\w{16,64}$`)
-	anyWord    = regexp.MustCompile(`\w{8,}`)
+	hexWord    = lazy.Regexp(`^[0-9a-f]{8,64}$`)
+	randomWord = lazy.Regexp(`^\w{16,64}$`)
+	anyWord    = lazy.Regexp(`\w{8,}`)
 )
 
 // advice gives the volatile line with which the recorded call would have answered the other, or "" if none is found.
@@ -71,7 +72,7 @@ func advice(recorded, asked *model.Call, declared *Matcher) string {
 func randomWords(recorded, asked []byte) (patterns []string) {
 	const most = 6
 	words := func(text []byte) []string {
-		return anyWord.FindAllString(strings.NewReplacer(`\n`, " ", `\t`, " ").Replace(string(text)), -1)
+		return anyWord().FindAllString(strings.NewReplacer(`\n`, " ", `\t`, " ").Replace(string(text)), -1)
 	}
 	known := slices.Sorted(slices.Values(words(recorded)))
 	for _, word := range words(asked) {
@@ -79,9 +80,9 @@ func randomWords(recorded, asked []byte) (patterns []string) {
 		switch _, old := slices.BinarySearch(known, word); {
 		case old:
 			continue
-		case hexWord.MatchString(word):
+		case hexWord().MatchString(word):
 			pattern = fmt.Sprintf(`\b[0-9a-f]{%d}\b`, len(word))
-		case randomWord.MatchString(word):
+		case randomWord().MatchString(word):
 			pattern = fmt.Sprintf(`\b\w{%d}\b`, len(word))
 		default:
 			continue

@@ -3,9 +3,9 @@ package calls
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -13,7 +13,7 @@ import (
 )
 
 // laterRound is how a unit's name tells the rounds of a timed recipe apart.
-var laterRound = regexp.MustCompile(`/round-([2-9]|\d\d+)`)
+var laterRound = lazy.Regexp(`/round-([2-9]|\d\d+)`)
 
 // Runs names each of the work's steps that is given a model, and gives the others "". A name stands for
 // one repetition of one role on one case, whatever the plan, the batch or the attempt. Answers pass
@@ -21,7 +21,7 @@ var laterRound = regexp.MustCompile(`/round-([2-9]|\d\d+)`)
 func Runs(work *replay.Work) []ledger.Digest {
 	whole := *work
 	whole.Only = nil
-	names, round, seen := make([]ledger.Digest, whole.Len()), laterRound.FindString(work.Unit), map[[2]string]int{}
+	names, round, seen := make([]ledger.Digest, whole.Len()), laterRound().FindString(work.Unit), map[[2]string]int{}
 	for i := range names {
 		if step := whole.Step(i); step.Relay {
 			seen[[2]string{step.Role, step.Name}]++

@@ -6,12 +6,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // companion is what a kind of program loads or starts without declaring it.
 type companion struct {
 	// name matches the program's file, once links are followed.
-	name *regexp.Regexp
+	name func() *regexp.Regexp
 	// folders are globs, in which PREFIX is the folder above the program's, and $1 the name's first group.
 	folders  []string
 	programs []string
@@ -25,25 +27,25 @@ var (
 )
 
 var companions = []companion{
-	{name: regexp.MustCompile(`^(python\d\.\d+t?)$`), folders: []string{
+	{name: lazy.Regexp(`^(python\d\.\d+t?)$`), folders: []string{
 		"PREFIX/lib*/$1", "PREFIX/lib*/$1/site-packages", "PREFIX/lib/python3/dist-packages", "PREFIX/local/lib*/$1/*-packages",
 	}},
-	{name: regexp.MustCompile(`^(R|Rscript)$`), folders: []string{"/usr/lib*/R", "/usr/local/lib*/R", "/usr/share/R"}},
-	{name: regexp.MustCompile(`^perl[\d.]*$`), folders: []string{
+	{name: lazy.Regexp(`^(R|Rscript)$`), folders: []string{"/usr/lib*/R", "/usr/local/lib*/R", "/usr/share/R"}},
+	{name: lazy.Regexp(`^perl[\d.]*$`), folders: []string{
 		"/usr/share/perl*", "/usr/lib*/perl5", "/usr/lib/*-linux-*/perl*", "/usr/local/share/perl*", "/usr/local/lib*/perl5", "/usr/local/lib/*/perl",
 	}},
-	{name: regexp.MustCompile(`^ruby[\d.]*$`), folders: []string{"PREFIX/lib*/ruby", "/usr/lib/*-linux-*/ruby", "/usr/share/rubygems-integration"}},
-	{name: regexp.MustCompile(`^node(js)?$`), folders: []string{"/usr/share/nodejs"}},
+	{name: lazy.Regexp(`^ruby[\d.]*$`), folders: []string{"PREFIX/lib*/ruby", "/usr/lib/*-linux-*/ruby", "/usr/share/rubygems-integration"}},
+	{name: lazy.Regexp(`^node(js)?$`), folders: []string{"/usr/share/nodejs"}},
 	{
-		name:    regexp.MustCompile(`(^|-)(gcc|g\+\+|cc|c\+\+|gfortran)(-[\d.]+)?$`),
+		name:    lazy.Regexp(`(^|-)(gcc|g\+\+|cc|c\+\+|gfortran)(-[\d.]+)?$`),
 		folders: append([]string{"PREFIX/lib*/gcc"}, cHeaders...), programs: []string{"as", "ld"}, linked: cRuntime,
 	},
 	{
-		name:    regexp.MustCompile(`^clang(\+\+)?(-[\d.]+)?$`),
+		name:    lazy.Regexp(`^clang(\+\+)?(-[\d.]+)?$`),
 		folders: append([]string{"PREFIX/lib*/clang"}, cHeaders...), programs: []string{"ld"}, linked: cRuntime,
 	},
-	{name: regexp.MustCompile(`^(g?make|cmake|ninja)$`), programs: []string{"sh", "cc", "c++"}},
-	{name: regexp.MustCompile(`^(mvn|gradle|ant)$`), folders: []string{"PREFIX"}, programs: []string{"java"}},
+	{name: lazy.Regexp(`^(g?make|cmake|ninja)$`), programs: []string{"sh", "cc", "c++"}},
+	{name: lazy.Regexp(`^(mvn|gradle|ant)$`), folders: []string{"PREFIX"}, programs: []string{"java"}},
 }
 
 // sharedPrefixes hold many programs' files, so they are no one's installation.
@@ -59,9 +61,9 @@ func (s *survey) companions(file string) (roots []string) {
 	prefix := path.Dir(path.Clean(folder))
 	found := companion{folders: []string{"PREFIX", "PREFIX/lib*/$1", "PREFIX/share/$1"}}
 	first := name
-	if i := slices.IndexFunc(companions, func(c companion) bool { return c.name.MatchString(name) }); i >= 0 {
+	if i := slices.IndexFunc(companions, func(c companion) bool { return c.name().MatchString(name) }); i >= 0 {
 		found = companions[i]
-		first = append(found.name.FindStringSubmatch(name), "")[1]
+		first = append(found.name().FindStringSubmatch(name), "")[1]
 	}
 	for _, glob := range found.folders {
 		matches, _ := filepath.Glob(s.root.Host(path.Clean(strings.NewReplacer("PREFIX", prefix, "$1", first).Replace(glob)))) // a name such as [ matches nothing

@@ -6,19 +6,20 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // standardLibrary is a folder whose files are named one level deeper than others'.
-var standardLibrary = regexp.MustCompile(`/python\d\.\d+t?$`)
+var standardLibrary = lazy.Regexp(`/python\d\.\d+t?$`)
 
 // unread are the folders that are derived from others, or that no experiment loads. Python's packages are roots of their own.
 func unread(folder, name string) bool {
-	return name == "__pycache__" || standardLibrary.MatchString(folder) && slices.Contains([]string{"site-packages", "dist-packages", "test"}, name)
+	return name == "__pycache__" || standardLibrary().MatchString(folder) && slices.Contains([]string{"site-packages", "dist-packages", "test"}, name)
 }
 
 // folderListing is the files beneath a folder, with their paths inside it.
@@ -32,7 +33,7 @@ func (s *survey) readFolder(folder string) *surveyed {
 	var listing folderListing
 	s.list(&listing, folder, "")
 	depth := 1
-	if standardLibrary.MatchString(folder) {
+	if standardLibrary().MatchString(folder) {
 		depth = 2
 	}
 	sums, groups := map[string]string{}, map[string]digest.Digester{}

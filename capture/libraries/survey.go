@@ -6,11 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/capture/internal/rooted"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
@@ -61,7 +61,7 @@ type surveyed struct {
 	needs   []string
 }
 
-var linkOption = regexp.MustCompile(`["\s]-l([A-Za-z][\w+.-]*)`)
+var linkOption = lazy.Regexp(`["\s]-l([A-Za-z][\w+.-]*)`)
 
 // Survey lists what the tools and the inputs need of the host. Commands is any text that holds the plan's.
 func (asked Surveyor) Survey(tools map[string]ledger.Digest, inputs []Input, commands []byte) *List {
@@ -80,7 +80,7 @@ func (asked Surveyor) Survey(tools map[string]ledger.Digest, inputs []Input, com
 		add(inputPrefix+input.Name, input.Digest, s.locate(s.Remember(input.Digest, input.wants)))
 	}
 	var linked []string
-	for _, match := range linkOption.FindAllSubmatch(commands, -1) {
+	for _, match := range linkOption().FindAllSubmatch(commands, -1) {
 		linked = append(linked, string(match[1]))
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(linked))) {
@@ -212,7 +212,7 @@ func without(wants []string, own map[string]bool) []string {
 	return slices.Compact(slices.Sorted(slices.Values(wants)))
 }
 
-var venvSetting = regexp.MustCompile(`(?m)^(home|version|version_info) *= *(/.*|\d+\.\d+)`)
+var venvSetting = lazy.Regexp(`(?m)^(home|version|version_info) *= *(/.*|\d+\.\d+)`)
 
 // wants lists what the input's programs need from outside it.
 func (in Input) wants() (wants []string) {
@@ -226,7 +226,7 @@ func (in Input) wants() (wants []string) {
 		case entry.Digest == "":
 		case path.Base(name) == "pyvenv.cfg":
 			settings := map[string]string{}
-			for _, match := range venvSetting.FindAllStringSubmatch(string(rooted.Root("").Head(staged, 1<<16)), -1) {
+			for _, match := range venvSetting().FindAllStringSubmatch(string(rooted.Root("").Head(staged, 1<<16)), -1) {
 				settings[strings.TrimSuffix(match[1], "_info")] = strings.TrimSpace(match[2])
 			}
 			wants = append(wants, wantProgram+settings["home"]+"/python"+settings["version"])

@@ -3,12 +3,12 @@ package plandiff
 import (
 	"bytes"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 )
 
@@ -21,7 +21,7 @@ const casePrefix = "cases."
 const maxSpeltBytes = 16 << 20
 
 // batchFacts are those that say which blobs hold the cases.
-var batchFacts = regexp.MustCompile(`^spec\.(tables|batches|pool|tools\[\d+\]\.batches)\b`)
+var batchFacts = lazy.Regexp(`^spec\.(tables|batches|pool|tools\[\d+\]\.batches)\b`)
 
 // batch names blobs that each have a line for every case.
 type batch struct {

@@ -54,7 +54,7 @@ func Describe(sides [2]Side, sampled bool) (plans, runtimes [2]Facts, err error)
 		known = known && (filesDiffer || !maps.Equal(cases[0], cases[1]))
 	}
 	for i := 0; known && i < len(plans); i++ {
-		maps.DeleteFunc(plans[i], func(name, _ string) bool { return batchFacts.MatchString(name) })
+		maps.DeleteFunc(plans[i], func(name, _ string) bool { return batchFacts().MatchString(name) })
 		maps.Copy(plans[i], cases[i])
 	}
 	return plans, runtimes, nil

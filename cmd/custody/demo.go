@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -19,6 +18,7 @@ import (
 	"github.com/custody/custody/evidence/claims"
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/published"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
@@ -125,7 +125,7 @@ func (d *demo) runSorts() (*evidence.Verified, error) {
 }
 
 // flattering finds the metric that a forger would change, in either of the demo's trials.
-var flattering = regexp.MustCompile(`("role\.radix\.elapsed_ns\.median"|"expected"):[0-9.]+`)
+var flattering = lazy.Regexp(`("role\.radix\.elapsed_ns\.median"|"expected"):[0-9.]+`)
 
 func (d *demo) forge() error {
 	d.printf("\n2. Forge: in a copy, improve a result and repair the digest that covers it.\n\n")
@@ -141,7 +141,7 @@ func (d *demo) forge() error {
 	if err != nil {
 		return err
 	}
-	forged := flattering.ReplaceAll(receipt, []byte("${1}:0"))
+	forged := flattering().ReplaceAll(receipt, []byte("${1}:0"))
 	err = errors.Join(
 		os.WriteFile(filepath.Join(dir, "receipt.json"), forged, 0o644),
 		os.WriteFile(filepath.Join(dir, "COMPLETE"), []byte(ledger.Sum(forged)+"\n"), 0o644))

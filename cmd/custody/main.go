@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
+	_ "github.com/custody/custody/cmd/custody/internal/heap" // for its settings of the collector
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes"
 )
@@ -41,13 +41,9 @@ type app struct {
 }
 
 func main() {
-	// Verifying and planning keep a few megabytes and drop gigabytes, so the collector would run a hundred times a second.
-	// These pages are never touched. They make it run half as often, which saves a fifth of the time.
-	ballast := make([]byte, 12<<20)
 	stdout := &checkedWriter{Writer: os.Stdout}
 	a := &app{stdout: stdout, stderr: os.Stderr}
 	err := a.root().Execute()
-	runtime.KeepAlive(ballast)
 	os.Exit(a.report(cmp.Or(stdout.err, err)))
 }
 

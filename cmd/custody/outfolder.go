@@ -11,17 +11,18 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/findings"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/userfile"
 )
 
 // outputMarks knows an audit's files from a user's of the same names, by how they begin.
-var outputMarks = map[string]*regexp.Regexp{
-	"report.md": regexp.MustCompile(`^# (?:(?:Security audit|Attack surface): (?:complete|partial|failed)|` +
+var outputMarks = map[string]func() *regexp.Regexp{
+	"report.md": lazy.Regexp(`^# (?:(?:Security audit|Attack surface): (?:complete|partial|failed)|` +
 		`Impact: \d+ of \d+ deployments are affected, and \d+ may be|The fix \w+ runs in \d+ of \d+ deployments)\r?\n`),
-	"result.json":  regexp.MustCompile(`^\{\s*"schema": "custody/audit-`),
-	"result.sarif": regexp.MustCompile(`"driver": \{[^{]*"name": "custody"`),
+	"result.json":  lazy.Regexp(`^\{\s*"schema": "custody/audit-`),
+	"result.sarif": lazy.Regexp(`"driver": \{[^{]*"name": "custody"`),
 }
 
 // checkMarked refuses a folder in which an audit's files would replace someone's work.
@@ -29,7 +30,7 @@ func checkMarked(dir string, names ...string) error {
 	for _, name := range names {
 		mark := outputMarks[name]
 		err := userfile.CheckReplaceable(filepath.Join(dir, name), func(file *io.SectionReader) bool {
-			return mark.MatchReader(bufio.NewReader(file))
+			return mark().MatchReader(bufio.NewReader(file))
 		})
 		if err != nil {
 			return err

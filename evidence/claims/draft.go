@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	text "text/template"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 )
 
@@ -78,10 +78,10 @@ func relativePath(dir, path string) (string, error) {
 	return filepath.ToSlash(path), err
 }
 
-var notInIdentifier = regexp.MustCompile(`\W+`)
+var notInIdentifier = lazy.Regexp(`\W+`)
 
 func evidenceName(recipe string) string {
-	name := strings.ToLower(notInIdentifier.ReplaceAllString(recipe, "_"))
+	name := strings.ToLower(notInIdentifier().ReplaceAllString(recipe, "_"))
 	if checkIdentifier(name) != nil || name == "runs" || name == "passed" {
 		return "trial"
 	}

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 const (
@@ -14,8 +15,8 @@ const (
 )
 
 var (
-	marker = regexp.MustCompile(`^(?:\x{FEFF})? {0,3}<!--\s*custody claims:\s*(begin|end)\b(.*?)-->\s*$`)
-	fence  = regexp.MustCompile("^ {0,3}(```+|~~~+)(.*)")
+	marker = lazy.Regexp(`^(?:\x{FEFF})? {0,3}<!--\s*custody claims:\s*(begin|end)\b(.*?)-->\s*$`)
+	fence  = lazy.Regexp("^ {0,3}(```+|~~~+)(.*)")
 )
 
 // block is the bytes between two marker lines.
@@ -75,14 +76,14 @@ func findBlocks(text []byte) (blocks []block, err error) {
 	number, offset := 0, 0
 	for line := range bytes.Lines(text) {
 		number, offset = number+1, offset+len(line)
-		if match := fence.FindSubmatch(line); match != nil && open == nil {
+		if match := fence().FindSubmatch(line); match != nil && open == nil {
 			if fenced == nil && !bytes.Contains(match[2], []byte("`")) {
 				fenced = match[1]
 			} else if bytes.HasPrefix(match[1], fenced) && len(bytes.TrimSpace(match[2])) == 0 {
 				fenced = nil
 			}
 		}
-		switch match := marker.FindSubmatch(line); {
+		switch match := marker().FindSubmatch(line); {
 		case match == nil || fenced != nil:
 		case string(match[1]) == "begin" && open == nil:
 			open = &block{line: number, start: offset, ids: strings.Fields(strings.ReplaceAll(string(match[2]), ",", " "))}

@@ -11,12 +11,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/custody/custody/evidence/query"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/transports/userfile"
 )
@@ -116,13 +116,13 @@ func parse(toml userfile.TOML) (f *File, err error) {
 }
 
 var (
-	identifier = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,99}$`)
+	identifier = lazy.Regexp(`^[A-Za-z][A-Za-z0-9_]{0,99}$`)
 	reserved   = strings.Fields(`as bool break bytes const continue double else false for function if import in int let
 		list loop map namespace null null_type package return string true type uint var void while`)
 )
 
 func checkIdentifier(name string) error {
-	if !identifier.MatchString(name) || slices.Contains(reserved, name) {
+	if !identifier().MatchString(name) || slices.Contains(reserved, name) {
 		return fmt.Errorf("%q cannot be a name in a check: use letters, digits and '_', starting with a letter, and no word that CEL reserves", name)
 	}
 	return nil

@@ -3,16 +3,17 @@ package claims
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // formatPattern is one verb amid text: before, comma, precision, verb, after.
-var formatPattern = regexp.MustCompile(`^((?:[^%]|%%)*)%(,?)(\+?\d{0,2}(?:\.\d{1,2})?)([dfegs])((?:[^%]|%%)*)$`)
+var formatPattern = lazy.Regexp(`^((?:[^%]|%%)*)%(,?)(\+?\d{0,2}(?:\.\d{1,2})?)([dfegs])((?:[^%]|%%)*)$`)
 
 // checkFormat takes "" too, which stands for no format.
 func checkFormat(pattern string) error {
-	if pattern != "" && !formatPattern.MatchString(unmark(pattern)) {
+	if pattern != "" && !formatPattern().MatchString(unmark(pattern)) {
 		return fmt.Errorf(`the format %.80q needs exactly one of %%d, %%f, %%e, %%g and %%s, as in "%%.1f%%%%" or "%%,d"`, pattern)
 	}
 	return nil
@@ -20,7 +21,7 @@ func checkFormat(pattern string) error {
 
 // typedInFormat returns the numbers that a format would print beside the one it is given.
 func typedInFormat(pattern string) []string {
-	parts := formatPattern.FindStringSubmatch(markedNumber.ReplaceAllString(pattern, " "))
+	parts := formatPattern().FindStringSubmatch(markedNumber().ReplaceAllString(pattern, " "))
 	if parts == nil {
 		return nil
 	}
@@ -29,7 +30,7 @@ func typedInFormat(pattern string) []string {
 
 // format writes a number or a text in a format that checkFormat took.
 func format(pattern string, got any) (string, error) {
-	parts := formatPattern.FindStringSubmatch(unmark(pattern))
+	parts := formatPattern().FindStringSubmatch(unmark(pattern))
 	before, comma, precision, verb, after := parts[1], parts[2], parts[3], parts[4], parts[5]
 	number, isNumber := asFraction(got)
 	switch _, isFraction := got.(float64); {
@@ -51,10 +52,10 @@ func format(pattern string, got any) (string, error) {
 	return strings.ReplaceAll(before, "%%", "%") + text + strings.ReplaceAll(after, "%%", "%"), nil
 }
 
-var leadingDigits = regexp.MustCompile(`\d+`)
+var leadingDigits = lazy.Regexp(`\d+`)
 
 func groupThousands(text string) string {
-	if digits := leadingDigits.FindStringIndex(text); digits != nil {
+	if digits := leadingDigits().FindStringIndex(text); digits != nil {
 		for at := digits[1] - 3; at > digits[0]; at -= 3 {
 			text = text[:at] + "," + text[at:]
 		}

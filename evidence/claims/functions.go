@@ -61,7 +61,7 @@ func (c *calculator) checkCall(name string, arguments int) error {
 		return nil
 	}
 	known := c.env.Functions()
-	maps.DeleteFunc(known, func(name string, _ *decls.FunctionDecl) bool { return !identifier.MatchString(name) })
+	maps.DeleteFunc(known, func(name string, _ *decls.FunctionDecl) bool { return !identifier().MatchString(name) })
 	return fmt.Errorf("no such function %.100q; did you mean %q? Statistics of runs are for a value's sql", name, nearest(name, known))
 }
 

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/evidence/internal/escape"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Names are looked up rather than made commands, since a command's name may hold letters only.
@@ -27,7 +27,7 @@ const latexPreamble = `% Written by "custody claims": edit the claims file, not 
 \providecommand{\custodystatus}[1]{\custodyget{status}{#1}}
 `
 
-var latexName = regexp.MustCompile(`^[A-Za-z0-9_.+/-]+$`)
+var latexName = lazy.Regexp(`^[A-Za-z0-9_.+/-]+$`)
 
 func (l *Ledger) latex() []byte {
 	out := bytes.NewBufferString(latexPreamble)
@@ -36,7 +36,7 @@ func (l *Ledger) latex() []byte {
 		if note := strings.Join(notes, "; "); note != "" {
 			text += `\custodynote{` + escape.LaTeX(note) + `}`
 		}
-		if latexName.MatchString(name) {
+		if latexName().MatchString(name) {
 			fmt.Fprintf(out, "\\custodyset{%s}{%s}{%s}\n", kind, name, text)
 		}
 	}

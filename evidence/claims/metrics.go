@@ -2,7 +2,6 @@ package claims
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -22,11 +22,11 @@ func countOf(metrics record.Metrics, name string) int {
 
 func (e *Evidence) count(metric string) int { return countOf(e.Metrics, metric) }
 
-var statistic = regexp.MustCompile(`^(role\..+)\.(sum|mean|median|mad|min|max)$`)
+var statistic = lazy.Regexp(`^(role\..+)\.(sum|mean|median|mad|min|max)$`)
 
 // coverage says, of a statistic that some runs gave no value to, how many did.
 func (e *Evidence) coverage(metric string) string {
-	match := statistic.FindStringSubmatch(metric)
+	match := statistic().FindStringSubmatch(metric)
 	if match == nil {
 		return ""
 	}

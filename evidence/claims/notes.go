@@ -3,14 +3,14 @@ package claims
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/record"
 )
 
-var unreadableMetric = regexp.MustCompile(`^role\.(.+)\.unreadable$`)
+var unreadableMetric = lazy.Regexp(`^role\.(.+)\.unreadable$`)
 
 func (e *Evidence) countLeftOut() {
 	e.Superseded, e.Unreadable, e.Uncompared = e.count("superseded"), record.Metrics{}, e.verified.Uncompared()
@@ -18,7 +18,7 @@ func (e *Evidence) countLeftOut() {
 		e.Superseded += countOf(upstream.Summary.Metrics, "superseded")
 	}
 	for name, count := range e.Metrics {
-		match := unreadableMetric.FindStringSubmatch(name)
+		match := unreadableMetric().FindStringSubmatch(name)
 		if match != nil && count != "0" && !strings.Contains(name, ".case.") {
 			e.Unreadable[match[1]] = count
 		}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/query"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/transports/userfile"
 )
@@ -27,7 +27,7 @@ const (
 func evidenceMember(name string) string { return "evidence/" + name + ".custody" }
 func dataMember(name string) string     { return "data/" + name + ".csv" }
 
-var paperMember = regexp.MustCompile(`^(paper\.json|claims\.toml|evidence/[^/]+\.custody|data/[^/]+\.csv)$`)
+var paperMember = lazy.Regexp(`^(paper\.json|claims\.toml|evidence/[^/]+\.custody|data/[^/]+\.csv)$`)
 
 // paperIndex is paper.json: what the author's custody worked out.
 type paperIndex struct {
@@ -61,7 +61,7 @@ func IsPaper(name string) bool {
 			return false
 		}
 		if header.Typeflag == tar.TypeReg && !strings.HasPrefix(path.Base(header.Name), ".") {
-			return paperMember.MatchString(path.Clean(header.Name))
+			return paperMember().MatchString(path.Clean(header.Name))
 		}
 	}
 }
@@ -111,7 +111,7 @@ func PaperEvidence(name string) (all []query.Evidence, err error) {
 func openPaper(name string) (p *paper, claims []byte, err error) {
 	p = new(paper)
 	p.Collection, err = ledger.OpenCollection(name, func(member string) error {
-		if !paperMember.MatchString(member) {
+		if !paperMember().MatchString(member) {
 			return fmt.Errorf("%.200q is not a file of a paper's bundle", member)
 		}
 		return nil

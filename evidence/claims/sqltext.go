@@ -1,21 +1,16 @@
 package claims
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // sqlToken matches a comment, a quoted text or name, a number, a word, or any other character.
-var sqlToken = lazyPattern(`(?s)--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"(?:[^"]|"")*"|` + "`[^`]*`" +
+var sqlToken = lazy.Regexp(`(?s)--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"(?:[^"]|"")*"|` + "`[^`]*`" +
 	`|\[[^\]]*\]|\.?\d[\w.]*|[\pL_][\pL\pN_$]*|\S`)
-
-// lazyPattern is for classes of Unicode, which are slow enough to compile to delay the start of every command.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // phrase is a run of SQL's tokens. Only SQLite parses SQL; this serves to read a
 // few plain things off a query that SQLite has taken.

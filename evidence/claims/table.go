@@ -205,7 +205,7 @@ func (t *tableLine) write(g *grid, at int, shown *tabular.Table) (err error) {
 		return isFraction
 	})
 	// Whole numbers take a format for whole numbers too.
-	if parts := formatPattern.FindStringSubmatch(t.Format); parts != nil && parts[4] == "d" {
+	if parts := formatPattern().FindStringSubmatch(t.Format); parts != nil && parts[4] == "d" {
 		takesDefault = !column.label
 	}
 	for i, row := range g.rows {

@@ -2,8 +2,9 @@ package claims
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // unknown stands in a text for a number that the evidence does not give.
@@ -20,12 +21,12 @@ type piece struct {
 	reference *reference
 }
 
-var braces = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]`)
+var braces = lazy.Regexp(`\{\{|\}\}|\{[^{}]*\}|[{}]`)
 
 func (f *File) parseTemplate(text string) (t template, err error) {
 	text = strings.Join(strings.Fields(text), " ")
 	done := 0
-	for _, match := range braces.FindAllStringIndex(text, -1) {
+	for _, match := range braces().FindAllStringIndex(text, -1) {
 		p, err := f.parseBraces(text[match[0]:match[1]])
 		if err != nil {
 			return nil, fmt.Errorf("%w; write {{ and }} for braces themselves", err)

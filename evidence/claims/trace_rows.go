@@ -1,11 +1,11 @@
 package claims
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/evidence/report"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/check"
 )
@@ -80,9 +80,9 @@ func isCompound(sql string) bool {
 }
 
 var (
-	weaknessMetric = regexp.MustCompile(`^(CWE\d+)\.(.+)$`)
-	variantMetric  = regexp.MustCompile(`^(bad|good)(?:_(flagged|on_target|off_target)|\.(.+))$`)
-	quantityMetric = regexp.MustCompile(`^(?:case\.(.+)\.)?([^.]+)\.(count|sum|mean|median|mad|min|max|missing|unreadable)$`)
+	weaknessMetric = lazy.Regexp(`^(CWE\d+)\.(.+)$`)
+	variantMetric  = lazy.Regexp(`^(bad|good)(?:_(flagged|on_target|off_target)|\.(.+))$`)
+	quantityMetric = lazy.Regexp(`^(?:case\.(.+)\.)?([^.]+)\.(count|sum|mean|median|mad|min|max|missing|unreadable)$`)
 	pairClasses    = []string{check.BothPass, check.Expected, check.Unexpected, check.BothFail, check.Unobserved}
 	// measuredByObserver are the quantities of which only runs that passed have a value.
 	measuredByObserver = []string{"elapsed_ns", "cpu_ns", "peak_bytes"}
@@ -121,19 +121,19 @@ func (e *Evidence) scopeOf(metric string) (conditions []string, rest string) {
 	rest = metric
 	if column, _, _ := strings.Cut(metric, "."); column == "role" || column == "tool" {
 		for end := strings.LastIndex(metric, "."); end > len(column); end = strings.LastIndex(metric[:end], ".") {
-			if name := metric[len(column)+1 : end]; e.Metrics[metric[:end]+".observations"] != "" && !weaknessEnds.MatchString(name) {
+			if name := metric[len(column)+1 : end]; e.Metrics[metric[:end]+".observations"] != "" && !weaknessEnds().MatchString(name) {
 				conditions, rest = []string{column + " = " + sqlText(name)}, metric[end+1:]
 				break
 			}
 		}
 	}
-	if match := weaknessMetric.FindStringSubmatch(rest); match != nil {
+	if match := weaknessMetric().FindStringSubmatch(rest); match != nil {
 		conditions, rest = append(conditions, "cwe = "+sqlText(match[1])), match[2]
 	}
 	return conditions, rest
 }
 
-var weaknessEnds = regexp.MustCompile(`\.CWE\d+$`)
+var weaknessEnds = lazy.Regexp(`\.CWE\d+$`)
 
 func runsOf(metric string) []string {
 	switch {
@@ -144,7 +144,7 @@ func runsOf(metric string) []string {
 	case metric == "superseded":
 		return []string{"superseded"}
 	}
-	if match := variantMetric.FindStringSubmatch(metric); match != nil {
+	if match := variantMetric().FindStringSubmatch(metric); match != nil {
 		conditions := []string{"(role = '" + match[1] + "' or role glob '*." + match[1] + "')", "not passed and not broken"}
 		switch {
 		case match[3] != "":
@@ -156,7 +156,7 @@ func runsOf(metric string) []string {
 		}
 		return conditions
 	}
-	if match := quantityMetric.FindStringSubmatch(metric); match != nil {
+	if match := quantityMetric().FindStringSubmatch(metric); match != nil {
 		return runsMeasured(match[1], match[2], match[3])
 	}
 	return nil

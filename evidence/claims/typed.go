@@ -2,7 +2,6 @@ package claims
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,8 @@ import (
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // A number that the author typed stays as it is whatever the evidence says, so it
@@ -18,8 +19,8 @@ import (
 var (
 	// numberOrName matches a number, or a whole name, so that the digits of CWE-190 and uint32
 	// are passed over. What a per cent sign follows is a number, whatever is joined to it, as is the factor in x3.5.
-	numberOrName = lazyPattern(`\pL[\pL_-]*(\d+(?:\.\d+)*) ?%|x(\d+\.\d+)|\pL[\pL\pN_-]*(?:\.\d+)*|((?:\B\.)?\pN+(?:[.,]\pN+)*)`)
-	markedNumber = regexp.MustCompile(`\{=([^{}]*)\}`)
+	numberOrName = lazy.Regexp(`\pL[\pL_-]*(\d+(?:\.\d+)*) ?%|x(\d+\.\d+)|\pL[\pL\pN_-]*(?:\.\d+)*|((?:\B\.)?\pN+(?:[.,]\pN+)*)`)
+	markedNumber = lazy.Regexp(`\{=([^{}]*)\}`)
 )
 
 // typedNumbers returns the numbers in text that are not marked.
@@ -27,7 +28,7 @@ func typedNumbers(text string) (numbers []string) {
 	if !strings.ContainsFunc(text, unicode.IsNumber) {
 		return nil
 	}
-	for _, match := range numberOrName().FindAllStringSubmatch(markedNumber.ReplaceAllString(text, " "), -1) {
+	for _, match := range numberOrName().FindAllStringSubmatch(markedNumber().ReplaceAllString(text, " "), -1) {
 		if number := match[1] + match[2] + match[3]; number != "" {
 			numbers = append(numbers, number)
 		}
@@ -37,13 +38,13 @@ func typedNumbers(text string) (numbers []string) {
 
 // markedNumbers returns what text marks.
 func markedNumbers(text string) (numbers []string) {
-	for _, match := range markedNumber.FindAllStringSubmatch(text, -1) {
+	for _, match := range markedNumber().FindAllStringSubmatch(text, -1) {
 		numbers = append(numbers, match[1])
 	}
 	return numbers
 }
 
-func unmark(text string) string { return markedNumber.ReplaceAllString(text, "$1") }
+func unmark(text string) string { return markedNumber().ReplaceAllString(text, "$1") }
 
 // typedError says where numbers were typed, and how each would be marked there.
 func typedError(place string, numbers []string, marking string) error {
@@ -67,7 +68,7 @@ func checkResultColumns(sql string) error {
 	return nil
 }
 
-var wordInText = lazyPattern(`\pL{3}`)
+var wordInText = lazy.Regexp(`\pL{3}`)
 
 // follows reports whether what node gives follows from the evidence, rather than
 // being typed. A condition that only chooses between typed numbers does not.
@@ -90,12 +91,12 @@ func follows(node ast.NavigableExpr, measured func(variable string) bool) bool {
 }
 
 // preciseLiteral matches a fraction of three or more significant digits.
-var preciseLiteral = regexp.MustCompile(`\b(?:[1-9]\d+\.\d*[1-9]|[1-9]\.\d+[1-9]|0\.0*[1-9]\d+[1-9])0*\b`)
+var preciseLiteral = lazy.Regexp(`\b(?:[1-9]\d+\.\d*[1-9]|[1-9]\.\d+[1-9]|0\.0*[1-9]\d+[1-9])0*\b`)
 
 // echoes reports whether a result is the very fraction that is typed into its source,
 // however that got there: 97.5 + 0 * count(*) reads the evidence, and owes it nothing.
 func echoes(source string, result any) bool {
-	return slices.ContainsFunc(preciseLiteral.FindAllString(source, -1), func(literal string) bool {
+	return slices.ContainsFunc(preciseLiteral().FindAllString(source, -1), func(literal string) bool {
 		number, _ := strconv.ParseFloat(literal, 64) // the pattern matched
 		return result == number
 	})

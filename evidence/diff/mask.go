@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
 )
@@ -93,7 +94,7 @@ func (m *masks) copy(w io.Writer, row *evidence.Row, source string, content io.R
 			text = m.note(maskedJUnit, text, maskJUnit(text))
 		}
 		if strings.HasSuffix(source, ".ipynb") {
-			text = m.note(maskedNotebook, text, cellTime.ReplaceAllString(text, `$1"<varies>"`))
+			text = m.note(maskedNotebook, text, cellTime().ReplaceAllString(text, `$1"<varies>"`))
 		}
 		for i, measure := range m.measures {
 			switch mark := "<" + measure.Name + ">"; {
@@ -213,15 +214,15 @@ func isJUnit(row *evidence.Row, source string) bool {
 }
 
 var (
-	junitElement   = regexp.MustCompile(`<test(?:suites|suite|case)\s(?:[^>"']|"[^"]*"|'[^']*')*>`)
-	junitAttribute = regexp.MustCompile(`(\s(?:time|timestamp|hostname)=)(?:"[^"]*"|'[^']*')`)
+	junitElement   = lazy.Regexp(`<test(?:suites|suite|case)\s(?:[^>"']|"[^"]*"|'[^']*')*>`)
+	junitAttribute = lazy.Regexp(`(\s(?:time|timestamp|hostname)=)(?:"[^"]*"|'[^']*')`)
 )
 
 // cellTime is a member of a cell's metadata.execution. The same text in a cell's output has its quotes escaped.
-var cellTime = regexp.MustCompile(`(?m)^(\s*"(?:iopub\.(?:execute_input|status\.\w+)|shell\.execute_reply(?:\.started)?)": )"[\dT:.Z+-]+"`)
+var cellTime = lazy.Regexp(`(?m)^(\s*"(?:iopub\.(?:execute_input|status\.\w+)|shell\.execute_reply(?:\.started)?)": )"[\dT:.Z+-]+"`)
 
 func maskJUnit(text string) string {
-	return junitElement.ReplaceAllStringFunc(text, func(element string) string {
-		return junitAttribute.ReplaceAllString(element, `$1"<varies>"`)
+	return junitElement().ReplaceAllStringFunc(text, func(element string) string {
+		return junitAttribute().ReplaceAllString(element, `$1"<varies>"`)
 	})
 }

@@ -1,25 +1,25 @@
 package diff
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/check"
 )
 
 var (
 	// A sanitizer's report runs from its heading to its summary, and then may dump the shadow memory.
-	reportBegins = regexp.MustCompile(`^(?:==\d+==\s?)?(?:ERROR|WARNING): \w+Sanitizer|^Shadow bytes around the buggy address`)
-	reportEnds   = regexp.MustCompile(`^SUMMARY: \w+Sanitizer|^Shadow byte legend`)
+	reportBegins = lazy.Regexp(`^(?:==\d+==\s?)?(?:ERROR|WARNING): \w+Sanitizer|^Shadow bytes around the buggy address`)
+	reportEnds   = lazy.Regexp(`^SUMMARY: \w+Sanitizer|^Shadow byte legend`)
 	// These lines are a sanitizer's wherever they stand.
-	reportLine = regexp.MustCompile(`^==\d+==ABORTING|^\S+:\d+(?::\d+)?: runtime error: |^0x[0-9a-f]+: note: |^\s+#\d+ 0x[0-9a-f]+ +(?:in |\()`)
+	reportLine = lazy.Regexp(`^==\d+==ABORTING|^\S+:\d+(?::\d+)?: runtime error: |^0x[0-9a-f]+: note: |^\s+#\d+ 0x[0-9a-f]+ +(?:in |\()`)
 	// Valgrind begins each line with its process's ID, and one of these shows that the lines are its own.
-	valgrindBegins = regexp.MustCompile(`^(==\d+==) (?:(?:Memcheck|Helgrind|DRD|Massif), |Invalid (?:read|write|free)|Conditional jump|Use of uninitialised|` +
+	valgrindBegins = lazy.Regexp(`^(==\d+==) (?:(?:Memcheck|Helgrind|DRD|Massif), |Invalid (?:read|write|free)|Conditional jump|Use of uninitialised|` +
 		`Syscall param|Mismatched free|Source and destination|Argument '|Process terminating|HEAP SUMMARY|.* are \w+ (?:lost|reachable) in loss record)`)
 
-	address = regexp.MustCompile(`0x[0-9A-Fa-f]+`)
-	process = regexp.MustCompile(`^==\d+==|\b[pt]id=\d+`)
+	address = lazy.Regexp(`0x[0-9A-Fa-f]+`)
+	process = lazy.Regexp(`^==\d+==|\b[pt]id=\d+`)
 )
 
 // toolReports follows the reports of sanitizers and Valgrind through one output.
@@ -35,7 +35,7 @@ func (r *toolReports) mask(text string) string {
 	var masked strings.Builder
 	for line := range strings.Lines(text) {
 		if shown := check.AsShown(line); r.owns(shown) {
-			line = process.ReplaceAllLiteralString(address.ReplaceAllLiteralString(shown, "<address>"), "<process>")
+			line = process().ReplaceAllLiteralString(address().ReplaceAllLiteralString(shown, "<address>"), "<process>")
 		}
 		masked.WriteString(line)
 	}
@@ -43,19 +43,19 @@ func (r *toolReports) mask(text string) string {
 }
 
 func (r *toolReports) owns(line string) bool {
-	if reportEnds.MatchString(line) {
+	if reportEnds().MatchString(line) {
 		r.inside = false
 		return true
 	}
-	r.inside = r.inside || reportBegins.MatchString(line)
-	if r.inside || reportLine.MatchString(line) {
+	r.inside = r.inside || reportBegins().MatchString(line)
+	if r.inside || reportLine().MatchString(line) {
 		return true
 	}
 	prefix, _, _ := strings.Cut(strings.TrimSpace(line), " ")
 	if slices.Contains(r.valgrind, prefix) {
 		return true
 	}
-	if !valgrindBegins.MatchString(line) {
+	if !valgrindBegins().MatchString(line) {
 		return false
 	}
 	r.valgrind = append(r.valgrind, prefix)

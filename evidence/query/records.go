@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/custody/custody/evidence/query/internal/engine"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // outputRecord is one line of an output, as JSON. That is "" for a line that cannot be read.
@@ -85,14 +85,14 @@ func eachLine(r io.Reader, visit func(number int, line []byte) error) error {
 }
 
 // stringOrNaN finds, outside strings, the words that Python writes for what JSON has no number for.
-var stringOrNaN = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+var stringOrNaN = lazy.Regexp(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
 
 // strictJSON puts null for those words.
 func strictJSON(text []byte) []byte {
 	if !bytes.Contains(text, []byte("NaN")) && !bytes.Contains(text, []byte("Infinity")) {
 		return text
 	}
-	return stringOrNaN.ReplaceAllFunc(text, func(found []byte) []byte {
+	return stringOrNaN().ReplaceAllFunc(text, func(found []byte) []byte {
 		if found[0] == '"' {
 			return found
 		}

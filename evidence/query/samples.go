@@ -58,7 +58,7 @@ func (l *loader) addSamples(run int32, file output, siblings []output) error {
 // readSamples yields nothing for a file that is no evaluation's log.
 func readSamples(file output, siblings []output, yield func(sample) error) error {
 	switch name := path.Base(file.path); {
-	case harnessSamples.MatchString(name):
+	case harnessSamples().MatchString(name):
 		return readHarnessLog(file, siblings, yield)
 	case wasRetried(file, siblings):
 		return nil

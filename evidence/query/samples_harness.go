@@ -4,15 +4,16 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // harnessSamples is what lm-evaluation-harness names the file that --log_samples writes: the task, and then the time.
-var harnessSamples = regexp.MustCompile(`^samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl$`)
+var harnessSamples = lazy.Regexp(`^samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl$`)
 
 // harnessLine is one document under one filter. Its scores stand beside these fields, each under its metric's name.
 type harnessLine struct {
@@ -24,7 +25,7 @@ type harnessLine struct {
 }
 
 func readHarnessLog(file output, siblings []output, yield func(sample) error) error {
-	name := harnessSamples.FindStringSubmatch(path.Base(file.path))
+	name := harnessSamples().FindStringSubmatch(path.Base(file.path))
 	row := sample{task: name[1], model: harnessModel(path.Dir(file.path), name[2], siblings), epoch: 1}
 	return file.read(func(r io.Reader) error {
 		return eachLine(r, func(number int, text []byte) error {

@@ -10,7 +10,6 @@ import (
 	"math"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // inspectLog is what the table needs of a log in Inspect's JSON format, or of an archive's header.
@@ -64,22 +65,22 @@ func unmarshalPython(text []byte, into any) error {
 }
 
 // inspectName is what Inspect names a log: the time, and then the task with its ID.
-var inspectName = regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d+-]+(_.+_[A-Za-z0-9]{22}\.(?:eval|json))$`)
+var inspectName = lazy.Regexp(`^\d{4}-\d\d-\d\dT[\d+-]+(_.+_[A-Za-z0-9]{22}\.(?:eval|json))$`)
 
 // wasRetried reports whether a later log has the same task ID. A retry copies the finished samples, which would count twice.
 func wasRetried(file output, siblings []output) bool {
-	name := inspectName.FindStringSubmatch(path.Base(file.path))
+	name := inspectName().FindStringSubmatch(path.Base(file.path))
 	return name != nil && slices.ContainsFunc(siblings, func(other output) bool {
 		return strings.HasSuffix(other.path, name[1]) && other.path > file.path && path.Dir(other.path) == path.Dir(file.path)
 	})
 }
 
 // inspectStart is how Inspect begins a log, and how one is told from any other JSON.
-var inspectStart = regexp.MustCompile(`^\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":`)
+var inspectStart = lazy.Regexp(`^\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":`)
 
 func readInspectJSON(r io.Reader, yield func(sample) error) error {
 	buffered := bufio.NewReader(r)
-	if start, _ := buffered.Peek(200); !inspectStart.Match(start) {
+	if start, _ := buffered.Peek(200); !inspectStart().Match(start) {
 		return nil
 	}
 	var log inspectLog

@@ -2,12 +2,12 @@ package query
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/custody/custody/evidence/query/internal/engine"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // table is a sheet as SQL sees it.
@@ -138,7 +138,7 @@ func (f *runFiller) namedColumns() []column {
 }
 
 // plainNumber leaves out the spellings that a number would not keep, such as 007 and 3.10.
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,14})(\.(0|\d{0,15}[1-9]))?([eE][-+]\d{1,2})?$`)
+var plainNumber = lazy.Regexp(`^-?(0|[1-9]\d{0,14})(\.(0|\d{0,15}[1-9]))?([eE][-+]\d{1,2})?$`)
 
 // preferNumbers makes a column of text numeric if all its values are plain
 // numbers, so that a matrix of sizes sorts and compares as one would expect.
@@ -156,7 +156,7 @@ func (c *column) preferNumbers(rows int) {
 		x, known := parsed[value]
 		if !known {
 			x, _ = strconv.ParseFloat(value, 64)
-			if !plainNumber.MatchString(value) || spelling[x] != "" {
+			if !plainNumber().MatchString(value) || spelling[x] != "" {
 				return
 			}
 			parsed[value], spelling[x] = x, value

@@ -2,10 +2,10 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/chat"
 	"github.com/custody/custody/oracle/record"
@@ -13,8 +13,8 @@ import (
 
 var (
 	// misquoteReason and shownFile read what the audit's judge writes: a vote's reason, and the files of its question.
-	misquoteReason = regexp.MustCompile(`(?s)^a quote is not in (.+?): (.*?)(…?)$`)
-	shownFile      = regexp.MustCompile("(?m)^File (.+?)(?:, lines \\d+ to \\d+ of \\d+)?:\n(`{3,})\n")
+	misquoteReason = lazy.Regexp(`(?s)^a quote is not in (.+?): (.*?)(…?)$`)
+	shownFile      = lazy.Regexp("(?m)^File (.+?)(?:, lines \\d+ to \\d+ of \\d+)?:\n(`{3,})\n")
 )
 
 // leastLikeness is the share of its pairs of characters that a passage must have in common with a quote, to be what the model meant.
@@ -22,7 +22,7 @@ const leastLikeness = 0.5
 
 // describeMisquote sets a rejected quote beside the nearest code that the model was shown. It is nil for any other reason.
 func describeMisquote(reason string, transcript []audit.Call) []block {
-	match := misquoteReason.FindStringSubmatch(reason)
+	match := misquoteReason().FindStringSubmatch(reason)
 	if match == nil {
 		return nil
 	}
@@ -48,7 +48,7 @@ func describeMisquote(reason string, transcript []audit.Call) []block {
 func shownFiles(transcript []audit.Call) (files []fact) {
 	for _, call := range transcript {
 		for _, message := range call.Messages {
-			for _, at := range shownFile.FindAllStringSubmatchIndex(message.Content, -1) {
+			for _, at := range shownFile().FindAllStringSubmatchIndex(message.Content, -1) {
 				name, fence := message.Content[at[2]:at[3]], message.Content[at[4]:at[5]]
 				code, _, _ := strings.Cut(message.Content[at[1]:], "\n"+fence+"\n")
 				if message.Role == chat.User && !slices.Contains(files, fact{name, code}) {

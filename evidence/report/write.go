@@ -5,12 +5,12 @@ import (
 	"html/template"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -148,7 +148,7 @@ func attempts(t Trial) string {
 }
 
 // moduleSyntax is all of it that the script's modules use: imports on one line, and exported declarations.
-var moduleSyntax = regexp.MustCompile(`(?m)^(import .*;\n|export )`)
+var moduleSyntax = lazy.Regexp(`(?m)^(import .*;\n|export )`)
 
 // joinModules makes one script of them, since a page that is one file cannot import. Each
 // only declares, and no two declare one name, so their order does not matter.
@@ -157,7 +157,7 @@ func joinModules() (string, error) {
 	var script strings.Builder
 	for _, name := range names {
 		source, _ := modules.ReadFile(name) // Glob has just found it
-		script.WriteString(moduleSyntax.ReplaceAllString(page.Asset(string(source)), ""))
+		script.WriteString(moduleSyntax().ReplaceAllString(page.Asset(string(source)), ""))
 	}
 	return script.String() + "await main();\n", err
 }

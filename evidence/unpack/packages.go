@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,10 +11,11 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/internal/environment"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/transports/userfile"
 )
 
-var notInName = regexp.MustCompile(`[^\w.-]+`)
+var notInName = lazy.Regexp(`[^\w.-]+`)
 
 // writePackages writes each environment's packages as a file that pip or conda installs.
 func (u *unpacker) writePackages() error {
@@ -25,7 +25,7 @@ func (u *unpacker) writePackages() error {
 	}
 	for _, e := range all {
 		const longestName = 100
-		stem := notInName.ReplaceAllString(e.Name(), "-")
+		stem := notInName().ReplaceAllString(e.Name(), "-")
 		stem = "packages/" + stem[:min(len(stem), longestName)]
 		name, text, what := stem+".requirements.txt", requirements(e, ""), "`pip install -r`"
 		if len(e.Conda) > 0 {
@@ -70,8 +70,8 @@ func (u *unpacker) condaFile(e *environment.Environment) string {
 }
 
 var (
-	channelName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
-	platform    = regexp.MustCompile(`/(noarch|(linux|osx|win)-\w+)/?$`)
+	channelName = lazy.Regexp(`^[A-Za-z0-9][\w.-]*$`)
+	platform    = lazy.Regexp(`/(noarch|(linux|osx|win)-\w+)/?$`)
 )
 
 // channelOf reads a channel's name, never its address, from conda's record of a package. It is "" without that record.
@@ -90,9 +90,9 @@ func (u *unpacker) channelOf(e *environment.Environment, p environment.Package) 
 	}
 	const largestRecord = 64 << 20
 	_ = json.UnmarshalRead(io.LimitReader(content, largestRecord), &record) // then it names none
-	address := platform.ReplaceAllString(record.Channel, "")
+	address := platform().ReplaceAllString(record.Channel, "")
 	if strings.HasSuffix(path.Dir(address), "pkgs") {
 		return "defaults"
 	}
-	return channelName.FindString(path.Base(address))
+	return channelName().FindString(path.Base(address))
 }

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/release"
@@ -31,11 +31,11 @@ type Tracking struct {
 	Accepted, AsOf string
 }
 
-var repoIDPattern = regexp.MustCompile(`^[A-Za-z0-9._/:@-]*$`)
+var repoIDPattern = lazy.Regexp(`^[A-Za-z0-9._/:@-]*$`)
 
 func (p *planner) track() error {
 	switch {
-	case len(p.RepoID) > 200 || !repoIDPattern.MatchString(p.RepoID):
+	case len(p.RepoID) > 200 || !repoIDPattern().MatchString(p.RepoID):
 		return fmt.Errorf("--repo-id %.220q: use up to 200 ASCII letters, digits and ._/:@-", p.RepoID)
 	case p.SARIFNewOnly && p.Baseline == nil:
 		return errors.New("--sarif-new-only needs --baseline or --baseline-commit")

@@ -3,12 +3,12 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
@@ -16,7 +16,7 @@ import (
 	"github.com/custody/custody/transports/userfile"
 )
 
-var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+var sha256Pattern = lazy.Regexp(`^[0-9a-f]{64}$`)
 
 // acceptedFile is the operator's list of accepted risks.
 type acceptedFile struct {
@@ -101,9 +101,9 @@ func parseExceptions(file userfile.TOML, repoID string) (exceptions []judge.Exce
 		switch {
 		case entry.File == "":
 			return nil, 0, fault("file", "is missing")
-		case !sha256Pattern.MatchString(entry.Fingerprint):
+		case !sha256Pattern().MatchString(entry.Fingerprint):
 			return nil, 0, fault("fingerprint", "must be the 64 digits that result.json gives; `custody audit accept` writes an entry for you")
-		case !sha256Pattern.MatchString(sum):
+		case !sha256Pattern().MatchString(sum):
 			return nil, 0, fault("sha256", "must be the 64 digits of the file's digest; `custody audit accept` writes an entry for you")
 		case strings.TrimSpace(entry.Reason) == "":
 			return nil, 0, fault("reason", "is missing; say why the risk is accepted")

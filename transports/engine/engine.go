@@ -10,12 +10,13 @@ import (
 	"io"
 	"maps"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // label marks the containers that custody made.
@@ -96,14 +97,14 @@ type Image struct {
 }
 
 var (
-	unknownImage = regexp.MustCompile(`(?i)no such image|image not known|failed to find image`)
-	loadedImage  = regexp.MustCompile(`(?m)^Loaded image.*(sha256:[0-9a-f]{64})\s*$`)
+	unknownImage = lazy.Regexp(`(?i)no such image|image not known|failed to find image`)
+	loadedImage  = lazy.Regexp(`(?m)^Loaded image.*(sha256:[0-9a-f]{64})\s*$`)
 )
 
 // Image looks up an image ID, or a name with a digest.
 func (e *Engine) Image(ctx context.Context, reference string) (*Image, error) {
 	output, err := e.ask(ctx, "image", "inspect", "--", reference)
-	if err != nil && unknownImage.MatchString(err.Error()) {
+	if err != nil && unknownImage().MatchString(err.Error()) {
 		return nil, ErrNoImage
 	}
 	if err != nil {
@@ -141,7 +142,7 @@ func (e *Engine) Load(ctx context.Context, save func(io.Writer) error) (*Image, 
 	if err != nil {
 		return nil, e.Explain(fmt.Errorf("load the image: %w", err))
 	}
-	match := loadedImage.FindSubmatch(output)
+	match := loadedImage().FindSubmatch(output)
 	if match == nil {
 		return nil, e.Explain(fmt.Errorf("load the image: it answered %q", output))
 	}

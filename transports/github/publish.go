@@ -9,9 +9,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 	maxCommentPages = 50
 )
 
-var repositoryName = regexp.MustCompile(`^[A-Za-z0-9][\w-]*/[\w.-]*[\w-][\w.-]*$`)
+var repositoryName = lazy.Regexp(`^[A-Za-z0-9][\w-]*/[\w.-]*[\w-][\w.-]*$`)
 
 // Target is a pull request, or a branch.
 type Target struct {
@@ -35,7 +36,7 @@ type Target struct {
 // Check refuses a target that is not exactly one place.
 func (t Target) Check() error {
 	switch {
-	case !repositoryName.MatchString(t.Repository):
+	case !repositoryName().MatchString(t.Repository):
 		return fmt.Errorf("the repository %.200q is not OWNER/NAME; pass --repository", t.Repository)
 	case t.Pull < 0 || (t.Pull == 0) == (t.Branch == ""):
 		return errors.New("name one place to publish to: --pull NUMBER or --branch NAME")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,11 +14,12 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/transports/userfile"
 )
 
 // An imported name has neither a colon nor a slash, so it is never mistaken for a registry's.
-var importedName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,127}$`)
+var importedName = lazy.Regexp(`^[a-z0-9][a-z0-9._-]{0,127}$`)
 
 // nameRecord ties an imported name or a pulled reference to an index or a manifest.
 type nameRecord struct {
@@ -31,7 +31,7 @@ func checkName(imported string) error {
 	if imported == "host" {
 		return errors.New(`the name "host" stands for the machine's own files; choose another`)
 	}
-	if !importedName.MatchString(imported) {
+	if !importedName().MatchString(imported) {
 		return fmt.Errorf("%q cannot name an image; use up to 128 lower-case letters, digits, dots, dashes and underscores, such as gcc-12", imported)
 	}
 	return nil

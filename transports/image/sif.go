@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,8 @@ import (
 	"github.com/sylabs/sif/v2/pkg/sif"
 	squashfs "github.com/sylabs/squashfs/low"
 	"github.com/sylabs/squashfs/low/inode"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // IsSIFName reports whether a reference to an image has the ending of Apptainer's files.
@@ -115,7 +116,7 @@ type converter struct {
 }
 
 // environmentScript leaves out Apptainer's own, from 94 on, which set its prompt and the paths of its mounts.
-var environmentScript = regexp.MustCompile(`^\.singularity\.d/env/([0-8]\d|9[0-3])-[^/]*\.sh$`)
+var environmentScript = lazy.Regexp(`^\.singularity\.d/env/([0-8]\d|9[0-3])-[^/]*\.sh$`)
 
 func (c *converter) convert(partition io.ReaderAt, w io.Writer) (err error) {
 	defer func() {
@@ -197,7 +198,7 @@ func (c *converter) addFile(file *squashfs.FileBase, header *tar.Header) error {
 	}
 	var script bytes.Buffer
 	to := io.Writer(c.archive)
-	isScript := environmentScript.MatchString(header.Name) && header.Size <= maxScriptBytes && len(c.scripts) < maxScripts
+	isScript := environmentScript().MatchString(header.Name) && header.Size <= maxScriptBytes && len(c.scripts) < maxScripts
 	if isScript {
 		to = io.MultiWriter(to, &script)
 	}

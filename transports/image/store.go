@@ -82,7 +82,7 @@ func (s *Store) lookup(ref string) (top v1.Hash, remedy string, err error) {
 		}
 		return record.Digest, "name the SIF file", err
 	}
-	if importedName.MatchString(ref) {
+	if importedName().MatchString(ref) {
 		remedy = fmt.Sprintf("import it with `custody image import FILE --name %s`; `custody image list` shows what is there", ref)
 		record, err := readName(s.namePath(ref))
 		if errors.Is(err, fs.ErrNotExist) {

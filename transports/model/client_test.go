@@ -168,7 +168,7 @@ func TestStalledServerIsGivenUp(t *testing.T) {
 func TestCannedAnswers(t *testing.T) {
 	path := saved(t, "answers.json", "\uFEFF"+`[{"match": "a\nb", "reply": {"x": 1}}, {"match": "b", "reply": "free \"text\""}]`)
 	client := mustOpen(t, &Settings{Answers: path})
-	if choice := client.Choice(); choice.Protocol != "canned" || choice.Remote || !weightsGrammar.MatchString(choice.Weights) {
+	if choice := client.Choice(); choice.Protocol != "canned" || choice.Remote || !weightsGrammar().MatchString(choice.Weights) {
 		t.Errorf("%+v", choice)
 	}
 	for prompt, want := range map[string]string{"a\nb": `200 {"x": 1}`, "b": `200 free "text"`, "c": "404 no canned answer matches this prompt"} {

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // The protocols, spelled as in oracle/chat.
@@ -50,15 +51,15 @@ type Declaration struct {
 
 var (
 	// A token cannot begin like a flag or a path, and holds no space, quote or shell syntax.
-	tokenGrammar = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@+-]*$`)
+	tokenGrammar = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._:/@+-]*$`)
 	// llama.cpp and vLLM list a model under the path it was loaded from. Such a name only ever goes into a JSON body.
-	servedGrammar   = regexp.MustCompile(`^[A-Za-z0-9./][A-Za-z0-9._:/@+-]*$`)
-	weightsGrammar  = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
-	variableGrammar = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+	servedGrammar   = lazy.Regexp(`^[A-Za-z0-9./][A-Za-z0-9._:/@+-]*$`)
+	weightsGrammar  = lazy.Regexp(`^sha256:[0-9a-f]{64}$`)
+	variableGrammar = lazy.Regexp(`^[A-Z_][A-Z0-9_]*$`)
 )
 
 func checkToken(token string) error {
-	if len(token) > maxNameBytes || !tokenGrammar.MatchString(token) || strings.Contains(token, "..") {
+	if len(token) > maxNameBytes || !tokenGrammar().MatchString(token) || strings.Contains(token, "..") {
 		return fmt.Errorf("%.80q is not a model name: use up to 200 ASCII letters, digits and . _ : / @ + -, beginning with a letter or digit", token)
 	}
 	return nil
@@ -81,9 +82,9 @@ func (d *Declaration) complete() error {
 	switch timeout, err := time.ParseDuration(d.Timeout); {
 	case err != nil || timeout <= 0:
 		return fmt.Errorf("timeout %q is not a duration such as 90s or 10m", d.Timeout)
-	case d.Weights != "" && !weightsGrammar.MatchString(d.Weights):
+	case d.Weights != "" && !weightsGrammar().MatchString(d.Weights):
 		return fmt.Errorf("weights %q is not sha256: and 64 lower-case hex digits", d.Weights)
-	case d.KeyEnv != "" && !variableGrammar.MatchString(d.KeyEnv):
+	case d.KeyEnv != "" && !variableGrammar().MatchString(d.KeyEnv):
 		// Not echoed: the usual mistake is to paste the key itself.
 		return errors.New("key_env must be the name of an environment variable in capitals, not the key")
 	case d.MinMemoryMiB != nil && *d.MinMemoryMiB < 0:
@@ -115,7 +116,7 @@ func (d *Declaration) completeServer() error {
 		return errors.New("the model needs a URL such as http://127.0.0.1:8080/v1")
 	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
 		return errors.New("the model's URL may hold no password, query or fragment; put the key in its environment variable")
-	case len(d.Model) > maxNameBytes || !servedGrammar.MatchString(d.Model):
+	case len(d.Model) > maxNameBytes || !servedGrammar().MatchString(d.Model):
 		return checkToken(d.Model)
 	}
 	path := strings.TrimSuffix(strings.TrimRight(base.EscapedPath(), "/"), d.chatPath())

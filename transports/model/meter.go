@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"sync"
 	"time"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Budget bounds the calls of one run. Zero is no limit.
@@ -80,7 +81,7 @@ func (m *Meter) End(most, repeats, tokens int64) {
 }
 
 // written finds the model's own text in a reply, without the wrapping that a stream repeats for each token.
-var written = regexp.MustCompile(`"(?:content|text|delta|arguments|partial_json|reasoning|reasoning_content|thinking)": ?"((?:[^"\\]|\\.)*)"`)
+var written = lazy.Regexp(`"(?:content|text|delta|arguments|partial_json|reasoning|reasoning_content|thinking)": ?"((?:[^"\\]|\\.)*)"`)
 
 // cost is the server's count of a call's tokens, or one for every three bytes where it gave none.
 func (m *Meter) cost(request []byte, reply *Reply) int64 {
@@ -90,7 +91,7 @@ func (m *Meter) cost(request []byte, reply *Reply) int64 {
 	input, output := Tokens(reply.Body)
 	if output == nil {
 		output = new(int64)
-		for _, match := range written.FindAllSubmatch(reply.Body, -1) {
+		for _, match := range written().FindAllSubmatch(reply.Body, -1) {
 			*output += int64(len(match[1])+2) / 3
 		}
 	}

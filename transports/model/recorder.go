@@ -7,16 +7,17 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // An SDK hangs up on the last event of a stream, a moment before the server ends it. That stream is whole.
 const hangUpGrace = 250 * time.Millisecond
 
 // modelCalls are all that a program may do with the operator's key: no files, accounts or administration.
-var modelCalls = regexp.MustCompile(`^(POST /v1/(chat/completions|completions|embeddings|responses(/compact|/input_tokens)?|moderations|rerank|messages(/count_tokens)?)` +
+var modelCalls = lazy.Regexp(`^(POST /v1/(chat/completions|completions|embeddings|responses(/compact|/input_tokens)?|moderations|rerank|messages(/count_tokens)?)` +
 	`|GET /v1/models(/[A-Za-z0-9][A-Za-z0-9._:@+-]*)*)(\?.*)?$`)
 
 // forwardedHeaders are all of a program's headers that reach the server.
@@ -24,7 +25,7 @@ var forwardedHeaders = []string{"Accept", "Content-Type", "Anthropic-Version", "
 
 // vet returns the refusal of a call that must get no answer, not even an earlier one.
 func (r *Recorder) vet(x *exchange) Reply {
-	if !modelCalls.MatchString(x.Method + " " + x.Path) {
+	if !modelCalls().MatchString(x.Method + " " + x.Path) {
 		return refuse(http.StatusForbidden, Forbidden, "only model calls are passed on: completions, responses, messages, embeddings and the list of models")
 	}
 	if x.Method == http.MethodGet {

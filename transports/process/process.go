@@ -9,9 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Prepare makes inputs, scratch and tmp in root. The inputs are copies,
@@ -78,9 +79,9 @@ func copyTimes(source, target string) error {
 
 var (
 	// word is a run of characters that may be part of a path.
-	word = regexp.MustCompile(`[^\s"'` + "`" + `=:,;|&<>(@]+`)
+	word = lazy.Regexp(`[^\s"'` + "`" + `=:,;|&<>(@]+`)
 	// containerPath is a word that starts with one of the folders, perhaps after an option such as -I.
-	containerPath = regexp.MustCompile(`^(-[A-Za-z]+)?/(?:inputs|scratch)(?:$|[/)\]}\\])`)
+	containerPath = lazy.Regexp(`^(-[A-Za-z]+)?/(?:inputs|scratch)(?:$|[/)\]}\\])`)
 )
 
 // Rewrite points every path in text that starts with /inputs or /scratch at its stand-in under root.
@@ -88,8 +89,8 @@ func Rewrite(root, text string) string {
 	if !strings.Contains(text, "/inputs") && !strings.Contains(text, "/scratch") {
 		return text
 	}
-	return word.ReplaceAllStringFunc(text, func(w string) string {
-		match := containerPath.FindStringSubmatch(w)
+	return word().ReplaceAllStringFunc(text, func(w string) string {
+		match := containerPath().FindStringSubmatch(w)
 		if match == nil {
 			return w
 		}

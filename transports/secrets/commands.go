@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 const onCommandLine = "password on a command line"
@@ -37,10 +39,10 @@ var passwordFlags = []passwordFlag{
 }
 
 var (
-	programEnd = onFirstUse(`^[\w.-]{0,20}[ \t"']`)
+	programEnd = lazy.Regexp(`^[\w.-]{0,20}[ \t"']`)
 	// longFlag and variable are as any program takes them: --password X, PGPASSWORD=X psql.
-	longFlag = onFirstUse(`^--[a-zA-Z][\w-]{2,40}[= \t"']`)
-	variable = onFirstUse(`(?:^|[\s"'])([A-Z][A-Z0-9_]{0,40}(?:PASS|PASSWORD|PWD|TOKEN|SECRET|KEY))$`)
+	longFlag = lazy.Regexp(`^--[a-zA-Z][\w-]{2,40}[= \t"']`)
+	variable = lazy.Regexp(`(?:^|[\s"'])([A-Z][A-Z0-9_]{0,40}(?:PASS|PASSWORD|PWD|TOKEN|SECRET|KEY))$`)
 )
 
 // findOnCommandLines finds the passwords among a program's arguments.

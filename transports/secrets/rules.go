@@ -5,7 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Every rule starts from a literal, found by strings.Index, and applies its
@@ -16,18 +17,13 @@ const (
 	digits     = "0123456789"
 )
 
-// onFirstUse spares the commands that look for no secret the time to compile the rules.
-func onFirstUse(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 type tokenFormat struct {
 	kind, prefix string
 	rest         func() *regexp.Regexp
 }
 
 func format(kind, prefix, rest string) tokenFormat {
-	return tokenFormat{kind, prefix, onFirstUse(`^(?:` + rest + `)`)}
+	return tokenFormat{kind, prefix, lazy.Regexp(`^(?:` + rest + `)`)}
 }
 
 var tokenFormats = []tokenFormat{
@@ -91,10 +87,10 @@ func startsWord(text string, at int) bool {
 func alphanumeric(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
 
 var (
-	keyBlock = onFirstUse(`^-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[rn]|b["']|(?:Proc-Type|DEK-Info|Version|Comment): (?:-?[^\n\\-])*)*` +
+	keyBlock = lazy.Regexp(`^-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,]|\\[rn]|b["']|(?:Proc-Type|DEK-Info|Version|Comment): (?:-?[^\n\\-])*)*` +
 		`([A-Za-z0-9+/=]{16,}(?:(?:[\s"'+,]|\\[rn]?|b["'])+[A-Za-z0-9+/=]{16,})*(?:(?:[\s"'+,]|\\[rn]?|b["']|[A-Za-z0-9/=]){0,80}-----END)?)`)
 	// keyMaterial matches a run of base64, or as group 1 the syntax around it.
-	keyMaterial = onFirstUse(`(\\[rn]|\bb["']|-----END| \+\s)|[A-Za-z0-9+/=]+`)
+	keyMaterial = lazy.Regexp(`(\\[rn]|\bb["']|-----END| \+\s)|[A-Za-z0-9+/=]+`)
 )
 
 func findKeys(text string) (found []Secret) {
@@ -141,20 +137,20 @@ func findPlaced(text string) (found []Secret) {
 
 var (
 	tellingWords = []string{"pass", "pwd", "secret", "token", "key"}
-	tellingName  = onFirstUse(`(?:password|passwd|passphrase|pwd|secret|token|(?:api|access|secret|private|signing|encryption|auth|account|master)[_-]?key|` +
+	tellingName  = lazy.Regexp(`(?:password|passwd|passphrase|pwd|secret|token|(?:api|access|secret|private|signing|encryption|auth|account|master)[_-]?key|` +
 		`(?:db|sql|pg|redis|ldap|smtp|mail|ftp|admin|root|user)_?pass)(?:_(?:prod|production|live|staging|dev|test|old|new|\d+))?$`)
 	// A quoted value, as in code and JSON: name = "v", "name": "v", config["NAME"] = "v", name: str = "v", getenv("NAME", "v").
-	quotedValue = onFirstUse(`^(?:["']\]?)?(?:: ?(?:(?:Final|Optional)\[\w+\]|Final|SecretStr|str|bytes)(?: \| None)?)?[ \t]*(==?|:|,)[ \t]*` +
+	quotedValue = lazy.Regexp(`^(?:["']\]?)?(?:: ?(?:(?:Final|Optional)\[\w+\]|Final|SecretStr|str|bytes)(?: \| None)?)?[ \t]*(==?|:|,)[ \t]*` +
 		`(?:default=|SecretStr\(|\(\n[ \t]*)?[bru]?(?:(?:"""|")([^\s"'\\]{6,500})"|(?:'''|')([^\s"'\\]{6,500})')`)
 	// settingRead is a call whose second argument is a setting's default.
-	settingRead = onFirstUse(`(?:getenv|environ\.get|environ\.setdefault|\benv|\benv\.str|\bconfig)\(`)
+	settingRead = lazy.Regexp(`(?:getenv|environ\.get|environ\.setdefault|\benv|\benv\.str|\bconfig)\(`)
 	// A bare value that ends its line, as in .env files: NAME=v.
-	bareValue = onFirstUse(`^=([^\s"'\\(),;.]{6,500})\r?(?:\n|$)`)
+	bareValue = lazy.Regexp(`^=([^\s"'\\(),;.]{6,500})\r?(?:\n|$)`)
 	// A pair in a query or a connection string: "name=v, ?name=v, host=h name=v, host=h;name=v.
-	pairName  = onFirstUse(`(?:[?&"']|\w=[^\s,()"';]+[; ])[\w-]+$`)
-	pairValue = onFirstUse(`^=([\w!#*@^~+/-]{8,500})[&; "']`)
+	pairName  = lazy.Regexp(`(?:[?&"']|\w=[^\s,()"';]+[; ])[\w-]+$`)
+	pairValue = lazy.Regexp(`^=([\w!#*@^~+/-]{8,500})[&; "']`)
 	// generated is a key of Django's, or one in base64, which may begin like a path or a template.
-	generated = onFirstUse(`^(?:(?:django-insecure-)?[a-z0-9!@#$%^&*(_=+)-]{50}|[A-Za-z0-9+/]{31,}[A-Za-z0-9]={0,2})$`)
+	generated = lazy.Regexp(`^(?:(?:django-insecure-)?[a-z0-9!@#$%^&*(_=+)-]{50}|[A-Za-z0-9+/]{31,}[A-Za-z0-9]={0,2})$`)
 )
 
 // findAssigned finds literals that are given a name like password.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Rules say how to search what is about to be published. They are wider than Find's,
@@ -110,7 +112,7 @@ func isHarmless(text string, s Secret) bool {
 }
 
 // settingValue follows a name in an INI, YAML or properties file, or in a list of the environment.
-var settingValue = onFirstUse(`^(?:[ \t]*=[ \t]*|:[ \t]+)([^\s"'\\]{4,500})[ \t]*(?:#.*)?\r?(?:\n|$)`)
+var settingValue = lazy.Regexp(`^(?:[ \t]*=[ \t]*|:[ \t]+)([^\s"'\\]{4,500})[ \t]*(?:#.*)?\r?(?:\n|$)`)
 
 func findSettings(text string) (found []Secret) {
 	lower := lowerASCII(text)

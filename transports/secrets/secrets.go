@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Version names the rules below. It changes when they do.
@@ -58,9 +60,9 @@ const (
 )
 
 var shapes = [...]func() *regexp.Regexp{
-	OneWord: onFirstUse(`^[A-Za-z]{1,20}$`),
-	Words:   onFirstUse(`^[A-Za-z]+([_.:/ -]+[A-Za-z]+)+$|^[A-Za-z][a-z]+([A-Z][a-z]+)+$|^(?i:password|secret|token)$`),
-	Digest:  onFirstUse(`^([0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|(pbkdf2|scrypt|argon2)\S*\$\S+)$`),
+	OneWord: lazy.Regexp(`^[A-Za-z]{1,20}$`),
+	Words:   lazy.Regexp(`^[A-Za-z]+([_.:/ -]+[A-Za-z]+)+$|^[A-Za-z][a-z]+([A-Z][a-z]+)+$|^(?i:password|secret|token)$`),
+	Digest:  lazy.Regexp(`^([0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|(pbkdf2|scrypt|argon2)\S*\$\S+)$`),
 }
 
 // Shape says what the secret's value looks like.

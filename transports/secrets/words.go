@@ -1,6 +1,10 @@
 package secrets
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/custody/custody/internal/lazy"
+)
 
 const (
 	// maxCommandBytes is how far a command's words are followed.
@@ -28,9 +32,9 @@ func (w word) unquoted() word {
 
 var (
 	// nextLiteral leads from the end of one string to the start of the next, in a list or a concatenation.
-	nextLiteral = onFirstUse(`^["']\s*[,+]?\s*[rbf]?["']`)
+	nextLiteral = lazy.Regexp(`^["']\s*[,+]?\s*[rbf]?["']`)
 	// pastComputed does the same across items that are no literals.
-	pastComputed = onFirstUse(`^["']\s*[,+]\s*[^\n"'\]]{1,80}[,+]\s*[rbf]?["']`)
+	pastComputed = lazy.Regexp(`^["']\s*[,+]\s*[^\n"'\]]{1,80}[,+]\s*[rbf]?["']`)
 )
 
 // commandWords reads up to most words of the command that begins at an offset: a line

@@ -12,11 +12,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // script is the whole batch script. The command follows it as arguments, which
@@ -55,18 +56,18 @@ type Job struct {
 
 var (
 	// sbatch takes any abbreviation of a long option that is not ambiguous.
-	ownOptions = regexp.MustCompile(`^(-a|-W|--ar(r|ra|ray)?(=|$)|--wr(a|ap)?(=|$)|--wait$|--te[a-z-]*$)`)
-	wholeValue = regexp.MustCompile(`^(--[A-Za-z][\w-]*(=.*)?|-[A-Za-z](\S.*)?)$`)
-	submitted  = regexp.MustCompile(`(?m)^(\d+)(?:;(\S+))?$`)
+	ownOptions = lazy.Regexp(`^(-a|-W|--ar(r|ra|ray)?(=|$)|--wr(a|ap)?(=|$)|--wait$|--te[a-z-]*$)`)
+	wholeValue = lazy.Regexp(`^(--[A-Za-z][\w-]*(=.*)?|-[A-Za-z](\S.*)?)$`)
+	submitted  = lazy.Regexp(`(?m)^(\d+)(?:;(\S+))?$`)
 )
 
 // Check refuses what could not be submitted, before anything is.
 func Check(args []string) error {
 	for _, arg := range args {
-		if !wholeValue.MatchString(arg) {
+		if !wholeValue().MatchString(arg) {
 			return fmt.Errorf("%q is not one option of sbatch; join an option and its value, as in --slurm-arg=--partition=short", arg)
 		}
-		if ownOptions.MatchString(arg) {
+		if ownOptions().MatchString(arg) {
 			return fmt.Errorf("sbatch's %q is not allowed: custody makes the array and waits for it, and --tasks sets its size", arg)
 		}
 	}
@@ -106,7 +107,7 @@ func (a *Array) Submit() (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	match := submitted.FindStringSubmatch(out)
+	match := submitted().FindStringSubmatch(out)
 	if match == nil {
 		return nil, fmt.Errorf("sbatch printed %.200q instead of a job ID; look for the job %s in squeue, and cancel it", out, a.Name)
 	}

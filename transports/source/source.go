@@ -13,7 +13,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // maxDownload is the size in bytes of the largest file that Get downloads.
@@ -35,10 +36,10 @@ type Pin struct {
 	Size int64
 }
 
-var bareDigest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+var bareDigest = lazy.Regexp(`^[0-9a-f]{64}$`)
 
 func (p Pin) validate() error {
-	if !bareDigest.MatchString(p.SHA256) {
+	if !bareDigest().MatchString(p.SHA256) {
 		return fmt.Errorf("sha256 %q is not 64 lower-case hexadecimal digits; copy what sha256sum prints", p.SHA256)
 	}
 	if p.Size < 0 {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,6 +18,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // maxRowBytes bounds one row of a table, so that an unclosed quote cannot take the whole file.
@@ -52,7 +53,7 @@ func ReadTable(path string, visit func(line int, row []Cell) error) error {
 func ReadRecords(path string, visit func(line int, record []string) error) error {
 	return withTableText(path, func(text *tableText) (int, error) {
 		records := csv.NewReader(text.Reader)
-		records.Comma, records.Comment = separator(leadingComments.ReplaceAllString(string(text.start()), "")), '#'
+		records.Comma, records.Comment = separator(leadingComments().ReplaceAllString(string(text.start()), "")), '#'
 		return eachRecord(text, records, func(line int, record []string) error {
 			for i := range record {
 				record[i] = strings.TrimSpace(record[i])
@@ -65,7 +66,7 @@ func ReadRecords(path string, visit func(line int, record []string) error) error
 	})
 }
 
-var leadingComments = regexp.MustCompile(`^(\s*"?#.*\n)+`)
+var leadingComments = lazy.Regexp(`^(\s*"?#.*\n)+`)
 
 func withTableText(path string, read func(*tableText) (line int, err error)) error {
 	file, err := os.Open(path)

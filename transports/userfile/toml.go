@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // TOML is a TOML file's name, as messages give it, and its text from Read or Text.
@@ -54,14 +55,14 @@ func (f TOML) Beside(path string) string {
 // Peek fills v and ignores the keys that it lacks.
 func (f TOML) Peek(v any) error { return f.locate(toml.Unmarshal(f.Text, v)) }
 
-var wrongType = regexp.MustCompile(`^cannot (?:decode|store) (?:TOML |an? )?([\w ]+?) (?:into|in) .*?(\S+)$`)
+var wrongType = lazy.Regexp(`^cannot (?:decode|store) (?:TOML |an? )?([\w ]+?) (?:into|in) .*?(\S+)$`)
 
 func (f TOML) locate(err error) error {
 	if err == nil {
 		return nil
 	}
 	message := strings.TrimPrefix(err.Error(), "toml: ")
-	if match := wrongType.FindStringSubmatch(message); match != nil {
+	if match := wrongType().FindStringSubmatch(message); match != nil {
 		message = fmt.Sprintf("expected %s, found TOML %s", describeType(match[2]), match[1])
 	}
 	decodeErr, ok := errors.AsType[*toml.DecodeError](err)

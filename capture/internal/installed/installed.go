@@ -8,23 +8,23 @@ import (
 	"os"
 	"os/exec"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/custody/custody/capture/beside"
 	"github.com/custody/custody/capture/internal/rooted"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // maxDatabaseBytes bounds what is read of one file, since an image may be a stranger's.
 const maxDatabaseBytes = 64 << 20
 
-var prettyName = regexp.MustCompile(`(?m)^PRETTY_NAME=["']?([^"'\n]{1,200})`)
+var prettyName = lazy.Regexp(`(?m)^PRETTY_NAME=["']?([^"'\n]{1,200})`)
 
 // System names the distribution, or is "".
 func System(root rooted.Root) string {
 	for _, file := range []string{"/etc/os-release", "/usr/lib/os-release"} {
-		if match := prettyName.FindSubmatch(root.Head(file, 1<<16)); match != nil {
+		if match := prettyName().FindSubmatch(root.Head(file, 1<<16)); match != nil {
 			return strings.ToValidUTF8(string(match[1]), "?")
 		}
 	}
@@ -58,7 +58,7 @@ func Tools(root rooted.Root, searchPath string, programs []string) (tools []besi
 	return tools
 }
 
-var dpkgVersion = regexp.MustCompile(`(?m)^Version: (\S{1,200})`)
+var dpkgVersion = lazy.Regexp(`(?m)^Version: (\S{1,200})`)
 
 func askDpkg(root rooted.Root, files map[string]*beside.Tool) {
 	folder, err := root.Resolve("/var/lib/dpkg/info")
@@ -79,7 +79,7 @@ func askDpkg(root rooted.Root, files map[string]*beside.Tool) {
 				continue
 			}
 			_, rest, _ := bytes.Cut(status, []byte("\nPackage: "+name+"\n"))
-			if match := dpkgVersion.FindSubmatch(rest); match != nil {
+			if match := dpkgVersion().FindSubmatch(rest); match != nil {
 				tool.Package, tool.Version = name, string(match[1])
 			}
 		}
@@ -104,7 +104,7 @@ var versionOptions = map[string]string{
 	"R": "--version", "Rscript": "--version", "ruby": "--version", "rustc": "--version", "cargo": "--version",
 }
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+[\w.+-]{0,40}`)
+var versionNumber = lazy.Regexp(`\d+\.\d+[\w.+-]{0,40}`)
 
 // askHost asks this machine's rpm or pacman, whose databases only they can read, and then the program itself.
 func askHost(file string) (pkg, version string) {
@@ -115,7 +115,7 @@ func askHost(file string) (pkg, version string) {
 		return words[len(words)-2], words[len(words)-1]
 	}
 	if option := versionOptions[strings.TrimRight(path.Base(file), "0123456789.-")]; option != "" {
-		return "", versionNumber.FindString(output(file, option))
+		return "", versionNumber().FindString(output(file, option))
 	}
 	return "", ""
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -116,14 +116,14 @@ func endOf(trial *ledger.Trial, end time.Time) string {
 // stamp writes milliseconds and a numeric zone, the one form that all of the profile's checks accept.
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000-07:00") }
 
-var spdxIdentifier = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.+-]*$`)
+var spdxIdentifier = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9.+-]*$`)
 
 func (g *graph) addLicense(license string) (entity, error) {
 	id := license
 	switch address, err := url.Parse(license); {
 	case license == "":
 		id, license = "#no-license", "No licence is stated"
-	case spdxIdentifier.MatchString(license):
+	case spdxIdentifier().MatchString(license):
 		id = "https://spdx.org/licenses/" + license
 	case err != nil || address.Host == "" || strings.Contains(license, " "):
 		return nil, fmt.Errorf("--license %q is neither an SPDX identifier, such as CC-BY-4.0, nor a URL", license)

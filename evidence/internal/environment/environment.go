@@ -6,11 +6,11 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/capture/libraries"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -36,10 +36,10 @@ type Package struct {
 }
 
 var (
-	condaRecord = regexp.MustCompile(`^(?:(.*)/)?conda-meta/(\w[\w.+-]*)-(\w[\w.+!]*)-(\w[\w.+]*)\.json$`)
+	condaRecord = lazy.Regexp(`^(?:(.*)/)?conda-meta/(\w[\w.+-]*)-(\w[\w.+!]*)-(\w[\w.+]*)\.json$`)
 	// pythonRecord has the folder, the name, the version and the file inside.
-	pythonRecord  = regexp.MustCompile(`^(?:(.*?)/)??([A-Za-z0-9][\w.]*)-(\d[\w.+!]*?)(?:-py[\d.]+)?\.(?:dist|egg)-info(?:/([^/]*))?$`)
-	packageFolder = regexp.MustCompile(`^(?:(.*)/)?lib(?:64)?/python([\d.]+)t?/site-packages$`)
+	pythonRecord  = lazy.Regexp(`^(?:(.*?)/)??([A-Za-z0-9][\w.]*)-(\d[\w.+!]*?)(?:-py[\d.]+)?\.(?:dist|egg)-info(?:/([^/]*))?$`)
+	packageFolder = lazy.Regexp(`^(?:(.*)/)?lib(?:64)?/python([\d.]+)t?/site-packages$`)
 	byConda       = []ledger.Digest{ledger.Sum([]byte("conda")), ledger.Sum([]byte("conda\n"))}
 )
 
@@ -79,7 +79,7 @@ func Of(trial *replay.Result) (all []*Environment, _ error) {
 func (e *Environment) addListed(list *libraries.List) {
 	for i := 0; list != nil && i < len(list.Roots); i++ {
 		for file := range list.Roots[i].Files() {
-			if match := pythonRecord.FindStringSubmatch(strings.TrimSuffix(file, "/")); match != nil && strings.HasSuffix(match[1], "-packages") {
+			if match := pythonRecord().FindStringSubmatch(strings.TrimSuffix(file, "/")); match != nil && strings.HasSuffix(match[1], "-packages") {
 				e.Pip = append(e.Pip, Package{Name: match[2], Version: match[3]})
 			}
 		}
@@ -99,17 +99,17 @@ func In(input string, manifest record.Manifest) (all []*Environment) {
 	for _, entry := range manifest {
 		name := string(entry.Path)
 		if strings.Contains(name, "conda-meta/") {
-			if match := condaRecord.FindStringSubmatch(name); match != nil {
+			if match := condaRecord().FindStringSubmatch(name); match != nil {
 				e := at(match[1])
 				e.Conda = append(e.Conda, Package{match[2], match[3], match[4], entry})
 			}
 		} else if strings.Contains(name, "-info") {
-			match := pythonRecord.FindStringSubmatch(name)
+			match := pythonRecord().FindStringSubmatch(name)
 			if match == nil {
 				continue
 			}
 			folder, python := match[1], ""
-			if inner := packageFolder.FindStringSubmatch(folder); inner != nil {
+			if inner := packageFolder().FindStringSubmatch(folder); inner != nil {
 				folder, python = inner[1], inner[2]
 			} else if strings.Contains(folder, "site-packages") {
 				continue // a package's own copy of another

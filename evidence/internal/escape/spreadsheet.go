@@ -1,16 +1,17 @@
 package escape
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 var (
-	formula = regexp.MustCompile(`^(\s*[=+\-@]|[\t\r])`)
-	number  = regexp.MustCompile(`^-\d+(\.\d+)?\n?$`)
+	formula = lazy.Regexp(`^(\s*[=+\-@]|[\t\r])`)
+	number  = lazy.Regexp(`^-\d+(\.\d+)?\n?$`)
 )
 
 func unprintable(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' }
@@ -25,7 +26,7 @@ func Spreadsheet(text string) string {
 	if !Printable(text) {
 		return strconv.Quote(text)
 	}
-	if formula.MatchString(text) && !number.MatchString(text) {
+	if formula().MatchString(text) && !number().MatchString(text) {
 		return "'" + text
 	}
 	return text

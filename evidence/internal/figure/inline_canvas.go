@@ -5,12 +5,13 @@ import (
 	"image"
 	"image/color"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // inlineCanvas writes SVG for a page. The library's own canvas gives each shape a style
@@ -148,11 +149,11 @@ func (c *inlineCanvas) finish() {
 }
 
 // spelled is a character that the figures' font lacks. A browser has other fonts.
-var spelled = regexp.MustCompile(`\[U\+[0-9A-F]{4,6}\]`)
+var spelled = lazy.Regexp(`\[U\+[0-9A-F]{4,6}\]`)
 
 func (c *inlineCanvas) FillString(f font.Face, at vg.Point, text string) {
 	c.finish()
-	restored := spelled.ReplaceAllStringFunc(text, func(code string) string {
+	restored := spelled().ReplaceAllStringFunc(text, func(code string) string {
 		r, _ := strconv.ParseInt(code[len("[U+"):len(code)-1], 16, 32) // the pattern admits nothing else
 		return string(rune(r))
 	})

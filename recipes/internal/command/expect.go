@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
 )
 
 var (
-	sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-	commaNumber   = regexp.MustCompile(`^\s*[-+]?([\d.]+,\d+|\d{1,3}(,\d{3})+(\.\d+)?)\s*$`)
+	sha256Pattern = lazy.Regexp(`^[0-9a-f]{64}$`)
+	commaNumber   = lazy.Regexp(`^\s*[-+]?([\d.]+,\d+|\d{1,3}(,\d{3})+(\.\d+)?)\s*$`)
 )
 
 func (p *drafter) fillExpectation(e *expectation, v *values, c *record.Case) {
@@ -133,7 +133,7 @@ func (p *drafter) fileChecks(e *expectation, v *values) (checks []record.Check) 
 		}
 		if file.SHA256 != "" {
 			sum := strings.ToLower(strings.TrimPrefix(v.fill(file.SHA256), "sha256:"))
-			if check.Digest = "sha256:" + sum; !sha256Pattern.MatchString(sum) {
+			if check.Digest = "sha256:" + sum; !sha256Pattern().MatchString(sum) {
 				v.fail("sha256 is %.80q, not 64 hexadecimal digits", sum)
 			}
 		}
@@ -174,7 +174,7 @@ func (e *expectation) applyTolerance(v *values, c *record.Case) {
 		}
 		c.Checks[i].Tolerance = tolerance
 		for _, x := range v.variables {
-			if commaNumber.MatchString(x.text) && strings.Contains(string(*check.Equals), x.text) {
+			if commaNumber().MatchString(x.text) && strings.Contains(string(*check.Equals), x.text) {
 				v.fail("%s is %q, which a tolerance would read as two numbers; write a decimal point and no other separator, or a space after the comma", x.name, x.text)
 			}
 		}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/check"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/oracle/record"
@@ -27,7 +27,7 @@ type metric struct {
 	Measured  bool   `toml:"measured"`
 }
 
-var metricName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
+var metricName = lazy.Regexp(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
 
 // takenNames stand beside a metric's under "role.NAME.".
 var takenNames = slices.Concat(judge.Times, []string{
@@ -52,7 +52,7 @@ func (p *drafter) addMetric(m metric) error {
 	switch {
 	case len(p.spec.Measures) == maxMetrics:
 		return fmt.Errorf("more than the limit of %d metrics", maxMetrics)
-	case !metricName.MatchString(m.Name):
+	case !metricName().MatchString(m.Name):
 		return fmt.Errorf("the metric name %q is not allowed: use up to 64 ASCII letters, digits and '_', starting with a letter", m.Name)
 	case p.hasMetric(m.Name) || slices.Contains(takenNames, m.Name):
 		return fmt.Errorf("the metric name %q is taken; choose another", m.Name)

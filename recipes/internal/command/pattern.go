@@ -3,6 +3,8 @@ package command
 import (
 	"regexp"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 const (
@@ -24,7 +26,7 @@ func widen(pattern, thousands string) string {
 		return pattern
 	}
 	between := `\.`
-	if !strings.Contains(counts.ReplaceAllString(before+after, ""), ",") { // or commas part the fields of a line
+	if !strings.Contains(counts().ReplaceAllString(before+after, ""), ",") { // or commas part the fields of a line
 		between += ","
 	}
 	between += regexp.QuoteMeta(thousands)
@@ -43,18 +45,18 @@ func widen(pattern, thousands string) string {
 }
 
 var (
-	counts = regexp.MustCompile(`\{\d*,\d*\}`)
+	counts = lazy.Regexp(`\{\d*,\d*\}`)
 	// tokens are a pattern's quoted texts, escapes, classes, openings of groups, and closings.
-	tokens       = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\(\?P?<\w+>|\(\??|\)`)
-	negatedClass = regexp.MustCompile(`\[\^(?:\\.|[^\]])*\]`)
-	controls     = regexp.MustCompile(`\\r|\\x1[bB]|\\033|[\r\x1b]`)
+	tokens       = lazy.Regexp(`(?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\(\?P?<\w+>|\(\??|\)`)
+	negatedClass = lazy.Regexp(`\[\^(?:\\.|[^\]])*\]`)
+	controls     = lazy.Regexp(`\\r|\\x1[bB]|\\033|[\r\x1b]`)
 )
 
 // splitAtGroup parts a valid pattern around the inside of its capturing group. With none, all of it is the group.
 func splitAtGroup(pattern string) (before, group, after string) {
 	var open []int
 	depth := 0
-	for _, at := range tokens.FindAllStringIndex(pattern, -1) {
+	for _, at := range tokens().FindAllStringIndex(pattern, -1) {
 		switch token := pattern[at[0]:at[1]]; {
 		case open == nil && token[0] == '(' && token != "(?":
 			open = at
@@ -72,5 +74,5 @@ func splitAtGroup(pattern string) (before, group, after string) {
 
 // asksForControls reports whether a pattern itself looks for carriage returns or escape codes.
 func asksForControls(pattern string) bool {
-	return controls.MatchString(negatedClass.ReplaceAllString(pattern, ""))
+	return controls().MatchString(negatedClass().ReplaceAllString(pattern, ""))
 }

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/oracle/record"
@@ -47,7 +47,7 @@ func (p *drafter) chooseTable(planned *judge.Role, expect expectation) error {
 const pathEnds = " \t\n\"';:,|&<>()"
 
 // restOfName tells /inputs/tasks2, which is another input, from ${DIR:-/inputs/tasks}.
-var restOfName = regexp.MustCompile(`^[\w.-]`)
+var restOfName = lazy.Regexp(`^[\w.-]`)
 
 // linkedPaths finds the input's files and folders to which the seen inputs link by way of /inputs.
 func (p *drafter) linkedPaths(input string, seen []string) (paths []string) {
@@ -77,7 +77,7 @@ func (p *drafter) namedPaths(input string, texts []string) (paths []string) {
 		for _, rest := range strings.Split(text, prefix)[1:] {
 			if strings.HasPrefix(rest, "/") {
 				paths = append(paths, longestPath(manifest, rest[1:]))
-			} else if !restOfName.MatchString(rest) {
+			} else if !restOfName().MatchString(rest) {
 				paths = append(paths, ".")
 			}
 		}

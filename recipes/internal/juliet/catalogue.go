@@ -5,10 +5,11 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // testCase is one case of the suite, as far as its files' names tell.
@@ -21,7 +22,7 @@ type testCase struct {
 	sources []*sourceFile
 }
 
-var caseFile = regexp.MustCompile(`^(CWE\d{1,6}_\w+__\w+_\d\d)((?:[a-e]|_[A-Za-z0-9]+)?\.(?:c|cpp|h))$`)
+var caseFile = lazy.Regexp(`^(CWE\d{1,6}_\w+__\w+_\d\d)((?:[a-e]|_[A-Za-z0-9]+)?\.(?:c|cpp|h))$`)
 
 // catalogue lists the cases by name.
 func (s *suite) catalogue() ([]*testCase, error) {
@@ -51,7 +52,7 @@ func (s *suite) catalogue() ([]*testCase, error) {
 }
 
 func splitFileName(name string) (id, suffix string, isCase bool) {
-	match := caseFile.FindStringSubmatch(name)
+	match := caseFile().FindStringSubmatch(name)
 	if match == nil {
 		return "", "", false
 	}

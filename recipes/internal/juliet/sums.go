@@ -2,13 +2,14 @@ package juliet
 
 import (
 	"math/big"
-	"regexp"
 
 	judge "github.com/custody/custody/oracle/juliet"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // sumFamily matches the arithmetic cases that read their operand from standard input.
-var sumFamily = regexp.MustCompile(`^(CWE\d+)_\w+__(char|short|int|unsigned_int|int64_t|float)_(?:fscanf|fgets)(?:_([a-z]+))?$`)
+var sumFamily = lazy.Regexp(`^(CWE\d+)_\w+__(char|short|int|unsigned_int|int64_t|float)_(?:fscanf|fgets)(?:_([a-z]+))?$`)
 
 const (
 	tooLarge = "data value is too large to perform arithmetic safely."
@@ -37,7 +38,7 @@ var sinks = map[string]struct {
 
 // sum describes the case to the arithmetic oracle, or is nil if it is not one for it.
 func (c *testCase) sum(signedChar bool) *judge.Sum {
-	match := sumFamily.FindStringSubmatch(c.family())
+	match := sumFamily().FindStringSubmatch(c.family())
 	if match == nil {
 		return nil
 	}

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/juliet"
 	"github.com/custody/custody/oracle/record"
@@ -54,7 +54,7 @@ type tool struct {
 	usualKinds map[string][]int
 }
 
-var groupName = regexp.MustCompile(`^CWE[1-9]\d*$`)
+var groupName = lazy.Regexp(`^CWE[1-9]\d*$`)
 
 // complete fills in the defaults and checks the table at key.
 func (t *tool) complete(p *planner.Planner, key string, r *recipe) error {
@@ -101,7 +101,7 @@ func (t *tool) complete(p *planner.Planner, key string, r *recipe) error {
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(t.CWEEnv)) {
-		if !groupName.MatchString(group) {
+		if !groupName().MatchString(group) {
 			return p.File.Errorf(key+".cwe_env", "%q is not a weakness such as CWE401", group)
 		}
 		if !validEnv(t.CWEEnv[group]) {

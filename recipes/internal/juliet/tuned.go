@@ -3,10 +3,10 @@ package juliet
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/juliet"
 	"github.com/custody/custody/oracle/record"
@@ -15,11 +15,11 @@ import (
 // layoutDependent matches the weaknesses whose effect depends on what memory
 // happens to hold, or on where things lie: uninitialised and unterminated data,
 // stale stack addresses, wild pointers, stray varargs and races.
-var layoutDependent = regexp.MustCompile(`CWE(123|134|170|364|366|457|562|587|588|665|685|688|758|843)_`)
+var layoutDependent = lazy.Regexp(`CWE(123|134|170|364|366|457|562|587|588|665|685|688|758|843)_`)
 
 // shareable reports whether the case must act in a dispatcher as it does alone.
 func (c *testCase) shareable() bool {
-	return !c.has(needsOwnUnit) && !layoutDependent.MatchString(c.name) && !c.isTwoPrograms()
+	return !c.has(needsOwnUnit) && !layoutDependent().MatchString(c.name) && !c.isTwoPrograms()
 }
 
 // isTwoPrograms is true of a case whose roles are unrelated files, which may define the same names.

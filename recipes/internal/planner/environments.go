@@ -3,9 +3,9 @@ package planner
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/process"
 )
@@ -42,11 +42,11 @@ func standIn(inside, input string) string {
 	return strings.Repeat("../", strings.Count(inside, "/")+2) + "inputs/" + input
 }
 
-var standInLink = regexp.MustCompile(`^(?:\.\./)+inputs/([^/]+)$`)
+var standInLink = lazy.Regexp(`^(?:\.\./)+inputs/([^/]+)$`)
 
 // standsFor returns the input for which an entry stands in, or "".
 func standsFor(entry record.Entry) string {
-	if match := standInLink.FindStringSubmatch(string(entry.Link)); match != nil && string(entry.Link) == standIn(string(entry.Path), match[1]) {
+	if match := standInLink().FindStringSubmatch(string(entry.Link)); match != nil && string(entry.Link) == standIn(string(entry.Path), match[1]) {
 		return match[1]
 	}
 	return ""

@@ -7,11 +7,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // planMounts settles the paths of the inputs with mount = "same", before any
@@ -62,7 +62,7 @@ func (p *Planner) mountPath(in Input) (string, error) {
 	return target, capture.CheckMount(target)
 }
 
-var leadingLetters = regexp.MustCompile(`^[A-Za-z]+`)
+var leadingLetters = lazy.Regexp(`^[A-Za-z]+`)
 
 // mountAdvice gives the line that brings the installation of a program on this machine into the units.
 func (p *Planner) mountAdvice(program string) string {
@@ -77,7 +77,7 @@ func (p *Planner) mountAdvice(program string) string {
 		if p.File.Generated {
 			return fmt.Sprintf("add --mount %q", folder)
 		}
-		name := leadingLetters.FindString(path.Base(program))
+		name := leadingLetters().FindString(path.Base(program))
 		if _, taken := p.inputs[name]; taken || name == "" {
 			name += "tool"
 		}

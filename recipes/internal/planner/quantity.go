@@ -3,9 +3,10 @@ package planner
 import (
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Duration is a positive time with its unit, such as "5s" or "1m 30s".
@@ -24,7 +25,7 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 type Size struct{ Bytes int64 }
 
 var (
-	sizePattern = regexp.MustCompile(`^(?i)\s*(\d{1,18}(?:\.\d{1,9})?)\s*([a-z]*)\s*$`)
+	sizePattern = lazy.Regexp(`^(?i)\s*(\d{1,18}(?:\.\d{1,9})?)\s*([a-z]*)\s*$`)
 	sizeUnits   = map[string]int64{
 		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
 	}
@@ -32,7 +33,7 @@ var (
 
 // UnmarshalText refuses "1G", which some read as GB and some as GiB.
 func (s *Size) UnmarshalText(text []byte) error {
-	if match := sizePattern.FindStringSubmatch(string(text)); match != nil {
+	if match := sizePattern().FindStringSubmatch(string(text)); match != nil {
 		amount, _ := new(big.Rat).SetString(match[1])
 		amount.Mul(amount, big.NewRat(sizeUnits[strings.ToLower(match[2])], 1))
 		if whole := new(big.Int).Quo(amount.Num(), amount.Denom()); whole.IsInt64() && whole.Sign() > 0 {

@@ -3,12 +3,13 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // NameError is a table, column or function that does not exist.
@@ -22,8 +23,8 @@ func (e *NameError) Error() string { return fmt.Sprintf("no such %s: %s; %s", e.
 
 // SQLite tells which name it misses only in its message.
 var (
-	missingName    = regexp.MustCompile(`(?s)^no such (table|column|function): (?:"(.*)" - should this be a string.*|(.*))$`)
-	missingJoinKey = regexp.MustCompile(`(?s)^cannot join using column (.*) - column not present in both tables$`)
+	missingName    = lazy.Regexp(`(?s)^no such (table|column|function): (?:"(.*)" - should this be a string.*|(.*))$`)
+	missingJoinKey = lazy.Regexp(`(?s)^cannot join using column (.*) - column not present in both tables$`)
 )
 
 // explain turns SQLite's error into one that says what to do.
@@ -39,10 +40,10 @@ func (s *session) explain(err error) error {
 		return &LimitError{"size", fmt.Sprintf("%d MiB in one value", MaxValueBytes>>20)}
 	}
 	message := strings.TrimPrefix(err.Error(), sqlite3.ERROR.Error()+": ")
-	if match := missingName.FindStringSubmatch(message); match != nil {
+	if match := missingName().FindStringSubmatch(message); match != nil {
 		return s.missing(match[1], match[2]+match[3], match[2] != "")
 	}
-	if match := missingJoinKey.FindStringSubmatch(message); match != nil && !slices.Contains(s.columnNames(), match[1]) {
+	if match := missingJoinKey().FindStringSubmatch(message); match != nil && !slices.Contains(s.columnNames(), match[1]) {
 		return s.missing("column", match[1], false)
 	}
 	if strings.HasSuffix(message, "may not be modified") {
@@ -89,10 +90,10 @@ func (s *session) columnNames() []string {
 // Variant is how columns are told apart whose names differ only in case.
 func Variant(name string, n int) string { return fmt.Sprintf("%s:%d", name, n) }
 
-var variantEnd = regexp.MustCompile(`:\d+$`)
+var variantEnd = lazy.Regexp(`:\d+$`)
 
 // WithoutVariant undoes Variant.
-func WithoutVariant(name string) string { return variantEnd.ReplaceAllString(name, "") }
+func WithoutVariant(name string) string { return variantEnd().ReplaceAllString(name, "") }
 
 func (s *session) hintForColumn(name string) string {
 	names, folded := s.columnNames(), Fold(name)

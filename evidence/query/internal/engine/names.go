@@ -1,17 +1,18 @@
 package engine
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // token matches a comment, a quoted string or name, a word, or any other character.
-var token = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(?:\*/|$)|(?:'[^']*')+|(?:"[^"]*")+|(?:` + "`[^`]*`" + `)+|\[[^\]]*\]|[\w$\x{80}-\x{10FFFF}]+|\S`)
+var token = lazy.Regexp(`(?s)--[^\n]*|/\*.*?(?:\*/|$)|(?:'[^']*')+|(?:"[^"]*")+|(?:` + "`[^`]*`" + `)+|\[[^\]]*\]|[\w$\x{80}-\x{10FFFF}]+|\S`)
 
 // tokens splits SQL, in lower case and without its comments.
 func tokens(sql string) []string {
-	all := token.FindAllString(Fold(strings.TrimPrefix(sql, "\ufeff")), -1)
+	all := token().FindAllString(Fold(strings.TrimPrefix(sql, "\ufeff")), -1)
 	return slices.DeleteFunc(all, func(t string) bool { return strings.HasPrefix(t, "--") || strings.HasPrefix(t, "/*") })
 }
 
@@ -58,11 +59,11 @@ func Mentions(sql string) map[string]bool {
 	return mentions
 }
 
-var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var plainName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 // Spell is a column's name as one types it in SQL.
 func Spell(name string) string {
-	if plainName.MatchString(name) && name != "group" {
+	if plainName().MatchString(name) && name != "group" {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

@@ -2,10 +2,10 @@ package propose
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
 )
@@ -17,8 +17,8 @@ const (
 )
 
 var (
-	guardLike = regexp.MustCompile(`secur|auth|permission|deps|dependencies|middleware|guard|valid|saniti|(^|/)(main|app)\.py$`)
-	testLike  = regexp.MustCompile(`(^|/)(tests?/|test_|conftest\.py$)|_tests?\.py$`)
+	guardLike = lazy.Regexp(`secur|auth|permission|deps|dependencies|middleware|guard|valid|saniti|(^|/)(main|app)\.py$`)
+	testLike  = lazy.Regexp(`(^|/)(tests?/|test_|conftest\.py$)|_tests?\.py$`)
 )
 
 // relations indexes the Python files once, so that choosing context does not grow with their number.
@@ -46,7 +46,7 @@ func (t *Tree) relate() *relations {
 		if file.IsPython() && file.Text != "" {
 			r.modules[moduleName(file.Path)] = append(r.modules[moduleName(file.Path)], file.Path)
 			r.lines[file.Path] = slices.Collect(strings.Lines(file.Text))
-			if guardLike.MatchString(file.Path) && !testLike.MatchString(file.Path) {
+			if guardLike().MatchString(file.Path) && !testLike().MatchString(file.Path) {
 				r.guards = append(r.guards, file.Path)
 			}
 		}
@@ -94,7 +94,7 @@ func (r *relations) related(file string) []string {
 	}
 	var code, tests []string
 	for _, other := range slices.Concat(groups...) {
-		if strings.Contains(other, "test") && testLike.MatchString(other) {
+		if strings.Contains(other, "test") && testLike().MatchString(other) {
 			tests = append(tests, other)
 		} else {
 			code = append(code, other)

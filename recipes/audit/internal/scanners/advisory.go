@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"deps.dev/util/pypi"
 	"github.com/go-json-experiment/json"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/audit/release"
 )
@@ -81,7 +81,7 @@ type installed struct {
 	name, version string
 }
 
-var sourceRPMSuffix = regexp.MustCompile(`-[^-]+-[^-]+\.src\.rpm$`)
+var sourceRPMSuffix = lazy.Regexp(`-[^-]+-[^-]+\.src\.rpm$`)
 
 // identify goes by a system package's source, as its distribution's advisories do.
 func identify(c Component) installed {
@@ -97,7 +97,7 @@ func identify(c Component) installed {
 		qualifiers, _ := url.ParseQuery(strings.ReplaceAll(c.Qualifiers, "+", "%2B")) // what cannot be read is absent
 		p.name, p.distro = path.Base(p.name), qualifiers.Get("distro")
 		source, version, _ := strings.Cut(qualifiers.Get("upstream"), "@")
-		source = sourceRPMSuffix.ReplaceAllString(source, "")
+		source = sourceRPMSuffix().ReplaceAllString(source, "")
 		p.name, p.version = cmp.Or(source, p.name), cmp.Or(version, p.version)
 	}
 	return p

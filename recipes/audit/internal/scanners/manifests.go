@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
 )
@@ -81,13 +81,13 @@ func (r *reader) skip(name, format string, args ...any) {
 }
 
 var (
-	packageName = regexp.MustCompile(`^[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?$`)
-	version     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.!+_-]*$`)
+	packageName = lazy.Regexp(`^[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?$`)
+	version     = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9.!+_-]*$`)
 )
 
 // IsRelease reports whether a name and a version are ones that PyPI could hold.
 func IsRelease(name, release string) bool {
-	return len(name) <= 200 && len(release) <= 100 && packageName.MatchString(name) && version.MatchString(release)
+	return len(name) <= 200 && len(release) <= 100 && packageName().MatchString(name) && version().MatchString(release)
 }
 
 // Index returns an index's URL as it is compared and shown: with no user, query or final slash.

@@ -4,26 +4,27 @@ import (
 	"fmt"
 	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"deps.dev/util/pypi"
 
 	judge "github.com/custody/custody/oracle/audit"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 var (
-	comment = regexp.MustCompile(`(^|\s)#.*`)
+	comment = lazy.Regexp(`(^|\s)#.*`)
 	// located matches a requirement that is a path or a URL, with or without a name.
-	located = regexp.MustCompile(`^[^;]*(@|://|[/\\])|^\.|^[^;=]*\.(whl|zip|tar\.gz)(\s|;|$)`)
+	located = lazy.Regexp(`^[^;]*(@|://|[/\\])|^\.|^[^;=]*\.(whl|zip|tar\.gz)(\s|;|$)`)
 	// credentialed matches a URL with a part that may be a credential, and that masking may have missed.
-	credentialed = regexp.MustCompile(`://[^\s/]*@|://\S*\?`)
-	specifier    = regexp.MustCompile(`^(===|==|~=|>=|<=|!=|>|<)\s*(\S+)$`)
+	credentialed = lazy.Regexp(`://[^\s/]*@|://\S*\?`)
+	specifier    = lazy.Regexp(`^(===|==|~=|>=|<=|!=|>|<)\s*(\S+)$`)
 )
 
 func (r *reader) readRequirements(name, text string) {
-	if !credentialed.MatchString(text) {
+	if !credentialed().MatchString(text) {
 		r.Sources = append(r.Sources, judge.Source{Path: name, Text: text})
 	}
 	for number, line := range logicalLines(text) {
@@ -57,7 +58,7 @@ func logicalLines(text string) iter.Seq2[int, string] {
 			if joined.WriteString(line); continued {
 				continue
 			}
-			if !yield(first, strings.TrimSpace(comment.ReplaceAllString(joined.String(), ""))) {
+			if !yield(first, strings.TrimSpace(comment().ReplaceAllString(joined.String(), ""))) {
 				return
 			}
 			joined.Reset()
@@ -112,21 +113,21 @@ func (r *reader) readOption(file string, line int, name, value string) {
 }
 
 func parseRequirement(text string) (judge.Requirement, bool) {
-	if located.MatchString(text) {
+	if located().MatchString(text) {
 		return judge.Requirement{Origin: "a path or URL"}, true
 	}
 	dependency, err := pypi.ParseDependency(text)
 	record := judge.Requirement{Package: dependency.Name}
 	// The library drops the characters that a name may not have, so the name is checked as it was written.
 	written, _, _ := strings.Cut(strings.Map(endsName, text), " ")
-	if err != nil || !packageName.MatchString(written) {
+	if err != nil || !packageName().MatchString(written) {
 		return record, false
 	}
 	for part := range strings.SplitSeq(dependency.Constraint, ",") {
 		if part = strings.TrimSpace(part); part == "" {
 			continue
 		}
-		match := specifier.FindStringSubmatch(part)
+		match := specifier().FindStringSubmatch(part)
 		if match == nil {
 			return record, false
 		}

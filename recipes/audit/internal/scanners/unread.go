@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/recipes/internal/lazy"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // This file knows the files that pin dependencies in a form that is not read, so that an audit can name them.

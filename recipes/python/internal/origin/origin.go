@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit/candidate"
-	"github.com/custody/custody/recipes/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/syntax"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/recipes/internal/lazy"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/syntax"
 )

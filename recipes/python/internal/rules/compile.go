@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/recipes/internal/lazy"
+	"github.com/custody/custody/internal/lazy"
 )
 
 const maxRules = 64 // the bits of a Mask

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/recipes/internal/lazy"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Verb is what a statement does.

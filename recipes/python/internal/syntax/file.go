@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/custody/custody/recipes/internal/lazy"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // The limits on one file.

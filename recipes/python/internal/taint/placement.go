@@ -3,7 +3,7 @@ package taint
 import (
 	"strings"
 
-	"github.com/custody/custody/recipes/internal/lazy"
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/rules"
 )
 

@@ -1,5 +1,5 @@
-// Package lazy puts off compiling the audit's regular expressions, so that
-// the commands which audit nothing do not pay for them at start-up.
+// Package lazy puts off compiling regular expressions, so that a command
+// does not pay at start-up for those that it never uses.
 package lazy
 
 import (
