@@ -52,6 +52,11 @@ func (h History) find(ref *ledger.Reference) (*replay.Result, error) {
 	return found, nil
 }
 
+// findFollowed is find for the trial that a plan follows.
+func (h History) findFollowed(named *record.Earlier) (*replay.Result, error) {
+	return h.find(&ledger.Reference{Trial: named.Trial, Plan: named.Plan, Receipt: named.Receipt})
+}
+
 // Newest lists the folders of a recipe's trials whose plans fit, newest first.
 func (h History) Newest(recipe string, fits func(*record.Plan) bool) ([]string, error) {
 	dirs, err := h.Ledger.Trials()
@@ -111,7 +116,7 @@ func (s *session) followed() (trials []*replay.Result, err error) {
 		add(offer.From)
 	}
 	if named := s.containers.plan.Earlier; named != nil && s.shard != nil {
-		old, err := s.history.find(&ledger.Reference{Trial: named.Trial, Plan: named.Plan, Receipt: named.Receipt})
+		old, err := s.history.findFollowed(named)
 		add(old)
 		return trials, err
 	}

@@ -64,7 +64,7 @@ func (s *session) findEarlier(draft *Draft) (err error) {
 		return nil
 	}
 	if old == nil {
-		if old, err = s.history.find(&ledger.Reference{Trial: named.Trial, Plan: named.Plan, Receipt: named.Receipt}); err != nil {
+		if old, err = s.history.findFollowed(named); err != nil {
 			return err
 		}
 	}

@@ -101,8 +101,8 @@ func (m *modelSource) openRecorder(ctx context.Context) (err error) {
 // answersFor finds the logs that may answer each of some runs.
 func (m *modelSource) answersFor(runs []ledger.Digest) (map[ledger.Digest][]calls.Earlier, error) {
 	found := map[ledger.Digest][]calls.Earlier{}
-	old := m.plan.Version() == record.V1
-	if old && m.recorder != nil {
+	firstFormat := m.plan.Version() == record.V1
+	if firstFormat && m.recorder != nil {
 		return found, nil // its records could not say which answers were adopted
 	}
 	for _, earlier := range m.earlier {
@@ -111,7 +111,7 @@ func (m *modelSource) answersFor(runs []ledger.Digest) (map[ledger.Digest][]call
 		}
 	}
 	for _, logs := range found {
-		if old && slices.ContainsFunc(logs, func(log calls.Earlier) bool { return log.Volatile != nil }) {
+		if firstFormat && slices.ContainsFunc(logs, func(log calls.Earlier) bool { return log.Volatile != nil }) {
 			return nil, errors.New("a plan in the first format cannot replay a role that has volatile")
 		}
 	}

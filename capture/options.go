@@ -2,7 +2,6 @@ package capture
 
 import (
 	"context"
-	"runtime/debug"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/store"
@@ -76,16 +75,3 @@ type silence struct{}
 func (silence) Started(string, bool) {}
 func (silence) Progress(int, int)    {}
 func (silence) Warn(string)          {}
-
-// Version is the version of the custody module in this program.
-func Version() string {
-	const module = "github.com/custody/custody"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, m := range append(info.Deps, &info.Main) {
-			if m.Path == module && m.Version != "" {
-				return m.Version
-			}
-		}
-	}
-	return "(devel)"
-}

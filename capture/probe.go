@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/ledger"
@@ -14,18 +13,6 @@ import (
 	"github.com/custody/custody/transports/engine"
 	"github.com/custody/custody/transports/image"
 )
-
-// DefaultLimits are a runtime's limits where a recipe sets none.
-func DefaultLimits() record.Limits {
-	return record.Limits{
-		TimeoutNS: int64(time.Minute), BuildTimeoutNS: int64(10 * time.Minute), UnitTimeoutNS: int64(time.Hour),
-		OutputBytes: 1 << 20, MemoryBytes: 1 << 30, ScratchBytes: 128 << 20, Processes: 64, CPUs: 2, Isolation: "unit",
-	}
-}
-
-// WallLimit is the timeout of a case that has only a limit on its processor time. It is there to end a case
-// that waits for ever, and leaves room for one that gets a tenth of a core on a crowded machine.
-func WallLimit(cpuTime time.Duration) time.Duration { return 10*cpuTime + time.Minute }
 
 // Probe starts a container as a run would, with the default limits, and
 // returns its guards as found from inside. An engine has no host runtime, so

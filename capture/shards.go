@@ -86,7 +86,8 @@ func (s *session) watchShards(total int, ended <-chan struct{}) {
 		case <-ended:
 			return
 		case <-stop:
-			if stop = nil; s.producer.DismissShards() != nil {
+			stop = nil
+			if s.producer.DismissShards() != nil {
 				s.Monitor.Warn("could not ask the shards to stop")
 			}
 		case <-tick:

@@ -91,7 +91,8 @@ func (u *unitCalls) keep(call *model.Call) error {
 var errInlineFull = &calls.FullError{Limit: fmt.Sprintf("in the first format one case may make %d model calls, of %d MiB in all; run the recipe afresh", calls.MaxInlineCalls, calls.MaxInlineBytes>>20)}
 
 func (u *unitCalls) keepInline(call *model.Call) error {
-	if u.inlineSize += len(call.Request) + len(call.Body); u.inlineSize > calls.MaxInlineBytes || len(u.inline) >= calls.MaxInlineCalls {
+	u.inlineSize += len(call.Request) + len(call.Body)
+	if u.inlineSize > calls.MaxInlineBytes || len(u.inline) >= calls.MaxInlineCalls {
 		cut := &model.Call{Number: call.Number, Method: call.Method, Path: call.Path, Reply: model.Refusal(model.TooLarge, errInlineFull.Limit)}
 		u.inline = append(u.inline, cut)
 		return errInlineFull
@@ -106,7 +107,8 @@ func (u *unitCalls) keepInline(call *model.Call) error {
 // attach puts the step's calls into its observation. They come from this side of the relay, never from the observer.
 func (u *unitCalls) attach(step int, o *record.Observation) (err error) {
 	defer u.abandon()
-	if o.Model, o.Calls = nil, nil; step >= len(u.runs) || u.runs[step] == "" || !record.Executed(o) {
+	o.Model, o.Calls = nil, nil
+	if step >= len(u.runs) || u.runs[step] == "" || !record.Executed(o) {
 		return nil
 	}
 	if book := u.book; book != nil {
@@ -120,7 +122,8 @@ func (u *unitCalls) attach(step int, o *record.Observation) (err error) {
 		}
 	}
 	if m := u.source; m.plan.Version() == record.V1 {
-		if o.Model = calls.Inline(u.inline); m.recorder == nil {
+		o.Model = calls.Inline(u.inline)
+		if m.recorder == nil {
 			o.Model.ReplayedFrom = string(m.replay.Trial.ReceiptDigest)
 		}
 		return nil

@@ -52,9 +52,9 @@ type stored struct {
 	Details details
 }
 
-// NewAnswers reads the logs, which are in order of preference. A replay gives back failures
+// newAnswers reads the logs, which are in order of preference. A replay gives back failures
 // too. Otherwise a model is at hand, and only what it would be paid for again is kept.
-func NewAnswers(earlier []Earlier, replaying bool) (*Answers, error) {
+func newAnswers(earlier []Earlier, replaying bool) (*Answers, error) {
 	a := &Answers{earlier: earlier, byValue: map[key][]*entry{}, byDigest: map[string][]*entry{}, byLoose: map[*Matcher]map[key][]*entry{}}
 	taken := map[string]bool{}
 	for i := range earlier {
@@ -129,7 +129,8 @@ func (a *Answers) load(e *entry, request bool) (*model.Call, error) {
 	var s stored
 	err := json.Unmarshal(data[:e.stored], &s)
 	call := join(&s.Head, &s.Details)
-	if call.Body = data[e.stored:]; request && err == nil {
+	call.Body = data[e.stored:]
+	if request && err == nil {
 		call.Request, err = a.text.request(call, s.Details.Request, nil)
 	}
 	return call, err
@@ -146,7 +147,8 @@ type Wanted struct {
 // Want does the part of looking for a call that may run concurrently. Volatile says which calls are of one Kind.
 func Want(call *model.Call, volatile *Matcher, hasAnswers bool) *Wanted {
 	w := &Wanted{call: call, matcher: volatile, ownKey: volatile.key(call)}
-	if w.valueKey = w.ownKey; volatile != nil && hasAnswers {
+	w.valueKey = w.ownKey
+	if volatile != nil && hasAnswers {
 		w.valueKey = (*Matcher).key(nil, call)
 	}
 	return w

@@ -42,7 +42,7 @@ func (b *Book) Identify(call *model.Call) (kind string, look func() bool) {
 	b.loading.Do(func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.answers, b.broken = NewAnswers(b.Earlier, b.Replaying)
+		b.answers, b.broken = newAnswers(b.Earlier, b.Replaying)
 	})
 	call.Request, call.Path = b.hide(call.Request, &call.Masked), string(b.hide([]byte(call.Path), &call.Masked))
 	if len(b.Earlier) == 0 && b.Volatile == nil {

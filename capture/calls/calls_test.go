@@ -143,7 +143,7 @@ func TestALogCutAnywhereGivesWholeCalls(t *testing.T) {
 func TestACallOnRecordForAnotherModelIsRefused(t *testing.T) {
 	call := answered(`{"model":"small"}`, "")
 	call.Model = "big"
-	_, err := NewAnswers([]Earlier{{Log: logOf(pack(t, call))}}, true)
+	_, err := newAnswers([]Earlier{{Log: logOf(pack(t, call))}}, true)
 	if err == nil || !strings.Contains(err.Error(), `asks for the model "small", and is on record for "big"`) {
 		t.Error(err)
 	}

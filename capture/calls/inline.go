@@ -14,7 +14,8 @@ func Inline(calls []*model.Call) *record.ModelCalls {
 	slices.SortFunc(calls, func(a, b *model.Call) int { return cmp.Compare(a.Number, b.Number) })
 	all := &record.ModelCalls{Calls: []record.ModelCall{}}
 	for _, c := range calls {
-		if all.Weights = cmp.Or(all.Weights, c.Weights); c.Weights != "" && c.Weights != all.Weights {
+		all.Weights = cmp.Or(all.Weights, c.Weights)
+		if c.Weights != "" && c.Weights != all.Weights {
 			all.Weights = model.Unpinned
 		}
 		all.Remote, all.ReplayedFrom = all.Remote || c.Remote, cmp.Or(all.ReplayedFrom, c.ReplayedFrom)
@@ -37,7 +38,8 @@ func (l *Log) Load(limit int64) (_ *record.ModelCalls, omitted int, _ error) {
 	var loaded []*model.Call
 	err := l.walk(&text, func(call *model.Call, spans []int64) (err error) {
 		const fields = 200
-		if limit -= fields + length(spans) + int64(len(call.Body)); limit < 0 {
+		limit -= fields + length(spans) + int64(len(call.Body))
+		if limit < 0 {
 			omitted++
 			return nil
 		}

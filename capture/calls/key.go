@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// MaxVolatileBytes is the longest match that counts as volatile.
-	MaxVolatileBytes = 64
+	// maxVolatileBytes is the longest match that counts as volatile.
+	maxVolatileBytes = 64
 	maxPatterns      = 32
 	maxPatternBytes  = 1000
 
@@ -193,7 +193,7 @@ func (m *Matcher) mask(text []byte) []byte {
 		return text
 	}
 	return m.volatile.ReplaceAllFunc(text, func(match []byte) []byte {
-		if len(match) == 0 || len(match) > MaxVolatileBytes {
+		if len(match) == 0 || len(match) > maxVolatileBytes {
 			return match
 		}
 		return []byte{0xff}

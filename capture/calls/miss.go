@@ -25,7 +25,8 @@ const (
 // Explain says why a call is not on record: the nearest request that is, and how they differ.
 func (a *Answers) Explain(call *model.Call) (string, error) {
 	what := call.Method + " " + call.Path
-	if a.misses++; a.misses > maxExplainedMisses {
+	a.misses++
+	if a.misses > maxExplainedMisses {
 		return what + " is not on record either", nil
 	}
 	if len(a.entries) == 0 {
@@ -67,7 +68,8 @@ func (a *Answers) nearest(call *model.Call) (nearest *model.Call, used bool, _ e
 		if nearest == nil || cost < best {
 			nearest, used, best = old, e.used, cost
 		}
-		if searched += int(e.size + e.stored); searched > searchedBytes {
+		searched += int(e.size + e.stored)
+		if searched > searchedBytes {
 			break
 		}
 	}
@@ -177,7 +179,8 @@ func (c *comparison) addTexts(path string, recorded, asked []byte) {
 }
 
 func (c *comparison) add(path, recorded, asked string) {
-	if c.count++; c.count <= shownDifferences {
+	c.count++
+	if c.count <= shownDifferences {
 		quoted := fmt.Sprintf("%.100q", cmp.Or(path, "the top"))
 		c.shown = append(c.shown, fmt.Sprintf("at %s: recorded %s, now %s", quoted[1:len(quoted)-1], recorded, asked))
 	}

@@ -120,7 +120,8 @@ func (l *Log) walk(text *spool, visit func(call *model.Call, spans []int64) erro
 			return err
 		}
 		if text != nil {
-			if _, stopped = text.add(fresh); stopped != nil {
+			_, stopped = text.add(fresh)
+			if stopped != nil {
 				return stopped
 			}
 			if err := place(d.Request, base, text.size); err != nil {
@@ -165,7 +166,8 @@ func place(spans []int64, base, end int64) error {
 		if len(span) < 2 || min(span[0], span[1]) < 0 || span[1] > end-base-span[0] {
 			return errDamaged
 		}
-		if total += span[1]; total > maxEntry {
+		total += span[1]
+		if total > maxEntry {
 			return errDamaged
 		}
 		span[0] += base

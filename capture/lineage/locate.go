@@ -9,13 +9,14 @@ import (
 	"github.com/custody/custody/ledger"
 )
 
-// ledgerAround returns the ledger that holds a trial's folder, or nil.
-func ledgerAround(dir string) *ledger.Ledger {
+// LedgerAround returns the ledger that holds a trial's folder, or nil.
+func LedgerAround(dir string) *ledger.Ledger {
 	absolute, err := filepath.Abs(dir)
-	if trials := filepath.Dir(filepath.Dir(absolute)); err == nil && filepath.Base(trials) == "trials" {
-		return ledger.At(filepath.Dir(trials))
+	trials := filepath.Dir(filepath.Dir(absolute))
+	if dir == "" || err != nil || filepath.Base(trials) != "trials" {
+		return nil
 	}
-	return nil
+	return ledger.At(filepath.Dir(trials))
 }
 
 func (t *Trial) locate(ref ledger.Reference) (*Trial, error) {

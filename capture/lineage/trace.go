@@ -60,7 +60,7 @@ func (t *Trial) Trace(workflow replay.Workflow) error { return newTracer(workflo
 func (tr tracer) verify(path string, home *ledger.Ledger) (*Trial, error) {
 	t := &Trial{Path: path}
 	if !ledger.IsBundle(path) {
-		t.Ledger = cmp.Or(ledgerAround(path), home)
+		t.Ledger = cmp.Or(LedgerAround(path), home)
 	}
 	if err := tr.load(t); err != nil {
 		return nil, fmt.Errorf("%s does not verify: %w", path, err)
@@ -105,11 +105,12 @@ func (tr tracer) open(t *Trial) (_ *ledger.Trial, err error) {
 
 // checkJournal refuses a trial's folder that the ledger around it recorded otherwise. It returns that ledger's journal, or nil.
 func (tr tracer) checkJournal(dir string, ref ledger.Reference) (journal *ledger.Journal, err error) {
-	around := ledgerAround(dir)
+	around := LedgerAround(dir)
 	if around == nil || ledger.IsBundle(dir) {
 		return nil, nil
 	}
-	if journal = tr.journals[around.Dir()]; journal == nil || !closed(journal, ref) {
+	journal = tr.journals[around.Dir()]
+	if journal == nil || !closed(journal, ref) {
 		// The trial may have run since the journal was read.
 		if journal, err = around.Journal(); err != nil {
 			return nil, err

@@ -124,7 +124,8 @@ func PartOf(whole record.Manifest, reached map[string]bool) (part Part) {
 	}
 	for i, entry := range whole {
 		name := string(entry.Path)
-		if listed[name] = true; reached[name] && !isCompiledFrom(name, reached) {
+		listed[name] = true
+		if reached[name] && !isCompiledFrom(name, reached) {
 			part.Entries = append(part.Entries, i)
 			fill(name)
 		}

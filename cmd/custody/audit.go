@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,16 +63,6 @@ func addCallFlags(flags *pflag.FlagSet, calls *audit.Calls) {
 	flags.BoolVar(&calls.NoReuse, "no-reuse", false, "ask again for answers that other trials in the ledger hold")
 }
 
-// checkBudgets keeps a budget of nothing from passing for no budget at all.
-func checkBudgets(flags *pflag.FlagSet) error {
-	for _, name := range []string{"max-calls", "max-tokens", "max-time"} {
-		if value := flags.Lookup(name).Value.String(); flags.Changed(name) && (value == "0" || value == "0s") {
-			return fmt.Errorf("--%s must be more than 0; leave it out for no limit", name)
-		}
-	}
-	return nil
-}
-
 func (a *app) auditCommand() *cobra.Command {
 	var f auditFlags
 	cmd := &cobra.Command{
@@ -90,7 +79,7 @@ Findings do not change the exit code: a partial audit exits 2, and --fail-on-new
   custody audit --continue-from t1 --out audit --model-url http://127.0.0.1:8080/v1`,
 		Args: takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(checkBudgets(cmd.Flags()), f.check(cmd, args)); err != nil {
+			if err := f.check(cmd, args); err != nil {
 				return usageError(cmd, err)
 			}
 			trial, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
@@ -118,6 +107,9 @@ Findings do not change the exit code: a partial audit exits 2, and --fail-on-new
 }
 
 func (f *auditFlags) check(cmd *cobra.Command, args []string) (err error) {
+	if err := checkBudgets(cmd.Flags()); err != nil {
+		return err
+	}
 	switch {
 	case cmd.Flags().Changed("samples") && f.options.Samples < 1:
 		return errors.New("--samples must be from 1 to 99")

@@ -73,7 +73,8 @@ func (a *app) printProblems(result *audit.Result) {
 			problem.File, problem.Finding = "", ""
 		}
 		cause := problem.String()
-		if count[cause]++; count[cause] == 1 {
+		count[cause]++
+		if count[cause] == 1 {
 			causes = append(causes, cause)
 		}
 	}
@@ -86,16 +87,6 @@ func (a *app) printProblems(result *audit.Result) {
 		}
 	}
 	a.printFirst(10, causes, "report.md")
-}
-
-// printFirst prints no more than most lines, and says where the others are.
-func (a *app) printFirst(most int, lines []string, where string) {
-	for _, line := range lines[:min(len(lines), most)] {
-		a.printf("  %s\n", line)
-	}
-	if len(lines) > most {
-		a.printf("  and %d more, which %s lists\n", len(lines)-most, where)
-	}
 }
 
 func (a *app) printComparison(result *audit.Result) {

@@ -78,7 +78,8 @@ func (a *app) keepQuiet(ctx context.Context, f *auditFlags, run *capture.Options
 		until = end.Format(time.RFC3339)
 		a.warn(action + ": a quiet window lasts until " + until)
 	}
-	if run.Admit = quiet.Admit; quiet.Admit(ctx) {
+	run.Admit = quiet.Admit
+	if quiet.Admit(ctx) {
 		return nil
 	}
 	if a.json {

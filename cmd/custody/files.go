@@ -23,10 +23,3 @@ func createFile(path string, mode os.FileMode, fill func(io.Writer) error) error
 	}
 	return nil
 }
-
-func content(data []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}
-}

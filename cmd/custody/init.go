@@ -25,20 +25,21 @@ func (a *app) initCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var text []byte
 			var err error
-			kind, next := append(args, "command")[0], "To run it: custody run"
+			next := "To run it: custody run"
+			forClaims := len(args) > 0 && args[0] == "claims"
 			switch {
-			case kind == "claims" && len(args) == 2:
+			case forClaims && len(args) == 2:
 				if !cmd.Flags().Changed("out") {
 					out = "claims.toml"
 				}
 				next = "To check it: custody claims"
 				text, err = a.draftClaims(args[1], filepath.Dir(out))
-			case kind == "claims" || len(args) == 2:
+			case forClaims || len(args) == 2:
 				err = usageError(cmd, errors.New("init claims takes one trial or bundle, which `custody log` lists, and a recipe's kind takes none"))
 			case len(args) == 0:
 				text, err = a.fitRecipe(out)
 			default:
-				text, err = recipes.Template(kind)
+				text, err = recipes.Template(args[0])
 			}
 			if err != nil {
 				return err

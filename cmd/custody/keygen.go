@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/custody/custody/evidence/sign"
+	"github.com/custody/custody/transports/userfile"
 )
 
 const passwordVariable = "CUSTODY_KEY_PASSWORD"
@@ -33,10 +34,10 @@ cosign's format. Otherwise only its file mode protects it.`,
 				return err
 			}
 			name := strings.TrimSuffix(out, ".key")
-			if err := createFile(name+".key", 0o600, content(private)); err != nil {
+			if err := createFile(name+".key", 0o600, userfile.Content(private)); err != nil {
 				return err
 			}
-			if err := createFile(name+".pub", 0o644, content(public)); err != nil {
+			if err := createFile(name+".pub", 0o644, userfile.Content(public)); err != nil {
 				return errors.Join(err, os.Remove(name+".key"))
 			}
 			if err := ignoreInGit(name + ".key"); err != nil {

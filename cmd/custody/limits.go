@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,14 +40,8 @@ func (l limitsHit) add(row *evidence.Row) {
 
 func (l limitsHit) advice(raisers map[string]string) (lines []string) {
 	for _, end := range slices.Sorted(maps.Keys(l)) {
-		raiser, runs := raisers[end], "runs"
-		if raiser == "" {
-			raiser = recipeLimits[end] + " in a recipe"
-		}
-		if l[end] == 1 {
-			runs = "run"
-		}
-		lines = append(lines, fmt.Sprintf("%d %s ended with %s; %s raises that limit", l[end], runs, end, raiser))
+		raiser := cmp.Or(raisers[end], recipeLimits[end]+" in a recipe")
+		lines = append(lines, fmt.Sprintf("%s ended with %s; %s raises that limit", counted(l[end], "run"), end, raiser))
 	}
 	return lines
 }

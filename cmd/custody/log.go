@@ -2,10 +2,14 @@ package main
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/evidence/reproduce"
 	"github.com/custody/custody/ledger"
 )
 
@@ -31,7 +35,7 @@ Given a bundle, it verifies that, and lists the journal that came with it.`,
 		Example: "  custody log\n  custody log --json",
 		Args:    takes(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			attempts, err := a.attempts(append(args, a.ledgerDir)[0])
+			attempts, err := a.attempts(a.targetOrLedger(args))
 			if err != nil {
 				return err
 			}
@@ -98,4 +102,37 @@ func (a *app) attempts(target string) ([]*attempt, error) {
 		attempts = append(attempts, t)
 	}
 	return attempts, nil
+}
+
+// upstreamOf reads a trial's folder unchecked, or else looks among the trials that came with target, which may be nil.
+func upstreamOf(t *attempt, target *evidence.Verified) map[string]ledger.Reference {
+	if t.Path != "" {
+		return capture.Peek[ledger.Header](t.Path, "trial.json").Upstream
+	}
+	if target == nil {
+		return nil
+	}
+	for _, stage := range reproduce.Stages(target) {
+		if stage.Trial.Header.Trial == t.Trial && stage.Trial.ReceiptDigest == t.Receipt {
+			return stage.Trial.Header.Upstream
+		}
+	}
+	return nil
+}
+
+// withUpstreamColumn adds FROM to log's table, if any trial has something to put there.
+func withUpstreamColumn(rows [][]string, attempts []*attempt) [][]string {
+	if !slices.ContainsFunc(attempts, func(t *attempt) bool { return t.Upstream != nil }) {
+		return rows
+	}
+	rows[0] = append(rows[0], "FROM")
+	for i, t := range attempts {
+		var ids []string
+		for _, ref := range t.Upstream {
+			ids = append(ids, ref.Trial)
+		}
+		slices.Sort(ids)
+		rows[i+1] = append(rows[i+1], strings.Join(slices.Compact(ids), ", "))
+	}
+	return rows
 }

@@ -41,7 +41,11 @@ func (a *app) printMetrics(metrics record.Metrics, groups bool) {
 // printStatistics puts the roles' own rows before those of single cases.
 func (a *app) printStatistics(metrics record.Metrics, groups []string) {
 	slices.SortStableFunc(groups, func(x, y string) int { return strings.Count(x, ".case.") - strings.Count(y, ".case.") })
-	rows := [][]string{nil, append([]string{"METRIC"}, strings.Fields(strings.ToUpper(strings.Join(statistics, " ")))...)}
+	heading := []string{"METRIC"}
+	for _, statistic := range statistics {
+		heading = append(heading, strings.ToUpper(statistic))
+	}
+	rows := [][]string{nil, heading}
 	for _, group := range groups {
 		row := []string{group}
 		for _, statistic := range statistics {

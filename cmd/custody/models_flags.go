@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -48,8 +49,20 @@ func addModelFlags(flags *pflag.FlagSet, s *model.Settings) {
 	flags.StringVar(&s.Answers, "model-answers", "", "take canned answers from `FILE` instead of a model, for tests")
 }
 
+var budgetFlags = []string{"max-calls", "max-tokens", "max-time"}
+
 func addBudgetFlags(flags *pflag.FlagSet, budget *model.Budget) {
 	flags.Int64Var(&budget.MaxCalls, "max-calls", 0, "make at most `N` model calls")
 	flags.Int64Var(&budget.MaxTokens, "max-tokens", 0, "begin no model call once `N` tokens are spent")
 	flags.DurationVar(&budget.MaxTime, "max-time", 0, "spend at most `DURATION` on model calls")
+}
+
+// checkBudgets keeps a budget of nothing from passing for no budget at all.
+func checkBudgets(flags *pflag.FlagSet) error {
+	for _, name := range budgetFlags {
+		if value := flags.Lookup(name).Value.String(); flags.Changed(name) && (value == "0" || value == "0s") {
+			return fmt.Errorf("--%s must be more than 0; leave it out for no limit", name)
+		}
+	}
+	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/oracle/record"
@@ -18,6 +20,17 @@ import (
 
 // oneOffFlags are those of run that stand for keys of a recipe.
 var oneOffFlags = []string{"output", "exclude", "allow-secret", "timeout", "memory", "scratch", "mount", "gpus"}
+
+func addOneOffFlags(flags *pflag.FlagSet, oneOff *recipes.OneOff) {
+	flags.StringArrayVar(&oneOff.Outputs, "output", nil, "fail unless the command writes this `FILE`, folder or glob")
+	flags.StringArrayVar(&oneOff.Exclude, "exclude", nil, "leave the files that match `GLOB` out of the command's folder; one with no slash matches at any depth")
+	flags.StringArrayVar(&oneOff.AllowSecrets, "allow-secret", nil, "give the command this `FILE` of secrets, such as .env, which is otherwise left out")
+	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h) or, with --retry, each run")
+	flags.StringArrayVar(&oneOff.Mounts, "mount", nil, "pin the installation at `PATH`, such as a conda environment, and show it there with its bin first on the PATH")
+	flags.IntVar(&oneOff.GPUs, "gpus", 0, "give the command `N` GPUs")
+	flags.StringVar(&oneOff.Memory, "memory", "", "the `SIZE` of memory that the command may use (default 8GiB)")
+	flags.StringVar(&oneOff.Scratch, "scratch", "", "the `SIZE` of the folder's copy and all that the command writes (default 4GiB)")
+}
 
 func (a *app) oneOffRecipe(oneOff recipes.OneOff, image string) (*recipes.Recipe, error) {
 	if err := a.checkStdin(); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -70,7 +71,8 @@ func warningLine(message string) string { return "custody: warning: " + safe(mes
 func escapeArgs(args []any) []any {
 	escaped := make([]any, len(args))
 	for i, arg := range args {
-		switch escaped[i] = arg; arg.(type) {
+		escaped[i] = arg
+		switch arg.(type) {
 		case string, error, fmt.Stringer:
 			escaped[i] = safe(fmt.Sprint(arg))
 		}
@@ -102,7 +104,8 @@ func safeLines(text string) string { return userfile.Visible(text, "\n") }
 // clip shortens text for a table's cell.
 func clip(text string, width int) string {
 	for i := range text {
-		if width--; width < 0 {
+		width--
+		if width < 0 {
 			return text[:i] + "…"
 		}
 	}
@@ -135,4 +138,25 @@ func byteSize(size int64) string {
 		value /= 1024
 	}
 	return fmt.Sprintf("%.1f %ciB", value, units[0])
+}
+
+// printFirst prints no more than most lines, and says where the others are.
+func (a *app) printFirst(most int, lines []string, where string) {
+	for _, line := range lines[:min(len(lines), most)] {
+		a.printf("  %s\n", line)
+	}
+	if len(lines) > most {
+		a.printf("  and %d more, which %s lists\n", len(lines)-most, where)
+	}
+}
+
+// shellWords quotes the words that would not be told apart.
+func shellWords(words []string) string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
+			words[i] = fmt.Sprintf("%q", word)
+		}
+	}
+	return strings.Join(words, " ")
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
@@ -81,24 +79,28 @@ func (f *producerFlags) options(a *app) (opts recipes.Options, err error) {
 	if opts.Sources, err = f.namedSources(); err != nil {
 		return opts, err
 	}
-	if f.continueFrom != "" {
-		old, err := a.verified(f.continueFrom)
-		if err != nil {
-			return opts, fmt.Errorf("--continue-from: %w", err)
-		}
-		opts.ContinueFrom = old.Result
+	if opts.ContinueFrom, err = a.namedBy("--continue-from", f.continueFrom); err != nil {
+		return opts, err
 	}
-	if f.modelReplay != "" {
-		old, err := a.verified(f.modelReplay)
-		if err != nil {
-			return opts, fmt.Errorf("--model-replay: %w", err)
-		}
-		opts.ModelReplay = old.Result
+	if opts.ModelReplay, err = a.namedBy("--model-replay", f.modelReplay); err != nil {
+		return opts, err
 	}
 	opts.Cache, err = a.cache()
 	opts.Models, opts.Models.Cache = f.models, opts.Cache
 	opts.Meter = model.NewMeter(f.budget)
 	return opts, err
+}
+
+// namedBy verifies the trial that a flag names. It is nil if the flag was not given.
+func (a *app) namedBy(flag, target string) (*replay.Result, error) {
+	if target == "" {
+		return nil, nil
+	}
+	old, err := a.verified(target)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return old.Result, nil
 }
 
 func (f *producerFlags) namedSources() (map[string]string, error) {
@@ -129,28 +131,4 @@ func (a *app) produce(f *producerFlags, run func(context.Context, recipes.Option
 		err = fmt.Errorf("%w\nWhat was recorded is kept. Make room, then repeat the command; with the trial's ID in --trial it resumes", err)
 	}
 	return result, err
-}
-
-// interruptible closes stop at the first Ctrl-C or SIGTERM, and cancels ctx at the second.
-func (m *monitor) interruptible() (ctx context.Context, stop <-chan struct{}, release func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	signals, stopped := make(chan os.Signal, 2), make(chan struct{})
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	// Ctrl-C also ends the tee in `custody run 2>&1 | tee log`, and the next line of progress must not end the run.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	go func() {
-		defer signal.Stop(signals)
-		select {
-		case <-signals:
-			close(stopped)
-			m.Warn("stopping once the running units finish; interrupt again to kill them")
-		case <-ctx.Done():
-		}
-		select {
-		case <-signals:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, stopped, cancel
 }

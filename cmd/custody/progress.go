@@ -1,9 +1,13 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
@@ -11,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/recipes"
 )
 
 // monitor shows a run on stderr: a bar with an estimate on a terminal, and plain lines otherwise.
@@ -81,3 +86,44 @@ func (m *monitor) close() {
 type withoutProgress struct{ capture.Monitor }
 
 func (withoutProgress) Progress(int, int) {}
+
+// stage says what becomes of an upstream recipe.
+func (m *monitor) stage(s recipes.Stage) {
+	others := ""
+	if s.Others > 0 {
+		others = fmt.Sprintf("; other trials of that plan: %d", s.Others)
+	}
+	m.close()
+	switch {
+	case s.Resumed:
+		m.say("%s: resuming trial %s%s", s.Recipe, s.Trial, others)
+	case s.Runs:
+		m.say("%s: running as trial %s%s", s.Recipe, s.Trial, others)
+	default:
+		m.say("%s: unchanged, taken from trial %s%s", s.Recipe, s.Trial, others)
+	}
+}
+
+// interruptible closes stop at the first Ctrl-C or SIGTERM, and cancels ctx at the second.
+func (m *monitor) interruptible() (ctx context.Context, stop <-chan struct{}, release func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals, stopped := make(chan os.Signal, 2), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// Ctrl-C also ends the tee in `custody run 2>&1 | tee log`, and the next line of progress must not end the run.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case <-signals:
+			close(stopped)
+			m.Warn("stopping once the running units finish; interrupt again to kill them")
+		case <-ctx.Done():
+		}
+		select {
+		case <-signals:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, stopped, cancel
+}

@@ -1,29 +1,19 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"os"
-	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/diff"
 	"github.com/custody/custody/evidence/reproduce"
-	"github.com/custody/custody/ledger"
-	"github.com/custody/custody/oracle"
-	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/recipes/audit"
@@ -67,7 +57,7 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
   custody reproduce audit.custody --model-url http://127.0.0.1:8080/v1`,
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(checkDiffFlags(cmd, f.diff), checkBudgets(cmd.Flags()), f.checkSample(cmd)); err != nil {
+			if err := f.check(cmd); err != nil {
 				return err
 			}
 			original, err := a.verified(args[0])
@@ -104,7 +94,13 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 	return cmd
 }
 
-func (f *reproduceFlags) checkSample(cmd *cobra.Command) error {
+func (f *reproduceFlags) check(cmd *cobra.Command) error {
+	if err := checkDiffFlags(cmd, f.diff); err != nil {
+		return err
+	}
+	if err := checkBudgets(cmd.Flags()); err != nil {
+		return err
+	}
 	switch flags := cmd.Flags(); {
 	case flags.Changed("sample") && f.sample.Size < 1:
 		return usageError(cmd, errors.New("--sample must be at least 1"))
@@ -116,18 +112,6 @@ func (f *reproduceFlags) checkSample(cmd *cobra.Command) error {
 		f.sample.Seed = strconv.Itoa(rand.IntN(1_000_000)) // one that the author could not have prepared for
 	}
 	return refuseEmpty(cmd.Flags(), "seed", "case", "allow-changed")
-}
-
-func (a *app) isForeign(stages []*evidence.Verified) bool {
-	return slices.ContainsFunc(stages, func(stage *evidence.Verified) bool { return reproduce.IsForeign(stage, ledger.At(a.ledgerDir)) })
-}
-
-// consent asks, on a terminal, before a plan from elsewhere runs.
-func (a *app) consent(f *reproduceFlags) error {
-	if !f.yes && term.IsTerminal(int(os.Stdin.Fd())) && !a.agrees("This plan was recorded elsewhere. Run it?") {
-		return errors.New("nothing was run; `reproduce --dry-run` shows every step, and --yes runs them without asking")
-	}
-	return nil
 }
 
 func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
@@ -170,26 +154,11 @@ func (a *app) reproduce(original *evidence.Verified, f *reproduceFlags) error {
 	if err != nil {
 		return err
 	}
-	if all[len(all)-1].Sample = f.chosen; f.chosen != nil && !a.json {
+	all[len(all)-1].Sample = f.chosen
+	if f.chosen != nil && !a.json {
 		a.printf("%s.\n", sampleWords(f.chosen, "were compared"))
 	}
 	return a.concludeReproduction(result, all)
-}
-
-func (a *app) preview(stages []*evidence.Verified, f *reproduceFlags) error {
-	for _, stage := range stages {
-		err := reproduce.Rehearse(context.Background(), stage, f.chosen, func(planned *evidence.Verified) error {
-			err := (&app{stdout: a.stderr}).printPreview(planned, stage.Pack() != nil, f)
-			if err == nil && f.dryRun {
-				err = a.printSteps(planned)
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func sampleWords(chosen *reproduce.Chosen, fate string) string {
@@ -231,12 +200,6 @@ func (a *app) compareStages(originals []*evidence.Verified, results []*replay.Re
 		all = append(all, reproduction{Summary: summarize(result), Reproduced: d.Same, Diff: d})
 	}
 	return all, nil
-}
-
-func (a *app) agrees(question string) bool {
-	fmt.Fprint(a.stderr, question, " [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }
 
 // concludeReproduction ends the command. Result is the trial of the last of all.
@@ -284,96 +247,4 @@ func (a *app) warnOfEqualRequests(result *replay.Result, d *diff.Diff) {
 		}
 		return err
 	})
-}
-
-func (a *app) printSteps(original *evidence.Verified) (err error) {
-	out := bufio.NewWriter(a.stdout)
-	buffered := &app{stdout: out}
-	walkErr := reproduce.Steps(original, func(step record.Step) { err = cmp.Or(err, buffered.printJSON(step)) })
-	return cmp.Or(walkErr, err, out.Flush())
-}
-
-func (a *app) printPreview(original *evidence.Verified, packed bool, f *reproduceFlags) error {
-	preview, err := reproduce.Look(original)
-	if err != nil {
-		return err
-	}
-	plan := original.Plan
-	a.printf("The plan of trial %s (%s) will execute this:\n", original.Trial.Header.Trial, plan.Recipe)
-	var rows [][]string
-	add := func(name, format string, args ...any) {
-		rows = append(rows, []string{"  " + name, fmt.Sprintf(format, args...)})
-	}
-	for _, name := range slices.Sorted(maps.Keys(plan.Runtimes)) {
-		runtime := plan.Runtimes[name]
-		if packed {
-			runtime.Image = "the bundle's packed image"
-		}
-		add("runtime", "%s on the transport %s; %s a case, %s of memory, %d processes", cmp.Or(f.image, runtime.Image), f.transport,
-			time.Duration(runtime.Limits.TimeoutNS), byteSize(runtime.Limits.MemoryBytes), runtime.Limits.Processes)
-		for _, secret := range runtime.Secrets {
-			add("secret", "%s, from your environment", secret)
-		}
-		if f.transport == "process" {
-			add("", "which isolates nothing: these commands get your files and your network")
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
-		add("input", "/inputs/%s: %s, %s", name, counted(plan.Inputs[name].Files, "file"), byteSize(plan.Inputs[name].Bytes))
-	}
-	if f.chosen.IsPart() {
-		add("sample", "%s", sampleWords(f.chosen, "run"))
-	}
-	for _, command := range preview.Commands {
-		add(command.Kind, "%d × %s", command.Times, commandLine(command.Step))
-	}
-	if preview.Unlisted > 0 {
-		add("and", "%d more steps, which --dry-run prints; the programs are %s", preview.Unlisted, clip(strings.Join(preview.Programs, ", "), 300))
-	}
-	answers := "answered from the original's record"
-	if f.live {
-		answers = "sent to the model that you name"
-	}
-	for _, kind := range slices.Sorted(maps.Keys(preview.Effects)) {
-		if strings.HasPrefix(kind, "model/") {
-			add("model", "%d calls, %s", preview.Effects[kind], answers)
-		} else {
-			add("effect", "%d × %s", preview.Effects[kind], kind)
-		}
-	}
-	if plan.CallsModels {
-		add("model", "the programs' calls are %s", answers)
-	}
-	if oracle.KindOf(plan).Findings {
-		add("analyser", "what it proposed at planning is in the plan; `custody audit REPO` scans again")
-	}
-	a.table(append(rows, nil))
-	return nil
-}
-
-// commandLine is a step for a reader, not for a shell.
-func commandLine(step record.Step) string {
-	var words []string
-	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
-		words = append(words, name+"="+step.Env[name])
-	}
-	line := shellWords(append(words, step.Argv...))
-	if short := clip(line, 400); short != line {
-		line = short + " (cut; see --dry-run)"
-	}
-	if step.Stdin != "" {
-		line += fmt.Sprintf(", with input such as %q", clip(string(step.Stdin), 60))
-	}
-	return line
-}
-
-// shellWords quotes the words that would not be told apart.
-func shellWords(words []string) string {
-	words = slices.Clone(words)
-	for i, word := range words {
-		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
-			words[i] = fmt.Sprintf("%q", word)
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -51,22 +51,18 @@ func (f *reuseFlags) checkReuse(cmd *cobra.Command, args []string, timeout *stri
 
 // earlier verifies the trial that the flags name, if any.
 func (f *reuseFlags) earlier(a *app) (*replay.Result, error) {
-	flag, target := "--reuse", f.reuse
-	if f.retry != "" {
-		flag, target = "--retry", f.retry
+	if f.retry == "" {
+		return a.namedBy("--reuse", f.reuse)
 	}
-	if target == "" {
-		return nil, nil
-	}
-	old, err := a.verified(target)
+	old, err := a.verified(f.retry)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
+		return nil, fmt.Errorf("--retry: %w", err)
 	}
 	cache, err := a.cache()
-	if err == nil && f.retry != "" {
-		err = old.Restore(cache)
+	if err != nil {
+		return nil, err
 	}
-	return old.Result, err
+	return old.Result, old.Restore(cache)
 }
 
 // printReuse says what a trial takes over, and why it runs the rest.

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/evidence/reuse"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
@@ -70,66 +69,15 @@ func (f *recipeFlags) run(ctx context.Context, a *app, recipe *recipes.Recipe, o
 	return recipes.Rerun(ctx, begun.Result, opts)
 }
 
-func (a *app) planCommand() *cobra.Command {
-	var f recipeFlags
-	var shards bool
-	var timeout string
-	cmd := &cobra.Command{
-		Use:   "plan RECIPE",
-		Short: "Record a recipe's plan as an open trial, and run nothing",
-		Long: `Check a recipe, hash its inputs and record the plan as an open trial. Nothing runs.
-To pre-register the plan, sign the trial before you run it.`,
-		Example: "  custody plan recipe.toml --trial t1\n  custody run --trial t1\n  custody plan recipe.toml --reuse t1",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := f.checkReuse(cmd, args, &timeout); err != nil {
-				return err
-			}
-			if timeout != "" {
-				return usageError(cmd, errors.New("--timeout goes with --retry; a recipe states its own"))
-			}
-			recipe, err := f.load(cmd, args)
-			if err != nil {
-				return err
-			}
-			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
-				opts.Mode = capture.Plan
-				if shards {
-					opts.Mode = capture.Admit
-				}
-				return f.run(ctx, a, recipe, opts)
-			})
-			if err != nil {
-				return err
-			}
-			account, err := reuse.Explain(result)
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.printJSON(reusedSummary{summarize(result), account})
-			}
-			a.printReuse(account, result.Trial.Receipt != nil)
-			a.printIdentity(result)
-			if id := result.Trial.Header.Trial; result.Trial.Receipt != nil {
-				a.printf("\nThis trial has run already. To plan another, choose another --trial.\n")
-			} else if shards {
-				a.printf("\nNothing was run. Start `custody shard %s` in each task, and after the last: custody run --trial %[1]s\n", id)
-			} else {
-				a.printf("\nNothing was run. To run this plan: custody run --trial %s\n", id)
-			}
-			return nil
-		},
-	}
-	f.add(cmd.Flags())
-	cmd.Flags().StringVar(&timeout, "timeout", "", "with --retry, the `TIME` that each run may take")
-	cmd.Flags().BoolVar(&shards, "shards", false, "leave the trial open to \"custody shard\", for any scheduler to start")
-	return cmd
+// runFlags adds those that only run takes.
+type runFlags struct {
+	recipeFlags
+	cluster clusterFlags
+	oneOff  recipes.OneOff
 }
 
 func (a *app) runCommand() *cobra.Command {
-	var f recipeFlags
-	var cluster clusterFlags
-	oneOff := recipes.OneOff{Dir: "."}
+	f := runFlags{oneOff: recipes.OneOff{Dir: "."}}
 	cmd := &cobra.Command{
 		Use:   "run [flags] RECIPE | -- COMMAND...",
 		Short: "Run a recipe or a command as a trial, or resume one",
@@ -148,69 +96,72 @@ What it prints is shown as it comes, and the files that it writes are kept for "
   custody run --continue-from t1 --trial t2
   custody run recipe.toml --on slurm --tasks 50 --slurm-arg=--partition=short
   custody run --output result.csv -- python3 analyse.py`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := errors.Join(cluster.check(cmd.Flags()), checkBudgets(cmd.Flags())); err != nil {
-				return err
-			}
-			if err := f.checkReuse(cmd, args, &oneOff.Timeout); err != nil {
-				return err
-			}
-			var recipe *recipes.Recipe
-			switch dash := cmd.ArgsLenAtDash(); {
-			case dash > 0 || dash == len(args):
-				err = usageError(cmd, errors.New("give either a recipe, or -- and a command"))
-			case dash == 0:
-				oneOff.Argv, oneOff.Secrets = args, f.secrets
-				recipe, err = a.oneOffRecipe(oneOff, f.image)
-			case slices.ContainsFunc(oneOffFlags, func(name string) bool { return cmd.Flags().Changed(name) && (name != "timeout" || f.retry == "") }):
-				err = usageError(cmd, errors.New("--"+strings.Join(oneOffFlags, ", --")+" go with -- COMMAND; a recipe states its own"))
-			case len(args) == 1 && f.secrets != nil:
-				err = usageError(cmd, errors.New("a recipe names its own secrets, in [runtime]; leave --secret out"))
-			case len(args) > 1:
-				err = usageError(cmd, errors.New("give one recipe, or put -- before a command"))
-			default:
-				recipe, err = f.load(cmd, args)
-			}
-			if err != nil {
-				return err
-			}
-			live, watched := a.newLiveOutput(), oneOff.Argv != nil && !a.json
-			result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
-				if watched {
-					opts.Live, opts.Monitor = live.show, withoutProgress{opts.Monitor}
-					defer live.end()
-				}
-				if cluster.on == "slurm" {
-					opts.Mode = capture.Delegate(a.onSlurm(&cluster, cmd.Flags(), opts))
-					opts.UpstreamMode = opts.Mode
-				}
-				return f.run(ctx, a, recipe, opts)
-			})
-			if err == nil && watched {
-				err = a.printOutcome(result, live)
-			}
-			if err != nil {
-				return err
-			}
-			if statusCode(result) == nil {
-				a.warnOfMetrics(result.Summary.Metrics)
-			}
-			return a.printResult(result)
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd, args, &f) },
 	}
 	flags := cmd.Flags()
 	f.add(flags)
 	f.addExecution(flags)
 	f.addModels(flags)
 	addBudgetFlags(flags, &f.budget)
-	cluster.add(flags)
-	flags.StringArrayVar(&oneOff.Outputs, "output", nil, "fail unless the command writes this `FILE`, folder or glob")
-	flags.StringArrayVar(&oneOff.Exclude, "exclude", nil, "leave the files that match `GLOB` out of the command's folder; one with no slash matches at any depth")
-	flags.StringArrayVar(&oneOff.AllowSecrets, "allow-secret", nil, "give the command this `FILE` of secrets, such as .env, which is otherwise left out")
-	flags.StringVar(&oneOff.Timeout, "timeout", "", "the `TIME` that the command may take (default 24h) or, with --retry, each run")
-	flags.StringArrayVar(&oneOff.Mounts, "mount", nil, "pin the installation at `PATH`, such as a conda environment, and show it there with its bin first on the PATH")
-	flags.IntVar(&oneOff.GPUs, "gpus", 0, "give the command `N` GPUs")
-	flags.StringVar(&oneOff.Memory, "memory", "", "the `SIZE` of memory that the command may use (default 8GiB)")
-	flags.StringVar(&oneOff.Scratch, "scratch", "", "the `SIZE` of the folder's copy and all that the command writes (default 4GiB)")
+	f.cluster.add(flags)
+	addOneOffFlags(flags, &f.oneOff)
 	return cmd
+}
+
+func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
+	if err := errors.Join(f.cluster.check(cmd.Flags()), checkBudgets(cmd.Flags())); err != nil {
+		return err
+	}
+	if err := f.checkReuse(cmd, args, &f.oneOff.Timeout); err != nil {
+		return err
+	}
+	recipe, err := a.recipeToRun(cmd, args, f)
+	if err != nil {
+		return err
+	}
+	live := a.newLiveOutput()
+	watched := f.oneOff.Argv != nil && !a.json
+	result, err := a.produce(&f.producerFlags, func(ctx context.Context, opts recipes.Options) (*replay.Result, error) {
+		if watched {
+			opts.Live, opts.Monitor = live.show, withoutProgress{opts.Monitor}
+			defer live.end()
+		}
+		if f.cluster.on == "slurm" {
+			opts.Mode = capture.Delegate(a.onSlurm(&f.cluster, cmd.Flags(), opts))
+			opts.UpstreamMode = opts.Mode
+		}
+		return f.run(ctx, a, recipe, opts)
+	})
+	if err == nil && watched {
+		err = a.printOutcome(result, live)
+	}
+	if err != nil {
+		return err
+	}
+	if statusCode(result) == nil {
+		a.warnOfMetrics(result.Summary.Metrics)
+	}
+	return a.printResult(result)
+}
+
+// recipeToRun is load, but makes a recipe of a command that follows --.
+func (a *app) recipeToRun(cmd *cobra.Command, args []string, f *runFlags) (*recipes.Recipe, error) {
+	needsCommand := func(flag string) bool {
+		forRetry := flag == "timeout" && f.retry != ""
+		return cmd.Flags().Changed(flag) && !forRetry
+	}
+	switch dash := cmd.ArgsLenAtDash(); {
+	case dash > 0 || dash == len(args):
+		return nil, usageError(cmd, errors.New("give either a recipe, or -- and a command"))
+	case dash == 0:
+		f.oneOff.Argv, f.oneOff.Secrets = args, f.secrets
+		return a.oneOffRecipe(f.oneOff, f.image)
+	case slices.ContainsFunc(oneOffFlags, needsCommand):
+		return nil, usageError(cmd, errors.New("--"+strings.Join(oneOffFlags, ", --")+" go with -- COMMAND; a recipe states its own"))
+	case len(args) == 1 && f.secrets != nil:
+		return nil, usageError(cmd, errors.New("a recipe names its own secrets, in [runtime]; leave --secret out"))
+	case len(args) > 1:
+		return nil, usageError(cmd, errors.New("give one recipe, or put -- before a command"))
+	}
+	return f.load(cmd, args)
 }

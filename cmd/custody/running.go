@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/capture/lineage"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -29,17 +28,9 @@ type runningUnit struct {
 	Step    *capture.RunningStep `json:"step,omitzero"`
 }
 
-// ledgerAround returns the ledger that holds a trial's folder, or nil.
-func ledgerAround(dir string) *ledger.Ledger {
-	if around := filepath.Join(dir, "..", "..", ".."); dir != "" && evidence.IsLedger(around) {
-		return ledger.At(around)
-	}
-	return nil
-}
-
 // activityIn returns nil unless a process is running the trial that has this folder.
 func activityIn(dir, trial string) *activity {
-	l := ledgerAround(dir)
+	l := lineage.LedgerAround(dir)
 	if l == nil {
 		return nil
 	}
@@ -59,7 +50,7 @@ func activityOf(r *replay.Result) *activity {
 	if now == nil {
 		return nil
 	}
-	for _, u := range capture.UnfinishedUnits(ledgerAround(r.Dir), r.Trial) {
+	for _, u := range capture.UnfinishedUnits(lineage.LedgerAround(r.Dir), r.Trial) {
 		if owner := &u.Unit.Owner; !parseTime(owner.Started).Before(parseTime(now.Since)) {
 			now.Units = append(now.Units, runningUnit{owner.Unit, owner.Started, u.Step})
 		}
@@ -68,12 +59,7 @@ func activityOf(r *replay.Result) *activity {
 }
 
 func (now *activity) has(unit string) bool {
-	for i := 0; now != nil && i < len(now.Units); i++ {
-		if now.Units[i].Unit == unit {
-			return true
-		}
-	}
-	return false
+	return now != nil && slices.ContainsFunc(now.Units, func(u runningUnit) bool { return u.Unit == unit })
 }
 
 func parseTime(text string) time.Time {
@@ -88,14 +74,15 @@ func (now *activity) String() string { return statusRunning + " for " + ago(now.
 // printUnfinished says what is running or was interrupted, with the last lines of each.
 func (a *app) printUnfinished(r *replay.Result, now *activity) error {
 	const most = 8
-	units := capture.UnfinishedUnits(ledgerAround(r.Dir), r.Trial)
+	units := capture.UnfinishedUnits(lineage.LedgerAround(r.Dir), r.Trial)
 	shown := 0
 	for _, u := range units {
 		running := now.has(u.Unit.Owner.Unit)
 		if !running && u.Step == nil {
 			continue
 		}
-		if shown++; shown > most {
+		shown++
+		if shown > most {
 			continue
 		}
 		what, since := "unit "+u.Unit.Owner.Unit, u.Unit.Owner.Started

@@ -47,11 +47,8 @@ A signal ends the shard at once, and its running units stay interrupted.`,
 				a.warn("the shard was signalled; the units that it was running are interrupted")
 				return exitIncomplete
 			}
-			if a.json {
-				return a.printJSON(map[string]any{"trial": open.Trial.Header.Trial, "executed_units": executed})
-			}
-			a.printf("This shard performed %d units of trial %s.\n", executed, open.Trial.Header.Trial)
-			return nil
+			id := open.Trial.Header.Trial
+			return a.printEither(map[string]any{"trial": id, "executed_units": executed}, "This shard performed %d units of trial %s.\n", executed, id)
 		},
 	}
 	f.addTransport(cmd.Flags())

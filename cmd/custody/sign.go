@@ -9,6 +9,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/sign"
+	"github.com/custody/custody/transports/userfile"
 )
 
 type signFlags struct {
@@ -47,7 +48,7 @@ Sigstore's public service signs, and your identity enters its public log for goo
 				return err
 			}
 			if f.out != "" {
-				if err := createFile(f.out, 0o644, content(signed.Signature)); err != nil {
+				if err := createFile(f.out, 0o644, userfile.Content(signed.Signature)); err != nil {
 					return errors.Join(err, errors.New("the signature is kept in "+signed.Path))
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -38,7 +39,7 @@ func (c *clusterFlags) check(flags *pflag.FlagSet) error {
 		return errors.New("--tasks and --slurm-arg need --on slurm")
 	case c.on == "local":
 		return nil
-	case flags.Changed("max-calls") || flags.Changed("max-tokens") || flags.Changed("max-time"):
+	case slices.ContainsFunc(budgetFlags, flags.Changed):
 		return errors.New("a budget for model calls is kept by one process, and a cluster's tasks are many; run it here, or give the key a budget")
 	case c.tasks < 1:
 		return errors.New("--tasks must be at least 1")

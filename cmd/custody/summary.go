@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -71,12 +73,14 @@ func (a *app) printResult(r *replay.Result) error {
 	a.printMetrics(r.Summary.Metrics, false)
 	a.printTimesOf(r)
 	a.printGaps(r)
-	switch id := r.Trial.Header.Trial; {
-	case r.Trial.Status() == ledger.StatusOpen:
+	id, status := r.Trial.Header.Trial, r.Trial.Status()
+	runsAgain := func(u *ledger.Unit) bool { return !u.Adoptable() }
+	switch {
+	case status == ledger.StatusOpen:
 		a.printf("\nTo resume, repeat the command with --trial %s\n", id)
-	case r.Trial.Status() == ledger.StatusIncomplete && !slices.ContainsFunc(r.Trial.Units(), func(u *ledger.Unit) bool { return !u.Adoptable() }):
+	case status == ledger.StatusIncomplete && !slices.ContainsFunc(r.Trial.Units(), runsAgain):
 		a.printf("\n`custody show %s` shows what failed. Continuing would adopt that failure, so mend it and begin a new trial.\n", id)
-	case r.Trial.Status() == ledger.StatusIncomplete:
+	case status == ledger.StatusIncomplete:
 		a.printf("\n`custody show %s` shows what was observed. To observe the rest in a new trial: --continue-from %[1]s\n", id)
 	case r.Executed == 0:
 		a.printf("\nNothing was executed: every unit was on record.\n")
@@ -126,15 +130,23 @@ func (a *app) printIdentity(r *replay.Result, overview ...[]string) {
 }
 
 func (a *app) printGaps(r *replay.Result) {
-	const most = 10
 	gaps := evidence.Gaps(r)
 	if len(gaps) > 0 {
 		a.printf("\nNot complete:\n")
 	}
-	for _, gap := range gaps[:min(len(gaps), most)] {
-		a.printf("  %s\n", gap)
+	a.printFirst(10, gaps, "--json")
+}
+
+// upstreamRows are printIdentity's lines for the inputs that come from other trials.
+func upstreamRows(r *replay.Result) (rows [][]string) {
+	upstream := r.Trial.Header.Upstream
+	for _, name := range slices.Sorted(maps.Keys(upstream)) {
+		from := r.Plan.Inputs[name].From
+		part := "the outputs"
+		if from.Select != "." {
+			part = from.Select
+		}
+		rows = append(rows, []string{"from", fmt.Sprintf("%s is %s of trial %s of %s", name, part, upstream[name].Trial, from.Recipe)})
 	}
-	if len(gaps) > most {
-		a.printf("  and %d more, which --json lists\n", len(gaps)-most)
-	}
+	return rows
 }

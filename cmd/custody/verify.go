@@ -42,7 +42,7 @@ for complete evidence, 2 for what is intact but incomplete, and 1 otherwise.`,
 			if err := f.load(cmd.Flags()); err != nil {
 				return err
 			}
-			target := append(args, a.ledgerDir)[0]
+			target := a.targetOrLedger(args)
 			if evidence.IsLedger(target) {
 				return a.verifyLedger(target, &f)
 			}
@@ -61,6 +61,13 @@ for complete evidence, 2 for what is intact but incomplete, and 1 otherwise.`,
 	f.addTrust(flags)
 	flags.StringArrayVar(&f.signatureFiles, "signature", nil, "also consider the detached signature in `FILE`; may be repeated")
 	return cmd
+}
+
+func (a *app) targetOrLedger(args []string) string {
+	if len(args) == 0 {
+		return a.ledgerDir
+	}
+	return args[0]
 }
 
 func (a *app) warnIfTorn(journal *ledger.Journal) {

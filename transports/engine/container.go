@@ -78,7 +78,8 @@ func dockerArguments(scratch string, volumes []string) []string {
 	scratch += fmt.Sprintf(",mode=0700,uid=%d,gid=%[1]d", nobody)
 	args := []string{"--tmpfs=/scratch:" + scratch, "--tmpfs=/tmp:" + scratch}
 	for _, volume := range volumes {
-		if volume = path.Join("/", volume); volume != "/scratch" && volume != "/tmp" {
+		volume = path.Join("/", volume)
+		if volume != "/scratch" && volume != "/tmp" {
 			args = append(args, mount("type=tmpfs", "target="+volume, "readonly"))
 		}
 	}

@@ -2,7 +2,6 @@ package image
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,16 +9,17 @@ import (
 	"os"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/klauspost/compress/zstd"
+	"github.com/opencontainers/go-digest"
 )
 
 // Import adds the image at path under a name, in place of any that had the name.
 // The path is an OCI layout (a folder or a tar), the output of `docker save`, a SIF file, or
 // a root file system as a tar. A tar may be compressed with gzip, zstd, xz or bzip2.
 func (s *Store) Import(path, name string) (Info, error) {
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return Info{}, err
 	}
 	if IsSIF(path) {
@@ -56,7 +56,7 @@ func openFolder(file *os.File) (*os.Root, error) {
 
 // ImportStream is Import for a tar that arrives through a pipe.
 func (s *Store) ImportStream(r io.Reader, name string) (Info, error) {
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return Info{}, err
 	}
 	return s.admit(func(st *stage) (origin, nameRecord, error) {
@@ -193,39 +193,22 @@ func (st *stage) putPlain(r io.Reader, limit int64) (v1.Descriptor, error) {
 	return blob, err
 }
 
-// The two documents that custody makes are spelled out: their bytes decide an
-// imported image's digest, which must not move with a library's field order.
-const (
-	configTemplate   = `{"architecture":%q,"os":"linux","config":{"Env":%s},"rootfs":{"type":"layers","diff_ids":[%q]}}`
-	manifestTemplate = `{"schemaVersion":2,"mediaType":"application/vnd.oci.image.manifest.v1+json",` +
-		`"config":{"mediaType":"application/vnd.oci.image.config.v1+json","digest":%q,"size":%d},"layers":[%s]}`
-	layerTemplate = `{"mediaType":%q,"digest":%q,"size":%d}`
-
-	usualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-)
-
-// configOf is the configuration of an image of one layer. With no environment it gets the usual PATH.
-func configOf(architecture string, env []string, diffID string) []byte {
-	if env == nil {
-		env = []string{"PATH=" + usualPath}
-	}
-	list, _ := json.Marshal(env, jsontext.AllowInvalidUTF8(true)) // any strings can be encoded
-	return fmt.Appendf(nil, configTemplate, architecture, list, diffID)
-}
-
-func (st *stage) wrapRootFS(archive *archive) (v1.Hash, error) {
-	return st.putManifest(configOf(archive.architecture, nil, archive.blob.Digest.String()), []v1.Descriptor{archive.blob})
-}
-
-func (st *stage) putManifest(config []byte, layers []v1.Descriptor) (v1.Hash, error) {
-	stored, err := st.putDocument(config)
-	if err != nil {
-		return v1.Hash{}, err
-	}
-	var list [][]byte
-	for _, layer := range layers {
-		list = append(list, fmt.Appendf(nil, layerTemplate, cmp.Or(layer.MediaType, types.OCIUncompressedLayer), layer.Digest.String(), layer.Size))
-	}
-	manifest, err := st.putDocument(fmt.Appendf(nil, manifestTemplate, stored.Digest.String(), stored.Size, bytes.Join(list, []byte(","))))
-	return manifest.Digest, err
+// AddPacked adds, under no name, the root file system that write gives as a tar. Its one layer is compressed, to travel.
+func (s *Store) AddPacked(write func(io.Writer) error) (Info, error) {
+	return s.admit(func(st *stage) (origin, nameRecord, error) {
+		plain := digest.SHA256.Digester()
+		layer, err := st.putWritten(func(w io.Writer) error {
+			compressor, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(32<<20))
+			if err != nil {
+				return err
+			}
+			return errors.Join(write(io.MultiWriter(compressor, plain.Hash())), compressor.Close())
+		})
+		if err != nil {
+			return nil, nameRecord{}, err
+		}
+		layer.MediaType = types.OCILayerZStd
+		top, err := st.putManifest(configOf(here.Architecture, nil, plain.Digest().String()), []v1.Descriptor{layer})
+		return nil, nameRecord{Digest: top}, err
+	})
 }

@@ -27,7 +27,8 @@ type nameRecord struct {
 	Digest v1.Hash `json:"digest"`
 }
 
-func checkName(imported string) error {
+// CheckName refuses what cannot name an imported image.
+func CheckName(imported string) error {
 	if imported == "host" {
 		return errors.New(`the name "host" stands for the machine's own files; choose another`)
 	}
@@ -165,4 +166,16 @@ func (s *Store) images() ([]*image, error) {
 		}
 	}
 	return images, err
+}
+
+// Name gives an image of the store a name, in place of any that had it.
+func (s *Store) Name(digest, name string) error {
+	img, err := s.load(digest)
+	if err == nil {
+		err = CheckName(name)
+	}
+	if err != nil {
+		return err
+	}
+	return s.writeName(nameRecord{name, img.digest})
 }

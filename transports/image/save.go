@@ -118,3 +118,13 @@ func CheckLayout(layout fs.FS, manifest string) error {
 	}
 	return nil
 }
+
+func writeLayout(w io.Writer, layout []File) error {
+	archive := tar.NewWriter(w)
+	for _, file := range layout {
+		if err := file.addTo(archive); err != nil {
+			return fmt.Errorf("save %s: %w", file.Name, err)
+		}
+	}
+	return archive.Close()
+}

@@ -14,15 +14,13 @@ import (
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/opencontainers/go-digest"
 	"github.com/sylabs/sif/v2/pkg/sif"
 	squashfs "github.com/sylabs/squashfs/low"
 	"github.com/sylabs/squashfs/low/inode"
 
 	"github.com/custody/custody/internal/lazy"
 )
-
-// IsSIFName reports whether a reference to an image has the ending of Apptainer's files.
-func IsSIFName(ref string) bool { return strings.EqualFold(path.Ext(ref), ".sif") }
 
 // IsSIF reports whether there is a SIF file at path.
 func IsSIF(path string) bool {
@@ -40,13 +38,36 @@ func IsSIF(path string) bool {
 	return err == nil && string(found) == magic
 }
 
-// UseSIF returns the reference of a SIF file with this digest, which it imports unless the store has it.
-func (s *Store) UseSIF(path, digest string) (ref string, _ error) {
-	ref = SIFReference + digest
+// ImportIfSIF returns ref, unless that is the path of a SIF file. Then it returns the file's
+// reference, and imports the file if the store lacks it. Hash gives a file's digest.
+func (s *Store) ImportIfSIF(ref string, hash func(path string) (digest.Digest, error)) (string, error) {
+	_, err := s.Resolve(ref)
+	stored := err == nil
+	endsInSIF := strings.EqualFold(path.Ext(ref), ".sif")
+	switch {
+	case stored && !endsInSIF:
+		return ref, nil
+	case IsSIF(ref):
+		return s.useSIF(ref, hash)
+	case stored || !endsInSIF:
+		return ref, nil
+	}
+	if _, err := os.Stat(ref); err != nil {
+		return "", fmt.Errorf("there is no SIF file at %s", ref)
+	}
+	return "", fmt.Errorf("%s is not a SIF file; `apptainer build` makes one, and `custody image import` takes a tar", ref)
+}
+
+func (s *Store) useSIF(path string, hash func(string) (digest.Digest, error)) (ref string, _ error) {
+	sum, err := hash(path)
+	if err != nil {
+		return "", err
+	}
+	ref = SIFReference + sum.String()
 	if _, err := s.Resolve(ref); err == nil {
 		return ref, nil
 	}
-	_, err := s.importSIF(path, ref)
+	_, err = s.importSIF(path, ref)
 	return ref, err
 }
 

@@ -143,3 +143,20 @@ func (st *stage) commit(img *image) error {
 	}
 	return nil
 }
+
+// putWritten stores what write gives.
+func (st *stage) putWritten(write func(io.Writer) error) (v1.Descriptor, error) {
+	reader, writer := io.Pipe()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		writer.CloseWithError(write(writer))
+	}()
+	blob, err := st.blobs.put(reader, maxSize)
+	reader.Close()
+	<-done
+	if err == nil && blob.Size > maxSize {
+		err = errTooLarge
+	}
+	return blob, err
+}

@@ -127,7 +127,8 @@ func (u *unpacker) count(size int64) error {
 		return errTooLarge
 	}
 	u.size += size
-	if u.entries++; u.entries > maxEntries {
+	u.entries++
+	if u.entries > maxEntries {
 		return errTooManyEntries
 	}
 	return nil
@@ -255,14 +256,16 @@ func (u *unpacker) resolve(dir string) (string, error) {
 		case err != nil:
 			return "", err
 		case info.Mode()&fs.ModeSymlink != 0:
-			if links++; links > maxLinks {
+			links++
+			if links > maxLinks {
 				return "", syscall.ELOOP
 			}
 			destination, err := u.root.Readlink(next)
 			if err != nil {
 				return "", err
 			}
-			if next = resolved; path.IsAbs(destination) {
+			next = resolved
+			if path.IsAbs(destination) {
 				next = "."
 			}
 			pending = append(strings.Split(destination, "/"), pending...)

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -20,7 +19,7 @@ const (
 	Unreachable = "unreachable" // no connection, or the command did not start
 	Timeout     = "timeout"     // the declaration's timeout passed
 	Cut         = "cut"         // the connection ended early
-	TooLarge    = "too_large"   // the body is kept up to 16 MiB
+	TooLarge    = "too_large"   // the body passed its limit
 	Redirect    = "redirect"    // never followed
 	LongWait    = "long_wait"   // Retry-After asked for more than 30 s
 	LowMemory   = "low_memory"  // the memory guard held the call back
@@ -69,10 +68,13 @@ func (c *Client) Choice() Choice { return c.choice }
 
 // ready refuses a model before any work is planned on it.
 func ready(c *Client, err error) (*Client, error) {
-	if err == nil {
-		err = cmp.Or(c.withheld(), c.guardMemory())
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := c.withheld(); err != nil {
+		return nil, err
+	}
+	if err := c.guardMemory(); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -17,7 +17,8 @@ func (c *Client) guardMemory() error {
 	_, rest, _ := strings.Cut(string(meminfo), "MemAvailable:")
 	var availableKiB int64
 	fields, _ := fmt.Sscan(rest, &availableKiB)
-	if floor := *cmp.Or(c.declared.MinMemoryMiB, new(int64(defaultMinMemoryMiB))); fields == 1 && availableKiB>>10 < floor {
+	floor := *cmp.Or(c.declared.MinMemoryMiB, new(int64(defaultMinMemoryMiB)))
+	if fields == 1 && availableKiB>>10 < floor {
 		return fmt.Errorf("%d MiB of memory is available, and the local model %s is called only above %d MiB: free some, or lower --model-min-memory",
 			availableKiB>>10, c.choice.Name, floor)
 	}

@@ -71,7 +71,8 @@ func (p *place) admit(kind string, admitted func(number int64)) {
 func (p *place) awaitEqual(ctx context.Context) {
 	defer close(p.answered)
 	ahead := p.ahead
-	if p.ahead = nil; ahead == nil {
+	p.ahead = nil
+	if ahead == nil {
 		return
 	}
 	select {

@@ -184,11 +184,13 @@ func (r *Recorder) resolve(name string) (*servedModel, error) {
 	case err != nil:
 		return nil, err
 	case to != nil:
-		if m.weights = to.client.choice.Weights; to.declared.Model != name {
+		m.weights = to.client.choice.Weights
+		if to.declared.Model != name {
 			m.rename = to.declared.Model
 		}
 	case r.rest != nil:
-		if m.route = r.rest; r.nameless || name == "" {
+		m.route = r.rest
+		if r.nameless || name == "" {
 			m.weights = r.rest.client.choice.Weights
 		}
 	default:

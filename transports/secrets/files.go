@@ -59,7 +59,8 @@ func HoldsLittleElse(content []byte) bool {
 	text := asText(content)
 	found, lines := Rules{}.find(text), 0
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); len(line) > 1 && !strings.ContainsAny(line[:1], "#;[") {
+		line = strings.TrimSpace(line)
+		if len(line) > 1 && !strings.ContainsAny(line[:1], "#;[") {
 			lines++
 		}
 	}

@@ -13,7 +13,8 @@ const (
 // replace wherever they stand: one for each of its lines that is long enough.
 func Reported(value string) (found []Secret) {
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) >= minReported && line != "REDACTED" && !strings.HasPrefix(line, "-----") {
+		line = strings.TrimSpace(line)
+		if len(line) >= minReported && line != "REDACTED" && !strings.HasPrefix(line, "-----") {
 			found = append(found, Secret{Kind: reported, Marker: marker(line, false), value: line})
 		}
 	}

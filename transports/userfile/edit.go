@@ -46,7 +46,8 @@ func (f TOML) Strings() (found []String) {
 func keyOf(node *unstable.Node, within []string) String {
 	s := String{Key: slices.Clone(within)}
 	for parts := node.Key(); parts.Next(); {
-		if s.nameStart = int(parts.Node().Raw.Offset); len(s.Key) == len(within) {
+		s.nameStart = int(parts.Node().Raw.Offset)
+		if len(s.Key) == len(within) {
 			s.keyStart = s.nameStart
 		}
 		s.Key = append(s.Key, string(parts.Node().Data))
@@ -108,7 +109,9 @@ func (f TOML) EditComments(change func(string) string) (edits []Edit) {
 func (f TOML) Apply(edits []Edit) (text []byte) {
 	at := 0
 	for _, edit := range slices.SortedStableFunc(slices.Values(edits), func(a, b Edit) int { return cmp.Compare(a.start, b.start) }) {
-		text, at = append(append(text, f.Text[at:edit.start]...), edit.text...), edit.end
+		text = append(text, f.Text[at:edit.start]...)
+		text = append(text, edit.text...)
+		at = edit.end
 	}
 	return append(text, f.Text[at:]...)
 }

@@ -65,7 +65,8 @@ func (c keyCheck) advise(name string, fields map[string]reflect.Type) string {
 // homesOf says which tables, from t down, have this key. A top-level key typed
 // at the end of a file lands in the last table, and no spelling would mend that.
 func homesOf(key string, t reflect.Type, table string) (homes []string) {
-	switch t = element(t); t.Kind() {
+	t = element(t)
+	switch t.Kind() {
 	case reflect.Map:
 		return homesOf(key, t.Elem(), table+".NAME")
 	case reflect.Struct:

@@ -207,7 +207,10 @@ func separator(start string) rune {
 	first, _, _ := strings.Cut(strings.TrimLeft(start, " \r\n"), "\n")
 	best, counts, quoted := ',', map[rune]int{}, false
 	for _, r := range first {
-		if quoted = quoted != (r == '"'); !quoted && strings.ContainsRune(",;\t|", r) {
+		if r == '"' {
+			quoted = !quoted
+		}
+		if !quoted && strings.ContainsRune(",;\t|", r) {
 			if counts[r]++; counts[r] > counts[best] {
 				best = r
 			}

@@ -43,8 +43,9 @@ func Text(name string, data []byte) ([]byte, error) {
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("%s:%d: not UTF-8 text; save the file as UTF-8", name, number)
+		number++
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return nil, fmt.Errorf("%s:%d: %w", name, number, errNotUTF8)
 		}
 	}
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), checkLineEnds(name, text)
@@ -64,7 +65,9 @@ func Visible(text, keep string) string {
 	done := 0
 	for at := 0; at < len(text); {
 		r, size := utf8.DecodeRuneInString(text[at:])
-		if at += size; (strconv.IsGraphic(r) && (r != utf8.RuneError || size > 1)) || strings.ContainsRune(keep, r) {
+		at += size
+		malformed := r == utf8.RuneError && size == 1
+		if strconv.IsGraphic(r) && !malformed || strings.ContainsRune(keep, r) {
 			continue
 		}
 		out.WriteString(text[done:at-size] + strings.Trim(strconv.QuoteToASCII(text[at-size:at]), `"`))

@@ -38,7 +38,8 @@ func (r Root) Follow(name string, visit func(string)) (string, error) {
 			at = next
 			continue
 		}
-		if hops++; hops > maxHops {
+		hops++
+		if hops > maxHops {
 			return "", &fs.PathError{Op: "follow", Path: name, Err: syscall.ELOOP}
 		}
 		target, err := os.Readlink(r.Host(next))
