@@ -3,18 +3,19 @@
 package heap
 
 import (
-	"runtime"
 	"runtime/debug"
+	"time"
 )
 
 // ballast is never touched, so it takes no memory. Verifying and planning keep a few
 // megabytes and drop hundreds, and it makes the collector run half as often.
 var ballast []byte
 
-// The first collection waits until the heap, with the ballast, has ten times its usual
-// 4 MiB, so that a short command needs none. After it the collector has its usual setting.
+// grace is the time before the first collection. A short command ends within it.
+const grace = 25 * time.Millisecond
+
 func init() {
-	usual := debug.SetGCPercent(1000)
+	usual := debug.SetGCPercent(-1)
 	ballast = make([]byte, 12<<20)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	time.AfterFunc(grace, func() { debug.SetGCPercent(usual) })
 }
