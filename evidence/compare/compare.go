@@ -5,10 +5,8 @@
 package compare
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/custody/custody/evidence/query"
 	"github.com/custody/custody/oracle/replay"
@@ -152,89 +150,6 @@ func needs(opts Options) []query.Query {
 
 // readsLogs reports whether the logs of evaluations, and of model calls, are compared.
 func (o Options) readsLogs() bool { return o.Metric == "" && !o.TimesOnly || o.Metric == sampleScore }
-
-func (c *comparer) addSections() error {
-	if c.opts.Trace {
-		if err := c.addPlaces(); err != nil {
-			return err
-		}
-	}
-	if c.opts.Metric != "" {
-		return c.addMetric(c.opts.Metric)
-	}
-	if c.juliet {
-		return c.addDetections()
-	}
-	if c.limited || c.failures {
-		if err := c.addTimes(c.limitedColumn()); err != nil {
-			return err
-		}
-		return c.addOthersThanTimes()
-	}
-	if err := c.addOthersThanTimes(); err != nil || len(c.Scores) > 0 {
-		return err
-	}
-	return c.addTimes(c.limitedColumn())
-}
-
-func (c *comparer) addOthersThanTimes() error {
-	if c.opts.TimesOnly {
-		return nil
-	}
-	if err := c.addSamples(); err != nil {
-		c.note("Evaluation logs are left out: %v.", err)
-	}
-	for _, column := range c.columns {
-		if strings.HasPrefix(column.Name, "metric.") {
-			if err := c.addColumn(column.Name); err != nil {
-				return err
-			}
-		}
-	}
-	if c.failures && !c.limited {
-		return c.addScores(c.ofRuns("passed"))
-	}
-	return nil
-}
-
-// addTimes says who solved what, before any time, so that a failure is seen first.
-func (c *comparer) addTimes(column string) error {
-	if c.failures || !c.timed {
-		if err := c.addTasks(column); err != nil {
-			return err
-		}
-	}
-	return c.addTimings(column)
-}
-
-func (c *comparer) addMetric(name string) error {
-	column, err := c.resolve(name)
-	switch {
-	case err != nil && name == sampleScore:
-		if err := c.addSamples(); err != nil || len(c.Scores) > 0 {
-			return err
-		}
-		return errors.New("--metric score: no output is an evaluation's log, and no metric has that name")
-	case err != nil:
-		return fmt.Errorf("--metric: %w", err)
-	case isTime(column):
-		return c.addTimes(column)
-	}
-	return c.addColumn(column)
-}
-
-// addColumn compares a cost by ratios, which weigh small and large cases alike, and a score by differences.
-func (c *comparer) addColumn(column string) error {
-	least, err := c.ask("select min(" + query.Spell(column) + ") > 0 as positive from runs")
-	if err != nil {
-		return err
-	}
-	isCost := column == "peak_bytes" || (c.timed && column != "passed")
-	if isCost && least[0].count("positive") == 1 {
-		return c.addTimings(column)
-	}
-	return c.addScores(c.ofRuns(column))
-}
 
 // resolve gives a column's full name.
 func (c *comparer) resolve(name string) (string, error) {

@@ -162,6 +162,23 @@ func TestARoleThatGivesUpNeverLooksFaster(t *testing.T) {
 	same(t, [][]any{{12.4}}, result.Rows)
 }
 
+// A join that lost its index would pass the limit on steps.
+func TestManyCasesOfWhichManyFail(t *testing.T) {
+	t.Parallel()
+	trial := trialtest.Invent(t, t.TempDir(), "t", recipe("", 6000, "a", "b"), func(step record.Step, o *record.Observation) {
+		took(o, map[string]float64{"a": 2, "b": 1}[step.Role])
+		if number(step)%4 == map[string]int{"a": 0, "b": 1}[step.Role] {
+			timeOut(o)
+		}
+	})
+	for _, by := range []string{"", "limit_s"} {
+		c := compared(t, compare.Options{By: by, TimesOnly: true, MostListed: 1}, trial)
+		same(t, compare.Solver{Name: "b", Solved: 4500, TimedOut: 1500, Unique: 1500, PAR2: new(5.75)}, c.Tasks[0].Sides[1])
+		times, b := c.Timings[0], c.Timings[0].Sides[1]
+		same(t, []any{3000, 3000, 1500, 1500, 2.0}, []any{times.Cases, times.LeftOut, b.Lost, b.Won, b.Ratio.Value})
+	}
+}
+
 func TestScores(t *testing.T) {
 	t.Parallel()
 	const metrics = "[[metric]]\nname = \"right\"\npattern = 'right (\\d)'\n[[metric]]\nname = \"never\"\npattern = 'never (\\d)'\n"

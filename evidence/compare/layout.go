@@ -70,17 +70,23 @@ type source struct {
 	noun string
 	// byRepetition takes repetitions, not cases, as what is independent.
 	byRepetition bool
+	// derived points take work to find, and so are kept for the length of a query.
+	derived bool
 }
 
 func (c *comparer) ofRuns(column string) source {
 	points := fmt.Sprintf("select %s as part, %s as side, case_name, repetition, %s as x,\n    status, reason, passed, broken, limit_s, _rowid_ as position\n  from runs",
 		joined(c.parts), c.side, query.Spell(column))
-	return source{column, points, "cases", c.cases < fewestToDismiss && c.repetitions > c.cases}
+	return source{column: column, points: points, noun: "cases", byRepetition: c.cases < fewestToDismiss && c.repetitions > c.cases}
 }
 
-const preludeSQL = `with points as (
+// The queries are written so that a million cases take seconds. They group the points where they lie, since the table
+// runs gives its rows in any order at little cost, and they have no window over them, which would sort and copy them all.
+// A cross join keeps the points in the outer loop, and so in that order. A pair "in" a list is only ever a condition:
+// as a value, or under "not", SQLite would read the whole list to tell false from NULL.
+const preludeSQL = `with points as {storage} (
   {points}
-), sides as (
+), sides as materialized (
   select part, side, min(position) as place, count(*) over (partition by part) as sides,
     first_value(side) over (partition by part order by side != {baseline}, min(position)) as baseline
   from points group by part, side having {admitted}
@@ -88,7 +94,11 @@ const preludeSQL = `with points as (
 
 // prelude begins each query with its points, and the sides for which an aggregate of them holds.
 func (c *comparer) prelude(from source, admitted string) string {
-	return fill(preludeSQL, "{points}", from.points, "{baseline}", literal(c.baseline), "{admitted}", admitted)
+	storage := "not materialized"
+	if from.derived {
+		storage = "materialized"
+	}
+	return fill(preludeSQL, "{storage}", storage, "{points}", from.points, "{baseline}", literal(c.baseline), "{admitted}", admitted)
 }
 
 // noteRefused names the sides that prelude does not admit. To keep them would leave no case to compare.

@@ -34,9 +34,9 @@ const (
 )
 
 const taskOutcomesSQL = `
-select part, side, case_name, solved and solvers = 1 and sides > 1 as alone,
+select part, side, case_name, unrivalled and sides > 1 as alone,
   case when solved then 'solved' when wrong then 'wrong' when timed_out then 'timed_out' else 'other_failure' end as outcome
-from cases join sides using (part, side) where shared`
+from counted cross join sides using (part, side)`
 
 const variantOutcomesSQL = `
 select evidence, role, testcase, flawed and on_target and finders = 1 and tools > 1 as alone,

@@ -60,7 +60,7 @@ func (c *comparer) addSamples() error {
 		task += " || coalesce(' in ' || " + cases + ", '')"
 	}
 	part, first := joined(append(slices.Clone(c.parts), task, "k.scorer")), len(c.Scores)
-	if err := c.addScores(source{column: sampleScore, points: fmt.Sprintf(samplesSQL, part, side), noun: "samples"}); err != nil {
+	if err := c.addScores(source{column: sampleScore, points: fmt.Sprintf(samplesSQL, part, side), noun: "samples", derived: true}); err != nil {
 		return err
 	}
 	rows, err := c.ask(fmt.Sprintf("select distinct %s as part, s.task as task, %s as args, %s as in_case, k.scorer as scorer from %s", part, args, cases, samplesFrom))

@@ -1,8 +1,6 @@
 package compare
 
-import (
-	"slices"
-)
+import "slices"
 
 // Scores compares a number over the runs, or samples, in which every side has one.
 type Scores struct {
@@ -45,8 +43,8 @@ type PassAt struct {
 }
 
 const scoredSQL = `, marked as (
-  select *, count(x) over of_run = sides as shared, max(iif(side = baseline, x, null)) over of_run as base,
-    max(iif(side = baseline, passed, null)) over of_run as base_passed
+  select part, side, case_name, repetition, x, passed, count(x) over of_run = sides as shared,
+    max(iif(side = baseline, x, null)) over of_run as base, max(iif(side = baseline, passed, null)) over of_run as base_passed
   from points join sides using (part, side)
   window of_run as (partition by part, case_name, repetition)
 )`
@@ -72,9 +70,6 @@ from (select part, side, count(*) as n, sum(x = 1) as c, min(count(*)) over (par
     from marked where shared group by part, side, case_name),
   json_each(json_array(1, 2, 5, 10, 20, 50, 100, tries))
 where k <= tries and tries > 1 group by part, side, k`
-
-// fewestBinary is how many cases must all go one way before that is beyond chance. Their interval has no width.
-const fewestBinary = 6
 
 func (c *comparer) addScores(from source) error {
 	const admitted = "count(x) > 0"
@@ -127,11 +122,7 @@ func (s *Scores) side(r row, binary bool) Score {
 	}
 	side.Difference = r.estimate("difference")
 	side.Verdict = judge(side.Difference, span{}, s.Pairs, Higher, Lower)
-	if binary && s.Pairs < fewestBinary {
-		side.Verdict = TooFew
-	}
-	// Over a few ones and zeros Student's interval is too narrow, and there is an exact test.
-	if p := r.number("sign_p"); binary && r.count("repetitions") == 1 && p != nil && *p > 0.05 && side.Verdict != WithinNoise {
+	if binary && tooFewBinary(r, side.Verdict) {
 		side.Verdict = TooFew
 	}
 	side.Lost, side.Won = r.count("lost_values"), r.count("won_values")
@@ -147,6 +138,17 @@ func (s *Scores) side(r row, binary bool) Score {
 		side.Verdict = BaselineFailedMore
 	}
 	return side
+}
+
+// tooFewBinary reports whether Student's interval, which is too narrow over a few ones and zeros, cannot bear the verdict.
+// Single tries have an exact test. Repeated ones have none, and need as many cases as that test would at the least.
+func tooFewBinary(r row, verdict Verdict) bool {
+	const level, fewestCases = 0.05, 6
+	if r.count("pairs") < fewestCases {
+		return true
+	}
+	p := r.number("sign_p")
+	return verdict != WithinNoise && r.count("repetitions") == 1 && p != nil && *p > level
 }
 
 // holdsWhateverIsMissing reports whether a difference of scores from 0 to 1 would stand had every unpaired run gone against it.

@@ -28,21 +28,30 @@ type Solver struct {
 	PAR2 *float64 `json:"par2"`
 }
 
-const casesSQL = `, cases as (
-  select part, side, place, case_name, min(passed) as solved,
-    max(not passed and not broken and reason != 'signal') as wrong, max(status = 'timeout') as timed_out,
-    avg(iif(passed, x, 2 * limit_s)) as par2,
-    count(*) over of_case = sides as shared, count(*) filter (where min(passed)) over of_case as solvers,
-    min(avg(iif(passed, x, 2 * limit_s))) over of_case as best
-  from points join sides using (part, side) group by part, side, case_name
-  window of_case as (partition by part, case_name)
+const casesSQL = `, cases as materialized (
+  select part, case_name, side, min(passed) as solved,
+    max(not passed and not broken and reason != 'signal') as wrong, max(not passed and status = 'timeout') as timed_out,
+    avg(iif(passed, x, 2 * limit_s)) as par2
+  from points group by part, case_name, side order by part, case_name, side
+), rivalry as materialized (
+  select part, case_name, count(*) = sides as shared, sum(solved) as solvers, min(par2) as best
+  from cases cross join (select distinct part, sides from sides) using (part) group by part, case_name order by part, case_name
+), counted as not materialized (
+  select *, iif(solved and (part, case_name) in (select part, case_name from rivalry where solvers = 1), 1, 0) as unrivalled
+  from cases where (part, case_name) in (select part, case_name from rivalry where not shared) is not true
 )`
 
 const tasksSQL = `
-select part, side, count(*) as cases, sum(solved) as solved, sum(wrong) as wrong, sum(timed_out and not wrong) as timed_out,
-  sum(solved and solvers = 1) as uniquely_solved, avg(par2) as par2, sum(solvers > 0) as best_solved, avg(best) as best_par2, planned
-from cases join (select part, count(distinct case_name) as planned from cases group by part) using (part)
-where shared group by part, side order by place`
+select part, side, cases, solved, wrong, timed_out, uniquely_solved, par2, best_solved, best_par2, planned
+from sides join (
+  select part, side, count(*) as cases, sum(solved) as solved, sum(wrong) as wrong, sum(timed_out and not wrong) as timed_out,
+    sum(unrivalled) as uniquely_solved, avg(par2) as par2
+  from counted group by part, side
+) using (part, side) join (
+  select part, count(*) as planned, sum(shared and solvers > 0) as best_solved, avg(best) filter (where shared) as best_par2
+  from rivalry group by part
+) using (part)
+order by place`
 
 func (c *comparer) addTasks(column string) error {
 	cases := c.prelude(c.ofRuns(column), "true") + casesSQL

@@ -51,13 +51,17 @@ func isTime(column string) bool { return column == "wall_s" || column == "cpu_s"
 const usableSQL = "coalesce(passed and x > 0, false)"
 
 // Each run is paired with the baseline's of the same repetition, which ran beside it, so drift cancels.
-const pairedSQL = `, marked as (
-  select *, max(iif(side = baseline, x, null)) over (partition by part, case_name, repetition) as base,
-    min(` + usableSQL + `) over of_case and count(*) filter (where repetition = 1) over of_case = sides as shared
-  from points join sides using (part, side)
-  window of_case as (partition by part, case_name)
-), paired as (
-  select *, iif(side != baseline, ln({ratio}), null) as log_ratio from marked where shared
+const pairedSQL = `, left_out as materialized (
+  select part, case_name, min(passed and x is not null) filter (where side = baseline) as baseline_passed
+  from points left join sides using (part, side) group by part, case_name
+  having (min(` + usableSQL + `) filter (where sides) and count(sides) filter (where repetition = 1) = max(sides)) is not true
+), kept as not materialized (
+  select * from points cross join sides using (part, side)
+  where not exists (select 1 from left_out) or (part, case_name) in (select part, case_name from left_out) is not true
+), bases as materialized (
+  select part, case_name, repetition, x as base from kept where sides > 1 and side = baseline
+), paired as not materialized (
+  select *, iif(side != baseline, ln({ratio}), null) as log_ratio from kept left join bases using (part, case_name, repetition)
 )`
 
 const perCaseSQL = `
@@ -68,20 +72,20 @@ from paired group by part, case_name, side order by min(min(position)) over (par
 // A repetition of all the cases is one observation: what slows the machine slows neighbouring cases alike.
 const overallSQL = `, over_repetitions as (
   select part, side, count(r) as pairs, trimmed_mean(r) as r, trimmed_low(r) as r_low, trimmed_high(r) as r_high
-  from (select part, side, avg(log_ratio) as r from paired group by part, side, repetition) group by part, side
+  from (select part, side, avg(log_ratio) as r from paired where side != baseline group by part, side, repetition) group by part, side
 ), over_cases as (
   select part, side, count(*) as cases, geomean(m) as median, ci_low(c) as c_low, ci_high(c) as c_high
-  from (select part, side, median(x) as m, avg(log_ratio) as c from paired group by part, side, case_name) group by part, side
+  from (select part, side, median(x) as m, avg(log_ratio) as c from paired group by part, side, case_name order by part, side) group by part, side
 ), failures as (
-  select part, side, sum(theirs and not own) as lost, sum(own and not theirs) as won
-  from (select part, side, min(passed and x is not null) as own,
-      max(iif(side = baseline, min(passed and x is not null), null)) over (partition by part, case_name) as theirs
-    from marked group by part, side, case_name) group by part, side
+  select part, side, sum(baseline_passed and not own) as lost, sum(own and not baseline_passed) as won
+  from (select part, side, baseline_passed, min(passed and x is not null) as own
+    from points cross join left_out using (part, case_name) where exists (select 1 from left_out) group by part, side, case_name) group by part, side
 )
-select part, side, baseline, cases, planned, median, pairs, lost, won, exp(r) as ratio,
+select part, side, baseline, cases, coalesce(cases_left_out, 0) as left_out,
+  median, coalesce(pairs, 0) as pairs, coalesce(lost, 0) as lost, coalesce(won, 0) as won, exp(r) as ratio,
   exp(iif(pairs >= {fewest}, r_low, c_low)) as low, exp(iif(pairs >= {fewest}, r_high, c_high)) as high
-from sides join failures using (part, side) left join over_repetitions using (part, side) left join over_cases using (part, side)
-  join (select part, count(distinct case_name) as planned from points group by part) using (part)
+from sides left join failures using (part, side) left join over_repetitions using (part, side) left join over_cases using (part, side)
+  left join (select part, count(*) as cases_left_out from left_out group by part) using (part)
 order by place`
 
 func (c *comparer) addTimings(column string) error {
@@ -112,7 +116,7 @@ func (c *comparer) addTimings(column string) error {
 		first := part[0]
 		t := Timings{
 			Part: first.text("part"), Column: column, IsTime: isTime(column), Baseline: first.text("baseline"),
-			Cases: first.count("cases"), LeftOut: first.count("planned") - first.count("cases"), PerCase: perCase[first.text("part")],
+			Cases: first.count("cases"), LeftOut: first.count("left_out"), PerCase: perCase[first.text("part")],
 		}
 		for _, r := range part {
 			t.Sides = append(t.Sides, t.side(r, noise))

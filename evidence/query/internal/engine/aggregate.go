@@ -52,6 +52,9 @@ func (s *sample) sortedNear(q float64) []float64 {
 func (s *session) addStatistics() error {
 	var errs []error
 	for name, forms := range statistics {
+		if !s.mayCall(name) {
+			continue
+		}
 		for _, form := range forms {
 			arity := form.numbers + len(form.settings)
 			if form.clustered {

@@ -1,6 +1,9 @@
 package engine
 
-import "math"
+import (
+	"math"
+	"sync"
+)
 
 type kind uint8
 
@@ -41,6 +44,9 @@ type Cells struct {
 	longBytes int64
 	// unsortable says that a cell is deferred, or an integer that no float holds.
 	unsortable bool
+
+	rankOnce sync.Once
+	ranking  *ranking
 }
 
 func (c *Cells) set(row int, k kind, word uint64) {

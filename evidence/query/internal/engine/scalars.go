@@ -86,6 +86,9 @@ func number(value sqlite3.Value) (x float64, present bool, err error) {
 
 // addArithmetic adds a function of numbers. It is NULL where one of them is, and for NaN.
 func (s *session) addArithmetic(name string, arity int, f func([3]float64) (float64, error)) error {
+	if !s.mayCall(name) {
+		return nil
+	}
 	return s.conn.CreateFunction(name, arity, pure, func(ctx sqlite3.Context, args ...sqlite3.Value) {
 		var numbers [3]float64
 		for i, arg := range args {
@@ -122,6 +125,9 @@ func (s *session) passAt(args [3]float64) (float64, error) {
 
 // addSearch adds a function of a text and a pattern. The operator REGEXP passes the text second.
 func (s *session) addSearch(name string, textAt int, result func(ctx sqlite3.Context, text []byte, match []int)) error {
+	if !s.mayCall(name) {
+		return nil
+	}
 	patternAt := 1 - textAt
 	return s.conn.CreateFunction(name, 2, pure, func(ctx sqlite3.Context, args ...sqlite3.Value) {
 		if args[0].Type() == sqlite3.NULL || args[1].Type() == sqlite3.NULL {

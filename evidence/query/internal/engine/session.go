@@ -74,6 +74,8 @@ type session struct {
 	conn   *sqlite3.Conn
 	tables []*virtualTable
 	budget *budget
+	// folded is the statement, in lower case.
+	folded string
 	// trusted is set while the session's own SQL runs.
 	trusted bool
 	counts  bool
@@ -104,6 +106,7 @@ func (s *session) run(sql string, narrow Narrow, result *Result, visit func(*sql
 	if strings.ContainsRune(sql, 0) {
 		return errors.New("the query holds a NUL byte; if it comes from a file in UTF-16, save that as UTF-8")
 	}
+	s.folded = Fold(sql)
 	return s.budget.within(func() (err error) {
 		defer s.close(&err)
 		if err := s.open(); err != nil {
@@ -117,6 +120,10 @@ func (s *session) connect() (err error) {
 	s.conn, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), s.budget.limits.Memory), ":memory:")
 	return err
 }
+
+// mayCall spares the statement the functions that it does not name. Each takes time to
+// add, and the library searches past all of them whenever an aggregate begins a group.
+func (s *session) mayCall(function string) bool { return strings.Contains(s.folded, function) }
 
 func (s *session) open() error {
 	if err := s.connect(); err != nil {

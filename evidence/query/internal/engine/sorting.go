@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"slices"
@@ -18,7 +19,7 @@ func (c *Cells) compare(a, b int) int {
 	case kindA <= float:
 		return cmp.Compare(c.Number(a), c.Number(b))
 	case kindA == shortText && kindB == shortText:
-		return slices.Compare(c.shortAt(a), c.shortAt(b))
+		return bytes.Compare(c.shortAt(a), c.shortAt(b))
 	}
 	return cmp.Compare(c.Text(a), c.Text(b))
 }
@@ -26,17 +27,18 @@ func (c *Cells) compare(a, b int) int {
 // sortRows sorts by the keys, and keeps the order of rows that they cannot tell apart.
 func sortRows(rows []int32, keys []*Column) []int32 {
 	for _, key := range slices.Backward(keys) {
-		ranks, distinct := rankCells(rows, key)
-		starts := make([]int32, distinct+1)
-		for _, rank := range ranks {
-			starts[rank+1]++
+		ranking := key.Cells.ranked()
+		starts := make([]int32, ranking.distinct+1)
+		for _, row := range rows {
+			starts[ranking.of(key.Cell(row))+1]++
 		}
-		for rank := range distinct {
+		for rank := range ranking.distinct {
 			starts[rank+1] += starts[rank]
 		}
 		sorted := make([]int32, len(rows))
-		for i, rank := range ranks {
-			sorted[starts[rank]] = rows[i]
+		for _, row := range rows {
+			rank := ranking.of(key.Cell(row))
+			sorted[starts[rank]] = row
 			starts[rank]++
 		}
 		rows = sorted
@@ -44,23 +46,36 @@ func sortRows(rows []int32, keys []*Column) []int32 {
 	return rows
 }
 
-// rankCells numbers the rows' values in ascending order. Most keys have few
-// values, which are stored alike, so only one cell of each is compared.
-func rankCells(rows []int32, key *Column) (ranks []int32, distinct int) {
+// ranking numbers a column's values in ascending order. NULL is 0.
+type ranking struct {
+	ranks    []int32
+	distinct int
+}
+
+func (r *ranking) of(cell int) int32 {
+	if cell >= len(r.ranks) {
+		return 0
+	}
+	return r.ranks[cell]
+}
+
+// ranked is worked out once for all queries, so no cell may be set after it.
+func (c *Cells) ranked() *ranking {
+	c.rankOnce.Do(func() { c.ranking = c.rank() })
+	return c.ranking
+}
+
+// rank compares only one cell of those that are stored alike. Most keys have few values.
+func (c *Cells) rank() *ranking {
 	type stored struct {
 		kind kind
 		word uint64
 	}
-	cells := key.Cells
-	var examples []int32
-	exampleOf := map[stored]int32{}
-	ranks = make([]int32, len(rows))
-	for i, row := range rows {
-		at := key.Cell(row)
-		value := stored{kind: cells.kindAt(at)}
-		if value.kind != null {
-			value.word = cells.wordAt(at)
-		}
+	examples := []int32{int32(c.rows)} // which is NULL
+	exampleOf := map[stored]int32{{kind: null}: 0}
+	ranks := make([]int32, c.rows)
+	for at := range ranks {
+		value := stored{c.kindAt(at), c.wordAt(at)}
 		example, known := exampleOf[value]
 		if !known {
 			example = int32(len(examples))
@@ -69,16 +84,16 @@ func rankCells(rows []int32, key *Column) (ranks []int32, distinct int) {
 				exampleOf[value] = example
 			}
 		}
-		ranks[i] = example
+		ranks[at] = example
 	}
 
 	order := make([]int32, len(examples))
 	for i := range order {
 		order[i] = int32(i)
 	}
-	compare := func(a, b int32) int { return cells.compare(int(examples[a]), int(examples[b])) }
+	compare := func(a, b int32) int { return c.compare(int(examples[a]), int(examples[b])) }
 	slices.SortFunc(order, compare)
-	rankOf := make([]int32, len(examples))
+	rankOf, distinct := make([]int32, len(examples)), 0
 	for i, example := range order {
 		if i == 0 || compare(order[i-1], example) != 0 {
 			distinct++
@@ -88,7 +103,7 @@ func rankCells(rows []int32, key *Column) (ranks []int32, distinct int) {
 	for i, example := range ranks {
 		ranks[i] = rankOf[example]
 	}
-	return ranks, distinct
+	return &ranking{ranks, distinct}
 }
 
 // narrow finds the rows whose key is value, among rows sorted by that key.
@@ -103,7 +118,7 @@ func narrow(rows []int32, key *Column, value sqlite3.Value) (matching []int32, c
 		text := value.RawText()
 		against = func(at int) int {
 			if cells.kindAt(at) == shortText {
-				return slices.Compare(cells.shortAt(at), text)
+				return bytes.Compare(cells.shortAt(at), text)
 			}
 			return cmp.Compare(cells.Text(at), string(text))
 		}

@@ -33,6 +33,9 @@ var sums = map[string]func(*sum, sqlite3.Context){
 func (s *session) addSums() error {
 	var errs []error
 	for name, result := range sums {
+		if !s.mayCall(name) {
+			continue
+		}
 		errs = append(errs, s.conn.CreateWindowFunction(name, 1, pure, func() sqlite3.AggregateFunction {
 			return &sum{session: s, name: name, result: result}
 		}))
