@@ -13,11 +13,12 @@ import (
 // ListFiles lists the file or folder at root. Links inside it are kept as links, and a
 // folder is listed only if nothing in it is. It leaves out .git and the folders in skip.
 func ListFiles(root string, skip ...string) ([]InputFile, error) {
-	return ListFilesAs(".", root, skip...)
+	return ListFilesAs(".", root, nil, skip...)
 }
 
-// ListFilesAs is ListFiles for what is to be at the path name inside an input.
-func ListFilesAs(name, root string, skip ...string) ([]InputFile, error) {
+// ListFilesAs is ListFiles for what is to be at the path name inside an input. Excluded,
+// unless nil, is asked about each path beneath it. A folder that it excludes is not read.
+func ListFilesAs(name, root string, excluded func(path string, mode fs.FileMode) bool, skip ...string) ([]InputFile, error) {
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return nil, err
@@ -26,7 +27,7 @@ func ListFilesAs(name, root string, skip ...string) ([]InputFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	var l lister
+	l := lister{excluded: excluded}
 	for _, dir := range skip {
 		if info, err := os.Stat(dir); err == nil {
 			l.skipped = append(l.skipped, info)
@@ -52,8 +53,9 @@ func WithLink(files []InputFile, name, target string) []InputFile {
 }
 
 type lister struct {
-	skipped []fs.FileInfo
-	files   []InputFile
+	excluded func(string, fs.FileMode) bool
+	skipped  []fs.FileInfo
+	files    []InputFile
 }
 
 func (l *lister) add(file InputFile, hostPath string) (err error) {
@@ -86,10 +88,11 @@ func (l *lister) addFolder(folder InputFile, hostPath string) error {
 	before := len(l.files)
 	l.files = slices.Grow(l.files, len(infos))
 	for _, info := range infos {
-		if l.skips(info) {
+		name := prefix + info.Name()
+		if l.skips(info) || l.excluded != nil && l.excluded(name, info.Mode()) {
 			continue
 		}
-		if err := l.add(InputFile{Path: prefix + info.Name(), info: info, parent: parent}, hostPath+string(filepath.Separator)+info.Name()); err != nil {
+		if err := l.add(InputFile{Path: name, info: info, parent: parent}, hostPath+string(filepath.Separator)+info.Name()); err != nil {
 			return err
 		}
 	}

@@ -52,7 +52,7 @@ func Fit(dir, out string) (*Fitted, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &fitting{dir: dir, files: found.files, Exclude: folder.excluded()}
+	f := &fitting{dir: dir, files: found.files, Exclude: folder.Exclude}
 	if !f.chooseSubject() {
 		return nil, nil
 	}

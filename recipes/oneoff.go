@@ -28,7 +28,7 @@ type OneOff struct {
 	Outputs []string
 	// Timeout, Memory and Scratch are spelt as in a recipe; the defaults are "24h", "8GiB" and "4GiB".
 	Timeout, Memory, Scratch string
-	// Exclude holds globs of the files to leave out. One with no slash matches at any depth.
+	// Exclude holds globs of the files to leave out, as a .gitignore does.
 	Exclude []string
 	// AllowSecrets names the files of secrets, such as .env, that it gets. The others are left out.
 	AllowSecrets []string
@@ -74,7 +74,7 @@ func (o OneOff) Recipe() (*Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	exclude := o.excluded()
+	exclude := slices.Clone(o.Exclude)
 	for _, name := range found.leftOut {
 		exclude = append(exclude, exactly(name))
 	}

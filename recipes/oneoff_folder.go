@@ -6,12 +6,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/recipes/internal/planner"
 	"github.com/custody/custody/transports/process"
 	"github.com/custody/custody/transports/secrets"
 )
@@ -21,17 +19,6 @@ const (
 	maxOneOffBytes = 1 << 30
 	maxOneOffFiles = 100_000
 )
-
-// excluded spells the user's globs as a recipe's, which start at the top of the input.
-func (o OneOff) excluded() (globs []string) {
-	for _, glob := range o.Exclude {
-		if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {
-			glob = "**/" + glob
-		}
-		globs = append(globs, glob)
-	}
-	return globs
-}
 
 // surveyed is what a folder holds, by paths inside it.
 type surveyed struct {
@@ -45,15 +32,17 @@ var ErrLargeFolder = fmt.Errorf("this folder holds more than the %d GiB or %d fi
 // survey checks the size of what would be copied. Environments are not.
 func (o OneOff) survey() (found surveyed, err error) {
 	var files, size int64
-	globs := o.excluded()
+	exclusions, err := planner.ParseExclusions(o.Exclude)
+	if err != nil {
+		return found, err
+	}
 	err = filepath.WalkDir(o.Dir, func(hostPath string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		name, _ := filepath.Rel(o.Dir, hostPath) // the walk began there
 		name = filepath.ToSlash(name)
-		skipped := entry.Name() == ".git" || entry.Name() == ".custody" ||
-			slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(path.Clean("/" + glob)[1:], name) })
+		skipped := entry.Name() == ".git" || entry.Name() == ".custody" || exclusions.Excludes(name, entry.Type())
 		switch {
 		case name == ".":
 			return nil

@@ -7,12 +7,9 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/oracle/record"
@@ -33,7 +30,7 @@ type Input struct {
 	// From names a recipe, a trial or a bundle, and Select a part of its outputs.
 	From   string `toml:"from"`
 	Select string `toml:"select"`
-	// Exclude holds globs of the files and folders to leave out.
+	// Exclude holds globs of the files and folders to leave out, as a .gitignore does.
 	Exclude []string `toml:"exclude"`
 	// FollowLinks pins what its links to elsewhere lead to. By default only the transport process does so.
 	FollowLinks *bool `toml:"follow_links"`
@@ -137,51 +134,33 @@ func isMakefile(file capture.InputFile) bool {
 
 // listFiles lists the files under root that no glob excludes. StandIns gives, by path, the other inputs that links stand in for.
 func (p *Planner) listFiles(name, root string, in Input, standIns map[string]string) ([]capture.InputFile, error) {
-	exclude := in.Exclude
-	globs, unread := make([]string, len(exclude)), []string{p.Ledger, p.Cache}
-	for i, glob := range exclude {
-		if globs[i] = path.Clean("/" + glob)[1:]; !doublestar.ValidatePattern(globs[i]) || slices.Contains(strings.Split(glob, "/"), "..") {
-			return nil, fmt.Errorf("exclude: %q is not a valid glob inside the input", glob)
-		}
-		// A folder that is named outright may be huge, unreadable or hold a socket.
-		named := filepath.Join(root, filepath.FromSlash(globs[i]))
-		if info, err := os.Lstat(named); err == nil && info.IsDir() {
-			unread = append(unread, named)
-		}
-	}
-	for inside := range standIns {
-		unread = append(unread, filepath.Join(root, filepath.FromSlash(inside)))
-	}
-	under := func(glob string) func(capture.InputFile) bool {
-		return func(f capture.InputFile) bool {
-			return doublestar.MatchUnvalidated(glob, f.Path) || doublestar.MatchUnvalidated(glob+"/**", f.Path)
-		}
-	}
-	files, err := p.listLinked(name, root, in.FollowLinks, func(at, hostPath string) ([]capture.InputFile, error) {
-		files, err := capture.ListFilesAs(at, hostPath, unread...)
-		for inside, other := range standIns {
-			if at == "." {
-				files = capture.WithLink(files, inside, standIn(inside, other))
-			}
-		}
-		for _, glob := range globs {
-			files = slices.DeleteFunc(files, under(glob))
-		}
-		return files, err
-	})
+	exclusions, err := ParseExclusions(in.Exclude)
 	if err != nil {
 		return nil, err
 	}
-	for _, glob := range exclude {
-		if glob = strings.TrimSuffix(glob, "/"); strings.Contains(glob, "/") {
-			continue
-		}
-		// In .gitignore such a pattern holds at every depth.
-		if i := slices.IndexFunc(files, under("**/"+glob)); i >= 0 {
-			p.Warnf("inputs."+name+".exclude", "exclude %q leaves %q in; write %q for every depth, or %q for the top alone", glob, files[i].Path, "**/"+glob, "./"+glob)
-		}
+	unread := []string{p.Ledger, p.Cache}
+	for inside := range standIns {
+		unread = append(unread, filepath.Join(root, filepath.FromSlash(inside)))
 	}
-	return files, nil
+	var leftOut []string
+	excluded := func(name string, mode fs.FileMode) bool {
+		excludes := exclusions.Excludes(name, mode)
+		if excludes {
+			leftOut = append(leftOut, name)
+		}
+		return excludes
+	}
+	files, err := p.listLinked(name, root, in.FollowLinks, func(at, hostPath string) ([]capture.InputFile, error) {
+		files, err := capture.ListFilesAs(at, hostPath, excluded, unread...)
+		for inside, other := range standIns {
+			if at == "." && !exclusions.excludesPath(inside) {
+				files = capture.WithLink(files, inside, standIn(inside, other))
+			}
+		}
+		return files, err
+	})
+	p.warnOfNamesakes(name, exclusions, leftOut)
+	return files, err
 }
 
 // Path resolves a path that the recipe gives.
