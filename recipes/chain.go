@@ -105,15 +105,24 @@ func (c *chain) draft(ctx context.Context, r *Recipe, tentative bool) (_ *captur
 	if len(c.under) > 0 {
 		opts, owner = c.upstreamOptions(), r.Name
 	}
-	c.under = append(c.under, r)
-	defer func() { c.under = c.under[:len(c.under)-1] }()
 	p := &planner.Planner{
 		Draft: capture.NewDraft(opts.Cache), File: r.file, Dir: r.dir, Builtin: r.builtin, Upstream: c.supply,
 		Cache: opts.Cache, Ledger: opts.Ledger.Dir(), Image: opts.Image, Transport: opts.Transport, Fetch: opts.Fetch,
 		Sources: lineage.Sources(c.opts.Sources, owner), Earlier: opts.Earlier,
 	}
 	p.Draft.Tentative = tentative
+	c.under = append(c.under, r)
 	err := kinds[r.Kind].plan(ctx, p)
+	c.under = c.under[:len(c.under)-1]
+	if r.oneOff != nil {
+		if command, changed := r.oneOff.withPrograms(p.Meant); changed {
+			p.Draft.Close()
+			if r, err = command.Recipe(); err != nil {
+				return nil, nil, err
+			}
+			return c.draft(ctx, r, tentative)
+		}
+	}
 	if err == nil {
 		err = p.Draft.PinLibraries()
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/process"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -29,9 +30,9 @@ type Fitted struct {
 type fitting struct {
 	Name, Path string
 	Exclude    []string
-	// Inputs are lines of [inputs] beside the folder's, and Bin the folder of an environment's programs.
-	Inputs []string
-	Bin    string
+	// Inputs are lines of [inputs] beside the folder's, and Bin and Lib where an environment's programs and libraries are looked for.
+	Inputs   []string
+	Bin, Lib string
 	subject
 
 	dir   string
@@ -110,7 +111,7 @@ var declarations = map[string]string{
 	"requirements.txt": "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt",
 }
 
-// chooseEnvironment takes the first that has the subject's program: an active one in the folder, another there, or an active one elsewhere.
+// chooseEnvironment takes the first that has the subject's program: an active one in the folder, another there, an active one elsewhere, or pyenv's.
 func (f *fitting) chooseEnvironment(inFolder []string) {
 	active := []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")}
 	var candidates []string
@@ -123,6 +124,10 @@ func (f *fitting) chooseEnvironment(inFolder []string) {
 		}
 	}
 	candidates = append(candidates, active...)
+	shells := filepath.Dir(filepath.Dir(planner.ShellsProgram(f.program, f.dir)))
+	if filepath.IsAbs(shells) && (process.IsEnvironment(shells) || planner.IsPyenvPython(shells)) {
+		candidates = append(candidates, shells)
+	}
 	at := slices.IndexFunc(candidates, func(folder string) bool {
 		_, err := os.Stat(filepath.Join(folder, "bin", f.program))
 		return folder != "" && f.program != "" && err == nil
@@ -153,16 +158,19 @@ func (f *fitting) addEnvironment(folder string) {
 	}
 	f.Inputs, f.Bin = append(f.Inputs, installation("env", written, folder, "")), "/inputs/env/bin:"+capture.HostPath
 	f.About += " in the environment " + written
+	if planner.IsPyenvPython(folder) {
+		f.Lib = "/inputs/env/lib"
+	}
 	settings, _ := os.ReadFile(filepath.Join(folder, "pyvenv.cfg")) // conda's has none
 	if base := basePython().FindSubmatch(settings); base != nil && !planner.Within(string(base[1]), "/usr") {
 		f.Inputs = append(f.Inputs, installation("python", string(base[1]), string(base[1]), `, mount = "same"`))
 	}
 }
 
-// installation is a line of [inputs]. Conda's base also holds its downloads and other environments.
+// installation is a line of [inputs].
 func installation(name, written, folder, more string) string {
-	if _, err := os.Stat(filepath.Join(folder, "pkgs")); err == nil && planner.IsConda(folder) {
-		more += `, exclude = ["./pkgs", "./envs"]`
+	if globs := unneeded(folder); globs != nil {
+		more += ", exclude = " + quoteList(globs)
 	}
 	return fmt.Sprintf("%s = { path = %s%s }", name, userfile.Quote(written), more)
 }

@@ -5,17 +5,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/custody/custody/capture"
 	"github.com/custody/custody/recipes/internal/planner"
-	"github.com/custody/custody/transports/process"
 	"github.com/custody/custody/transports/userfile"
 )
 
@@ -37,6 +33,9 @@ type OneOff struct {
 	// Mounts are installations to pin and show at their own paths. The bin of each comes first on the PATH.
 	Mounts []string
 	GPUs   int
+
+	// bins are the folders of the programs that the caller's shell has in place of the host runtime's.
+	bins []string
 }
 
 type table = map[string]any
@@ -83,7 +82,7 @@ func (o OneOff) Recipe() (*Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(&Recipe{kept: kept, file: userfile.TOML{Name: "the command", Text: text, Generated: true}, dir: o.Dir, leftOut: found.leftOut})
+	return parse(&Recipe{kept: kept, file: userfile.TOML{Name: "the command", Text: text, Generated: true}, dir: o.Dir, leftOut: found.leftOut, oneOff: &o})
 }
 
 // name is shared by the attempts at one job, which count as each other's other trials. So it stands for the
@@ -98,47 +97,4 @@ func (o OneOff) name() string {
 	}
 	sum := sha256.Sum256([]byte(strings.Join(o.Argv[:min(words, len(o.Argv))], "\x00")))
 	return fmt.Sprintf("one-off-%x", sum[:3])
-}
-
-// addInstallations adds the mounts, and the folder's environments, to the inputs. It returns the
-// environment that finds the programs of the mounts, and of an environment that the caller has activated.
-func (o OneOff) addInstallations(inputs table, environments []string) (table, error) {
-	dir, err := filepath.Abs(o.Dir)
-	if err != nil {
-		return nil, err
-	}
-	var searchPath string
-	var mounted []string
-	for i, mount := range o.Mounts {
-		if !filepath.IsAbs(mount) {
-			mount = filepath.Join(dir, mount)
-		}
-		mount = filepath.Clean(mount)
-		inputs[fmt.Sprint("mount-", i+1)] = table{"path": mount, "mount": "same"}
-		searchPath, mounted = searchPath+mount+"/bin:", append(mounted, mount)
-	}
-	for i, inside := range environments {
-		name, folder := fmt.Sprint("env-", i+1), filepath.Join(dir, inside)
-		if planner.Within(folder, mounted...) {
-			continue
-		}
-		if inputs[name] = (table{"path": inside}); isActive(folder) {
-			searchPath += "/inputs/" + name + "/bin:"
-		}
-	}
-	if searchPath == "" {
-		return table{}, nil
-	}
-	return table{"PATH": searchPath + capture.HostPath}, nil
-}
-
-func isActive(environment string) bool {
-	return slices.Contains(filepath.SplitList(os.Getenv("PATH")), filepath.Join(environment, "bin"))
-}
-
-// Activated reports whether the command's program, at this path, is one of an environment in the folder, which the command gets too.
-func (o OneOff) Activated(program string) bool {
-	dir, _ := filepath.Abs(o.Dir) // Recipe reports that
-	environment := filepath.Dir(filepath.Dir(program))
-	return planner.Within(filepath.Dir(environment), dir) && process.IsEnvironment(environment) && isActive(environment)
 }

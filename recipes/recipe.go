@@ -37,6 +37,8 @@ type Recipe struct {
 	leftOut []string
 	// kept, if set, is the text that a trial stores in place of the file's.
 	kept []byte
+	// oneOff is the command that it stands for, or nil.
+	oneOff *OneOff
 }
 
 // LeftOut lists the files of secrets that a one-off command does not get.

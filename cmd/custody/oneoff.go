@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/custody/custody/capture/observer"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -32,33 +29,20 @@ func addOneOffFlags(flags *pflag.FlagSet, oneOff *recipes.OneOff) {
 	flags.StringVar(&oneOff.Scratch, "scratch", "", "the `SIZE` of the folder's copy and all that the command writes (default 4GiB)")
 }
 
-func (a *app) oneOffRecipe(oneOff recipes.OneOff, image string) (*recipes.Recipe, error) {
+func (a *app) oneOffRecipe(oneOff recipes.OneOff) (*recipes.Recipe, error) {
 	if err := a.checkStdin(); err != nil {
 		return nil, err
 	}
-	if len(oneOff.Mounts) == 0 {
-		a.warnUnlikeShell(oneOff, image)
+	here, err := os.Getwd()
+	namesHere := func(arg string) bool { return strings.Contains(arg, here+"/") }
+	if err == nil && len(oneOff.Mounts) == 0 && slices.ContainsFunc(oneOff.Argv, namesHere) {
+		a.warn("the command runs in a copy of this folder, so give the paths in it without " + here + "/")
 	}
 	recipe, err := oneOff.Recipe()
 	if err == nil && len(recipe.LeftOut()) > 0 {
 		a.warn("left out, since they hold secrets: " + clip(strings.Join(recipe.LeftOut(), ", "), 1000) + "; --allow-secret FILE gives one to the command")
 	}
 	return recipe, err
-}
-
-// warnUnlikeShell says where a one-off command gets something else than the shell would have given it.
-func (a *app) warnUnlikeShell(oneOff recipes.OneOff, image string) {
-	argv := oneOff.Argv
-	if here, err := os.Getwd(); err == nil && slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, here+"/") }) {
-		a.warn("the command runs in a copy of this folder, so give the paths in it without " + here + "/")
-	}
-	program := argv[0]
-	if strings.Contains(program, "/") || image != "" && image != record.Host {
-		return
-	}
-	if own, err := exec.LookPath(program); err == nil && !oneOff.Activated(own) && !slices.Contains(filepath.SplitList(observer.HostPath), filepath.Dir(own)) {
-		a.warn(fmt.Sprintf("your shell's %s is %s, but the command's is looked for in /usr; give its path, or --mount its installation", program, own))
-	}
 }
 
 // printOutcome shows how a one-off command ended and what it wrote, after what it printed unless that was shown live.

@@ -87,7 +87,7 @@ An open trial resumes. A finished one is verified, and nothing executes. The
 recipe may be left out with --continue-from, or with the --trial of one that has begun.
 
 After --, a command needs no recipe. It runs once, in a copy of this folder, with
-the programs in /usr and without your network, environment or standard input.
+your shell's programs and without your network, environment or standard input.
 What it prints is shown as it comes, and the files that it writes are kept for "custody replay".`,
 		Example: `  custody run checked-add
   custody run juliet-uint32-add-v1 --trial t1 --image gcc --source juliet=$JULIET_DIR
@@ -155,7 +155,7 @@ func (a *app) recipeToRun(cmd *cobra.Command, args []string, f *runFlags) (*reci
 		return nil, usageError(cmd, errors.New("give either a recipe, or -- and a command"))
 	case dash == 0:
 		f.oneOff.Argv, f.oneOff.Secrets = args, f.secrets
-		return a.oneOffRecipe(f.oneOff, f.image)
+		return a.oneOffRecipe(f.oneOff)
 	case slices.ContainsFunc(oneOffFlags, needsCommand):
 		return nil, usageError(cmd, errors.New("--"+strings.Join(oneOffFlags, ", --")+" go with -- COMMAND; a recipe states its own"))
 	case len(args) == 1 && f.secrets != nil:

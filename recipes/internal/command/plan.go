@@ -157,17 +157,18 @@ func checkProcess(args []string, env map[string]string) error {
 }
 
 // addCommand checks a command that the plan will start, and notes its programs.
-func (p *drafter) addCommand(argv []string, env map[string]string, dir string) error {
+func (p *drafter) addCommand(command planner.Command) error {
+	argv := command.Argv
 	if len(argv) == 0 || argv[0] == "" {
 		return errors.New(`a command is empty; write one as a list, like run = ["echo", "hello"]`)
 	}
 	if first, _, several := strings.Cut(argv[0], " "); several && !strings.Contains(first, "/") {
 		return fmt.Errorf(`%.80q is no program's name; give each word by itself, or hand the line to a shell with "sh", "-c"`, argv[0])
 	}
-	if err := checkProcess(argv, env); err != nil {
+	if err := checkProcess(argv, command.Env); err != nil {
 		return err
 	}
-	programs, err := p.HostPrograms(&p.recipe.Common, planner.Command{Argv: argv, Env: env, Dir: dir})
+	programs, err := p.HostPrograms(&p.recipe.Common, command)
 	p.load.Programs = append(p.load.Programs, programs...)
 	return err
 }

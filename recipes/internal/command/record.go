@@ -11,6 +11,7 @@ import (
 
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/recipes/internal/planner"
 )
 
 // recording is the [record] table.
@@ -38,7 +39,7 @@ func (p *drafter) planRecords(ctx context.Context) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted.Versions)) {
 		argv := wanted.Versions[name]
-		if err := cmp.Or(ledger.CheckName("the record's name", "version-"+name+".txt"), p.addCommand(argv, nil, "")); err != nil {
+		if err := cmp.Or(ledger.CheckName("the record's name", "version-"+name+".txt"), p.addCommand(planner.Command{Argv: argv})); err != nil {
 			return p.File.Errorf("record.versions."+name, "%w", err)
 		}
 		p.spec.Records = append(p.spec.Records, judge.Record{Name: "version-" + name, Argv: argv})
@@ -59,7 +60,7 @@ func (p *drafter) addPackageList(ctx context.Context, manager string) error {
 	}
 	if !p.OnHost(&p.recipe.Common) || manager == "python" {
 		p.spec.Records = append(p.spec.Records, listed)
-		return p.addCommand(listed.Argv, nil, "")
+		return p.addCommand(planner.Command{Argv: listed.Argv})
 	}
 	// A system's package database is outside /usr, and so outside the host runtime.
 	list, err := exec.CommandContext(ctx, listed.Argv[0], listed.Argv[1:]...).Output()

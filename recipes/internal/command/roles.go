@@ -69,8 +69,8 @@ func (p *drafter) addRole(r *role, v *values) error {
 		return err
 	}
 	before := len(p.load.Programs)
-	for _, argv := range slices.Concat(planned.Setup, planned.Build, [][]string{planned.Run}) {
-		err := p.addCommand(argv, planned.Env, planned.Dir)
+	for i, argv := range slices.Concat(planned.Setup, planned.Build, [][]string{planned.Run}) {
+		err := p.addCommand(planner.Command{Argv: argv, Env: planned.Env, Dir: planned.Dir, Typed: i >= len(planned.Setup)})
 		if err != nil && p.File.Generated {
 			return err // its user wrote no role
 		}

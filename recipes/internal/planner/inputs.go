@@ -129,8 +129,10 @@ func (p *Planner) embedStaged(name string, manifest record.Manifest) error {
 
 // isMakefile marks an input whose times matter though no role says so: a script may copy it, or run make -C in it.
 func isMakefile(file capture.InputFile) bool {
-	return slices.Contains([]string{"GNUmakefile", "Makefile", "makefile", "build.ninja"}, file.Path)
+	return slices.Contains(makefiles, file.Path) || file.Path == "build.ninja"
 }
+
+var makefiles = []string{"GNUmakefile", "Makefile", "makefile"}
 
 // listFiles lists the files under root that no glob excludes. StandIns gives, by path, the other inputs that links stand in for.
 func (p *Planner) listFiles(name, root string, in Input, standIns map[string]string) ([]capture.InputFile, error) {

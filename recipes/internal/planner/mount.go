@@ -83,11 +83,8 @@ func (p *Planner) mountAdvice(program string) string {
 		}
 		return fmt.Sprintf(`add to [inputs]: %s = { path = %q, mount = "same" }`, name, folder)
 	}
-	// These only choose among installations, by settings in the home folder.
-	switch {
-	case strings.HasSuffix(prefix, "pyenv/shims"):
-		return line("FOLDER") + ", with the folder that `pyenv prefix` prints"
-	case strings.HasSuffix(prefix, "/.cargo") && slices.Contains([]string{"cargo", "rustc"}, path.Base(program)):
+	// Rustup only chooses among installations, by settings in the home folder.
+	if strings.HasSuffix(prefix, "/.cargo") && slices.Contains([]string{"cargo", "rustc"}, path.Base(program)) {
 		return line("FOLDER") + ", with the folder that `rustc --print sysroot` prints"
 	}
 	return line(prefix)

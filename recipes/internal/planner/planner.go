@@ -64,6 +64,8 @@ type Planner struct {
 	Worked map[string]bool
 	// Links holds the links of the inputs that AddInputs listed.
 	Links Links
+	// Meant holds this machine's programs for which a unit would start others, or none.
+	Meant []string
 	// Tables holds the files of cases that the recipe names, each with the ignored columns of which no case took a value.
 	Tables map[string][]string
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"runtime"
 	"slices"
@@ -25,6 +24,8 @@ type Command struct {
 	Env  map[string]string
 	// Dir is where it starts, or "" for a folder that holds no input.
 	Dir string
+	// Typed says that the user wrote it, and so may mean the programs of their own shell.
+	Typed bool
 	// ThroughHostScripts also follows the host's own shell scripts, as is worth it for a tool under study.
 	// The arguments of such a tool are custody's, so what a script does with them gets no warning.
 	ThroughHostScripts bool
@@ -49,8 +50,15 @@ func (p *Planner) HostPrograms(c *Common, command Command) ([]string, error) {
 	if name, inScratch := strings.CutPrefix(command.Dir, "/scratch/"); inScratch && p.Worked[name] {
 		s.copied = name
 	}
+	meansHost := p.Image != "" || c.Runtime.Image != "" || p.Builtin != nil || command.Env["PATH"] != "" && !p.File.Generated
+	if command.Typed && !meansHost {
+		s.shellsPath = s.env["PATH"]
+	}
 	if err := s.command(command.Argv); err != nil {
 		return nil, err
+	}
+	if s.refusal != nil {
+		return nil, s.refusal
 	}
 	if len(s.found) == 1 && awaitsProgram(command.Argv) {
 		s.warnUnknown(command.Argv[0] + " gets its program from the cases")
@@ -67,9 +75,14 @@ type programSearch struct {
 	// trusting says that the recipe lists its tools itself.
 	trusting    bool
 	throughHost bool
+	// shellsPath is the PATH that stands for that of the user's shell, or "".
+	shellsPath string
+	lost       lostEnvironment
 
-	read  map[string]bool
-	found []string
+	// refusal holds whether or not the script comes to that program.
+	refusal error
+	read    map[string]bool
+	found   []string
 }
 
 // sighting is what a path comes to in a unit. With no field set there is nothing, or something that the unit makes.
@@ -135,7 +148,7 @@ func (s *programSearch) locate(word, searchPath string) (string, sighting) {
 	for folder := range strings.SplitSeq(searchPath, ":") {
 		candidate := path.Join(cmp.Or(folder, "."), word)
 		seen := s.look(candidate)
-		if info, err := os.Stat(cmp.Or(seen.host, seen.input)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		if isExecutable(cmp.Or(seen.host, seen.input)) {
 			return candidate, seen
 		}
 		if seen.outside != "" && (s.Transport == "process" || Within(s.absolute(candidate), "/inputs")) {
@@ -152,6 +165,7 @@ func (s *programSearch) command(argv []string) error {
 	if base := s.missingBase(name); base != "" {
 		return s.unseen(word, "belongs to a virtual environment made from", base)
 	}
+	s.compareWithMeant(word, seen)
 	switch {
 	case seen.host != "":
 		if _, usual := s.locate(word, capture.HostPath); usual == seen && !strings.Contains(word, "/") {
@@ -202,20 +216,11 @@ func (s *programSearch) absent(word string) error {
 			return nil
 		}
 	}
-	own, err := exec.LookPath(word)
-	if err != nil {
+	own := ShellsProgram(word, s.Dir)
+	if own == "" {
 		return &absentError{program: word}
 	}
-	advice := fmt.Sprintf("yours is %s, so ", own)
-	switch seen := s.look(own); {
-	case seen.outside == "":
-		advice += "give that path"
-	case s.File.Generated:
-		advice += s.mountAdvice(own)
-	default:
-		advice += s.mountAdvice(own) + ", and put its bin on the role's PATH"
-	}
-	return &absentError{word, advice}
+	return &absentError{word, fmt.Sprintf("yours is %s, so %s", own, s.adviceFor(own))}
 }
 
 // unseen refuses a program of an input that needs a file which no container shows. The process transport hides nothing.

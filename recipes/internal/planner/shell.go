@@ -42,6 +42,8 @@ func (s *programSearch) arguments(argv []string) error {
 		return s.shellArguments(argv[1:])
 	case slices.Contains(wrappers, path.Base(argv[0])):
 		s.wrapped(argv[1:])
+	case path.Base(argv[0]) == "make":
+		s.compareMakefile()
 	}
 	return nil
 }
@@ -77,6 +79,9 @@ func (s *programSearch) wrapped(args []string) {
 			continue
 		}
 		_, seen := s.locate(arg, s.env["PATH"])
+		if seen == (sighting{}) {
+			s.compareWithMeant(arg, seen)
+		}
 		// Such a subcommand, as of perf, is also the name of a program.
 		if seen != (sighting{}) && arg != "stat" && !Within(seen.outside, "/tmp") {
 			s.possible(args[i:])
@@ -139,8 +144,9 @@ func (s *programSearch) call(argv []string) {
 			s.dir = s.absolute(argv[1])
 		}
 	case (word == "." || word == "source") && len(argv) > 1:
-		// A virtual environment's activate only sets variables.
-		if path.Base(argv[1]) != "activate" {
+		if path.Base(argv[1]) == "activate" {
+			s.activate(argv[1])
+		} else {
 			_ = s.script(s.look(argv[1]), true) // it fails only for an interpreter
 		}
 	case word == "eval" || strings.Contains(word, unknownText) && !strings.Contains(word, "/"):
