@@ -57,7 +57,7 @@ linters:
         transports:
           files: ["${base-path}/transports/**"]
           list-mode: lax
-          allow: [github.com/custody/custody/transports, github.com/custody/custody/internal/lazy]
+          allow: [github.com/custody/custody/transports, github.com/custody/custody/internal]
           deny: [*others]
         # The oracle may import only what is pure and will not drift.
         oracle:

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/custody/custody/internal/compressed"
 )
 
 // archive is an imported tar, stored uncompressed in the stage, with an index of its members.
@@ -36,7 +38,7 @@ type member struct {
 var errNotTar = errors.New("it is not a tar archive; give a root file system tar, an OCI layout or the output of `docker save`")
 
 func (st *stage) spool(r io.Reader) (*archive, error) {
-	plain, err := decompress(r)
+	plain, err := compressed.Open(r)
 	if err != nil {
 		return nil, err
 	}

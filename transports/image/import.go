@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/zstd"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/internal/compressed"
 )
 
 // Import adds the image at path under a name, in place of any that had the name.
@@ -181,7 +183,7 @@ func (st *stage) putLayer(from files, name string, limit int64) (v1.Descriptor, 
 
 // putPlain stores a tar without its compression, so that its digest depends on no compressor.
 func (st *stage) putPlain(r io.Reader, limit int64) (v1.Descriptor, error) {
-	plain, err := decompress(r)
+	plain, err := compressed.Open(r)
 	if err != nil {
 		return v1.Descriptor{}, err
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/custody/custody/internal/compressed"
 )
 
 // SaveForEngine is Save, but gives layers in zstd uncompressed: Docker reads those only from version 23.
@@ -43,7 +45,7 @@ func plainFile(stored File) (File, error) {
 		if err != nil {
 			return nil, err
 		}
-		plain, err := decompress(blob)
+		plain, err := compressed.Open(blob)
 		if err != nil {
 			return nil, errors.Join(err, blob.Close())
 		}

@@ -14,6 +14,8 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/custody/custody/internal/compressed"
 )
 
 const (
@@ -70,7 +72,7 @@ func (u *unpacker) applyBlob(layers blobDir, stored, diffID v1.Hash) error {
 		return err
 	}
 	defer blob.Close()
-	plain, err := decompress(blob)
+	plain, err := compressed.Open(blob)
 	if err != nil {
 		return err
 	}

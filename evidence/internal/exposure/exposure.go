@@ -3,6 +3,7 @@
 package exposure
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ import (
 
 // maxFindings bounds the search's memory. It is far more than a message lists.
 const maxFindings = 1000
+
+const namedSecrets = "a file of secrets, by its name"
 
 // Finding is a place that holds a secret.
 type Finding struct {
@@ -112,21 +115,39 @@ func (s *search) searchContent(place string, key contentKey, open func() (io.Rea
 		s.add(place, what)
 		return nil
 	}
-	content, err := open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	secret, err := key.rules.Search(io.LimitReader(content, cmp.Or(s.Excerpt, math.MaxInt64)))
+	what, err := s.read(place, key.rules, open)
 	if err != nil {
 		return fmt.Errorf("%s: %w", place, err)
 	}
-	what = describe(secret)
 	s.add(place, what)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.searched[key] = what
 	return nil
+}
+
+// read describes the first secret in some content as it is and, unless only an excerpt is published, unpacked.
+func (s *search) read(place string, rules secrets.Rules, open func() (io.ReadCloser, error)) (string, error) {
+	content, err := open()
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	buffered := bufio.NewReaderSize(io.LimitReader(content, cmp.Or(s.Excerpt, math.MaxInt64)), startBytes)
+	start, err := buffered.Peek(startBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", err
+	}
+	packed := s.Excerpt == 0 && isPacked(start)
+	if secret, err := rules.Search(buffered); secret != nil || err != nil || !packed {
+		return describe(secret), err
+	}
+	again, err := open()
+	if err != nil {
+		return "", err
+	}
+	defer again.Close()
+	return searchPacked(place, rules, again)
 }
 
 func describe(secret *secrets.Secret) string {

@@ -77,9 +77,9 @@ func (s *search) searchInput(place string, entry record.Entry, embedded bool) {
 	switch named := !s.Masked && secrets.IsFileOfSecrets(place); {
 	case entry.Size == 0 || s.Excerpt > 0:
 	case named && open == nil:
-		s.add(place, "a file of secrets, by its name; its digest would confirm a guess")
+		s.add(place, namedSecrets+"; its digest would confirm a guess")
 	case named:
-		s.add(place, "a file of secrets, by its name")
+		s.add(place, namedSecrets)
 	case open != nil:
 		s.group.Go(func() error { return s.searchContent(place, contentKey{entry.Digest, s.rulesFor(place)}, open) })
 	}

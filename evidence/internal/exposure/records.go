@@ -111,16 +111,18 @@ func (s *search) searchSource(o *record.Observation, source string) error {
 	}
 	name := strings.TrimPrefix(source, record.FilePrefix)
 	place := func() string { return path.Join(o.Role, o.Name, name) }
+	open := func() (io.ReadCloser, error) { return o.Open(source) }
 	switch {
 	case name != source && !s.Masked && secrets.IsFileOfSecrets(name):
-		s.add(place(), "a file of secrets, by its name")
+		s.add(place(), namedSecrets)
+	case blob == nil && isPacked([]byte(text[:min(len(text), startBytes)])):
+		return s.searchContent(place(), contentKey{ledger.Sum([]byte(text)), s.rulesFor(name)}, open)
 	case blob == nil:
 		if secret := s.rulesFor(name).First(string(text)); secret != nil {
 			s.add(place(), describe(secret))
 		}
 	case !blob.DigestOnly:
-		key := contentKey{ledger.Digest(blob.Digest), s.rulesFor(name)}
-		return s.searchContent(place(), key, func() (io.ReadCloser, error) { return o.Open(source) })
+		return s.searchContent(place(), contentKey{ledger.Digest(blob.Digest), s.rulesFor(name)}, open)
 	}
 	return nil
 }
