@@ -104,7 +104,8 @@ func (d *Draft) checkGranted(names []string, opts Options) error {
 	if err != nil || journal.Tells(d.source) {
 		return err
 	}
-	return fmt.Errorf("this plan was recorded elsewhere, and asks for the secret %.80q from your environment; to give it, pass --secret NAME", wanted[0])
+	return fmt.Errorf("this plan was recorded elsewhere, and asks for the secret %.80q from your environment; to give it, pass --secret NAME. "+
+		"A key that only a service would check can be any text of %d bytes or more", wanted[0], secrets.MinHidden)
 }
 
 // WithoutHome keeps the user's name out of a text that is stored.

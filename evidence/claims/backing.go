@@ -32,7 +32,7 @@ func (e *Evidence) isAudit() bool {
 	return e.verified != nil && oracle.KindOf(e.verified.Plan).Findings
 }
 
-// checkNames refuses a misspelt role or status, of which a count finds none and an exclusion excludes none.
+// checkNames refuses a misspelt role, status, case or value of a tag, of which a count finds none and an exclusion excludes none.
 func (j *judgement) checkNames(sql phrase, result *query.Result) error {
 	reads := func(table string) bool {
 		return slices.ContainsFunc(result.Read, func(t query.TableRead) bool { return t.Table == table })
@@ -44,12 +44,38 @@ func (j *judgement) checkNames(sql phrase, result *query.Result) error {
 			}
 		}
 	}
+	if err := j.checkPlanned(sql, result); err != nil {
+		return err
+	}
 	if reads("attempts") { // which may hold a role that was dropped
 		return nil
 	}
 	for _, role := range sql.textsComparedWith("role") {
 		if !j.hasRole(role) {
 			return fmt.Errorf("no evidence has the role %.100q", role)
+		}
+	}
+	return nil
+}
+
+// checkPlanned refuses a case's name or a tag's value that no run has. The plan chose those, so none is an outcome.
+func (j *judgement) checkPlanned(sql phrase, result *query.Result) error {
+	// A tag's bare name may be that of another table's column.
+	readsOthers := slices.ContainsFunc(result.Read, func(t query.TableRead) bool { return t.Table != "runs" && t.Table != "attempts" })
+	isPlanned := func(column string) bool { return column == "case_name" || strings.HasPrefix(column, "tag.") }
+	seen := map[string]bool{"role": true, "status": true}
+	for _, token := range sql {
+		name := strings.ToLower(unquote(token))
+		if !isName(token) || seen[name] || readsOthers && !isPlanned(name) {
+			continue
+		}
+		seen[name] = true
+		for _, text := range sql.textsComparedWith(name) {
+			// This fails for a name that is no column's.
+			found, err := j.run(query.Query{SQL: fmt.Sprintf("select 1 from attempts where %s = '%s' limit 1", query.Spell(name), text)})
+			if err == nil && len(found.Rows) == 0 && slices.ContainsFunc(found.Total().Columns, isPlanned) {
+				return fmt.Errorf("no run has the %s %.100q", name, text)
+			}
 		}
 	}
 	return nil

@@ -25,6 +25,7 @@ name = "points"
 pattern = 'points (\d+)'
 [[case]]
 name = "one"
+tags = { family = "small", reason = "given" }
 args = ["1"]
 [[case]]
 name = "two"
@@ -78,6 +79,10 @@ func TestValuesFromQueries(t *testing.T) {
 		{"select count(call) from runs left join calls using (role, case_name)", "", "0", ""},
 		{"select count(*) from runs where status = 'timedout'", "", "??", `did you mean "timeout"`},
 		{"select count(*) from runs r where r.role in ('a', 'B') and not passed", "", "??", `no evidence has the role "B"`},
+		{"select count(*) from runs where family = 'small' and not passed", "", "0", ""},
+		{"select count(*) from runs where family = 'smal' and not passed", "", "??", `no run has the family "smal"`},
+		{"select count(*) from runs", `"tag.family" != 'Small'`, "??", `no run has the tag.family "Small"`},
+		{"select count(*) from runs where case_name in ('one', 'tow')", "", "??", `no run has the case_name "tow"`},
 		{"select count(*) from runs", "role != 'c'", "??", `no evidence has the role "c"`},
 		{"select sum(iif(role = 'a', 'timeout', status) = 'timeout') from runs where status <> 'timeout'", "", "3", ""},
 		{"select count(*) from (select upper(role) as role from runs) where role = 'A'", "", "3", ""},
