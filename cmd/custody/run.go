@@ -126,10 +126,11 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 			opts.Live, opts.Monitor = live.show, withoutProgress{opts.Monitor}
 			defer live.end()
 		}
+		mode := capture.Mode(capture.Run)
 		if f.cluster.on == "slurm" {
-			opts.Mode = capture.Delegate(a.onSlurm(&f.cluster, cmd.Flags(), opts))
-			opts.UpstreamMode = opts.Mode
+			mode = capture.Delegate(a.onSlurm(&f.cluster, cmd.Flags(), opts))
 		}
+		opts.Mode, opts.UpstreamMode = a.afterArrays(mode), a.afterArrays(mode)
 		return f.run(ctx, a, recipe, opts)
 	})
 	if err == nil && watched {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 	"github.com/custody/custody/transports/slurm"
 )
@@ -47,6 +48,24 @@ func (c *clusterFlags) check(flags *pflag.FlagSet) error {
 	return slurm.Check(c.args)
 }
 
+func logsOf(ledgerDir, trial string) string { return filepath.Join(ledgerDir, "logs", trial) }
+
+// afterArrays guards a mode against an array that outlived its custody. To take up its trial would cut off the units that it is running.
+func (a *app) afterArrays(mode capture.Mode) capture.Mode {
+	return func(ctx context.Context, draft *capture.Draft, workflow replay.Workflow, opts capture.Options) (*replay.Result, error) {
+		trials := []string{opts.Trial}
+		if opts.ContinueFrom != nil {
+			trials = append(trials, opts.ContinueFrom.Trial.Header.Trial)
+		}
+		for _, trial := range trials {
+			if job := slurm.Unfinished(logsOf(a.ledgerDir, trial)); job != nil {
+				return nil, fmt.Errorf("the Slurm job %s is still at work on trial %s; repeat the command once it has ended, or end it with `scancel %[1]s`", job.ID, trial)
+			}
+		}
+		return mode(ctx, draft, workflow, opts)
+	}
+}
+
 // onSlurm returns the Shards of a run: an array of this very program's shard command.
 func (a *app) onSlurm(c *clusterFlags, flags *pflag.FlagSet, opts recipes.Options) capture.Shards {
 	return func(ctx context.Context, trial string, plan *record.Plan, most int) error {
@@ -60,7 +79,7 @@ func (a *app) onSlurm(c *clusterFlags, flags *pflag.FlagSet, opts recipes.Option
 		command := []string{program, "shard", "--quiet", "--ledger=" + ledgerDir, "--cache=" + opts.Cache, "--jobs=" + strconv.Itoa(jobs)}
 		array := slurm.Array{
 			Name: "custody-" + trial, Command: append(append(command, a.shardFlags(flags)...), trial),
-			Tasks: min(c.tasks, (most+jobs-1)/jobs), CPUs: jobs, Args: c.args, Dir: here, Logs: filepath.Join(ledgerDir, "logs", trial),
+			Tasks: min(c.tasks, (most+jobs-1)/jobs), CPUs: jobs, Args: c.args, Dir: here, Logs: logsOf(ledgerDir, trial),
 		}
 		for _, runtime := range plan.Runtimes {
 			array.GPUs = max(array.GPUs, jobs*int(runtime.GPUs))

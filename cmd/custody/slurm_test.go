@@ -78,6 +78,19 @@ func TestSlurmContinuesAfterATaskIsLost(t *testing.T) {
 	}
 }
 
+func TestSlurmLosesNoUnitWhenCustodyIsKilled(t *testing.T) {
+	useSlurm(t)
+	w := newWorkbench(t, gated, 3)
+	p, job := w.submit("--tasks", "2")
+	_ = p.Process.Kill()
+	_ = p.Wait()
+	again := []string{"run", "r.toml", "--on", "slurm", "--transport", "process", "--trial", "t1"}
+	w.expect(w.start(again...), 1, "job "+job+" is still at work")
+	w.write("gate", "")
+	w.waitUntil("the array has ended", func() bool { return w.slurm("squeue", "--noheader", "--jobs="+job) == "" })
+	w.expect(w.start(again...), 0, "passed 3")
+}
+
 func TestSlurmCtrlCCancelsTheArray(t *testing.T) {
 	useSlurm(t)
 	for interrupts, want := range map[int]string{1: "observations 2", 2: "interrupted 5"} {

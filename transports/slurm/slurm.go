@@ -111,11 +111,34 @@ func (a *Array) Submit() (*Job, error) {
 	if match == nil {
 		return nil, fmt.Errorf("sbatch printed %.200q instead of a job ID; look for the job %s in squeue, and cancel it", out, a.Name)
 	}
-	job := &Job{ID: match[1], logs: a.Logs}
-	if match[2] != "" {
-		job.scope = []string{"--clusters=" + match[2]}
+	// The job runs whether or not this note of it can be written.
+	_ = os.WriteFile(filepath.Join(a.Logs, jobNote), []byte(match[0]+"\n"), 0o644)
+	return newJob(match, a.Logs), nil
+}
+
+// jobNote is the file among the logs that names the job until Wait has seen it end.
+const jobNote = "job"
+
+func newJob(submitted []string, logs string) *Job {
+	job := &Job{ID: submitted[1], logs: logs}
+	if cluster := submitted[2]; cluster != "" {
+		job.scope = []string{"--clusters=" + cluster}
 	}
-	return job, nil
+	return job
+}
+
+// Unfinished returns the job with these logs if nothing saw it end, and Slurm says that it has tasks left; or else nil.
+func Unfinished(logs string) *Job {
+	note, _ := os.ReadFile(filepath.Join(logs, jobNote)) // mostly there is none
+	match := submitted().FindStringSubmatch(string(note))
+	if match == nil {
+		return nil
+	}
+	job := newJob(match, logs)
+	if left, _ := job.tasksLeft(); !left {
+		return nil
+	}
+	return job
 }
 
 // Wait returns once no task is left, however each has ended. Closing stop
@@ -139,6 +162,7 @@ func (j *Job) Wait(ctx context.Context, stop <-chan struct{}) error {
 		left, err := j.tasksLeft()
 		switch {
 		case err == nil && !left:
+			_ = os.Remove(filepath.Join(j.logs, jobNote)) // Unfinished asks Slurm anyway
 			return nil
 		case err == nil && (cancelErr == nil || ctx.Err() == nil):
 			answered = time.Now()
