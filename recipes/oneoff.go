@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -60,12 +62,16 @@ func (o OneOff) Recipe() (*Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
+	argv, err := o.inCopy()
+	if err != nil {
+		return nil, err
+	}
 	recipe := table{
 		"schema": schema, "name": o.name(), "kind": "command",
 		"limits":  table{"timeout": timeout, "memory": memory, "scratch": scratch, "output": "1024GiB", "processes": 4096, "cpus": 4096},
 		"inputs":  inputs,
 		"runtime": table{"secrets": o.Secrets, "gpus": o.GPUs},
-		"role":    []table{{"name": "command", "copy": "folder", "run": o.Argv, "env": env}},
+		"role":    []table{{"name": "command", "copy": "folder", "run": argv, "env": env}},
 		"case":    []table{{"name": "once", "outputs": o.Outputs, "keep": table{"written": true}}},
 	}
 	// The trial keeps no name of what was left out. An unpacked folder has none of it anyway.
@@ -83,6 +89,27 @@ func (o OneOff) Recipe() (*Recipe, error) {
 		return nil, err
 	}
 	return parse(&Recipe{kept: kept, file: userfile.TOML{Name: "the command", Text: text, Generated: true}, dir: o.Dir, leftOut: found.leftOut, oneOff: &o})
+}
+
+// inCopy points the command's absolute paths into the folder at its copy. Those of a mount stay, since it is seen there.
+func (o OneOff) inCopy() ([]string, error) {
+	dir, err := filepath.Abs(o.Dir)
+	if err != nil || dir == filepath.Dir(dir) {
+		return o.Argv, err
+	}
+	const inPath = `[^\s"'` + "`" + `=:,;|&<>()]`
+	paths := regexp.MustCompile(`(^|[\s"'=:,;|&<>(@])((?:-[A-Za-z])?)(` + regexp.QuoteMeta(strings.ToValidUTF8(dir, "")) + inPath + `*)`)
+	argv := make([]string, len(o.Argv))
+	for i, arg := range o.Argv {
+		argv[i] = paths.ReplaceAllStringFunc(arg, func(text string) string {
+			match := paths.FindStringSubmatch(text)
+			if !planner.Within(match[3], dir) || planner.Within(match[3], o.mounts(dir)...) {
+				return text
+			}
+			return match[1] + match[2] + "/scratch/folder" + strings.TrimPrefix(match[3], dir)
+		})
+	}
+	return argv, nil
 }
 
 // name is shared by the attempts at one job, which count as each other's other trials. So it stands for the

@@ -35,11 +35,7 @@ func (o OneOff) addInstallations(inputs table, environments []string) (table, er
 	}
 	env := table{}
 	var searched, hostFolders, added []string
-	for i, mount := range o.Mounts {
-		if !filepath.IsAbs(mount) {
-			mount = filepath.Join(dir, mount)
-		}
-		mount = filepath.Clean(mount)
+	for i, mount := range o.mounts(dir) {
 		inputs[fmt.Sprint("mount-", i+1)] = table{"path": mount, "mount": "same", "exclude": unneeded(mount)}
 		searched, added = append(searched, binOf(mount)), append(added, mount)
 	}
@@ -71,6 +67,17 @@ func (o OneOff) addInstallations(inputs table, environments []string) (table, er
 		env["PATH"] = strings.Join(searched, ":") + ":" + capture.HostPath
 	}
 	return env, nil
+}
+
+// mounts are the mounts' absolute paths, given the folder's.
+func (o OneOff) mounts(dir string) (paths []string) {
+	for _, mount := range o.Mounts {
+		if !filepath.IsAbs(mount) {
+			mount = filepath.Join(dir, mount)
+		}
+		paths = append(paths, filepath.Clean(mount))
+	}
+	return paths
 }
 
 // binOf is the folder of a mount's programs. A mount may also be a single program.

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -32,11 +31,6 @@ func addOneOffFlags(flags *pflag.FlagSet, oneOff *recipes.OneOff) {
 func (a *app) oneOffRecipe(oneOff recipes.OneOff) (*recipes.Recipe, error) {
 	if err := a.checkStdin(); err != nil {
 		return nil, err
-	}
-	here, err := os.Getwd()
-	namesHere := func(arg string) bool { return strings.Contains(arg, here+"/") }
-	if err == nil && len(oneOff.Mounts) == 0 && slices.ContainsFunc(oneOff.Argv, namesHere) {
-		a.warn("the command runs in a copy of this folder, so give the paths in it without " + here + "/")
 	}
 	recipe, err := oneOff.Recipe()
 	if err == nil && len(recipe.LeftOut()) > 0 {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -21,14 +23,26 @@ func (a *app) checkStdin() error {
 		n, _ := os.Stdin.Read(make([]byte, 1)) // an error feeds nothing either
 		fed <- n > 0
 	}()
+	isFed := false
 	select {
-	case isFed := <-fed:
-		if isFed {
-			return errors.New("standard input would not reach the command. Put it in a file in this folder and run -- sh -c 'COMMAND < FILE'; " +
-				"or, if it is not meant for the command, add < /dev/null")
-		}
+	case isFed = <-fed:
 	case <-time.After(pipePatience):
-		a.warn("standard input is a pipe that is still empty, and what comes through it will not reach the command")
+		if isFed = isOutputOfAProgram(info); !isFed {
+			a.warn("standard input is a pipe that is still empty, and what comes through it will not reach the command")
+		}
+	}
+	if isFed {
+		return errors.New("standard input would not reach the command. Put it in a file in this folder and run -- sh -c 'COMMAND < FILE'; " +
+			"or, if it is not meant for the command, add < /dev/null")
 	}
 	return nil
+}
+
+// isOutputOfAProgram recognises the pipe of a pipeline whose earlier part is slow to print.
+func isOutputOfAProgram(pipe fs.FileInfo) bool {
+	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
+	return slices.ContainsFunc(processes, func(process string) bool {
+		info, err := os.Stat(process + "/fd/1")
+		return err == nil && os.SameFile(info, pipe)
+	})
 }
