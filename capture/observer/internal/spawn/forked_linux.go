@@ -75,6 +75,16 @@ func forkStarter(m *shared) (uintptr, syscall.Errno) {
 	}
 }
 
+// startClock comes just before the subject's fork, so that wall time covers the
+// same life of the process as its processor time, and as time(1) and hyperfine do.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func startClock(m *shared) {
+	_, _ = raw(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&m.run.started)), 0, 0)
+}
+
 // asSibling makes a fork the observer's child, and has the kernel tell its ID before it runs.
 const asSibling = unix.CLONE_PARENT | unix.CLONE_PARENT_SETTID
 
@@ -85,6 +95,7 @@ const asSibling = unix.CLONE_PARENT | unix.CLONE_PARENT_SETTID
 //go:norace
 //go:nocheckptr
 func forkSubject(m *shared) syscall.Errno {
+	startClock(m)
 	if pid := vfork(asSibling, uintptr(unsafe.Pointer(&m.pid))); pid != 0 {
 		return syscall.Errno(max(-pid, 0))
 	}
@@ -104,6 +115,7 @@ func forkSupervisor(m *shared) syscall.Errno {
 		return errno
 	}
 	perform(&m.enter)
+	startClock(m)
 	if pid, m.run.errno = clone(uintptr(unix.SIGCHLD), 0); pid != 0 {
 		supervise(m, pid)
 	}

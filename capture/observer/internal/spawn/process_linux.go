@@ -80,9 +80,8 @@ func (s *Starter) Start(c *Command) (*Process, error) {
 		m.become.add(unix.SYS_CHDIR, m.text(c.Dir))
 		m.become.add(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, address(place(m, uint64(0))), 0, signalSetSize)
 		m.become.add(unix.SYS_GETRUSAGE, unix.RUSAGE_SELF, address(&m.run.before))
-		m.become.add(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, address(&m.run.started))
 		m.become.add(unix.SYS_EXECVE, m.text(c.Path), m.texts(c.Argv), m.texts(c.Env))
-		// A fork that is killed before it reads the clock still needs a start.
+		// A supervisor that is killed before it reads the clock still needs a start.
 		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &m.run.started)
 	})
 	if err != nil {
