@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/custody/custody/oracle/check"
@@ -26,6 +27,8 @@ type Detection struct {
 	Report string `json:"report,omitzero" since:"2"`
 	// Kinds gives the groups, such as "CWE415", that each kind of report stands for. Without it, any kind stands for all.
 	Kinds map[string][]string `json:"kinds,omitempty" since:"2"`
+	// GaveUp lists the kinds by which the tool says that it could not analyse the subject. They report no flaw.
+	GaveUp []string `json:"gave_up,omitempty" since:"2"`
 }
 
 // Detector judges runs under a tool. A run passes if the tool has nothing to say.
@@ -61,13 +64,17 @@ func (d *Detector) verdict(o *record.Observation) (_ check.Verdict, kinds []stri
 	if v, broken := check.Breakage(o); broken {
 		return v, nil
 	}
-	switch kinds, readable := d.reports(o); {
+	all, readable := d.reports(o)
+	kinds = slices.DeleteFunc(all, func(kind string) bool { return slices.Contains(d.GaveUp, kind) })
+	switch {
 	case len(kinds) > 0:
 		return check.Verdict{Status: check.AssertionFailed, Reason: kinds[0]}, kinds
 	case o.End == record.EndSignal:
 		return check.Verdict{Status: check.TestError, Reason: "signal", Broken: !d.Exit}, nil
 	case *o.ExitCode != 0:
 		return check.Verdict{Status: check.TestError, Reason: "exit_code", Broken: !d.Exit}, nil
+	case len(all) > 0:
+		return check.Verdict{Status: check.TestError, Reason: "gave_up", Broken: true}, nil
 	case !readable:
 		return check.Verdict{Status: check.TestError, Reason: "unreadable_report", Broken: true}, nil
 	}

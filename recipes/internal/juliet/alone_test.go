@@ -22,11 +22,14 @@ type byHand struct {
 	reports string
 }
 
+// An overflow can end Valgrind itself, before its summary.
+const valgrindReports = `ERROR SUMMARY: [1-9]|Invalid write of size`
+
 var toolsByHand = map[string]byHand{
 	"asan":           {cc: "gcc", cxx: "g++", flags: "-fsanitize=address", reports: `ERROR: \w+Sanitizer`},
 	"ubsan":          {cc: "gcc", cxx: "g++", flags: "-fsanitize=undefined", reports: `runtime error`},
 	"msan":           {cc: "clang", cxx: "clang++", flags: "-fsanitize=memory", reports: `(WARNING|ERROR): MemorySanitizer`},
-	"valgrind":       {cc: "gcc", cxx: "g++", wrapper: "valgrind --leak-check=full --errors-for-leak-kinds=definite", reports: `ERROR SUMMARY: [1-9]`},
+	"valgrind":       {cc: "gcc", cxx: "g++", wrapper: "valgrind --leak-check=full --errors-for-leak-kinds=definite", reports: valgrindReports},
 	"gcc-analyzer":   {cc: "gcc", cxx: "g++", flags: "-fanalyzer -c", analyser: true, reports: `-Wanalyzer`},
 	"clang-analyzer": {cc: "clang", cxx: "clang++", flags: "--analyze", analyser: true, reports: `warning: .*\[\w+\.`},
 	"cppcheck":       {cc: "cppcheck", cxx: "cppcheck", flags: "--enable=warning --xml", analyser: true, reports: `<error id=`},

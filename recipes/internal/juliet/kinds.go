@@ -37,6 +37,9 @@ func (t *tool) detection() *judge.Detection {
 	if regexp.MustCompile(t.Detect).SubexpIndex(kindGroup) >= 0 { // complete has compiled it before
 		d.KindGroup = kindGroup
 	}
+	for _, kind := range t.gaveUp {
+		d.GaveUp = append(d.GaveUp, judge.KindName(kind))
+	}
 	for _, table := range []map[string][]int{t.usualKinds, t.Kinds} {
 		for kind, weaknesses := range table {
 			groups := []string{}

@@ -28,6 +28,7 @@ type preset struct {
 	CompilerAnalyses []string          `toml:"compiler_analyses"`
 	Detect           string            `toml:"detect"`
 	Reports          reportsBySort     `toml:"reports"`
+	GaveUp           []string          `toml:"gave_up"`
 }
 
 type presetFile struct {
@@ -71,7 +72,7 @@ func (t *tool) applyPreset(oracleName string) error {
 	if t.Detect != "" || t.Report != "" {
 		return nil // its kinds are its own
 	}
-	t.Detect = chosen.Detect
+	t.Detect, t.gaveUp = chosen.Detect, chosen.GaveUp
 	if t.Detect == "" && !t.analyses() {
 		chosen.Reports = file.Sanitizers
 	}

@@ -52,6 +52,8 @@ type tool struct {
 	compilerAnalyses []string
 	// usualKinds are those of its preset, or of the sanitizers.
 	usualKinds map[string][]int
+	// gaveUp are the kinds by which its preset's tool says that it could not read a case.
+	gaveUp []string
 }
 
 var groupName = lazy.Regexp(`^CWE[1-9]\d*$`)

@@ -57,6 +57,14 @@ func TestPresetsCountALeakApartFromAnOverflow(t *testing.T) {
 	}
 }
 
+func TestACaseThatCppcheckCannotReadIsNotMissed(t *testing.T) {
+	t.Parallel()
+	needProgram(t, "cppcheck")
+	s := twiceAndLeak()
+	s.c("CWE416_Freed__unread_01", "", "\n#error no\n", "")
+	run(t, sanitizer+patient+"[[tool]]\npreset = \"cppcheck\"\n", s.folder(t), nil).wantMetrics(t, "CWE416.test_error 1 CWE416.bad_flagged 0 CWE416.unobserved 1")
+}
+
 func TestTheOtherSanitizersPresets(t *testing.T) {
 	t.Parallel()
 	needSanitizer(t, "clang")
