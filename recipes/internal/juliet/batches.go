@@ -32,7 +32,7 @@ func (r *recipe) planBatches(p *planner.Planner, i int, cases []*testCase, needs
 		p.Warnf(planner.Key("tool", i), "tool %s: a tuned build needs /inputs, which the process transport lacks, so each case is built separately", t.Name)
 	}
 	tuning := &tuner{tool: t, headers: headers}
-	batcher := planner.Batcher[*testCase]{Size: cmp.Or(r.Batch, t.batchSize(len(cases)))}
+	batcher := planner.Batcher[*testCase]{Size: cmp.Or(r.Batch, maxBatch)}
 	batcher.Flush = func(some []*testCase) error {
 		b := batch{cases: some}
 		for _, c := range some {
@@ -47,14 +47,27 @@ func (r *recipe) planBatches(p *planner.Planner, i int, cases []*testCase, needs
 	if err := keepBatches(p, t.Name, &batcher); err != nil {
 		return nil, err
 	}
-	for _, c := range cases {
-		if err := batcher.Add(c.name, c, 0); err != nil {
+	groups := [][]*testCase{cases}
+	if r.Batch == 0 {
+		groups = t.deal(cases)
+	}
+	for _, group := range groups {
+		if err := addBatch(&batcher, group); err != nil {
 			return nil, err
 		}
 	}
 	err = batcher.Close()
 	tuning.intervene(p)
 	return batches, err
+}
+
+func addBatch(batcher *planner.Batcher[*testCase], cases []*testCase) error {
+	for _, c := range cases {
+		if err := batcher.Add(c.name, c, 0); err != nil {
+			return err
+		}
+	}
+	return batcher.Cut()
 }
 
 // keepBatches keeps those that the tool had in the trial to reuse.
@@ -83,18 +96,6 @@ func keepBatches(p *planner.Planner, tool string, batcher *planner.Batcher[*test
 		batcher.Keep(names)
 	}
 	return nil
-}
-
-// batchSize makes the batches equal, so that none is left to run alone at the end.
-func (t *tool) batchSize(cases int) int {
-	most := separateBatch
-	if t.analyses() {
-		most = analyserBatch
-	} else if t.tuned() {
-		most = tunedBatch
-	}
-	batches := (cases + most - 1) / most
-	return (cases + batches - 1) / batches
 }
 
 func (r *recipe) subject(c *testCase, t *tool) judge.Subject {

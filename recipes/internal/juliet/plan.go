@@ -14,14 +14,6 @@ import (
 	"github.com/custody/custody/recipes/internal/planner"
 )
 
-const (
-	// A tuned unit pays for its headers and links once, so it is large. A crash costs the units under way.
-	tunedBatch    = 400
-	separateBatch = 32
-	analyserBatch = 64
-	maxBatch      = 2000
-)
-
 // feed is a [[feed]] table: what the cases that match are given to read.
 type feed struct {
 	Match string            `toml:"match"`
@@ -165,6 +157,7 @@ func (r *recipe) choose(p *planner.Planner, from *suite) ([]*testCase, []judge.O
 		p.Warnf("select.sample", "the sample of %d is the whole selection, which has %d", *sample, len(cases))
 	}
 	r.Select.warnOfShortSamples(p, cases)
+	sortForBuilding(cases)
 	return cases, omissions(all, reasons), nil
 }
 

@@ -96,7 +96,7 @@ func (s *suite) close() {
 }
 
 func (s *suite) read(name string) ([]byte, error) {
-	info, err := fs.Stat(s, name)
+	info, err := fs.Stat(s.FS, name)
 	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxSourceBytes) {
 		err = fmt.Errorf("%s is not a regular file of at most %d MiB", name, maxSourceBytes>>20)
 	}

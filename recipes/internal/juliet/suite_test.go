@@ -72,7 +72,7 @@ func TestTunedAndSeparateBuildsAgree(t *testing.T) {
 			if row := tuned.rows["good CWE122_Heap__sized_02"]; !strings.Contains(*row.Stdout, "\n64") || row.Group != "CWE122" {
 				t.Errorf("a case saw another's macro, or has no group: %+v", row)
 			}
-			if tuned.Executed != selfTests+1 {
+			if tuned.Executed != selfTests+2 { // one for each language
 				t.Errorf("the shared build needed %d rounds", tuned.Executed)
 			}
 			for _, name := range []string{"dispatcher", "precompiled-headers", "shared-translation-units"} {

@@ -74,7 +74,7 @@ func (b *Batcher[T]) Add(name string, item T, weight int) error {
 	if len(b.fresh) < b.Size && b.weight < maxBatchBytes {
 		return nil
 	}
-	return b.flushFresh()
+	return b.Cut()
 }
 
 // Close flushes the earlier batches that have lost a case, and the last new one.
@@ -84,7 +84,7 @@ func (b *Batcher[T]) Close() error {
 			return err
 		}
 	}
-	return b.flushFresh()
+	return b.Cut()
 }
 
 func (b *Batcher[T]) flushKept(batch *keptBatch[T]) error {
@@ -98,7 +98,8 @@ func (b *Batcher[T]) flushKept(batch *keptBatch[T]) error {
 	return b.Flush(items)
 }
 
-func (b *Batcher[T]) flushFresh() error {
+// Cut ends the new batch that is being filled.
+func (b *Batcher[T]) Cut() error {
 	items := b.fresh
 	if b.fresh, b.weight = make([]T, 0, len(items)), 0; len(items) == 0 {
 		return nil
