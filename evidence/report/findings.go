@@ -227,11 +227,11 @@ func findingsHeadline(s *sheet, groups []findings.Group) string {
 // audited names the repository, its commit and the model.
 func audited(result *audit.Result) string {
 	r := result.Repository
-	text := "Audited: " + cmp.Or(r.ID, "a folder") + ", as it was on disk"
+	text := "Audited: " + cmp.Or(r.ID, r.Name, "a folder") + ", as it was on disk"
 	if r.Commit != "" {
-		text = "Audited: " + cmp.Or(r.ID, "a repository") + " at commit " + r.Commit
+		text = "Audited: " + cmp.Or(r.ID, r.Name, "a repository") + " at commit " + r.Commit
 	}
-	if r.ID == "" {
+	if r.ID == "" && r.Name == "" {
 		text += " (no --repo-id named it)"
 	}
 	if r.Prefix != "" {

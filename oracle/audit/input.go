@@ -15,7 +15,9 @@ type Manifest struct {
 // Repository says where a snapshot came from.
 type Repository struct {
 	// ID is the operator's name for it. A result has it; a manifest does not.
-	ID     string `json:"id,omitzero"`
+	ID string `json:"id,omitzero"`
+	// Name is the last part of the path of the checkout, or of the folder. A home folder has none, since that names a person.
+	Name   string `json:"name,omitzero"`
 	Source string `json:"source"` // git-head or filesystem
 	Commit string `json:"commit,omitzero"`
 	// Prefix leads from the top of the commit's tree to the audited folder.

@@ -42,6 +42,17 @@ func TestTheSampleOnCodeAlone(t *testing.T) {
 	}
 }
 
+func TestTheReportNamesTheFolderAndNoPath(t *testing.T) {
+	l := newLab(t, map[string]string{"app.py": ""})
+	trial, _ := l.audit()
+	holds(t, files(trial)[judge.ReportFile], true, "Repository shop.")
+	holds(t, stored(t, trial.Dir), false, l.repo)
+
+	t.Setenv("HOME", l.repo)
+	_, result := l.audit()
+	equal(t, "", result.Repository.Name)
+}
+
 // stored returns every byte under the folders, decompressed.
 func stored(t *testing.T, dirs ...string) (all []byte) {
 	t.Helper()

@@ -114,7 +114,8 @@ func newLab(t testing.TB, files map[string]string, replies ...reply) *lab {
 	if _, err := python.Analyze(t.Context(), nil, python.Options{}); err != nil {
 		t.Skip(err)
 	}
-	l := &lab{t: t, repo: t.TempDir(), options: Options{Samples: 1}, run: capture.Options{Ledger: ledger.At(t.TempDir()), Jobs: 1}}
+	l := &lab{t: t, repo: filepath.Join(t.TempDir(), "shop"), options: Options{Samples: 1}, run: capture.Options{Ledger: ledger.At(t.TempDir()), Jobs: 1}}
+	check(t, os.Mkdir(l.repo, 0o755))
 	l.calls.Models.Cache = t.TempDir()
 	l.write(files)
 	if len(replies) > 0 {

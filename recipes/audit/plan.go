@@ -113,7 +113,13 @@ func (p *planner) takeSnapshot() (err error) {
 	for _, pattern := range p.snapshot.Unmatched {
 		warn(p.run, "--exclude %q matches nothing in the snapshot; a pattern with a slash starts at the audited folder", pattern)
 	}
+	if p.RepoID != "" { // the plan is then the same whatever the folder is called
+		p.snapshot.Name = ""
+	}
 	p.tree = propose.Mask(p.snapshot, p.reported...)
+	if len(p.imports) == 0 && p.patches == nil { // only these read the unmasked bytes again, which are a tenth of a large audit's memory
+		p.snapshot.DropContent()
+	}
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/text/encoding/unicode"
@@ -87,7 +88,10 @@ func Text(file snapshot.File) (text string, ok bool) {
 		return "", false
 	}
 	text = strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")
-	return strings.ToValidUTF8(text, "\uFFFD"), true
+	if !utf8.ValidString(text) { // which is far quicker than the repair
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	return text, true
 }
 
 func maskFile(masker secrets.Masker, original snapshot.File, file *File) judge.Entry {
@@ -124,7 +128,7 @@ func describe(snap *snapshot.Snapshot) judge.Manifest {
 		}
 		return masked
 	}
-	manifest := judge.Manifest{Repository: judge.Repository{Source: snap.Source}, Omitted: judge.Omitted{
+	manifest := judge.Manifest{Repository: judge.Repository{Name: secrets.MaskTokens(snap.Name), Source: snap.Source}, Omitted: judge.Omitted{
 		Excluded: names(snap.Excluded), Quarantined: names(snap.Quarantined), Uncommitted: names(snap.Uncommitted),
 		Skipped: skips(snap.Skipped), Unreadable: skips(snap.Unreadable),
 	}}

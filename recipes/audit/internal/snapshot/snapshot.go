@@ -51,6 +51,8 @@ type Options struct {
 // Snapshot is a repository at one moment. Every list is sorted by path.
 type Snapshot struct {
 	Source string
+	// Name is that of the checkout if Source is GitHead, and otherwise of the folder. It may be empty.
+	Name   string
 	Commit string // empty unless Source is GitHead
 	// Checkout is the top of the enclosing git checkout, if any, and Prefix the way from there to the audited folder.
 	Checkout, Prefix string
@@ -96,12 +98,40 @@ func Take(ctx context.Context, dir string, options Options) (*Snapshot, error) {
 		return nil, fmt.Errorf("snapshot of %s: %w", dir, err)
 	}
 	b.sort()
+	b.Name = shownName(b.dir)
+	if b.Source == GitHead {
+		b.Name = shownName(b.Checkout)
+	}
 	for _, pattern := range b.patterns {
 		if !pattern.matched {
 			b.Unmatched = append(b.Unmatched, pattern.typed)
 		}
 	}
 	return &b.Snapshot, nil
+}
+
+// DropContent frees the files' bytes, and keeps all else.
+func (s *Snapshot) DropContent() {
+	for i := range s.Files {
+		s.Files[i].Data = nil
+	}
+}
+
+// shownName returns a folder's own name, or "" if that would name the user or is not printable.
+func shownName(dir string) string {
+	name := filepath.Base(dir)
+	home, err := os.UserHomeDir()
+	if err == nil {
+		home, _ = resolve(home) // one that is missing is not dir
+	}
+	if dir == home || dir == filepath.Dir(dir) || !isPrintable(name) {
+		return ""
+	}
+	return name
+}
+
+func isPrintable(name string) bool {
+	return utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 func resolve(dir string) (string, error) {
@@ -168,7 +198,7 @@ func (b *builder) admit(name string) (bool, error) {
 		return false, fmt.Errorf("more than %d files and folders; leave some out with --exclude", maxEntries)
 	}
 	switch {
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+	case !isPrintable(name):
 		b.Unreadable = append(b.Unreadable, Omission{strconv.Quote(name), "its name is not printable UTF-8; rename it"})
 	case b.excluded(name):
 		b.Excluded = append(b.Excluded, name)
