@@ -3,6 +3,7 @@ package findings
 import (
 	"bytes"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,12 +41,14 @@ func Files(trial *replay.Result) (map[string][]byte, error) {
 		return trial.Outputs, nil
 	}
 	files := maps.Clone(trial.Outputs)
-	var err error
-	if files[audit.ReportFile], err = report(result); err != nil {
-		return nil, err
-	}
-	files[audit.SARIFFile], err = SARIF(result, trial.Plan.Workflow)
-	return files, err
+	var markdown []byte
+	var reportErr, sarifErr error
+	var writing sync.WaitGroup
+	writing.Go(func() { markdown, reportErr = report(result) })
+	files[audit.SARIFFile], sarifErr = SARIF(result, trial.Plan.Workflow)
+	writing.Wait()
+	files[audit.ReportFile] = markdown
+	return files, errors.Join(reportErr, sarifErr)
 }
 
 type page struct {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -40,4 +41,21 @@ def issue():
 		}
 		return err
 	}))
+}
+
+func TestWhatIsNoCredential(t *testing.T) {
+	const documented, issued = "AKIAIOSFODNN7" + "EXAMPLE", "AKIAIOSFODNN7" + "QQQQQQQ"
+	_, result := newLab(t, map[string]string{
+		"app.py":            "def external(user):\n    return user.password == 'LDAP'\n\ndef local(user):\n    return user.password == 'kettle9'\n",
+		"tests/test_s3.py":  "key = '" + documented + "'\n",
+		"tests/test_sqs.py": "key = '" + issued + "'\n",
+		"tests/page.html":   "<img src='/a?key=" + issued + "'>\n",
+	}).audit()
+	var reported []string
+	for _, f := range result.Findings {
+		if f.Reportable {
+			reported = append(reported, fmt.Sprint(f.File, ":", f.Line))
+		}
+	}
+	equal(t, []string{"app.py:5", "tests/test_sqs.py:1"}, reported)
 }

@@ -38,7 +38,7 @@ type Options struct {
 }
 
 // revision counts the changes to the analysis that can change a result. Those to the rules count themselves.
-const revision = 11
+const revision = 12
 
 // Version changes whenever the built-in rules or the analysis do.
 func Version() string {
@@ -87,20 +87,29 @@ func Analyze(ctx context.Context, files []File, opts Options) (*candidate.Propos
 		return nil, err
 	}
 	p := program.New(modules)
+	// What reads only the text runs beside the analysis, which has one goroutine.
+	survey := inBackground(func() *routes.Survey { return routes.NewSurvey(p, set) })
 	analysis, err := taint.New(ctx, p, &templates, set, opts.TrustEnvironment)
 	if err != nil {
 		return nil, err
 	}
-	surface := routes.Find(p, set, analysis)
+	unsafeSettings := inBackground(func() []candidate.Candidate { return settings.Check(p, set) })
+	surface := (<-survey).Find(analysis)
 	found, unfinished, err := analysis.Run(ctx, surface.Handlers)
 	if err != nil {
 		return nil, err
 	}
 	return &candidate.Proposal{
-		Candidates: gathered(set, sortedSet(slices.Concat(found, surface.Findings, settings.Check(p, set)), compareCandidates)),
+		Candidates: gathered(set, sortedSet(slices.Concat(found, surface.Findings, <-unsafeSettings), compareCandidates)),
 		Routes:     sortedSet(surface.Routes, compareRoutes),
 		Skipped:    sortedSet(slices.Concat(unparsed, unfinished), func(a, b candidate.Skip) int { return cmp.Compare(a.File, b.File) }),
 	}, nil
+}
+
+func inBackground[T any](compute func() T) <-chan T {
+	result := make(chan T, 1)
+	go func() { result <- compute() }()
+	return result
 }
 
 func parse(ctx context.Context, files []File, jobs int) ([]*program.Module, []candidate.Skip, error) {

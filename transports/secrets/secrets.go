@@ -53,6 +53,8 @@ const (
 	Mixed Shape = iota
 	// OneWord is letters alone.
 	OneWord
+	// Acronym is a few capitals.
+	Acronym
 	// Words reads like the name of a field or a setting.
 	Words
 	// Digest is unlikely to be a password itself.
@@ -61,6 +63,7 @@ const (
 
 var shapes = [...]func() *regexp.Regexp{
 	OneWord: lazy.Regexp(`^[A-Za-z]{1,20}$`),
+	Acronym: lazy.Regexp(`^[A-Z]{2,4}$`),
 	Words:   lazy.Regexp(`^[A-Za-z]+([_.:/ -]+[A-Za-z]+)+$|^[A-Za-z][a-z]+([A-Z][a-z]+)+$|^(?i:password|secret|token)$`),
 	Digest:  lazy.Regexp(`^([0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|(pbkdf2|scrypt|argon2)\S*\$\S+)$`),
 }
@@ -76,7 +79,10 @@ func (s Secret) Shape() Shape {
 }
 
 // SelfMade reports whether anyone can make a secret of this kind, as tests do, so that no issuer stands behind it.
-func (s Secret) SelfMade() bool { return s.Kind == privateKey || s.Kind == "JSON web token" }
+// The keys in AWS's manual end in EXAMPLE.
+func (s Secret) SelfMade() bool {
+	return s.Kind == privateKey || s.Kind == "JSON web token" || strings.HasSuffix(s.value, "EXAMPLE")
+}
 
 // Mask returns text with every secret replaced by its marker.
 func Mask(text string) string { return replace(text, Find(text)) }

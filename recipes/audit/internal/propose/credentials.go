@@ -33,6 +33,9 @@ func (t *Tree) takeCredentials(proposal *candidate.Proposal) {
 		if (c.Basis == candidate.Suspicion || strings.HasSuffix(c.Steps[0].Note, "token is compared with")) && t.mayBeAName(c.Steps[0]) {
 			continue
 		}
+		if len(c.Steps) == 1 && t.secretAt(c.Steps[0]).Shape() == secrets.Acronym { // it says how the account logs in, as LDAP does
+			continue
+		}
 		t.used[secretLine{c.File, c.Line}] = c.Steps[0].Note
 		found[c.File] = append(found[c.File], c.Steps...)
 	}
@@ -51,14 +54,20 @@ func (t *Tree) takeCredentials(proposal *candidate.Proposal) {
 	}
 }
 
-// mayBeAName reports whether a string that has only a telling name is as likely the name of a field or a service.
-func (t *Tree) mayBeAName(step candidate.Step) bool {
+// secretAt returns the string that a step quotes, whether it was masked or not.
+func (t *Tree) secretAt(step candidate.Step) secrets.Secret {
 	secret := secrets.Used(unquoted(step.Quote), step.Line)
 	for _, masked := range t.byPath[step.File].secrets {
 		if masked.Line == step.Line && strings.Contains(step.Quote, masked.Marker) {
 			secret = masked
 		}
 	}
+	return secret
+}
+
+// mayBeAName reports whether a string that has only a telling name is as likely the name of a field or a service.
+func (t *Tree) mayBeAName(step candidate.Step) bool {
+	secret := t.secretAt(step)
 	return secret.Shape() == secrets.Words || secret.Shape() == secrets.OneWord && strings.Contains(step.Note, "token")
 }
 
@@ -133,7 +142,7 @@ func (t *Tree) describeSecret(file string, secret secrets.Secret) candidate.Cand
 	}
 	use, fixture := t.used[secretLine{file, secret.Line}], isFixture(file)
 	switch {
-	case secret.Certain && !isBundled(file) && (!fixture || !secret.SelfMade()):
+	case secret.Certain && !isBundled(file) && (!fixture || !secret.SelfMade() && !isSavedPage(file)):
 	case use != "" && !fixture && (secret.Shape() != secrets.Digest || !strings.Contains(use, "password")):
 		c.Message += " It " + use + "."
 	case (secrets.IsFileOfSecrets(file) || strings.Contains(path.Base(file), "compose")) && !fixture && secret.Shape() != secrets.Words:

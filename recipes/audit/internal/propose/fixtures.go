@@ -20,6 +20,9 @@ func isBundled(name string) bool {
 	return vendored && (path.Ext(name) == ".js" || path.Ext(name) == ".map")
 }
 
+// isSavedPage reports whether a path is that of a web page which a test reads. Its keys are the ones that its site sends to everyone.
+func isSavedPage(name string) bool { return python.IsTest(name) && path.Ext(name) == ".html" }
+
 // isFixture reports whether a path is that of a test, a test's data, documentation, a sample of a settings file, or a bundled library.
 func isFixture(name string) bool {
 	name = strings.ToLower(name)

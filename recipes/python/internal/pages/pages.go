@@ -43,10 +43,10 @@ func (x *Index) Add(filePath string, data []byte) {
 	x.pages, x.byBase[base] = append(x.pages, p), append(x.byBase[base], p)
 }
 
-// Marked returns what any template says not to escape, in the order in which they were added.
+// Marked returns what any template with HTML in it says not to escape, in the order in which they were added.
 func (x *Index) Marked() (outputs []Output) {
 	for _, p := range x.pages {
-		if !p.read && !mayMark(p.data) {
+		if !mayMark(p.data) || !bytes.Contains(p.data, []byte("</")) { // the second is the text of a mail or a message
 			continue
 		}
 		p.scan()

@@ -43,5 +43,6 @@ const (
 	Request                    // the request object
 	Environ                    // WSGI's dictionary of the request
 	Converted                  // chosen by the client, but a number or the like
+	Segment                    // one segment of the path, which holds no slash
 	Raw                        // any text
 )

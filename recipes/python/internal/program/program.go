@@ -8,17 +8,28 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/python/internal/rules"
 	"github.com/custody/custody/recipes/python/internal/syntax"
 )
 
-var testPath = lazy.Regexp(`(^|/)(tests?|testing|test_utils)/|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$`)
+func isTestFolder(name string) bool {
+	return name == "test" || name == "tests" || name == "testing" || strings.HasPrefix(name, "test_")
+}
 
 // IsTest reports whether a path is that of a test, or lies among tests.
 func IsTest(filePath string) bool {
-	return strings.Contains(filePath, "test") && testPath().MatchString(filePath)
+	folders, file := path.Split(filePath)
+	if slices.ContainsFunc(strings.Split(folders, "/"), isTestFolder) {
+		return true
+	}
+	name, isModule := strings.CutSuffix(file, ".py")
+	return isModule && (name == "tests" || name == "conftest" || strings.HasPrefix(name, "test_") || strings.HasSuffix(name, "_test") || strings.HasSuffix(name, "_tests"))
+}
+
+// isTestCase reports whether a statement defines a class of tests.
+func isTestCase(n *syntax.Node) bool {
+	return n.Is(syntax.Class) && slices.ContainsFunc(n.Kids[0].Kids, func(base *syntax.Node) bool { return strings.HasSuffix(base.Last(), "TestCase") })
 }
 
 // Program is all modules of a snapshot.
@@ -106,6 +117,8 @@ func NewModule(filePath string, file *syntax.File) *Module {
 		Path: filePath, File: file, Test: IsTest(filePath), stem: strings.TrimSuffix(filePath, path.Ext(filePath)),
 		Imports: map[string]bool{}, byNode: map[*syntax.Node]*Scope{}, rebound: map[string]bool{},
 	}
+	// A module of this name is as often someone's first program.
+	m.Test = m.Test || path.Base(filePath) == "test.py" && slices.ContainsFunc(file.Root.Kids, isTestCase)
 	if m.isPackage() {
 		m.stem = path.Dir(filePath)
 	} else if ext := path.Ext(filePath); ext != ".py" && ext != ".pyw" {

@@ -70,13 +70,13 @@ func (f *finder) callerParameters(handler *program.Scope) []string {
 // handsOverRequest reports whether a call gives the request, and so the caller, to something other than a renderer.
 func handsOverRequest(call *syntax.Node) bool {
 	name := call.Last()
-	return name != "render" && !strings.HasSuffix(name, "Response") &&
+	return name != "render" && name != "get_session" && !strings.HasSuffix(name, "Response") &&
 		slices.ContainsFunc(call.Kids[1:], func(arg *syntax.Node) bool { return arg.Text == "request" && arg.Kind != syntax.Str })
 }
 
 // fetchesCaller reports whether an expression gives the caller, rather than using them in a query.
 func (f *finder) fetchesCaller(site program.Site) bool {
-	if n := site.Node; n.Kind == syntax.Call && f.words.Guard.In(n.Last()) {
+	if n := site.Node; n.Kind == syntax.Call && (f.words.Guard.In(n.Last()) || n.Last() == "get_session") {
 		return len(n.Kids) == 1 || len(n.Kids) == 2 && n.Kids[1].Text == "request"
 	}
 	span := f.words.Identity.Find(site.Text())

@@ -34,7 +34,9 @@ type conduct struct {
 	prose []string
 	// changes: it changes what is stored. session: it reads the session.
 	changes, session bool
-	callees          []*program.Scope
+	// password: one of its words is about one.
+	password bool
+	callees  []*program.Scope
 }
 
 // conductOf returns what a function does itself.
@@ -43,10 +45,11 @@ func (f *finder) conductOf(function *program.Scope) *conduct {
 		return c
 	}
 	c := &conduct{words: function.Node.Vocabulary()}
+	c.password = namesPassword(c.words)
 	f.conducts[function] = c
 	var calls, tests strings.Builder
 	for _, decorator := range function.Decorators() {
-		if !declaresRoute(decorator) {
+		if !declaresRoute(decorator) && decorator.Last() != "permission_classes" { // the route's guards hold those
 			tests.WriteString(decorator.Vocabulary())
 			c.callees = append(c.callees, f.named(function, decorator.Callee())...)
 		}
@@ -78,6 +81,10 @@ func (f *finder) conductOf(function *program.Scope) *conduct {
 	return c
 }
 
+func namesPassword(words string) bool {
+	return strings.Contains(strings.ToLower(words), "passw") || strings.Contains(words, "AuthenticationForm")
+}
+
 var comment = lazy.Regexp(`(?m)(^|\s)#.*`)
 
 // code returns the text of a function's body, without its comments and its docstring.
@@ -100,6 +107,9 @@ func readsSession(n *syntax.Node) bool {
 		return n.Kids[0].Last() == "session"
 	case syntax.Compare:
 		return n.Kids[1].Last() == "session" && n.Kids[0].Kind == syntax.Str
+	}
+	if n.Last() == "get_session" && n.Kind == syntax.Call { // aiohttp's
+		return n.Kid(1).Last() == "request"
 	}
 	return n.Kind == syntax.Call && n.Kids[0].Kid(0).Last() == "session" && n.Last() == "get" && n.Kid(1).Is(syntax.Str)
 }
@@ -151,6 +161,26 @@ func (f *finder) named(from *program.Scope, callee *syntax.Node) []*program.Scop
 	return fitting
 }
 
+// forms returns the words of the classes that a handler or its class names, such as its form.
+func (f *finder) forms(e *endpoint) string {
+	var words strings.Builder
+	for _, user := range []*program.Scope{e.handler, e.class} {
+		if user == nil {
+			continue
+		}
+		for name := range strings.FieldsSeq(f.conductOf(user).words) {
+			if classes := f.classes[name]; len(classes) <= maxNamesakes && isForm().MatchString(name) {
+				for _, class := range classes {
+					words.WriteString(f.conductOf(class).words)
+				}
+			}
+		}
+	}
+	return words.String()
+}
+
+var isForm = lazy.Regexp(`Form|Serializer|Schema|Request|Log[iI]n|Cred`)
+
 // reached returns what a handler does together with its decorators, its dependencies and the functions that it calls.
 func (f *finder) reached(handler *program.Scope) conduct {
 	var all conduct
@@ -159,7 +189,7 @@ func (f *finder) reached(handler *program.Scope) conduct {
 		c := f.conductOf(functions[i])
 		all.words, all.calls, all.tests = all.words+c.words, all.calls+c.calls, all.tests+c.tests
 		all.prose, all.changes = append(all.prose, c.prose...), all.changes || c.changes
-		all.session = all.session || c.session
+		all.session, all.password = all.session || c.session, all.password || c.password
 		for _, callee := range c.callees {
 			if len(functions) < maxReached && !slices.Contains(functions, callee) {
 				functions = append(functions, callee)

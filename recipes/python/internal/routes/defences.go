@@ -14,10 +14,11 @@ import (
 
 var (
 	cookieLogin = lazy.Regexp(` (cookies|COOKIES|get_(secure_|signed_)?cookie|login_required|authenticated|is_authenticated)\b`)
-	byHeader    = lazy.Regexp(`(?i) (HTTP_)?(Authorization|Bearer|jwt_required|api_view)\b`)
+	byHeader    = lazy.Regexp(`(?i) (HTTP_)?(Authorization|X[-_]Api[-_]Key|Bearer|jwt_required|api_view)\b`)
 	formInput   = lazy.Regexp(` (form|args|values|POST|GET|post|forms|Form|get_(body_)?argument)\b`)
 	grave       = lazy.Regexp(`(?i)passw|transfer|pay|withdraw|delete|remove|e-?mail|admin|role`)
 	loginName   = lazy.Regexp(`(?i)log_?-?(in|on)|sign_?-?in|authenticate|/(token|session|auth)s?/?( |$)`)
+	checksLogin = lazy.Regexp(`(?i)(^|_)(log_?in|sign_?in|auth|authenticate|user|credentials)$`)
 	otherForm   = lazy.Regexp(`(?i)regist|sign_?-?up|change|reset|update|forgot|log_?-?out|delete|confirm`)
 	noSuchUser  = lazy.Regexp(`(?i)(user(name)?|account|e-?mail)\b.{0,30}(not (found|exist|registered)|n't exist)|(no such|unknown|no) (user|account)|(invalid|wrong|incorrect) (user(name)?|e-?mail)\W*$`)
 	badPassword = lazy.Regexp(`(?i)^[^/]{0,20}\b(invalid|wrong|incorrect|bad) password|^\W*password (is )?(not correct|incorrect|wrong|invalid|does not match)`)
@@ -30,6 +31,10 @@ type defences struct {
 	// logins: some route asks who is calling. gate: a middleware may turn callers away from any.
 	logins, gate           bool
 	antiForgery, throttled bool
+	// factoryGate: a function that builds an application gives it such a middleware, and may give it any router.
+	factoryGate bool
+	// settings: Django's are in the snapshot, so its default permissions are known.
+	settings bool
 }
 
 // surveyDefences reads a module for what defends every route, and indexes its functions.
@@ -40,6 +45,8 @@ func (f *finder) surveyDefences(m *program.Module) {
 	for _, scope := range m.Scopes {
 		if scope.IsFunction() {
 			f.functions[scope.Node.Text] = append(f.functions[scope.Node.Text], scope)
+		} else if scope.IsClass() {
+			f.classes[scope.Node.Text] = append(f.classes[scope.Node.Text], scope)
 		}
 	}
 	for n := range m.Scope.Node.All() {
@@ -57,6 +64,9 @@ func (f *finder) surveyGates(m *program.Module) {
 	for _, scope := range m.Scopes {
 		if !m.Test && scope.Parent != nil && strings.Contains(strings.ToLower(scope.Node.Text), "middleware") && !optional().MatchString(scope.Node.Text) {
 			f.has.gate = f.has.gate || len(f.checksIn(scope, 0)) > 0
+		}
+		if !m.Test && scope.IsClosure() && scope.Decorated("middleware") {
+			f.has.factoryGate = f.has.factoryGate || len(f.checksIn(scope, 0)) > 0
 		}
 	}
 }
@@ -105,7 +115,7 @@ func (f *finder) checkForgery(r listed, does conduct) {
 // logsIn reports whether a route takes a password from someone who is not yet known.
 func (f *finder) logsIn(r listed, does conduct) bool {
 	name := r.Path + " " + r.Handler
-	if !strings.Contains(strings.ToLower(does.words), "passw") && !strings.Contains(does.words, "AuthenticationForm") || otherForm().MatchString(name) {
+	if !does.password || otherForm().MatchString(name) {
 		return false
 	}
 	if loginName().MatchString(name) {
@@ -117,18 +127,40 @@ func (f *finder) logsIn(r listed, does conduct) bool {
 // checkLogin reports a login that can be tried without end, or that says which names exist.
 func (f *finder) checkLogin(r listed, does conduct) {
 	site := definition(r.endpoint.handler)
+	forms, own := f.forms(r.endpoint), f.conductOf(r.endpoint.handler)
 	if r.endpoint.class != nil {
-		does.words += r.endpoint.class.Node.Vocabulary()
+		forms += f.conductOf(r.endpoint.class).words
 	}
-	if !f.has.throttled && !f.words.Throttles.In(does.words) {
+	// A login by another service's token reaches code about passwords too, but takes none.
+	takesPassword := own.password || namesPassword(forms) || f.words.Verifies.In(own.calls) ||
+		slices.ContainsFunc(own.callees, func(callee *program.Scope) bool {
+			return f.conductOf(callee).password && checksLogin().MatchString(callee.Node.Text)
+		})
+	if takesPassword && !f.has.throttled && !f.words.Throttles.In(does.words+forms) {
 		f.report("unlimited-login", r, candidate.Match, site)
 	}
 	if slices.ContainsFunc(does.prose, noSuchUser().MatchString) && slices.ContainsFunc(does.prose, badPassword().MatchString) {
-		for n := range site.Node.All() {
-			if n.Kind == syntax.Str && noSuchUser().MatchString(n.Text) {
-				site = at(site, n)
-			}
-		}
-		f.report("user-enumeration", r, candidate.Match, site)
+		f.report("user-enumeration", r, candidate.Match, unknownAccount(site))
 	}
 }
+
+// checkRecovery reports a request for a new password that says which names exist.
+func (f *finder) checkRecovery(r listed) {
+	if handler := definition(r.endpoint.handler); len(r.guards) == 0 && f.words.Recovery.In(r.Path+" "+r.Handler) && unknownAccount(handler) != handler {
+		f.report("user-enumeration", r, candidate.Match, unknownAccount(handler))
+	}
+}
+
+// unknownAccount returns where a handler answers that there is no such account, or else the handler.
+func unknownAccount(handler program.Site) program.Site {
+	site := handler
+	handler.Node.Walk(func(n *syntax.Node) bool {
+		if n.Kind == syntax.Str && n != handler.Node.Kids[1].Kid(0) && noSuchUser().MatchString(n.Text) {
+			site = at(handler, n)
+		}
+		return n.Kind != syntax.Call || !logs().MatchString(at(handler, n.Kids[0]).Text())
+	})
+	return site
+}
+
+var logs = lazy.Regexp(`(?i)^print$|log(ger|ging)?\.\w+$`)

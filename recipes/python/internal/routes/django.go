@@ -15,6 +15,7 @@ func (f *finder) djangoSettings(m *program.Module) {
 		return
 	}
 	site := program.Site{Scope: m.Scope}
+	f.has.settings = f.has.settings || m.Scope.Variables["ROOT_URLCONF"] != nil
 	for n := range m.Scope.Assigned("MIDDLEWARE").All() {
 		if n.Kind != syntax.Str || !strings.Contains(n.Text, ".") {
 			continue
@@ -37,7 +38,11 @@ func (f *finder) permissions(site program.Site, list *syntax.Node) []guard {
 	for _, item := range items(site, list) {
 		name := cmp.Or(item.Last(), item.Text[strings.LastIndexByte(item.Text, '.')+1:])
 		if !strings.Contains(at(site, item).Text(), "AllowAny") {
-			guards = append(guards, guard{Step: at(site, item).Step("permission " + name), name: name, writesOnly: strings.HasSuffix(name, "ReadOnly")})
+			g := guard{Step: at(site, item).Step("permission " + name), name: name, writesOnly: strings.HasSuffix(name, "ReadOnly")}
+			if !strings.HasPrefix(name, "IsAuthenticated") { // any other asks for more than a login
+				g.name += " permission"
+			}
+			guards = append(guards, g)
 		}
 	}
 	return guards

@@ -40,6 +40,11 @@ func (f *finder) serve(route listed) {
 	switch e.framework {
 	case fastAPI:
 		f.fastAPIInputs(e.handler)
+		for name, input := range h.Inputs {
+			if input.Kind == program.Raw && strings.Contains(route.Path, "{"+name+"}") {
+				h.Inputs[name] = program.Input{Kind: program.Segment}
+			}
+		}
 		h.Unfiltered = e.site.Node.Arg(-1, "response_model") == nil && !declaresResult(e.handler)
 	case django:
 		f.djangoInputs(e.handler, route.Path)
@@ -60,6 +65,8 @@ func pathInputs(h *program.Handler, path string) {
 		name, kind := groups[1]+groups[4], program.Raw
 		if slices.Contains(converters, groups[3]) || plainGroup().MatchString(groups[2]) {
 			kind = program.Converted
+		} else if groups[4] != "" && slices.Contains([]string{"", "str", "string"}, groups[3]) {
+			kind = program.Segment
 		}
 		h.Inputs[name] = program.Input{Kind: max(kind, h.Inputs[name].Kind)}
 	}

@@ -112,19 +112,24 @@ type finder struct {
 	has       defences
 	surveyed  map[string]bool
 	functions map[string][]*program.Scope
+	classes   map[string][]*program.Scope
 	conducts  map[*program.Scope]*conduct
 	// checked holds the routes whose defences are checked, those of other frameworks too.
 	checked []listed
 	surface Surface
 }
 
-// Find returns a program's routes in no order. Those in test code are analysed but not listed.
-func Find(p *program.Program, set *rules.Set, resolver Resolver) Surface {
+// Survey is what the text alone says of a program's routes and defences.
+type Survey struct{ finder *finder }
+
+// NewSurvey evaluates and changes nothing, so it may run beside other readers of the program.
+func NewSurvey(p *program.Program, set *rules.Set) *Survey {
 	f := &finder{
-		Resolver: resolver, program: p, rules: set, words: set.Words, routers: map[any]*router{}, everywhere: map[string][]guard{},
+		program: p, rules: set, words: set.Words, routers: map[any]*router{}, everywhere: map[string][]guard{},
 		raising: map[string]bool{}, bodyGuards: map[*program.Scope][]guard{}, debugOnly: map[*program.Module][]*syntax.Node{},
 		wrappedLists: map[*program.Scope][]guard{}, plainlyRouted: map[*program.Scope]bool{},
 		surveyed: map[string]bool{}, functions: map[string][]*program.Scope{}, conducts: map[*program.Scope]*conduct{},
+		classes: map[string][]*program.Scope{},
 		surface: Surface{Handlers: map[*program.Scope]*program.Handler{}},
 	}
 	for _, m := range p.Modules {
@@ -137,6 +142,20 @@ func Find(p *program.Program, set *rules.Set, resolver Resolver) Surface {
 		}
 	}
 	for _, m := range p.Modules {
+		for _, scope := range m.Scopes {
+			if !m.Test && scope.IsFunction() && f.decoratedAsRoute(scope) {
+				f.conductOf(scope)
+			}
+		}
+	}
+	return &Survey{f}
+}
+
+// Find returns the program's routes in no order. Those in test code are analysed but not listed.
+func (s *Survey) Find(resolver Resolver) Surface {
+	f := s.finder
+	f.Resolver = resolver
+	for _, m := range f.program.Modules {
 		f.surveyGates(m)
 		for _, scope := range m.Scopes {
 			if scope.Parent != nil {
@@ -276,7 +295,7 @@ func (f *finder) route(e *endpoint, p placement) listed {
 	}
 	guards := slices.Concat(p.guards, e.guards)
 	guards = slices.DeleteFunc(slices.Concat(f.everywhere[e.framework], guards), func(g guard) bool { return !g.covers(path, e) })
-	if e.handler.IsFunction() && !signsIn().MatchString(path) {
+	if e.handler.IsFunction() && len(f.checksIn(e.handler, 0)) > 0 && !signsIn().MatchString(path) {
 		for _, g := range f.checksIn(e.handler, 0) {
 			g.inside = true
 			guards = append(guards, g)

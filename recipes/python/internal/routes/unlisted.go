@@ -50,6 +50,9 @@ var (
 		{library: "starlette", web: true, leading: takesRequest, fits: func(f *finder, s *program.Scope) bool {
 			return s.IsMethod() && slices.Contains(httpMethods, s.Node.Text) && f.lineage(s.Parent).inherits("HTTPEndpoint")
 		}},
+		{library: "aiohttp", web: true, fits: func(f *finder, s *program.Scope) bool {
+			return s.IsMethod() && slices.Contains(httpMethods, s.Node.Text) && f.lineage(s.Parent).inherits("aiohttp.web.View")
+		}},
 		{library: "strawberry", fits: func(_ *finder, s *program.Scope) bool { return s.Decorated("field") || s.Decorated("mutation") }},
 		{leading: []program.InputKind{program.Environ, program.Provided}, html: true, fits: func(_ *finder, s *program.Scope) bool { // WSGI
 			return startsWith(s, "environ", "start_response") || startsWith(s, "self", "environ", "start_response")

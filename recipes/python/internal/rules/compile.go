@@ -18,7 +18,7 @@ var (
 	severities = []string{"critical", "high", "medium", "low"}
 	localModes = []string{"trace", "suspicion", "ignore"}
 	validID    = lazy.Regexp(`^[a-z][a-z0-9-]*$`)
-	validArg   = lazy.Regexp(`^(\d{1,2}|\*|[\pL_][\pL\d_]*|<(receiver|callee|context|call|function)>)$`)
+	validArg   = lazy.Regexp(`^(\d{1,2}|\*|[\pL_][\pL\d_]*|<(receiver|callee|context|call|function|file)>)$`)
 )
 
 // oneOf accepts a listed value, or none.
@@ -39,7 +39,7 @@ func required(key string, length int) error {
 func checkArgs(key string, args []string) error {
 	for _, arg := range args {
 		if !validArg().MatchString(arg) {
-			return fmt.Errorf("%s holds %q; use a position, a keyword, *, <receiver>, <callee>, <context>, <call> or <function>", key, arg)
+			return fmt.Errorf("%s holds %q; use a position, a keyword, *, <receiver>, <callee>, <context>, <call>, <function> or <file>", key, arg)
 		}
 	}
 	return required(key, len(args))

@@ -106,6 +106,8 @@ type Sink struct {
 	Uncalled string `toml:"uncalled"`
 	// Doubt is a sentence that says why a flow here is only a suspicion.
 	Doubt string `toml:"doubt"`
+	// Hardening says that a flow here does little harm, whatever the rule's others do.
+	Hardening bool `toml:"hardening"`
 	// Prove asks for the input-origin proof.
 	Prove bool `toml:"prove"`
 

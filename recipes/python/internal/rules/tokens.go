@@ -23,6 +23,10 @@ const (
 	Unexamined
 	// Placed is what input lacks once it has filled a field of a template whose text is unknown.
 	Placed
+	// Segmented is what a route's variable lacks if it matches one segment of the path.
+	Segmented
+	// Relative is what the pieces of a path lack if the whole had no leading slash.
+	Relative
 )
 
 // AllCharacters is what a string of letters, digits and underscores lacks.

@@ -15,7 +15,7 @@ type Words struct {
 	// These are about data.
 	Password, SigningKey, Credential, Confidential, Personal, Privilege, Owner Wordlist
 	// These are about what a handler does.
-	Verifies, Throttles, AntiForgery, Attests Wordlist
+	Verifies, Throttles, AntiForgery, Attests, Recovery Wordlist
 }
 
 // byKey gives each list under its key in a rule file.
@@ -25,7 +25,7 @@ func (w *Words) byKey() map[string]*Wordlist {
 		"debug": &w.Debug, "public": &w.Public, "private": &w.Private, "validator": &w.Validator,
 		"password": &w.Password, "signing_key": &w.SigningKey, "credential": &w.Credential, "confidential": &w.Confidential,
 		"personal": &w.Personal, "privilege": &w.Privilege, "owner": &w.Owner,
-		"verifies": &w.Verifies, "throttles": &w.Throttles, "anti_forgery": &w.AntiForgery, "attests": &w.Attests,
+		"verifies": &w.Verifies, "throttles": &w.Throttles, "anti_forgery": &w.AntiForgery, "attests": &w.Attests, "recovery": &w.Recovery,
 	}
 }
 

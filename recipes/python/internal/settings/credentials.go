@@ -32,9 +32,10 @@ const (
 )
 
 var (
-	placeholder = lazy.Regexp(`^[*x._ -]*$|^[<\[{%$]|\{\w*\}|^(None|null|true|false|REDACTED|hidden|required|string|str|dummy|unused|!)$|^\w+(\.\w+){2,}$|^[A-Z]+(_[A-Z]+)+$|^/|://`)
-	inAddress   = lazy.Regexp(`^[\w+]+://[^\s/:@]*:(REDACTED_SHA256_\w+)@\S+$`)
-	accountKey  = lazy.Regexp(`(?i)^(user(_?name)?|login|e-?mail|host|name)$`)
+	placeholder  = lazy.Regexp(`^[*x._ -]*$|^[<\[{%$]|\{\w*\}|^(None|null|true|false|REDACTED|hidden|required|string|str|dummy|unused|!)$|^\w+(\.\w+){2,}$|^[A-Z]+(_[A-Z]+)+$|^/|://`)
+	inAddress    = lazy.Regexp(`^[\w+]+://[^\s/:@]*:(REDACTED_SHA256_\w+)@\S+$`)
+	accountTable = lazy.Regexp(`(?i)^(\w+_)?(users|credentials|creds|accounts|passwords|logins)(_db)?$`)
+	accountKey   = lazy.Regexp(`(?i)^(user(_?name)?|login|e-?mail|host|name)$`)
 	// keyTakers gives the position of the key or the password among the arguments of the calls that take one.
 	keyTakers = map[string]int{
 		"jwt.encode": 1, "jwt.decode": 1, "hmac.new": 0, "AES.new": 0, "DES.new": 0, "DES3.new": 0, "ARC4.new": 0, "Blowfish.new": 0, "algorithms.AES": 0,
@@ -86,13 +87,15 @@ func literal(n *syntax.Node) *syntax.Node {
 func (c *checker) checkCredential(g given) {
 	k := c.kind(g.name)
 	if k == ordinary {
+		c.checkAccounts(g)
 		return
 	}
 	text := literal(g.value)
-	if text == nil || k != signingKey && strings.Contains(text.Text, " ") || k == token && !secrets.IsMasked(text.Text) {
+	if text == nil || forTests().MatchString(g.Scope.Name()+g.Scope.Module.Path) || k != signingKey && strings.Contains(text.Text, " ") || k == token && !secrets.IsMasked(text.Text) {
 		return
 	}
-	inSettings := g.holderText() == "<settings>"
+	// Flask reads the constants of an application's module as its settings.
+	inSettings := g.holderText() == "<settings>" || g.form == rules.AsVariable && isConstantName(g.name) && g.Scope.Parent == nil && g.Scope.Module.Imports["flask"]
 	sameAsName := strings.EqualFold(strings.ReplaceAll(text.Text, "-", "_"), g.name)
 	switch {
 	case k == signingKey && (inSettings || !sameAsName) && (g.form != rules.AsEntry || isConstantName(g.name)):
@@ -101,12 +104,50 @@ func (c *checker) checkCredential(g given) {
 		c.report(g.Scope, text, candidate.Match, ofAccount)
 	case g.form == rules.AsEntry && k == password && slices.ContainsFunc(g.holder.Kids, namesAccount) && !sameAsName:
 		c.report(g.Scope, text, candidate.Match, ofAccount)
+	case k == signingKey && secrets.IsMasked(text.Text):
+		c.report(g.Scope, text, candidate.Suspicion, "is the key that signs or encrypts")
 	case g.form == rules.AsEntry && !isConstantName(g.name), sameAsName:
 	case inSettings, g.form != rules.AsVariable && g.form != rules.AsLocal:
 		c.report(g.Scope, text, candidate.Suspicion, "is set as "+k.String())
 	default:
 		g.value = text
 		c.named = append(c.named, g)
+	}
+}
+
+// checkAccounts reports a table that gives the password of each user's name.
+func (c *checker) checkAccounts(g given) {
+	isAdministrator := func(pair *syntax.Node) bool { return pair.Kids[0].Text == "admin" || pair.Kids[0].Text == "root" }
+	if g.value.Kind != syntax.Dict || !accountTable().MatchString(g.name) || !slices.ContainsFunc(g.value.Kids, isAdministrator) {
+		return
+	}
+	for _, pair := range g.value.Kids {
+		if text := literal(pair.Kid(1)); text != nil && !strings.Contains(text.Text, " ") {
+			c.report(g.Scope, text, candidate.Match, ofAccount)
+		}
+	}
+}
+
+// checkRows reports the passwords among the parameters of a statement that makes accounts.
+func (c *checker) checkRows(call program.Site) {
+	statement, rows := call.Node.Kid(1), call.Node.Kid(2)
+	if !statement.Is(syntax.Str) || rows == nil {
+		return
+	}
+	if rows.Kind == syntax.Name {
+		rows = c.program.Assigned(call.Scope.Owner(rows.Text), rows.Text).Node
+	}
+	for _, s := range sql.Read(statement.Text) {
+		for _, v := range s.Stores {
+			if c.kind(v.Column) != password || v.Position < 0 {
+				continue
+			}
+			for row := range rows.All() {
+				if row.Kind == syntax.Tuple && row.Kid(v.Position).Is(syntax.Str) {
+					c.checkArgument(call.Scope, row.Kids[v.Position], ofAccount)
+				}
+			}
+		}
 	}
 }
 
@@ -137,6 +178,9 @@ func (c *checker) checkUse(site program.Site) {
 			c.checkCompared(site.Scope, n.Kids[1], n.Kids[0])
 		}
 	case syntax.Call:
+		if strings.HasPrefix(n.Last(), "execute") {
+			c.checkRows(site)
+		}
 		position, takes := keyTakers[n.Last()]
 		if !takes && n.Kids[0].Kind == syntax.Attr {
 			position, takes = keyTakers[n.Kids[0].Kids[0].Last()+"."+n.Last()]
@@ -154,6 +198,9 @@ func (c *checker) checkUse(site program.Site) {
 }
 
 func (c *checker) checkCompared(scope *program.Scope, named, other *syntax.Node) {
+	if named.Kind == syntax.Index && named.Kids[1].Kind == syntax.Num { // the first of a parameter's values
+		named = named.Kids[0]
+	}
 	name := named.Last()
 	if key := named.Kid(1); key.Is(syntax.Str) && (named.Kind == syntax.Index || name == "get") {
 		name = key.Text

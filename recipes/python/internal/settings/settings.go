@@ -17,6 +17,7 @@ import (
 
 var (
 	development  = lazy.Regexp(`(?i)(^|[/_.])(dev|devel|development|local|ci|debug)([/_.]|$)|(Dev|Development|Local|Test|Testing)(Config|Settings)|settings/test|test_?settings`)
+	forTests     = lazy.Regexp(`^Test(ing)?(Config|Settings)|settings/(test|ci)\.py$`)
 	settingsFile = lazy.Regexp(`(?i)settings|config`)
 	headerSetter = lazy.Regexp(`^(send_header|set_header|add_header|add|set|setdefault)$`)
 	// reader fits the calls that read a setting from outside, and take a default.
@@ -62,7 +63,7 @@ func Check(p *program.Program, set *rules.Set) []candidate.Candidate {
 }
 
 func (c *checker) walk(scope *program.Scope, n *syntax.Node, conditional bool) {
-	if n == nil {
+	if n == nil || n.Kind == syntax.Keyword && (n.Text == "example" || n.Text == "examples") { // of an API's documentation
 		return
 	}
 	site := program.Site{Scope: scope, Node: n}
@@ -157,14 +158,20 @@ func forDevelopment(scope *program.Scope) bool {
 	return development().MatchString(scope.Module.Path) || development().MatchString(scope.Name())
 }
 
-// holderText is the holder as it is written. For a variable it is "<settings>" in a module or a class of settings, and otherwise empty.
+// holderText is the holder as it is written, or a dictionary's keys in quotes. For a variable it is "<settings>" in a module or a class of settings, and otherwise empty.
 func (g given) holderText() string {
 	m := g.Scope.Module
 	switch {
 	case g.form == rules.AsVariable && (settingsFile().MatchString(m.Path+g.Scope.Name()) || m.Scope.Variables["SECRET_KEY"] != nil) && path.Ext(m.Path) == ".py":
 		return "<settings>"
-	case g.holder == nil, g.form == rules.AsEntry:
+	case g.holder == nil:
 		return ""
+	case g.form == rules.AsEntry:
+		var keys strings.Builder
+		for _, pair := range g.holder.Kids[:min(len(g.holder.Kids), maxLines)] {
+			keys.WriteString(`"` + pair.Kids[0].Text + `"`)
+		}
+		return keys.String()
 	}
 	return program.Site{Scope: g.Scope, Node: g.holder}.Text()
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/syntax"
 )
 
@@ -12,8 +13,11 @@ import (
 
 var (
 	// hashesItself fits the names in code that replaces a password by its hash before it is saved.
-	hashesItself = lazy.Regexp(`(?i) (set_password|make_password|generate_password_hash|hashpw|PasswordType|listens_for)\b`)
-	ownerKey     = lazy.Regexp(`^_?(id|pk|account_(number|no)|(user|account|owner|customer|patient|sender|recipient|receiver)_?id)$`)
+	hashesItself = lazy.Regexp(`(?i) (set_password|hash_password|make_password|generate_password_hash|hashpw|PasswordType|listens_for)\b`)
+	checksKind   = lazy.Regexp(`(?i)allow|valid|extension|endswith|splitext|suffix|mime|content_type|magic`)
+	// interceptsWrites fits the names in a model that sees each value before it is stored.
+	interceptsWrites = lazy.Regexp(` (save|validates|setter)\b`)
+	ownerKey         = lazy.Regexp(`^_?(id|pk|\w+_(number|no)|(user|account|owner|customer|patient|sender|recipient|receiver)_?id)$`)
 )
 
 // checkStored checks input that is put in a column.
@@ -29,6 +33,8 @@ func (f *frame) checkStored(of *relation, column string, v *value, n *syntax.Nod
 		if fl, plain := f.breaking("plaintext-password", v); plain {
 			f.reportTrace("cleartext-storage", fl, n, column)
 		}
+	case of.model != nil:
+		f.checkUpload(of.model, column, v, n)
 	}
 }
 
@@ -37,8 +43,11 @@ func (f *frame) checkPassword(of *relation, v *value, n *syntax.Node) {
 	if !plain || hashesItself().MatchString(f.vocabulary(f.scope)) {
 		return
 	}
-	if of != nil && of.model != nil && of.model.Variables["save"] != nil && hashesItself().MatchString(f.vocabulary(of.model)) {
+	if of != nil && of.model != nil && interceptsWrites().MatchString(f.vocabulary(of.model)) && hashesItself().MatchString(f.vocabulary(of.model)) {
 		return
+	}
+	if of != nil && of.model != nil && slices.Contains(of.columns, "password") && slices.Contains(of.columns, "password_hash") {
+		return // the first is a descriptor that fills the second
 	}
 	f.reportTrace("plaintext-password", fl, n, "what is stored")
 }
@@ -97,9 +106,45 @@ func (f *frame) checkSought(of *relation, column string, v *value, n *syntax.Nod
 		return
 	}
 	// What anyone may read, such as an article, has an author too. It is the caller's business only if they change it or had to log in.
-	owned := slices.ContainsFunc(of.columns, f.rules.Words.Owner.In) || f.rules.Words.Owner.In(column)
+	owned := f.isOwned(of, maxOwnerDistance) || f.rules.Words.Owner.In(column)
 	if fl, chosen := f.breaking("idor", v); chosen && (f.rules.Words.Private.In(of.name) || owned && (route.Changes || route.SignedIn)) {
 		f.reportTrace("idor", fl, n, "the choice of a record of "+of.name)
+	}
+}
+
+// maxOwnerDistance bounds the foreign keys between a record and the one that names its owner.
+const maxOwnerDistance = 1
+
+func (a *Analysis) isOwned(of *relation, distance int) bool {
+	return slices.ContainsFunc(of.columns, func(column string) bool {
+		parent := a.relations[relationKey(strings.TrimSuffix(column, "_id"))]
+		return a.rules.Words.Owner.In(column) || distance > 0 && parent != nil && a.isOwned(parent, distance-1)
+	})
+}
+
+// checkClaimed reports a caller who is taken for an administrator on their own word.
+func (f *frame) checkClaimed(claim, role *value) {
+	fl, chosen := f.breaking("privilege-from-request", claim)
+	if text, _ := role.str(); !chosen || !strings.EqualFold(text, "admin") || f.scope.Module.Test {
+		return
+	}
+	read := fl.trail.first().site
+	line := strings.ToLower(read.Step("").Quote)
+	// Behind a login, or on the way to a change, a role in the request is as likely another account's.
+	ownRole := strings.Contains(line, "role") && f.handler != nil && !f.serving.Changes && !f.serving.SignedIn
+	if ownRole || strings.Contains(line, "cookie") {
+		f.reportMatch(f.rules.Rule("client-authority"), read, "")
+	}
+}
+
+// checkUpload reports an upload that goes into a model's field for files of any kind.
+func (f *frame) checkUpload(model *program.Scope, column string, v *value, n *syntax.Node) {
+	field := model.Assigned(column)
+	if field.Last() != "FileField" || field.Arg(-1, "validators") != nil || !strings.HasPrefix(v.name.String(), "request.FILES") {
+		return
+	}
+	if fl, chosen := f.breaking("unrestricted-upload", v); chosen && !checksKind().MatchString(f.vocabulary(f.scope)) {
+		f.reportTrace("unrestricted-upload", fl, n, column)
 	}
 }
 
@@ -117,6 +162,7 @@ func (f *frame) checkCompared(n, named *syntax.Node, held, offered *value) {
 	if !slices.ContainsFunc(offered.flows, isInput) {
 		return
 	}
+	f.checkClaimed(offered, held)
 	if named.Kind == syntax.Attr && named.Kids[0].Kind == syntax.Name {
 		if of := f.tableOf(f.eval(named.Kids[0])); of != nil {
 			f.checkSought(of, named.Text, offered, n)

@@ -36,7 +36,7 @@ type Analysis struct {
 	ids       map[any]int
 	scratch   []byte
 
-	mentioned, convertedOptions                          map[string]bool
+	mentioned, convertedOptions, cleanedFields           map[string]bool
 	typedResponses, identityAware, secretive, registrars map[*program.Scope]bool
 
 	// written holds the modules' variables in which functions leave input; stale says that one had been read before.
@@ -79,7 +79,7 @@ func New(ctx context.Context, p *program.Program, templates *pages.Index, set *r
 		database: newDatabase(), shownBy: map[*program.Scope]string{},
 		symbols: &symbolTable{set, map[string]*symbol{}},
 		frames:  map[*program.Scope]*frame{}, classes: map[*program.Scope]*class{}, functions: map[*program.Scope]*function{},
-		regexes: map[string]*regex{}, ids: map[any]int{}, mentioned: map[string]bool{}, convertedOptions: map[string]bool{},
+		regexes: map[string]*regex{}, ids: map[any]int{}, mentioned: map[string]bool{}, convertedOptions: map[string]bool{}, cleanedFields: map[string]bool{},
 		typedResponses: map[*program.Scope]bool{}, identityAware: map[*program.Scope]bool{}, secretive: map[*program.Scope]bool{},
 		registrars: map[*program.Scope]bool{}, services: map[string][]*service{},
 		written: map[globalName]*value{}, read: map[globalName]bool{}, tables: map[globalName]*table{},
@@ -129,6 +129,7 @@ func (a *Analysis) Mentioned(name string) bool { return a.mentioned[name] }
 // Run analyses every function, and returns the findings and the files that it could not finish, in no order.
 func (a *Analysis) Run(ctx context.Context, handlers map[*program.Scope]*program.Handler) ([]candidate.Candidate, []candidate.Skip, error) {
 	a.handlers = handlers
+	a.noteModels()
 	// A second pass shows readers the input that later functions left in modules' variables.
 	for pass := 0; pass == 0 || pass == 1 && a.stale; pass++ {
 		a.forget()

@@ -31,6 +31,8 @@ func (f *frame) descriptions(names []string, c *call) []string {
 			texts = append(texts, f.at(c.node.Kids[0]).Text(), c.callee.name.String())
 		case name == "<context>":
 			texts = append(texts, f.scope.Name(), f.at(c.node).Step("").Quote)
+		case name == "<file>":
+			texts = append(texts, f.scope.Module.Path)
 		case name == "<call>":
 			texts = append(texts, f.at(c.node).Text())
 		case name == "<function>":

@@ -97,6 +97,8 @@ func (f *frame) parameter(param *syntax.Node) *value {
 		return f.provided(input.Provider, &v)
 	case filled && input.Kind == program.Converted:
 		return arrives(&f.routeParameter).withSafety(f.validated())
+	case filled && input.Kind == program.Segment:
+		return arrives(&f.routeParameter).withSafety(safety{without: rules.Segmented})
 	case filled:
 		return arrives(&f.routeParameter)
 	case f.scope.Module.Test || v.name != nil && !v.name.anonymous() || v.box != nil:
@@ -143,9 +145,21 @@ func (a *Analysis) survey(m *program.Module) {
 		}
 	}
 	for _, scope := range m.Scopes {
+		if scope.IsMethod() {
+			a.surveyCleaning(scope)
+		}
 		for _, n := range scope.Stores {
 			a.surveyService(program.Site{Scope: scope, Node: n})
 		}
+	}
+}
+
+func (a *Analysis) surveyCleaning(method *program.Scope) {
+	if field, cleans := strings.CutPrefix(method.Node.Text, "clean_"); cleans {
+		a.cleanedFields[field] = true
+	}
+	for _, field := range computedEntries(method) {
+		a.cleanedFields[field] = true
 	}
 }
 

@@ -19,13 +19,14 @@ type datum struct {
 }
 
 const (
-	eachKey     = "*"           // any one element or character
-	sourceKey   = "source"      // a source itself
-	sameKey     = "(same)"      // the text up to case, white space and encoding
-	withoutKey  = "(without)"   // the text less the character that follows in the key
-	composedKey = "(joined)"    // the text together with fixed text
-	normalKey   = "(normpath )" // the path with ".." resolved, as propagated names it
-	originKey   = ".origin"     // a URL's scheme, host and port, put together again
+	eachKey      = "*"           // any one element or character
+	sourceKey    = "source"      // a source itself
+	sameKey      = "(same)"      // the text up to case, white space and encoding
+	withoutKey   = "(without)"   // the text less the character that follows in the key
+	composedKey  = "(joined)"    // the text together with fixed text
+	normalKey    = "(normpath )" // the path with ".." resolved, as propagated names it
+	splitPathKey = "(split /)"   // all the pieces of a path
+	originKey    = ".origin"     // a URL's scheme, host and port, put together again
 )
 
 // child gives the same datum whenever the same part of d is read.

@@ -111,6 +111,7 @@ func (a *Analysis) fieldSafety(scope *program.Scope) map[string]safety {
 		}
 	}
 	for _, method := range methods {
+		addComputed(c.fields, method)
 		a.addValidator(c.fields, method)
 	}
 	maps.DeleteFunc(c.fields, func(_ string, s safety) bool { return s == safety{} })
@@ -196,8 +197,8 @@ func (a *Analysis) convertedOption(holder *value, name string) bool {
 	return a.convertedOptions[name] && (strings.HasPrefix(parser, "argparse.") || strings.Contains(parser, ".reqparse."))
 }
 
-// cleanedElsewhere reports whether holder is the data of a form of unknown class, and some form has a validator for a field of that name.
+// cleanedElsewhere reports whether holder is the data of a form of unknown class, and some form has a validator for a field of that name or computes it.
 func (f *frame) cleanedElsewhere(holder *value, field string) bool {
 	return holder.name != nil && strings.HasSuffix(holder.name.text, ".cleaned_data") && !strings.Contains(holder.name.text, "Form()") &&
-		len(f.program.Methods(f.scope.Module, "clean_"+field, maxOverrides)) > 0
+		f.cleanedFields[field]
 }

@@ -55,6 +55,13 @@ type step struct {
 	verb, name string
 }
 
+func (s *step) first() *step {
+	for s.prev != nil {
+		s = s.prev
+	}
+	return s
+}
+
 func (s safety) plus(t safety) safety {
 	return safety{s.safe | t.safe, s.escaped | t.escaped, s.without | t.without}
 }

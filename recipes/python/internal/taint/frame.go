@@ -27,6 +27,9 @@ type frame struct {
 	// given are the arguments, if a function of the snapshot made the call; relays are those that reach a sink.
 	given  []*value
 	relays []relay
+	// caller made that call at calledAt, and is set only until it returns.
+	caller   *frame
+	calledAt *syntax.Node
 
 	// thrown holds the exceptions with input in them that nothing has caught yet.
 	thrown []*value

@@ -132,7 +132,7 @@ func (f *frame) equal(left, right *value) *value {
 		}
 		return implying(f.implied(left, truth), nil)
 	case left.tainted() && right.tainted():
-		return implying(both(alike(left, right), alike(right, left)), nil)
+		return implying(both(f.alike(left, right), f.alike(right, left)), nil)
 	case f.hostile(right) || left.datum == nil:
 		return unknown
 	case left.datum.key == commonPathKey:
@@ -145,11 +145,15 @@ func (f *frame) equal(left, right *value) *value {
 const commonPathKey = "(commonpath)"
 
 // alike returns what v gains from being equal to other, as in name == basename(name).
-func alike(v, other *value) []fact {
-	if len(other.flows) != 1 {
+func (a *Analysis) alike(v, other *value) []fact {
+	if len(other.flows) == 0 {
 		return nil
 	}
-	return about(v, other.flows[0].safety)
+	s := other.flows[0].safety
+	for _, fl := range other.flows[1:] {
+		s = a.weakest(s, fl.safety)
+	}
+	return about(v, s)
 }
 
 // contains evaluates "item in container".
@@ -170,8 +174,9 @@ func (f *frame) contains(container, item *value) *value {
 	switch {
 	case container.datum != nil && container.datum.key == ".parents" && !f.hostile(item):
 		return implying(f.confined(&value{flows: container.flows, datum: container.datum.parent}), nil)
-	case fixedNeedle && container.datum != nil && (container.datum.key == ".parts" || container.datum.key == "(split /)"):
-		return implying(nil, upstream(container.datum.parent, safety{without: rules.Token(needle)}))
+	case fixedNeedle && container.datum != nil && (container.datum.key == ".parts" || container.datum.key == splitPathKey):
+		absent := safety{without: rules.Token(needle)}
+		return implying(nil, both(about(container, absent), upstream(container.datum.parent, absent)))
 	case fixedNeedle && container.box == nil:
 		return implying(nil, about(container, safety{without: rules.Token(needle)}))
 	case item.tainted() && !f.hostile(container.element()):

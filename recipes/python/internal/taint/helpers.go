@@ -12,6 +12,7 @@ import (
 
 // This file reports each caller of a helper that hands its argument to a sink as it is. Each is a fault
 // to be mended on its own, and the one finding at the sink would hide all but the first.
+// Where the caller builds the text, that is the line to mend, and the helper has no finding.
 
 const maxRelays = 8
 
@@ -27,6 +28,8 @@ type relay struct {
 type caller struct {
 	candidate.Candidate
 	sink place
+	// composed: it joins the input with other text.
+	composed bool
 }
 
 // relayed reports whether v is a parameter as the caller gave it, and notes where it goes.
@@ -54,7 +57,7 @@ func (f *frame) checkRelays(relays []relay, args []argument, n *syntax.Node) {
 		c := f.at(n).Candidate(r.sink.Of, candidate.Trace)
 		c.Severity = cmp.Or(r.sink.Severity, c.Severity)
 		c.Steps = steps(&step{&step{v.flows[i].trail, f.at(n), "is passed to ", n.Last()}, r.site, "reaches ", r.what})
-		f.callers[at] = caller{c, placeOf(r.sink.Of, r.site)}
+		f.callers[at] = caller{c, placeOf(r.sink.Of, r.site), v.flows[i].composed}
 	}
 }
 
@@ -63,17 +66,25 @@ func (f *frame) traces(sink *rules.Sink, fl flow) bool {
 	return isRemote(fl) && !sink.Of.Hardening && f.threats(fl)&sink.Of.Bit != 0 && f.strength(sink, fl) == certain
 }
 
-// sharedCallers returns the calls that share their sink with another.
+// sharedCallers returns the calls that share their sink with another or build its text, and drops the findings that the latter replace.
 func (a *Analysis) sharedCallers() []candidate.Candidate {
 	count := map[place]int{}
 	for _, c := range a.callers {
 		count[c.sink]++
 	}
 	var found []candidate.Candidate
+	var replaced []place
 	for at, c := range a.callers {
-		if count[c.sink] > 1 && a.findings[at] == nil {
-			found = append(found, c.Candidate)
+		if a.findings[at] != nil || count[c.sink] == 1 && !c.composed {
+			continue
 		}
+		found = append(found, c.Candidate)
+		if atSink := a.findings[c.sink]; atSink != nil && atSink.Basis == candidate.Trace && atSink.Steps[0] == c.Steps[0] {
+			replaced = append(replaced, c.sink)
+		}
+	}
+	for _, at := range replaced {
+		delete(a.findings, at)
 	}
 	return found
 }

@@ -122,7 +122,12 @@ func (f *frame) stringMethod(self *value, c *call) *value {
 		if separator, _ := c.value("0").str(); self.text != "" && (len(c.args) == 0 || separator == " ") {
 			return f.words(self)
 		} else if len(c.args) == 1 && len(separator) == 1 && self.tainted() {
-			return f.derived(self, "(split "+separator+")").withSafety(safety{without: rules.Token(separator)})
+			return f.derived(self, "(split "+separator+")").withFlows(func(fl *flow) {
+				if separator == "/" && fl.without&rules.LeadingSlash != 0 && fl.without&rules.Token("/") != rules.Token("/") {
+					fl.without |= rules.Relative
+				}
+				fl.without |= rules.Token(separator)
+			})
 		}
 	}
 	return nil

@@ -11,7 +11,13 @@ import (
 
 // recordChosen checks a look-up in a module's table of records.
 func (f *frame) recordChosen(holder *syntax.Node, table, key *value, n *syntax.Node) {
-	if f.serving.unowned && table.is(mapping) && f.isGlobalName(holder) && !slices.ContainsFunc(table.box.items, isCode) {
+	if !table.is(mapping) || !key.tainted() || !f.isGlobalName(holder) || slices.ContainsFunc(table.box.items, isCode) {
+		return
+	}
+	if f.serving.SignedIn && slices.ContainsFunc(table.box.items, func(row *value) bool { return row.is(mapping) }) {
+		f.checkSought(f.relation(holder.Text), "id", key, n)
+	}
+	if f.serving.unowned {
 		f.reach(&rules.Sink{Of: f.rules.Rule("idor")}, key, n, holder.Text)
 	}
 }

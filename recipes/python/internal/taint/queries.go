@@ -20,7 +20,7 @@ var (
 		fetchone fetchrow fetch_one find_one latest get_object_or_404 _asdict to_dict dict model_dump`)
 	// These take a model as their first argument.
 	modelTakers  = strings.Fields("query get select get_or_404 get_object_or_404 get_list_or_404 update insert delete")
-	writeMethods = strings.Fields("create update get_or_create update_or_create insert insert_one update_one update_many replace_one values")
+	writeMethods = strings.Fields("create create_user update get_or_create update_or_create insert insert_one update_one update_many replace_one values")
 	sqlMethods   = strings.Fields("execute executemany executescript fetch fetchrow fetchval fetch_all fetch_one exec_driver_sql raw text query")
 	// These wrap records without changing them.
 	recordWrappers = strings.Fields("execute exec scalars scalar first_or_404 one_or_404 paginate model_to_dict jsonable_encoder asdict serialize")
@@ -85,6 +85,9 @@ func (f *frame) mappedResult(name *symbol, method string, c *call) []flow {
 func (f *frame) queried(name *symbol, method string, c *call) (flow, bool) {
 	var of *relation
 	if slices.Contains(modelTakers, method) {
+		if fl, isRecord := f.whole(c.value("0")); isRecord && strings.HasSuffix(method, "_404") {
+			return fl, true
+		}
 		of = f.tableOf(c.value("0"))
 	}
 	if of == nil && c.receiver != nil {
@@ -168,16 +171,26 @@ func (f *frame) applyStatement(of *relation, s sql.Statement, text *value, c *ca
 	if s.Verb != sql.Select {
 		of.note(s.Columns...)
 	}
+	author, n := f.authorOf(c.args[0].node, c.node)
 	for i, given := range s.Stores {
 		column := given.Column
 		if column == "" && i < len(of.columns) {
 			column = of.columns[i]
 		}
-		f.write(of, cmp.Or(column, anyColumn), f.argumentFor(given, text, c), c.node)
+		author.write(of, cmp.Or(column, anyColumn), f.argumentFor(given, text, c), n)
 	}
 	for _, given := range s.Tests {
-		f.checkSought(of, given.Column, f.argumentFor(given, text, c), c.node)
+		author.checkSought(of, given.Column, f.argumentFor(given, text, c), n)
 	}
+}
+
+// authorOf returns the frame and the call in which a statement is written: its caller's, if a helper runs whatever it is given.
+func (f *frame) authorOf(statement, call *syntax.Node) (*frame, *syntax.Node) {
+	isStatement := func(param *syntax.Node) bool { return statement.Is(syntax.Name) && param.Text == statement.Text }
+	if f.caller == nil || !f.calledAt.Is(syntax.Call) || !slices.ContainsFunc(f.scope.Params(), isStatement) {
+		return f, call
+	}
+	return f.caller.authorOf(f.calledAt.Kid(1), f.calledAt)
 }
 
 // argumentFor returns the value that a statement gives a column: a parameter of the call, or what was formatted into the text.

@@ -146,10 +146,18 @@ func literalPrefix(re *syntax.Regexp) string {
 			prefix.WriteString(string(part.Rune))
 		case syntax.OpBeginText, syntax.OpQuest:
 		default:
+			if prefix.String() == "/" && startsName(part) {
+				return "/" + otherPart
+			}
 			return prefix.String()
 		}
 	}
 	return prefix.String()
+}
+
+// startsName reports whether what re matches is not empty and holds no slash of either kind.
+func startsName(re *syntax.Regexp) bool {
+	return (re.Op == syntax.OpCharClass || re.Op == syntax.OpPlus) && possible(re)&rules.TokensIn("/\\\n") == 0
 }
 
 // lacking is the safety of text that holds none of the tokens.

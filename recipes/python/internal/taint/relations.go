@@ -121,6 +121,17 @@ func (a *Analysis) model(scope *program.Scope) *relation {
 	return of
 }
 
+// noteModels makes the table of each model known, so that a foreign key finds it.
+func (a *Analysis) noteModels() {
+	for _, m := range a.program.Modules {
+		for _, scope := range m.Scopes {
+			if scope.IsClass() && !m.Test {
+				a.model(scope)
+			}
+		}
+	}
+}
+
 // columnName returns the name that a statement of a model's body gives a column, or "".
 func columnName(n *syntax.Node) string {
 	switch {

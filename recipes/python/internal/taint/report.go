@@ -27,6 +27,7 @@ const (
 	proven strength = iota + 1
 	suspected
 	fromOperator
+	slight
 	secondHand
 	certain
 )
@@ -69,14 +70,10 @@ func (a *Analysis) reportDoubtfulMatch(rule *rules.Rule, site program.Site) {
 
 // reportRandom reports the place where the number is drawn, since that is what must change.
 func (a *Analysis) reportRandom(fl flow, use string) {
-	first := fl.trail
-	for first.prev != nil {
-		first = first.prev
-	}
 	if len(use) > 60 || !isASCII(use) {
 		use = "a secret"
 	}
-	a.reportMatch(a.rules.Rule("weak-random"), first.site, " It reaches "+use+".")
+	a.reportMatch(a.rules.Rule("weak-random"), fl.trail.first().site, " It reaches "+use+".")
 }
 
 // arrival is a flow at a sink.
@@ -104,7 +101,7 @@ func (a *Analysis) claimArrival(to arrival, s strength) *candidate.Candidate {
 	if c == nil {
 		return nil
 	}
-	c.Severity = cmp.Or(to.sink.Severity, c.Severity)
+	c.Severity, c.Hardening = cmp.Or(to.sink.Severity, c.Severity), c.Hardening || to.sink.Hardening
 	if to.site.Node == nil {
 		c.Steps = steps(to.trail)
 	} else {
@@ -143,6 +140,10 @@ func (f *frame) reportFlow(to arrival) {
 		return
 	}
 	c.Message += doubt(sink, fl)
+	if f.staysNear(sink, fl) {
+		c.Severity, c.Hardening = "low", true
+		c.Message += " The route's variable holds no slash, so it climbs one folder at most, or further on Windows."
+	}
 	switch fl.source.Origin {
 	case rules.Local, rules.Environment:
 		c.Severity, c.Hardening = milder[c.Severity], true
@@ -168,6 +169,11 @@ func doubt(sink *rules.Sink, fl flow) string {
 	return ""
 }
 
+// staysNear reports whether a path is chosen by one segment of a route.
+func (a *Analysis) staysNear(sink *rules.Sink, fl flow) bool {
+	return fl.without&rules.Segmented != 0 && sink.Of.Bit == a.bit("path-traversal")
+}
+
 var milder = map[string]string{"critical": "high", "high": "medium", "medium": "low", "low": "low"}
 
 // strength says what a flow into a sink amounts to; 0 for nothing.
@@ -187,6 +193,8 @@ func (f *frame) strength(sink *rules.Sink, fl flow) strength {
 		return 0
 	case (origin == rules.Remote || origin == rules.Random) && doubt(sink, fl) != "":
 		return suspected
+	case f.staysNear(sink, fl), origin == rules.Remote && sink.Hardening:
+		return slight
 	case origin == rules.Remote, origin == rules.Random:
 		return certain
 	case f.scope.Module.Test, doubt(sink, fl) != "":

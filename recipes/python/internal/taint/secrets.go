@@ -2,6 +2,7 @@ package taint
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/recipes/python/internal/rules"
 	"github.com/custody/custody/recipes/python/internal/syntax"
@@ -105,7 +106,7 @@ func (f *frame) givenRandom() bool {
 
 // keptUnder reports a predictable number whose name says that it must be secret.
 func (f *frame) keptUnder(name string, v *value) {
-	if i := slices.IndexFunc(v.flows, isRandom); i >= 0 && f.rules.Words.Secret.In(name) {
+	if i := slices.IndexFunc(v.flows, isRandom); i >= 0 && f.rules.Words.Secret.In(name) && !strings.Contains(f.scope.Module.Path, "cache") {
 		f.reportRandom(v.flows[i], name)
 	}
 }

@@ -51,6 +51,9 @@ func (f *frame) reach(sink *rules.Sink, v *value, n *syntax.Node, what string) {
 	if v.box != nil && sink.Of.Bit == f.bit("trust-boundary") && sink.Stores != nil {
 		return // a structure of the program's own keeps input apart from what is trusted
 	}
+	if v.is(object) && sink.Of.Bit == f.bit("open-redirect") {
+		return // Django asks an object for its URL
+	}
 	var chosen *value
 	switch sink.Form {
 	case rules.FormShell:
@@ -88,7 +91,7 @@ func (f *frame) returned(v *value, n *syntax.Node) {
 		f.checkLocation(items[2], n)
 	}
 	f.checkContext(v, n)
-	if f.handler != nil {
+	if f.handler != nil && f.scope.Node.Text != "get_context_data" {
 		f.disclose(v, n, f.handler.Unfiltered)
 	}
 	if f.scope.IsMethod() && slices.Contains(redirectors, f.scope.Node.Text) {

@@ -122,6 +122,8 @@ func (f *frame) delete(n *syntax.Node) {
 	}
 }
 
+const returnedBy = "is returned by "
+
 func (f *frame) returnStatement(n *syntax.Node) {
 	v := constantOf(none{})
 	if n.Kids[0] != nil {
@@ -135,7 +137,7 @@ func (f *frame) returnStatement(n *syntax.Node) {
 	}
 	if v.tainted() {
 		f.returned(v, n)
-		v = v.withStep(f.at(n), "is returned by ", f.scope.Node.Text)
+		v = v.withStep(f.at(n), returnedBy, f.scope.Node.Text)
 	}
 	f.leave(v)
 }

@@ -64,9 +64,13 @@ func (f *frame) writeAll(of *relation, c *call) {
 		case arg.keyword == "**":
 			f.checkAssignedKeys(of, arg.keywords(), c.node)
 			f.noteWrite(of, anyColumn, arg.value, f.at(c.node))
+		case c.method == "create_user" && (arg.keyword == "" || arg.keyword == "password"): // which it hashes
 		case arg.keyword != "" && arg.keyword != "defaults":
 			f.write(of, arg.keyword, arg.value, c.node)
 		case i == 0 && len(c.args) > 1 && strings.HasSuffix(c.method, "_one"): // MongoDB's filter
+		case arg.value.is(object): // its class says which fields it has
+		case c.method == "create" && !arg.value.is(mapping): // a manager's own parameter
+		case c.method == "update_one" && !arg.value.is(mapping) && !structured().MatchString(arg.value.name.String()): // not MongoDB's
 		case arg.value.is(mapping) || c.method != "" && c.method != "values":
 			f.writeEntries(of, arg.value, c.node)
 		}
@@ -160,6 +164,8 @@ func (a *Analysis) writtenTo(c cell) (flows []flow) {
 	switch {
 	case c.column == "" && c.picked == "" && c.of.model != nil: // such an object does not print its fields
 		return nil
+	case c.column == "value" && settingsTable().MatchString(c.of.name): // each row is another setting
+		return nil
 	case c.column == anyColumn, c.column == "" && c.picked == "":
 		columns = slices.Sorted(maps.Keys(c.of.writes))
 	}
@@ -176,9 +182,10 @@ func (a *Analysis) writtenTo(c cell) (flows []flow) {
 
 var (
 	// These generic views save what a request gives them.
-	savingView = lazy.Regexp(`Create|Update|\.ModelViewSet`)
-	plainText  = lazy.Regexp(`^(Char|Text|String)Field$|^(Column|mapped_column)$`)
-	selfServed = lazy.Regexp(`(?i)regist|sign_?up|profile`)
+	savingView    = lazy.Regexp(`Create|Update|\.ModelViewSet`)
+	plainText     = lazy.Regexp(`^(Char|Text|String)Field$|^(Column|mapped_column)$`)
+	settingsTable = lazy.Regexp(`(?i)setting|config`)
+	selfServed    = lazy.Regexp(`(?i)regist|sign_?up|profile`)
 )
 
 // checkModels reads what the classes of the snapshot declare: models, the forms that fill them, and the views that save those.
@@ -192,6 +199,7 @@ func (a *Analysis) checkModels() {
 			case savingView().MatchString(c.library.String()):
 				a.noteSavingView(scope)
 			case scope.Node.Text == "Meta" && scope.Parent.IsClass():
+				a.checkSentFields(scope)
 				a.checkBoundFields(scope)
 			}
 		}
@@ -235,7 +243,7 @@ func (a *Analysis) checkBoundFields(meta *program.Scope) {
 	}
 	listed, excluded := fieldNames(a.meta(form, "fields")), fieldNames(a.meta(form, "exclude"))
 	open := slices.Contains(listed, "__all__") || meta.Assigned("fields") == nil
-	if !open && !selfServed().MatchString(form.Node.Text) || strings.Contains(form.Node.Vocabulary(), "read_only") {
+	if !open && !selfServed().MatchString(form.Node.Text) && !slices.Contains(listed, "password") || strings.Contains(form.Node.Vocabulary(), "read_only") {
 		return
 	}
 	if open {

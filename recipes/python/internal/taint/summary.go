@@ -103,7 +103,7 @@ func (f *frame) summarized(callee callable, args []argument, site *syntax.Node) 
 		return nil
 	default:
 		key, before := picture.digest(), info.work
-		out = f.runCall(callee, values)
+		out = f.runCall(callee, values, site)
 		switch {
 		case callee.def.IsClosure(), f.work > entryWork: // a closure also reads variables that are not in the picture
 		case info.work-before <= slightWork && !coarse:
@@ -149,7 +149,7 @@ func (v *value) coarse() *value {
 	return out
 }
 
-func (f *frame) runCall(callee callable, values []*value) *outcome {
+func (f *frame) runCall(callee callable, values []*value, site *syntax.Node) *outcome {
 	inner := f.newFrame(callee.def, callee.env)
 	inner.serving, inner.given = f.servedBy(callee.def), values
 	params := callee.def.Params()
@@ -159,7 +159,9 @@ func (f *frame) runCall(callee callable, values []*value) *outcome {
 	info, before := f.function(callee.def), f.work
 	info.running = true
 	f.depth++
+	inner.caller, inner.calledAt = f, site
 	inner.run()
+	inner.caller = nil
 	f.depth--
 	info.running = false
 	info.work += f.work - before

@@ -67,6 +67,9 @@ func (f *frame) checkRendering(c *call) {
 	}
 	variables := box{shape: mapping}
 	for _, arg := range c.args {
+		if arg.node != nil && arg.node.Last() != "config" { // a page picks what it needs of that
+			f.checkRevealed(arg.node, c.node)
+		}
 		switch {
 		case names == nil && slices.ContainsFunc(arg.value.strings(), pages.IsTemplate):
 			names = arg.value.strings()
@@ -137,10 +140,20 @@ func switchesEscapingOff(n *syntax.Node) bool {
 	switch {
 	case n.Kind == syntax.Call && (strings.HasPrefix(n.Last(), "setup") || n.Last() == "Application" || n.Last() == "Jinja2Templates"):
 		given = n.Arg(-1, "autoescape")
+	case n.Kind == syntax.Dict && slices.ContainsFunc(n.Kids, configuresTornado):
+		for _, pair := range n.Kids {
+			if pair.Kids[0].Text == "autoescape" {
+				given = pair.Kid(1)
+			}
+		}
 	case n.Kind == syntax.Assign && n.Kids[1].Kind == syntax.Attr && n.Kids[1].Text == "autoescape":
 		given = n.Kids[0]
 	}
 	return given.Is(syntax.Const) && given.Text != "True"
+}
+
+func configuresTornado(pair *syntax.Node) bool {
+	return pair.Kids[0].Text == "template_path" || pair.Kids[0].Text == "cookie_secret"
 }
 
 // templateVariable reads a variable as a template does, to which a key and an attribute are one.

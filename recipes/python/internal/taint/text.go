@@ -208,7 +208,13 @@ func (a *Analysis) joined(separator, parts *value) *value {
 		}
 		element := parts.element()
 		if strings.Contains(a.outline(separator), "/") { // the pieces of a path, put together again
-			element = element.withFlows(func(fl *flow) { fl.without &^= rules.Token("/") })
+			allPieces := parts.datum != nil && parts.datum.key == splitPathKey
+			element = element.withFlows(func(fl *flow) {
+				if fl.without &^= rules.Token("/"); allPieces && fl.without&rules.Relative != 0 {
+					fl.without |= rules.LeadingSlash | rules.LeadingSlashes
+				}
+				fl.without &^= rules.Relative
+			})
 		}
 		return a.concat(append(lead, element, separator.loosened())...)
 	}

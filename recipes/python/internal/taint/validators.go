@@ -45,6 +45,27 @@ func (a *Analysis) addValidator(fields map[string]safety, method *program.Scope)
 	}
 }
 
+// addComputed doubts the entries that a form's clean method adds to its data. They hold what it made, and are no fields.
+func addComputed(fields map[string]safety, method *program.Scope) {
+	for _, name := range computedEntries(method) {
+		if _, isField := fields[name]; !isField {
+			fields[name] = unexamined
+		}
+	}
+}
+
+func computedEntries(method *program.Scope) (names []string) {
+	if method.Node.Text != "clean" && method.Node.Text != "validate" {
+		return nil
+	}
+	for n := range method.Body().All() {
+		if n.Kind == syntax.Assign && n.Kids[1].Kind == syntax.Index && n.Kids[1].Kids[1].Kind == syntax.Str {
+			names = append(names, n.Kids[1].Kids[1].Text)
+		}
+	}
+	return names
+}
+
 func mentions(within *syntax.Node) []string {
 	var names []string
 	for n := range within.All() {
