@@ -42,6 +42,7 @@ var measurements = []struct {
 	{"claims", (*bench).claims},
 	{"query", (*bench).query},
 	{"commands", (*bench).commands},
+	{"api", (*bench).api},
 	{"scaling", (*bench).scaling},
 	{"stages", (*bench).stages},
 	{"journal", (*bench).journal},
