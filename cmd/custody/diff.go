@@ -100,7 +100,7 @@ func (a *app) printDiff(d *diff.Diff) {
 	round := func(ns int64) time.Duration { return time.Duration(ns).Round(100 * time.Microsecond) }
 	a.printf("  time in cases: %s in A, %s in B\n", round(d.A.ElapsedNS), round(d.B.ElapsedNS))
 	for _, change := range d.Costs.First {
-		a.printf("  %s: %s in A, %s in B\n", change.Name, cmp.Or(change.A, "none"), cmp.Or(change.B, "none"))
+		a.printf("  %s: %s in A, %s in B\n", change.Name, spellCost(change.Name, change.A), spellCost(change.Name, change.B))
 	}
 	a.printRest(d.Costs.Count - len(d.Costs.First))
 	a.printRowChanges("with other standard error", rows.Stderr)

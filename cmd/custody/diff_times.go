@@ -1,10 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/diff"
+	"github.com/custody/custody/oracle/command"
 )
 
 // printTimeChanges comes before all else, since times are what a timed trial is run for.
@@ -41,4 +46,14 @@ func fasterOrSlower(speedUp *compare.Estimate) string {
 		slowDown.Low, slowDown.High = new(1 / *speedUp.High), new(1 / *speedUp.Low)
 	}
 	return slowDown.Spell(compare.Factor) + " slower"
+}
+
+// spellCost gives a statistic of custody's own times with a unit that people read, and any other cost as it is.
+func spellCost(metric, value string) string {
+	words := strings.Split(metric, ".")
+	isTime := len(words) > 1 && slices.Contains(command.Times, words[len(words)-2])
+	if nanoseconds, err := strconv.ParseFloat(value, 64); isTime && err == nil {
+		return compare.Duration(nanoseconds / 1e9)
+	}
+	return cmp.Or(value, "none")
 }

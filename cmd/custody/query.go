@@ -5,17 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/evidence/claims"
 	"github.com/custody/custody/evidence/query"
-	"github.com/custody/custody/ledger"
 )
 
 // queryFormats write a result.
@@ -102,35 +97,6 @@ The column evidence holds each trial's ID, or the NAME of a target given as NAME
 	return cmd
 }
 
-func takesTargets(cmd *cobra.Command, args []string) error { return takes(1, len(args))(cmd, args) }
-
-// openEvidence finds targets, each of which may be NAME=TARGET, or a paper's bundle of several.
-func (a *app) openEvidence(targets []string) ([]query.Evidence, error) {
-	var trials []query.Evidence
-	for _, target := range targets {
-		if claims.IsPaper(target) {
-			cited, err := claims.PaperEvidence(target)
-			if err != nil {
-				return nil, err
-			}
-			trials = append(trials, cited...)
-			continue
-		}
-		var e query.Evidence
-		name, rest, named := strings.Cut(target, "=")
-		if _, err := os.Lstat(target); named && err != nil && ledger.CheckName("name", name) == nil {
-			e.Name, target = name, rest
-		}
-		source, err := evidence.Open(target, a.ledgerDir)
-		if err != nil {
-			return nil, err
-		}
-		e.Source = source
-		trials = append(trials, e)
-	}
-	return trials, nil
-}
-
 func (a *app) query(trials []query.Evidence, f *queryFlags) error {
 	queries := []query.Query{f.Query}
 	if f.SQL == "" && f.format == "sqlite" {
@@ -187,23 +153,6 @@ func (a *app) writeOut(path string, write func(io.Writer) error) error {
 	return a.printEither(map[string]string{"path": path}, "wrote %s\n", path)
 }
 
-// sayWhatIsMissing goes to standard error, beside a result in any format.
-func (a *app) sayWhatIsMissing(read query.TableRead) {
-	if read.Hidden > 0 {
-		a.say("%s: --where hides %d of %d rows", read.Table, read.Hidden, read.Hidden+read.Seen)
-	}
-	if read.Null > 0 {
-		var counts []string
-		for _, column := range slices.Sorted(maps.Keys(read.NullIn)) {
-			counts = append(counts, fmt.Sprintf("%s in %d", column, read.NullIn[column]))
-		}
-		a.say("%s: %d of %d rows lack a value, and aggregates skip NULL: %s", read.Table, read.Null, read.Seen, strings.Join(counts, ", "))
-	}
-	if read.Superseded > 0 && read.Table != "attempts" {
-		a.say("%s: %d earlier attempts were superseded; the table attempts holds them", read.Table, read.Superseded)
-	}
-}
-
 // qualify warns of each trial that is not complete, and gives the exit code.
 func (a *app) qualify(db *query.DB) (code error) {
 	for _, name := range db.Names() {
@@ -214,54 +163,4 @@ func (a *app) qualify(db *query.DB) (code error) {
 		}
 	}
 	return code
-}
-
-func (a *app) printTables(tables []query.Table) {
-	for _, table := range tables {
-		var names []string
-		for _, column := range table.Columns {
-			name := query.Spell(column.Name)
-			if column.Alias != "" {
-				name += " (" + query.Spell(column.Alias) + ")"
-			}
-			names = append(names, name)
-		}
-		a.printf("%s: one row for each %s\n", table.Name, table.Holds)
-		a.printList(names)
-	}
-	a.printf("Aggregates beside SQLite's own:\n")
-	a.printList(query.Functions())
-}
-
-// printList wraps words to the width of a terminal.
-func (a *app) printList(words []string) {
-	line := " "
-	for i, word := range words {
-		if i < len(words)-1 {
-			word += ","
-		}
-		if len(line)+len(word) >= 100 {
-			a.printf("%s\n", line)
-			line = " "
-		}
-		line += " " + word
-	}
-	a.printf("%s\n\n", line)
-}
-
-func writeResultTable(result *query.Result, w io.Writer) error {
-	rows := [][]string{result.Columns}
-	for _, cells := range result.Rows {
-		row := make([]string, len(cells))
-		for i, cell := range cells {
-			row[i] = clip(query.Rounded(cell, query.ShownDigits), 200)
-			if cell == nil {
-				row[i] = "NULL"
-			}
-		}
-		rows = append(rows, row)
-	}
-	checked := &checkedWriter{Writer: w}
-	(&app{stdout: checked}).table(rows)
-	return checked.err
 }
