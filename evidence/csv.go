@@ -17,6 +17,11 @@ import (
 // gets a leading apostrophe, and a stream that is not printable text is in its
 // base64 column. One that has a blob is named by size and digest. Rows keeps exact bytes.
 func (v *Verified) WriteCSV(w io.Writer) error {
+	return v.writeCSV(w, func(*Row) error { return nil })
+}
+
+// writeCSV also passes each row to visit.
+func (v *Verified) writeCSV(w io.Writer, visit func(*Row) error) error {
 	heading := []string{
 		"role", "case", "status", "reason", "class", "group", "exit_code", "signal", "elapsed_ns", "cpu_ns", "peak_bytes",
 		"stdout", "stderr", "stdout_base64", "stderr_base64",
@@ -32,14 +37,15 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 	if err := out.Write(heading); err != nil {
 		return err
 	}
+	var cells []string
 	err := v.Rows(func(r *Row) error {
 		stdout, stdout64 := streamCells(r.Stdout, r.StdoutBytes, r.StdoutBlob)
 		stderr, stderr64 := streamCells(r.Stderr, r.StderrBytes, r.StderrBlob)
-		cells := []string{
+		cells = append(cells[:0],
 			escape.Spreadsheet(r.Role), escape.Spreadsheet(r.Case), r.Status, escape.Spreadsheet(r.Reason), r.Class, escape.Spreadsheet(r.Group),
 			numberCell(r.ExitCode), numberCell(r.Signal), numberCell(r.ElapsedNS), numberCell(r.CPUNS), numberCell(r.PeakBytes),
 			stdout, stderr, stdout64, stderr64,
-		}
+		)
 		for _, name := range v.Measures {
 			cells = append(cells, string(r.Values[name]))
 		}
@@ -47,9 +53,13 @@ func (v *Verified) WriteCSV(w io.Writer) error {
 		for _, name := range v.Tags {
 			cells = append(cells, escape.Spreadsheet(r.Tags[name]))
 		}
-		return out.Write(cells)
+		if err := out.Write(cells); err != nil {
+			return err
+		}
+		return visit(r)
 	})
-	if out.Flush(); err != nil {
+	out.Flush()
+	if err != nil {
 		return err
 	}
 	return out.Error()

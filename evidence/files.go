@@ -18,10 +18,17 @@ import (
 // that is too long for a row to dir/_streams/ROLE/CASE.stdout or .stderr. It holds none
 // in memory. No name and no link can lead them out of dir, which it makes only if it writes,
 // and it replaces no file that custody did not write.
-func (v *Verified) WriteFiles(dir string) (written WrittenFiles, err error) {
+func (v *Verified) WriteFiles(dir string) (WrittenFiles, error) { return v.writeFiles(dir, v.Rows) }
+
+// WriteCSVAndFiles is WriteCSV and WriteFiles in one reading of the trial.
+func (v *Verified) WriteCSVAndFiles(table io.Writer, dir string) (WrittenFiles, error) {
+	return v.writeFiles(dir, func(visit func(*Row) error) error { return v.writeCSV(table, visit) })
+}
+
+func (v *Verified) writeFiles(dir string, rows func(visit func(*Row) error) error) (written WrittenFiles, err error) {
 	out := &outputFolder{dir: dir}
 	defer func() { err = errors.Join(err, out.close()) }()
-	err = v.Rows(func(row *Row) error {
+	err = rows(func(row *Row) error {
 		for source, name := range lineage.LayOut(row.Role, row.Case, row.Observation()) {
 			content, err := row.Open(source)
 			switch {

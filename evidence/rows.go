@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/custody/custody/capture/calls"
-	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -63,13 +62,6 @@ type Row struct {
 	Detail   any `json:"detail,omitzero"`
 
 	observation *record.Observation
-}
-
-// Rows streams the verdicts of a trial that has verified, holding one batch at a
-// time. It reads the records again; Source.Read verifies and reads in one pass.
-func (v *Verified) Rows(visit func(*Row) error) error {
-	_, err := oracle.Verify(v.Trial, rowReader(visit))
-	return err
 }
 
 func rowReader(visit func(*Row) error) replay.Reader {

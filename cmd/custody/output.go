@@ -30,9 +30,9 @@ func (w *checkedWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func encodeJSON(v any) ([]byte, error) {
-	return json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-}
+var printedJSON = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+
+func encodeJSON(v any) ([]byte, error) { return json.Marshal(v, printedJSON) }
 
 // printJSON prints v on one line.
 func (a *app) printJSON(v any) error {

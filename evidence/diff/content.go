@@ -4,12 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/ledger"
 )
 
 // part is one piece of a row, and the grade of a change to it that is not noise.
@@ -35,7 +35,8 @@ func exactly(row *evidence.Row, source string) string {
 	if blob != nil {
 		return describe(blob.Size, blob.Digest)
 	}
-	return describe(int64(len(text)), string(ledger.Sum([]byte(text))))
+	sum := sha256.Sum256([]byte(text))
+	return describe(int64(len(text)), "sha256:"+hex.EncodeToString(sum[:]))
 }
 
 func uncompared(row *evidence.Row, source string) bool {
@@ -43,7 +44,9 @@ func uncompared(row *evidence.Row, source string) bool {
 	return file != nil && file.Uncompared
 }
 
-func describe(size int64, digest string) string { return fmt.Sprintf("(%d bytes, %s)", size, digest) }
+func describe(size int64, digest string) string {
+	return "(" + strconv.FormatInt(size, 10) + " bytes, " + digest + ")"
+}
 
 // contentPart is a stream or a file. One that the row's partner has too, byte for byte, need not be masked.
 func (r *reader) contentPart(name, source string, g grade, row, partner *evidence.Row) part {
@@ -61,7 +64,8 @@ func (r *reader) contentPart(name, source string, g grade, row, partner *evidenc
 			}
 			defer content.Close()
 			if masked {
-				pieces := bufio.NewWriter(w) // or each window would be copied whole to be written
+				// Without pieces, each window would be copied whole to be written.
+				pieces := bufio.NewWriterSize(w, int(min(row.Observation().Size(source)+1, 4<<10)))
 				return errors.Join(r.masks.copy(pieces, row, source, content), pieces.Flush())
 			}
 			_, err = io.Copy(w, content)
@@ -78,16 +82,6 @@ func (p *part) writeAt(w io.Writer, g grade) error {
 		return err
 	}
 	return p.write(w, g != noise)
-}
-
-// sum stands for the part at a grade.
-func (p *part) sum(g grade) (sum [sha256.Size]byte, err error) {
-	if g == noise {
-		return sha256.Sum256([]byte(p.exact)), nil
-	}
-	hash := sha256.New()
-	err = p.writeAt(hash, g)
-	return [sha256.Size]byte(hash.Sum(nil)), err
 }
 
 // aroundDifference reads two parts side by side, and returns the text around the first byte in which they differ.

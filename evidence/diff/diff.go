@@ -118,9 +118,10 @@ func Compare(a, b *evidence.Verified, opts Options) (*Diff, error) {
 	sameStatus := d.A.Status == d.B.Status
 	if d.Sample != nil {
 		sameStatus = []Side{d.A, d.B}[d.Sample.side].Status == ledger.StatusComplete
-	} else if err := d.compareTimes(a, b); err != nil {
-		return nil, err
 	} else {
+		if err := d.compareTimes(a, b); err != nil {
+			return nil, err
+		}
 		d.compareMetrics(a.Summary.Metrics, b.Summary.Metrics, masks.measures)
 	}
 	d.Masked = masks.names()

@@ -121,7 +121,7 @@ func (m *masks) note(name, before, after string) string {
 
 // eachWindow visits content in pieces of whole lines, but cuts a line that is longer than a window.
 func eachWindow(content io.Reader, size int, visit func(string) error) error {
-	pending := make([]byte, 0, 4<<10)
+	pending := make([]byte, 0, 128) // most outputs are short
 	for {
 		n, err := io.ReadFull(content, pending[len(pending):cap(pending)])
 		pending = pending[:len(pending)+n]
@@ -200,7 +200,8 @@ func maskNumbers(text string, pointer jsontext.Pointer, mark string) (_ string, 
 
 // isJUnit reports whether the recipe declares the source to be a JUnit report.
 func isJUnit(row *evidence.Row, source string) bool {
-	if source == record.Stderr || row.Expected == nil {
+	_, hasNoChecks := row.Expected.(record.Expect)
+	if hasNoChecks || source == record.Stderr || row.Expected == nil {
 		return false
 	}
 	var expected struct {

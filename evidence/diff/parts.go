@@ -1,8 +1,6 @@
 package diff
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path"
@@ -74,29 +72,6 @@ func (r *reader) partsOf(row, partner *evidence.Row) []part {
 		parts = append(parts, part{name: "uncompared files *" + extension, grade: output, exact: fmt.Sprint(leftOut[extension])})
 	}
 	return parts
-}
-
-// digests stands for a row: one for the parts of each grade with their noise masked, and one for all as they are.
-type digests [grades][12]byte
-
-func (r *reader) digestsOf(parts []part) (d digests) {
-	for _, p := range parts {
-		for _, g := range [...]grade{p.grade, noise} {
-			own, err := p.sum(g)
-			sum := sha256.Sum256(slices.Concat(d[g][:], own[:], []byte(p.name)))
-			copy(d[g][:], sum[:])
-			r.err = cmp.Or(r.err, err)
-		}
-	}
-	return d
-}
-
-// against returns the gravest grade in which the rows differ, or grades.
-func (d digests) against(other digests) (g grade) {
-	for g < grades && d[g] == other[g] {
-		g++
-	}
-	return g
 }
 
 // firstChange shows the first part of the grade that differs. A row that one trial lacks has no parts there.

@@ -87,12 +87,14 @@ func (r *reader) rows(yield func(*evidence.Row) bool) {
 // join pairs the rows of two trials as they stream by.
 type join struct {
 	*Rows
+	*digester
 	limit int
 	sides [2]*reader
 }
 
 func (d *Diff) compareRows(a, b *evidence.Verified, masks *masks, limit int) (err error) {
-	j := &join{Rows: &d.Rows, limit: limit, sides: [2]*reader{{trial: a, elapsed: &d.A.ElapsedNS}, {trial: b, elapsed: &d.B.ElapsedNS}}}
+	j := &join{Rows: &d.Rows, digester: newDigester(), limit: limit}
+	j.sides = [2]*reader{{trial: a, elapsed: &d.A.ElapsedNS}, {trial: b, elapsed: &d.B.ElapsedNS}}
 	for _, r := range j.sides {
 		r.masks, r.waiting, r.wanted = masks, map[rowKey][]waiting{}, map[int]*RowChange{}
 	}
@@ -140,12 +142,21 @@ func (j *join) stream() {
 			continue
 		}
 		var partners [2]*evidence.Row
-		if moreA && moreB && keyOf(a) == keyOf(b) && j.sides[0].waiting[keyOf(a)] == nil && j.sides[1].waiting[keyOf(a)] == nil {
+		if moreA && moreB && j.arePartners(a, b) {
 			partners = [2]*evidence.Row{b, a}
 		}
 		j.arrive(0, position, a, partners[0])
 		j.arrive(1, position, b, partners[1])
 	}
+}
+
+// arePartners reports whether two rows are of one run, and no earlier row waits for either.
+func (j *join) arePartners(a, b *evidence.Row) bool {
+	if a.Role != b.Role || a.Case != b.Case {
+		return false
+	}
+	key := keyOf(a)
+	return j.sides[0].waiting[key] == nil && j.sides[1].waiting[key] == nil
 }
 
 // arrive compares a row with its partner, or has it wait for one. The partner is given if it is known already.
@@ -154,7 +165,9 @@ func (j *join) arrive(side, position int, row, partner *evidence.Row) {
 		return
 	}
 	own, other, key := j.sides[side], j.sides[1-side], keyOf(row)
-	arrived := waiting{position, own.digestsOf(own.partsOf(row, partner))}
+	digests, err := j.digestsOf(own.partsOf(row, partner))
+	own.err = cmp.Or(own.err, err)
+	arrived := waiting{position, digests}
 	queue := other.waiting[key]
 	if len(queue) == 0 {
 		own.waiting[key] = append(own.waiting[key], arrived)

@@ -137,7 +137,7 @@ func (a answerer) ratesByWeakness() []panel {
 	for _, d := range a.Juliet {
 		if d.Weakness != "" && d.DetectionRate != nil {
 			title := fmt.Sprintf("%s on %s: %s of %s", a.toolName(d), d.Weakness, number(d.Detected), number(d.Testcases))
-			c.add(link{title, a.variants(d)}, a.toolName(d), d.Weakness, 100*d.DetectionRate.Value)
+			c.add(func() link { return link{title, a.variants(d)} }, a.toolName(d), d.Weakness, 100*d.DetectionRate.Value)
 		}
 	}
 	outcome := words(a.trials[0].subject().rename(compare.Detected))

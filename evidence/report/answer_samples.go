@@ -96,7 +96,7 @@ func (a answerer) overview(all []*compare.Scores) *section {
 			b.Whisker, reach = new(span(*m.side.Mean-*m.side.StdErr, *m.side.Mean+*m.side.StdErr, low, high)), *m.side.StdErr
 		}
 		s.Bars = append(s.Bars, b)
-		c.add(to, m.side.Name, m.of.String(), *m.side.Mean, reach)
+		c.add(func() link { return to }, m.side.Name, m.of.String(), *m.side.Mean, reach)
 	}
 	if len(means) > mostBars {
 		s.Bars, s.Panels = nil, c.panel("Mean score", "Each bar leads to its samples.")

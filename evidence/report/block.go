@@ -138,6 +138,15 @@ const (
 	blockBytes = 60
 )
 
+// size is the room that a block takes in a row, without the blocks inside it.
+func (b block) size() int {
+	size := blockBytes + len(b.Title) + b.Text.size()
+	for _, f := range b.Facts {
+		size += len(f[0]) + len(f[1])
+	}
+	return size
+}
+
 // within cuts each text to the limit, and leaves out the blocks for which the row then has no room.
 func (c content) within(limit int) content {
 	room := textsInRow * limit
@@ -151,10 +160,7 @@ func (c content) within(limit int) content {
 			}
 			b.Text = b.Text.cut(limit)
 			c.Cut = c.Cut || (b.Text.Gap > 0 && !b.Text.Differs)
-			room -= blockBytes + len(b.Title) + b.Text.size()
-			for _, f := range b.Facts {
-				room -= len(f[0]) + len(f[1])
-			}
+			room -= b.size()
 			b.Blocks = shorten(b.Blocks)
 			kept = append(kept, b)
 		}

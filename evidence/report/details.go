@@ -39,6 +39,28 @@ func (a allowance) of(c content) content {
 	return c.within(a.other)
 }
 
+// need is the least allowance that leaves the content as it is.
+func need(c content) allowance {
+	longest, all := 0, 0
+	var measure func([]block)
+	measure = func(blocks []block) {
+		for _, b := range blocks {
+			longest, all = max(longest, b.Text.size()), all+b.size()
+			measure(b.Blocks)
+		}
+	}
+	measure(c.Blocks)
+	limit := max(longest, (all+textsInRow-1)/textsInRow)
+	if c.Urgent {
+		return allowance{urgent: limit}
+	}
+	return allowance{other: limit}
+}
+
+func (a allowance) with(b allowance) allowance {
+	return allowance{max(a.urgent, b.urgent), max(a.other, b.other)}
+}
+
 // details holds what opened rows show, packed. It stays within a page's size by cutting what it
 // has already, so output of any length is read once and is never all in memory.
 type details struct {
@@ -74,6 +96,7 @@ type openChunk struct {
 	positions    map[string]int
 	bytes        int
 	cut          int
+	need         allowance
 }
 
 type packedChunk struct {
@@ -83,6 +106,8 @@ type packedChunk struct {
 	unpacked int
 	// cut counts its rows that do not show all their output.
 	cut int
+	// need spares it the allowances that would cut nothing.
+	need allowance
 }
 
 func newDetails() *details {
@@ -119,6 +144,7 @@ func (open *openChunk) add(row chunkRow, c content) error {
 		position = len(open.Contents)
 		open.positions[string(encoded)], open.Contents = position, append(open.Contents, encoded)
 		open.bytes += len(encoded)
+		open.need = open.need.with(need(c))
 	}
 	if c.Cut {
 		open.cut++
@@ -141,10 +167,14 @@ func (d *details) flush(open *openChunk) error {
 
 func (d *details) keep(open *openChunk) error {
 	packed, unpacked, err := d.pack(open.chunk)
-	d.Chunks = append(d.Chunks, &packedChunk{open.sheet, open.first, packed, unpacked, open.cut})
-	d.packed += len(packed)
-	d.unpacked += unpacked
+	d.keepPacked(&packedChunk{open.sheet, open.first, packed, unpacked, open.cut, open.need})
 	return err
+}
+
+func (d *details) keepPacked(c *packedChunk) {
+	d.Chunks = append(d.Chunks, c)
+	d.packed += len(c.Base64)
+	d.unpacked += c.unpacked
 }
 
 // pack gives a value as JSON, in gzip, in base64. That holds no "<", so no text can end its element.
@@ -173,6 +203,10 @@ func (d *details) fit(most int) error {
 }
 
 func (d *details) keepShorter(old *packedChunk) error {
+	if allowed := allowances[d.allowed]; allowed.with(old.need) == allowed {
+		d.keepPacked(old)
+		return nil
+	}
 	var whole chunk[content]
 	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewBufferString(old.Base64)))
 	if err != nil {

@@ -20,6 +20,13 @@ type expectation struct {
 	Lines []string `json:"lines"`
 }
 
+func expectationOf(expected any) (expectation, error) {
+	if exact, is := expected.(record.Expect); is {
+		return expectation{Exact: exact}, nil
+	}
+	return recode[expectation](expected)
+}
+
 // texts gives every expected text as a check.
 func (e expectation) texts() []record.Check {
 	all := []record.Check{{Of: record.Stdout, Equals: e.Exact.Stdout}, {Of: record.Stderr, Equals: e.Exact.Stderr}}

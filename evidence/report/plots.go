@@ -15,10 +15,11 @@ type chart struct {
 	spec    figure.Spec
 	columns []string
 	rows    [][]any
-	links   []link
+	// links are worked out only for the points that a pointer can tell apart.
+	links []func() link
 }
 
-func (c *chart) add(to link, cells ...any) {
+func (c *chart) add(to func() link, cells ...any) {
 	c.rows, c.links = append(c.rows, cells), append(c.links, to)
 }
 
@@ -31,13 +32,18 @@ func (c *chart) panel(title, caption string) []panel {
 	if err != nil {
 		return []panel{{Title: title, Caption: fmt.Sprintf("The chart is not drawn: %v.", err)}}
 	}
-	plot := drawn.Inline(title, func(row int) figure.Target { return figure.Target{Href: c.links[row].Href, Title: c.links[row].Text} })
+	plot := drawn.Inline(title, func(row int) figure.Target {
+		to := c.links[row]()
+		return figure.Target{Href: to.Href, Title: to.Text}
+	})
 	return []panel{{Title: title, Caption: caption, Plot: plot}}
 }
 
 // caseValues is one side's values of a measure on one case, sorted.
 type caseValues struct {
-	name   string
+	name string
+	// line is the case's code in the sheet.
+	line   int32
 	values []float64
 	failed bool
 }
@@ -46,20 +52,27 @@ func (c *caseValues) median() float64 { return stats.Quantile(c.values, 0.5) }
 
 // passedCases gives, for each side, the cases on which all its runs passed with a value.
 func (s *sheet) passedCases(sides []string, column string) [][]*caseValues {
-	bySide, found := make([][]*caseValues, len(sides)), map[[2]string]*caseValues{}
-	m := s.measures[column]
+	bySide, found := make([][]*caseValues, len(sides)), map[[2]int32]*caseValues{}
+	m, lines, sideOf := s.measures[column], s.facets[s.Line], s.facets[sideKey]
+	positions := map[int32]int{}
+	for at, side := range slices.Backward(sides) {
+		if code, known := sideOf.codes[side]; known {
+			positions[code] = at
+		}
+	}
 	for row := 0; row < s.Length && m != nil; row++ {
-		key := [2]string{s.text(sideKey, row), s.text(s.Line, row)}
-		at := slices.Index(sides, key[0])
-		if at < 0 || !s.counts(row) {
+		side, line := sideOf.Codes[row], lines.Codes[row]
+		at, wanted := positions[side]
+		if !wanted || !s.counts(row) {
 			continue
 		}
-		if found[key] == nil {
-			found[key] = &caseValues{name: key[1]}
-			bySide[at] = append(bySide[at], found[key])
+		c := found[[2]int32{side, line}]
+		if c == nil {
+			c = &caseValues{name: lines.Values[line], line: line}
+			found[[2]int32{side, line}], bySide[at] = c, append(bySide[at], c)
 		}
-		c := found[key]
-		c.values, c.failed = append(c.values, m.Values[row]), c.failed || math.IsNaN(m.Values[row]) || s.text("status", row) != check.Passed
+		c.values = append(c.values, m.Values[row])
+		c.failed = c.failed || math.IsNaN(m.Values[row]) || s.text("status", row) != check.Passed
 	}
 	for at := range bySide {
 		bySide[at] = slices.DeleteFunc(bySide[at], func(c *caseValues) bool { return c.failed })
@@ -84,9 +97,12 @@ const fewCases = 4
 
 // spread shows every run of a few cases, so that the noise is in sight.
 func (a answerer) spread(sides []string, column string) []panel {
-	bySide, q := a.runs.passedCases(sides, column), quantityOf(column)
 	cases := len(a.runs.Order)
-	if cases > fewCases || !slices.ContainsFunc(slices.Concat(bySide...), func(c *caseValues) bool { return len(c.values) > 1 }) {
+	if cases > fewCases {
+		return nil
+	}
+	bySide, q := a.runs.passedCases(sides, column), quantityOf(column)
+	if !slices.ContainsFunc(slices.Concat(bySide...), func(c *caseValues) bool { return len(c.values) > 1 }) {
 		return nil
 	}
 	c := chart{spec: figure.Spec{Kind: "box", YLabel: q.axis, LogY: spansDecades(bySide)}, columns: []string{"series", "y", "x"}}
@@ -95,7 +111,10 @@ func (a answerer) spread(sides []string, column string) []panel {
 	}
 	for at, side := range sides {
 		for _, own := range bySide[at] {
-			to := link{fmt.Sprintf("%s on %s: median %s", side, own.name, q.spell(own.median())), a.runs.hrefOpen(own.name, Filter{sideKey, side})}
+			to := func() link {
+				title := fmt.Sprintf("%s on %s: median %s", side, own.name, q.spell(own.median()))
+				return link{title, a.runs.hrefOpen(own.name, Filter{sideKey, side})}
+			}
 			for _, value := range own.values {
 				c.add(to, side, value, own.name)
 			}
@@ -117,16 +136,21 @@ func (a answerer) scatter(sides []string, column string) []panel {
 	if len(sides) == 2 {
 		c.columns, c.spec.YLabel = c.columns[:2], sides[1]+": "+q.axis
 	}
-	baseline := map[string]float64{}
+	baseline := make([]*caseValues, len(a.runs.facets[a.runs.Line].Values))
 	for _, own := range bySide[0] {
-		baseline[own.name] = own.median()
+		baseline[own.line] = own
 	}
 	for at, side := range sides[1:] {
 		for _, own := range bySide[at+1] {
-			if x, paired := baseline[own.name]; paired {
-				title := fmt.Sprintf("%s: %s %s, %s %s", own.name, sides[0], q.spell(x), side, q.spell(own.median()))
-				c.add(link{title, a.runs.hrefOpen(own.name)}, x, own.median(), side)
+			base := baseline[own.line]
+			if base == nil {
+				continue
 			}
+			to := func() link {
+				title := fmt.Sprintf("%s: %s %s, %s %s", own.name, sides[0], q.spell(base.median()), side, q.spell(own.median()))
+				return link{title, a.runs.hrefOpen(own.name)}
+			}
+			c.add(to, base.median(), own.median(), side)
 		}
 	}
 	return c.panel("Case by case", "A point is a case that both passed, and leads to its runs. Below the line, "+sides[0]+" has the higher "+q.name+".")
@@ -141,8 +165,11 @@ func (a answerer) cactus(sides []string, column string) []panel {
 	c := chart{spec: figure.Spec{Kind: "cactus", YLabel: q.axis, LogY: spansDecades(bySide)}, columns: []string{"series", "y"}}
 	for at, side := range sides {
 		for _, own := range bySide[at] {
-			title := fmt.Sprintf("%s on %s: %s", side, own.name, q.spell(own.median()))
-			c.add(link{title, a.runs.hrefOpen(own.name, Filter{sideKey, side})}, side, own.median())
+			to := func() link {
+				title := fmt.Sprintf("%s on %s: %s", side, own.name, q.spell(own.median()))
+				return link{title, a.runs.hrefOpen(own.name, Filter{sideKey, side})}
+			}
+			c.add(to, side, own.median())
 		}
 	}
 	return c.panel("Solved within each time", "A point is a solved case, and leads to its runs. Lower and further right is better.")

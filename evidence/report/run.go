@@ -5,20 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
-	"github.com/custody/custody/transports/secrets"
 )
 
 // maxShownFiles keeps a folder of outputs from making the page as large as itself.
@@ -31,7 +27,7 @@ func (f *filler) describeRun(row *replay.Row) (blocks []block, err error) {
 		streams, err := f.describeStreams(step, nil)
 		return append([]block{note("warn", fmt.Sprintf("It never started: %s %s failed.", step.Kind, step.Name))}, streams...), err
 	}
-	wanted, err := recode[expectation](row.Expected)
+	wanted, err := expectationOf(row.Expected)
 	if err != nil {
 		return nil, err
 	}
@@ -50,9 +46,6 @@ func (f *filler) describeRun(row *replay.Row) (blocks []block, err error) {
 		blocks = append(blocks, block{Kind: factsBlock, Title: "Expected", Facts: facts})
 	}
 	detail, err := recode[map[string]any](row.Detail)
-	// The table has the metrics, and the repetitions themselves.
-	delete(detail, "metrics")
-	delete(detail, "repetitions")
 	if facts := flatten("", detail); len(facts) > 0 {
 		blocks = append(blocks, block{Kind: factsBlock, Facts: facts})
 	}
@@ -223,54 +216,4 @@ func describeCalls(log *calls.Log) (blocks []block, _ error) {
 		}})
 	}
 	return blocks, nil
-}
-
-// recode reads a value of a kind's own through its JSON form, which is all that a row promises of it.
-func recode[T any](value any) (read T, err error) {
-	if same, is := value.(T); is || value == nil {
-		return same, nil
-	}
-	encoded, err := json.Marshal(value, encoding)
-	if err != nil {
-		return read, err
-	}
-	err = json.Unmarshal(encoded, &read, encoding)
-	return read, err
-}
-
-// flatten lists what a JSON value holds, for a kind of which the page has no view.
-func flatten(name string, value any) (facts []fact) {
-	switch value := value.(type) {
-	case nil:
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			facts = append(facts, flatten(joinSome(" ", name, words(key)), value[key])...)
-		}
-	case []any:
-		for i, item := range value {
-			facts = append(facts, flatten(fmt.Sprint(name, " ", i+1), item)...)
-		}
-	case float64:
-		facts = []fact{{name, exactly(value)}}
-	default:
-		facts = []fact{{name, startOf(fmt.Sprint(value), 2000)}}
-	}
-	return facts
-}
-
-// guard searches for secrets in what the page shows beyond the first bytes of each output, which CheckExcerpts has covered.
-type guard struct {
-	allowed []string
-	found   []evidence.Secret
-}
-
-func (g *guard) check(place, shown string) {
-	const most = 100
-	known := slices.ContainsFunc(g.found, func(s evidence.Secret) bool { return s.Place == place })
-	if known || len(g.found) == most || secrets.Allows(g.allowed, place) {
-		return
-	}
-	if secret := secrets.RulesFor(place).First(shown); secret != nil {
-		g.found = append(g.found, evidence.Secret{Place: place, What: secret.Kind})
-	}
 }

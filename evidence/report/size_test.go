@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/base64"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -62,6 +63,27 @@ func TestOutputIsCutUntilThePageFits(t *testing.T) {
 	trialtest.Check(t, d.fit(0))
 	if c := unpacked(t, d)[0]; len(c.Blocks) > 0 || c.Dropped != 1 {
 		t.Errorf("with no room a row keeps %+v", c)
+	}
+}
+
+func TestAChunkIsPackedAgainOnlyIfItWouldBeCut(t *testing.T) {
+	d, open := newDetails(), new(openChunk)
+	short := block{Kind: textBlock, Text: textOf("short")}
+	long := block{Kind: foldBlock, Blocks: []block{{Kind: textBlock, Text: textOf(strings.Repeat("x", 513))}}}
+	for _, blocks := range [][]block{{short}, {long}, slices.Repeat([]block{short}, 200)} {
+		trialtest.Check(t, d.add(open, nil, content{Blocks: blocks}))
+		trialtest.Check(t, d.flush(open))
+	}
+	first := d.Chunks[0]
+	d.allowed = slices.IndexFunc(allowances, func(a allowance) bool { return a.other == 512 })
+	chunks := d.Chunks
+	d.Chunks = nil
+	for _, c := range chunks {
+		trialtest.Check(t, d.keepShorter(c))
+	}
+	rows := unpacked(t, d)
+	if d.Chunks[0] != first || rows[0].Cut || rows[1].Blocks[0].Blocks[0].Text.Gap != 1 || rows[2].Dropped == 0 {
+		t.Errorf("at %v: %+v", allowances[d.allowed], rows)
 	}
 }
 

@@ -166,7 +166,7 @@ func (u *unpacker) create(name string, mode fs.FileMode, fill func(io.Writer) er
 	if err != nil {
 		return err
 	}
-	buffered := bufio.NewWriter(file)
+	buffered := bufio.NewWriterSize(file, 32<<10)
 	return errors.Join(fill(buffered), buffered.Flush(), file.Close())
 }
 
@@ -175,16 +175,18 @@ func (u *unpacker) note(format string, args ...any) {
 }
 
 func (u *unpacker) writeOutputs() error {
-	if err := u.create(u.take("results.csv", "every run, with its verdict and what it printed"), 0o644, u.trial.WriteCSV); err != nil {
-		return err
-	}
+	table := u.take("results.csv", "every run, with its verdict and what it printed")
 	folder := u.take("outputs", "")
 	for _, name := range slices.Sorted(maps.Keys(u.trial.Outputs)) {
 		if err := u.create(path.Join(folder, name), 0o644, userfile.Content(u.trial.Outputs[name])); err != nil {
 			return err
 		}
 	}
-	written, err := u.trial.WriteFiles(filepath.Join(u.dir, folder))
+	var written evidence.WrittenFiles
+	err := u.create(table, 0o644, func(w io.Writer) (err error) {
+		written, err = u.trial.WriteCSVAndFiles(w, filepath.Join(u.dir, folder))
+		return err
+	})
 	if count := len(u.trial.Outputs) + written.Files + written.Streams; count > 0 {
 		u.Files = append(u.Files, Written{folder, fmt.Sprintf("the outputs: %s", files(count))})
 	}

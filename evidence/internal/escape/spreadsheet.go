@@ -9,10 +9,13 @@ import (
 	"github.com/custody/custody/internal/lazy"
 )
 
-var (
-	formula = lazy.Regexp(`^(\s*[=+\-@]|[\t\r])`)
-	number  = lazy.Regexp(`^-\d+(\.\d+)?\n?$`)
-)
+var number = lazy.Regexp(`^-\d+(\.\d+)?\n?$`)
+
+// isFormula reports whether a spreadsheet would run the text.
+func isFormula(text string) bool {
+	startsWithAny := func(text, characters string) bool { return text != "" && strings.IndexByte(characters, text[0]) >= 0 }
+	return startsWithAny(text, "\t\r") || startsWithAny(strings.TrimLeft(text, " \t\n\f\r"), "=+-@")
+}
 
 func unprintable(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' }
 
@@ -26,7 +29,7 @@ func Spreadsheet(text string) string {
 	if !Printable(text) {
 		return strconv.Quote(text)
 	}
-	if formula().MatchString(text) && !number().MatchString(text) {
+	if isFormula(text) && !number().MatchString(text) {
 		return "'" + text
 	}
 	return text
