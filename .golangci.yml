@@ -80,9 +80,11 @@ linters:
             - maps$
             - math$
             - math/big$
+            - math/bits$
             - path$
             - reflect$
             - regexp$
+            - regexp/syntax$
             - slices$
             - sort$
             - strconv$

@@ -29,21 +29,25 @@ func inventory(fsys fs.FS) ([]File, error) {
 		return nil, err
 	}
 	slices.SortFunc(files, byPath)
-	errs := make([]error, len(files))
+	return files, onAllCores(len(files), func(i int) error { return hashFile(fsys, &files[i]) })
+}
+
+// onAllCores calls do for each index below n, and returns the error of the lowest that fails.
+func onAllCores(n int, do func(i int) error) error {
+	errs := make([]error, n)
 	var workers sync.WaitGroup
 	var next atomic.Int64
-	for range runtime.GOMAXPROCS(0) {
+	for range min(n, runtime.GOMAXPROCS(0)) {
 		workers.Go(func() {
-			buffer := make([]byte, 64<<10)
-			for i := next.Add(1) - 1; i < int64(len(files)); i = next.Add(1) - 1 {
-				if errs[i] = hashFile(fsys, &files[i], buffer); errs[i] != nil {
-					next.Store(int64(len(files))) // files start in order, so the first error by path is still found
+			for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
+				if errs[i] = do(i); errs[i] != nil {
+					next.Store(int64(n)) // the lower ones have all begun
 				}
 			}
 		})
 	}
 	workers.Wait()
-	return files, cmp.Or(errs...)
+	return cmp.Or(errs...)
 }
 
 func byPath(a, b File) int { return strings.Compare(a.Path, b.Path) }
@@ -75,7 +79,9 @@ func listFiles(fsys fs.FS, dir string, files *[]File) error {
 	return nil
 }
 
-func hashFile(fsys fs.FS, file *File, buffer []byte) error {
+var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+func hashFile(fsys fs.FS, file *File) error {
 	content, err := fsys.Open(file.Path)
 	if err != nil {
 		return err
@@ -91,8 +97,9 @@ func hashFile(fsys fs.FS, file *File, buffer []byte) error {
 	if info, err := content.Stat(); err == nil && info.Size() > limit {
 		return fmt.Errorf("%s is larger than the limit of %d MiB", file.Path, limit>>20)
 	}
-	digester := digest.SHA256.Digester()
-	if file.Size, err = io.CopyBuffer(digester.Hash(), io.LimitReader(content, limit), buffer); err != nil {
+	digester, buffer := digest.SHA256.Digester(), copyBuffers.Get().(*[64 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	if file.Size, err = io.CopyBuffer(digester.Hash(), io.LimitReader(content, limit), buffer[:]); err != nil {
 		return fmt.Errorf("%s: %w", file.Path, err)
 	}
 	file.Digest = digester.Digest()

@@ -161,6 +161,11 @@ func readPacket(fsys fs.FS, d Digest, read func(*packetReader) error) error {
 		r.lines.Reset(layout.Bounded(r.decoder, info.Size()))
 		err = read(r)
 	}
+	return inPacket(d, err)
+}
+
+// inPacket names the packet in an error, if there is one.
+func inPacket(d Digest, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", layout.PacketPath(d), err)
 	}

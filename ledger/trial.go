@@ -55,7 +55,7 @@ func Open(fsys fs.FS) (*Trial, error) {
 // One whose digest is not given is hashed.
 func (t *Trial) Include(file File) (err error) {
 	if file.Digest == "" {
-		if err := hashFile(t.fsys, &file, nil); err != nil {
+		if err := hashFile(t.fsys, &file); err != nil {
 			return err
 		}
 	}
@@ -68,7 +68,7 @@ func (t *Trial) Include(file File) (err error) {
 	case layout.MarkerFile:
 		return t.readMarker()
 	}
-	return t.readUnitFile(file)
+	return t.readUnitFile(file)()
 }
 
 // File describes one of Files. It is zero if there is none of that name.

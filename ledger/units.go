@@ -29,32 +29,47 @@ func (t *Trial) checkPrinted(name string) error {
 
 // readUnits joins each packet to its owner record.
 func (t *Trial) readUnits() error {
-	for _, file := range t.Files() { // owners sort before packets, and those before what was printed
-		if err := t.readUnitFile(file); err != nil {
-			return err
+	for files := range slices.Chunk(t.Files(), 64) { // owners sort before packets, and those before what was printed
+		joins := make([]func() error, len(files))
+		_ = onAllCores(len(files), func(i int) error {
+			joins[i] = t.readUnitFile(files[i])
+			return nil
+		})
+		for _, join := range joins {
+			if err := join(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (t *Trial) readUnitFile(file File) error {
+// readUnitFile changes nothing, so files can be read at once. Its result adds the file to the trial, or gives its fault.
+func (t *Trial) readUnitFile(file File) (join func() error) {
+	var err error
 	switch path.Dir(file.Path) {
 	case layout.OwnersDir:
-		return t.readOwner(file)
+		unit := &Unit{ownerDigest: file.Digest, fsys: t.fsys}
+		if err = t.readDocument(file.Path, layout.OwnerSchema, layout.MaxSmallFileBytes, &unit.Owner); err == nil {
+			return func() error { return t.joinOwner(file, unit) }
+		}
 	case layout.PacketsDir:
-		return t.readPacketHeader(file)
+		var header *Packet
+		err = readPacket(t.fsys, file.Digest, func(r *packetReader) (err error) {
+			header, err = r.header(len(t.files))
+			return err
+		})
+		if err == nil {
+			return func() error { return inPacket(file.Digest, t.joinPacket(file, header)) }
+		}
 	case layout.PrintedDir:
-		return t.checkPrinted(file.Path)
+		return func() error { return t.checkPrinted(file.Path) }
 	}
-	return nil
+	return func() error { return err }
 }
 
-func (t *Trial) readOwner(file File) error {
-	unit := &Unit{ownerDigest: file.Digest, fsys: t.fsys}
+func (t *Trial) joinOwner(file File, unit *Unit) error {
 	owner := &unit.Owner
-	if err := t.readDocument(file.Path, layout.OwnerSchema, layout.MaxSmallFileBytes, owner); err != nil {
-		return err
-	}
 	switch {
 	case file.Path != layout.OwnerPath(owner.Key()):
 		return fmt.Errorf("%s is not named by its unit and request", file.Path)
@@ -83,25 +98,19 @@ func (u *Unit) FirstOwner() Digest {
 	return u.ownerDigest
 }
 
-func (t *Trial) readPacketHeader(file File) error {
-	return readPacket(t.fsys, file.Digest, func(r *packetReader) error {
-		header, err := r.header(len(t.files))
-		if err != nil {
-			return err
-		}
-		unit := t.named[header.Owner]
-		switch {
-		case unit == nil || unit.Owner.Unit != header.Unit:
-			return fmt.Errorf("the record in %s/ that owns its unit %q is missing or was changed", layout.OwnersDir, header.Unit)
-		case unit.Packet != nil:
-			return fmt.Errorf("is a second packet for unit %q", header.Unit)
-		}
-		unit.Packet, unit.packetDigest = header, file.Digest
-		if unit.Owner.Origin != nil {
-			return t.checkAdopted(unit)
-		}
-		return nil
-	})
+func (t *Trial) joinPacket(file File, header *Packet) error {
+	unit := t.named[header.Owner]
+	switch {
+	case unit == nil || unit.Owner.Unit != header.Unit:
+		return fmt.Errorf("the record in %s/ that owns its unit %q is missing or was changed", layout.OwnersDir, header.Unit)
+	case unit.Packet != nil:
+		return fmt.Errorf("is a second packet for unit %q", header.Unit)
+	}
+	unit.Packet, unit.packetDigest = header, file.Digest
+	if unit.Owner.Origin != nil {
+		return t.checkAdopted(unit)
+	}
+	return nil
 }
 
 func (t *Trial) checkAdopted(unit *Unit) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ const OutputChecks = "output-checks/v1"
 
 // Pattern compiles a regular expression in RE2's syntax, in which ^ and $ hold at every line.
 func Pattern(text string) (*regexp.Regexp, error) {
-	if _, err := regexp.Compile(text); err != nil {
+	if _, err := syntax.Parse(text, syntax.Perl); err != nil {
 		return nil, err // quotes the text as it was written
 	}
 	return regexp.Compile("(?m)" + text)

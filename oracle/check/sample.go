@@ -20,14 +20,30 @@ const (
 // Sample summarises decimal numbers exactly. The zero value is ready.
 type Sample struct {
 	count    int64
-	sum      big.Rat
+	sum      fraction
 	min, max *big.Rat
 	ranked   []*big.Rat
 }
 
+// fraction is a sum over a multiple of all its terms' denominators. A big.Rat would reduce it after each term.
+type fraction struct{ numerator, denominator, factor, rest, term big.Int }
+
+func (s *fraction) add(value *big.Rat) {
+	if s.denominator.Sign() == 0 {
+		s.denominator.SetInt64(1)
+	}
+	if s.factor.QuoRem(&s.denominator, value.Denom(), &s.rest); s.rest.Sign() != 0 {
+		missing := new(big.Rat).SetFrac(&s.denominator, value.Denom())
+		s.numerator.Mul(&s.numerator, missing.Denom())
+		s.denominator.Mul(&s.denominator, missing.Denom())
+		s.factor.Set(missing.Num())
+	}
+	s.numerator.Add(&s.numerator, s.term.Mul(&s.factor, value.Num()))
+}
+
 // Add takes a value, which must not change afterwards.
 func (s *Sample) Add(value *big.Rat) {
-	s.sum.Add(&s.sum, value)
+	s.sum.add(value)
 	if s.min == nil || order(value, s.min) < 0 {
 		s.min = value
 	}
@@ -48,9 +64,10 @@ func (s *Sample) Report(m record.Metrics, prefix string) {
 	if m[prefix+"count"] = record.Int(s.count); s.count == 0 {
 		return
 	}
-	places, _ := s.sum.FloatPrec()
-	m[prefix+"mean"] = record.Decimal(new(big.Rat).Quo(&s.sum, big.NewRat(s.count, 1)), places+meanPlaces)
-	m[prefix+"sum"], m[prefix+"min"], m[prefix+"max"] = record.Exact(&s.sum), record.Exact(s.min), record.Exact(s.max)
+	total := new(big.Rat).SetFrac(&s.sum.numerator, &s.sum.denominator)
+	places, _ := total.FloatPrec()
+	m[prefix+"mean"] = record.Decimal(new(big.Rat).Quo(total, big.NewRat(s.count, 1)), places+meanPlaces)
+	m[prefix+"sum"], m[prefix+"min"], m[prefix+"max"] = record.Exact(total), record.Exact(s.min), record.Exact(s.max)
 	if s.ranked == nil {
 		return
 	}

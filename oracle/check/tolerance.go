@@ -12,14 +12,13 @@ var numberInText = regexp.MustCompile(`[-+]?(\d+(\.\d+)?|\.\d+)([eE][-+]?\d+)?`)
 
 // near reports whether two texts have the same words, and numbers within the tolerance.
 func near(t record.Tolerance, got, want string) bool {
-	absolute, relative := t.Absolute.Rat(), t.Relative.Rat()
 	for {
 		gotWords, gotNumber, gotRest := cutNumber(got)
 		wantWords, wantNumber, wantRest := cutNumber(want)
 		if gotWords != wantWords && !sameWords(gotWords, strings.Fields(wantWords)) {
 			return false
 		}
-		if gotNumber != wantNumber && !within(gotNumber.Rat(), wantNumber.Rat(), absolute, relative) {
+		if gotNumber != wantNumber && !within(gotNumber.Rat(), wantNumber.Rat(), t.Absolute.Rat(), t.Relative.Rat()) {
 			return false
 		}
 		if wantNumber == "" {

@@ -27,6 +27,7 @@ type score struct {
 	// batch holds the present batch's runs by role and round, and units counts them.
 	batch [][][]run
 	units int
+	spare replay.Spare[run]
 
 	byRole          []totals
 	cases, unstable int64
@@ -74,6 +75,9 @@ func (s *score) add(u unit, runs []run) error {
 		if err := s.emit(byRole, verdicts); err != nil {
 			return err
 		}
+	}
+	for _, done := range slices.Concat(s.batch...) {
+		s.spare.Give(done)
 	}
 	return nil
 }

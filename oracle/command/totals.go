@@ -61,7 +61,7 @@ func rat(n *int64) *big.Rat {
 	if n == nil {
 		return nil
 	}
-	return big.NewRat(*n, 1)
+	return new(big.Rat).SetInt64(*n)
 }
 
 // totals sums up runs of one role.

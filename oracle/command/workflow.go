@@ -42,7 +42,7 @@ func Workflow(w *replay.World) error {
 		}
 	}
 	score := newScore(w, spec)
-	if err := replay.Map(w, units, func(u unit) ([]run, error) { return u.observe(w) }, score.add); err != nil {
+	if err := replay.Map(w, units, func(u unit) ([]run, error) { return u.observe(w, &score.spare) }, score.add); err != nil {
 		return err
 	}
 	score.close()
@@ -83,16 +83,17 @@ func (u unit) work(w *replay.World, table *replay.Table) *replay.Work {
 }
 
 // observe returns the counted runs: all the first case's, then the second's, and so on.
-func (u unit) observe(w *replay.World) ([]run, error) {
+func (u unit) observe(w *replay.World, spare *replay.Spare[run]) ([]run, error) {
 	table, err := u.batch.load(w)
 	if err != nil {
 		return nil, err
 	}
+	defer w.Release(table)
 	work, round := u.work(w, table), u.spec.rounds()[u.round]
 	if len(table.Cases)*len(work.Each) > MaxRuns {
 		return nil, fmt.Errorf("plan.json: a batch has more than %d runs", MaxRuns)
 	}
-	runs := make([]run, len(table.Cases)*round.Repetitions)
+	runs := spare.Take(len(table.Cases) * round.Repetitions)
 	counted := func(step int) *run {
 		if step -= len(work.Steps); step < 0 || step%len(work.Each) < round.Warmups {
 			return nil

@@ -34,9 +34,10 @@ type encodedBytes struct {
 }
 
 // MarshalJSON writes the one spelling that UnmarshalJSON accepts.
-func (b Bytes) MarshalJSON() ([]byte, error) { return b.appendJSON(nil), nil }
+func (b Bytes) MarshalJSON() ([]byte, error) { return b.AppendJSON(nil), nil }
 
-func (b Bytes) appendJSON(dst []byte) []byte {
+// AppendJSON appends that spelling.
+func (b Bytes) AppendJSON(dst []byte) []byte {
 	if b.isText() {
 		dst, _ = jsontext.AppendQuote(dst, string(b)) // fails only on what is not UTF-8
 		return dst
@@ -62,7 +63,7 @@ func (b *Bytes) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// bytes reads Bytes in the spelling that appendJSON gives.
+// bytes reads Bytes in the spelling that AppendJSON gives.
 func (c *cursor[T]) bytes(key string) (b Bytes) {
 	if !c.need(key) || !c.skip(`{"base64":"`) {
 		b = Bytes(c.text(""))

@@ -20,8 +20,8 @@ func (o *Observation) AppendJSON(dst []byte) []byte {
 		panic(err) // every field has a JSON form
 	}
 	before, after, _ := bytes.Cut(line, []byte(`,"stdout":"","stderr":""`))
-	dst = o.Stdout.appendJSON(append(append(dst, before...), `,"stdout":`...))
-	dst = o.Stderr.appendJSON(append(dst, `,"stderr":`...))
+	dst = o.Stdout.AppendJSON(append(append(dst, before...), `,"stdout":`...))
+	dst = o.Stderr.AppendJSON(append(dst, `,"stderr":`...))
 	return append(dst, after...)
 }
 
@@ -33,6 +33,7 @@ func (o *Observation) ParseJSON(line []byte) error { return o.parse(line, new(po
 type pointees struct {
 	numbers [5]int64
 	started string
+	arena   arena
 }
 
 // Parser reads one observation after another into the same memory. The zero value is ready.
@@ -54,13 +55,15 @@ const maxSharedBytes = 64 << 10
 // and encode again to check the spelling, takes five times as long and several times the memory.
 func (o *Observation) parse(line []byte, known *pointees) error {
 	if len(line) <= maxSharedBytes {
-		return parseObservation(string(line), o, known)
+		start := known.arena.reserve(len(line))
+		known.arena.Write(line)
+		return parseObservation(known.arena.String()[start:], o, known)
 	}
 	return parseObservation(line, o, known)
 }
 
 func parseObservation[T string | []byte](line T, o *Observation, known *pointees) error {
-	c := cursor[T]{line: line, ok: true}
+	c := cursor[T]{line: line, ok: true, arena: &known.arena}
 	*o = Observation{}
 	o.Kind = c.text(`{"kind":`)
 	o.Role = c.text(`,"role":`)

@@ -1,7 +1,9 @@
 package record
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 )
@@ -13,6 +15,8 @@ type cursor[T string | []byte] struct {
 	line T
 	at   int
 	ok   bool
+	// arena takes the strings that had escapes.
+	arena *arena
 }
 
 func (c *cursor[T]) skip(literal string) bool {
@@ -42,13 +46,19 @@ func (c *cursor[T]) each(end string, read func()) {
 	c.need(end)
 }
 
-// standsForItself holds for the bytes that a JSON string may have, and that need no decoding or checking.
-var standsForItself = func() (table [256]bool) {
-	for b := ' '; b < utf8.RuneSelf; b++ {
-		table[b] = b != '"' && b != '\\'
+// skipPlain passes, eight at a time, the bytes of a JSON string that need no decoding or checking. It may stop short.
+func skipPlain[T string | []byte](text T, i int) int {
+	const ones = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		// The first byte that is outside ASCII, a control character, a quote or a backslash has its high bit set here.
+		special := word | (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)
+		if special &= 0x80 * ones; special != 0 {
+			return i + bits.TrailingZeros64(special)/8
+		}
 	}
-	return table
-}()
+	return i
+}
 
 // text reads a string in the one spelling of RFC 8785.
 func (c *cursor[T]) text(key string) string {
@@ -56,16 +66,18 @@ func (c *cursor[T]) text(key string) string {
 		return ""
 	}
 	rest, saved, ascii := c.line[c.at:], 0, true
-	for i := 0; i < len(rest); i++ {
+	for i := skipPlain(rest, 0); i < len(rest); i = skipPlain(rest, i+1) {
 		switch b := rest[i]; {
-		case standsForItself[b]:
+		case b == '"' && saved == 0 && ascii:
+			c.at += i + 1
+			return string(rest[:i])
 		case b == '"':
-			text := unescape(rest[:i], i-saved)
+			text := c.unescape(rest[:i], i-saved)
 			c.at, c.ok = c.at+i+1, ascii || utf8.ValidString(text)
 			return text
 		case b >= utf8.RuneSelf:
 			ascii = false
-		default:
+		case b < ' ' || b == '\\':
 			_, size := escape(rest[i:])
 			if size == 0 {
 				c.at, c.ok = c.at+i, false
@@ -97,21 +109,20 @@ func escape[T string | []byte](text T) (b byte, size int) {
 }
 
 // unescape decodes checked text into size bytes. The JSON library would hold a second copy.
-func unescape[T string | []byte](text T, size int) string {
+func (c *cursor[T]) unescape(text T, size int) string {
 	if size == len(text) {
 		return string(text)
 	}
-	var out strings.Builder
-	out.Grow(size)
+	start := c.arena.reserve(size)
 	for i := 0; i < len(text); {
 		b, size := text[i], 1
 		if b == '\\' {
 			b, size = escape(text[i:])
 		}
-		out.WriteByte(b)
+		c.arena.WriteByte(b)
 		i += size
 	}
-	return out.String()
+	return c.arena.String()[start:]
 }
 
 // optionalText reads a member that is left out when it is empty.

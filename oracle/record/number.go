@@ -52,17 +52,30 @@ func (n Number) Rat() *big.Rat {
 	// Most numbers fit an int64 without their point, and this takes a fifth of the time over those.
 	if whole, places, _ := strings.Cut(string(n), "."); len(n) <= 18 && !strings.ContainsAny(places, "+-") {
 		if digits, err := strconv.ParseInt(whole+places, 10, 64); err == nil {
-			scale := int64(1)
-			for range places {
-				scale *= 10
-			}
-			return big.NewRat(digits, scale)
+			return scaled(digits, len(places))
 		}
 	}
 	if len(n) > maxNumberBytes || !plainNumber.MatchString(string(n)) {
 		return nil
 	}
 	value, _ := new(big.Rat).SetString(string(n))
+	return value
+}
+
+// scaled is digits over a power of ten. Only twos and fives can cancel, which spares big.NewRat's search for divisors.
+func scaled(digits int64, places int) *big.Rat {
+	denominator := int64(1)
+	for range places {
+		for _, prime := range [...]int64{2, 5} {
+			if digits%prime == 0 {
+				digits /= prime
+			} else {
+				denominator *= prime
+			}
+		}
+	}
+	value := new(big.Rat).SetInt64(digits)
+	value.Denom().SetInt64(denominator)
 	return value
 }
 

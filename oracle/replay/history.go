@@ -103,7 +103,7 @@ func (w *World) recall(workflow Workflow) error {
 
 // recallOne adds the generation's units to inherited, and to those that were asked for.
 func (w *World) recallOne(g *generation, workflow Workflow, inherited map[string]bool) error {
-	source := Source{Jobs: w.source.Jobs}
+	source := Source{Jobs: w.source.Jobs, Forgets: w.source.Forgets}
 	source.Obtain = func(e Effect, request []byte) (*ledger.Unit, error) {
 		unit, err := w.inherit(g, e, request)
 		if unit == nil || err != nil {

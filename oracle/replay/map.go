@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -37,17 +38,21 @@ func Map[T, R any](w *World, items []T, do func(T) (R, error), fold func(T, R) e
 		workers sync.WaitGroup
 		failed  atomic.Bool
 		queue   = make(chan chan done, w.source.Jobs*lookahead)
-		slots   = make(chan struct{}, w.source.Jobs)
+		taking  sync.Mutex
+		left    = items
 	)
-	workers.Go(func() {
-		defer close(queue)
-		for _, item := range items {
-			if slots <- struct{}{}; failed.Load() {
-				return
-			}
-			answer := make(chan done, 1)
+	take := func() (item T, answer chan done) {
+		taking.Lock()
+		defer taking.Unlock()
+		if len(left) > 0 && !failed.Load() {
+			item, left, answer = left[0], left[1:], make(chan done, 1)
 			queue <- answer
-			workers.Go(func() {
+		}
+		return item, answer
+	}
+	for range min(w.source.Jobs, len(items)) {
+		workers.Go(func() {
+			for item, answer := take(); answer != nil; item, answer = take() {
 				result, err := do(item)
 				if err != nil {
 					failed.Store(true)
@@ -55,10 +60,14 @@ func Map[T, R any](w *World, items []T, do func(T) (R, error), fold func(T, R) e
 					report()
 				}
 				answer <- done{result, err}
-				<-slots
-			})
-		}
-	})
+				runtime.Gosched() // to the fold, while the result is in the processor's cache
+			}
+		})
+	}
+	go func() {
+		workers.Wait()
+		close(queue)
+	}()
 	var first error
 	next := 0
 	for answer := range queue {
@@ -71,7 +80,6 @@ func Map[T, R any](w *World, items []T, do func(T) (R, error), fold func(T, R) e
 			failed.Store(true)
 		}
 	}
-	workers.Wait()
 	return first
 }
 

@@ -11,14 +11,14 @@ import (
 )
 
 // keeping returns what a step collects, and how.
-func keeping(step *record.Step, c *record.Case) (outputs []string, keep record.Keep) {
+func keeping(step *record.Step, c *record.Case) (outputs []string, keep *record.Keep) {
 	switch {
 	case c == nil:
-		return step.Outputs, step.Keep
+		return step.Outputs, &step.Keep
 	case len(step.Outputs) == 0:
-		return c.Outputs, c.Keep
+		return c.Outputs, &c.Keep
 	}
-	return slices.Concat(step.Outputs, c.Outputs), c.Keep
+	return slices.Concat(step.Outputs, c.Outputs), &c.Keep
 }
 
 // admitOutputsV1 requires the declared files, in their order, and streams that the record holds.
@@ -34,7 +34,7 @@ func admitOutputsV1(o *record.Observation, outputs []string) error {
 }
 
 // admitStreams requires each stream to be kept as the step asks, in the one place that its size gives.
-func admitStreams(o *record.Observation, keep record.Keep) error {
+func admitStreams(o *record.Observation, keep *record.Keep) error {
 	for _, source := range [...]string{record.Stdout, record.Stderr} {
 		text, blob, _ := o.Locate(source)
 		fits := len(text) <= record.MaxInlineStream
@@ -53,7 +53,7 @@ func wellFormed(blob *record.Blob) bool {
 }
 
 // admitFiles requires files that the outputs cover, by path, and for each output a file or a problem.
-func admitFiles(o *record.Observation, outputs []string, keep record.Keep, limit int64) error {
+func admitFiles(o *record.Observation, outputs []string, keep *record.Keep, limit int64) error {
 	if len(o.Files)+len(outputs) == 0 {
 		return nil
 	}
@@ -170,7 +170,7 @@ func loadStreams(o *record.Observation) error {
 }
 
 // noteReduced remembers what a step keeps only by digest, or leaves out of comparisons.
-func (w *World) noteReduced(keep record.Keep) {
+func (w *World) noteReduced(keep *record.Keep) {
 	if len(keep.DigestOnly)+len(keep.Uncompared) == 0 {
 		return
 	}

@@ -10,6 +10,9 @@ import (
 // maxStreamBytes bounds what an oracle reads, whatever a stranger's plan allows or a mask added.
 const maxStreamBytes = 32 << 20
 
+// keepAll is how a step that never ran keeps its streams.
+var keepAll record.Keep
+
 // Sequence follows the records of one unit, for a run and a verification alike.
 type Sequence struct {
 	work        *Work
@@ -17,7 +20,7 @@ type Sequence struct {
 	version     record.Version
 	next        int
 	// keep is that of the step last admitted.
-	keep record.Keep
+	keep *record.Keep
 	// succeeded holds the outcome of each fact and build so far.
 	succeeded map[string]bool
 }
@@ -69,7 +72,7 @@ func (s *Sequence) Admit(o *record.Observation) error {
 
 func (s *Sequence) admitOutputs(o *record.Observation, step *record.Step, c *record.Case) error {
 	var outputs []string
-	s.keep = record.Keep{}
+	s.keep = &keepAll
 	if record.Executed(o) {
 		outputs, s.keep = keeping(step, c)
 	}

@@ -46,11 +46,28 @@ func (w *World) limits(work *Work) record.Limits {
 	return limits
 }
 
-// complete gives version 2's work its Sight, and returns its unit's full name.
-func (w *World) complete(unit string, work *Work) (string, error) {
-	if w.plan.Version() < record.V2 {
-		return unit, nil
+// complete sets the work's Unit and, from version 2 on, its Sight. It returns the request as it is recorded.
+func (w *World) complete(unit string, work *Work) (request []byte, err error) {
+	later := w.plan.Version() >= record.V2
+	if later {
+		if work.Sees, err = w.sight(work); err != nil {
+			return nil, err
+		}
 	}
+	if request, err = ledger.Encode(work); err != nil {
+		return nil, fmt.Errorf("unit %q: %w", unit, err)
+	}
+	if work.Unit = unit; later {
+		// Earlier attempts stay in the trial, so a name must tell requests apart.
+		work.Unit += "@" + ledger.Sum(request).Encoded()[:12]
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.bases[work.Unit] = work.Scope.Basis
+	}
+	return request, nil
+}
+
+func (w *World) sight(work *Work) (*Sight, error) {
 	planned := w.plan.Runtimes[work.Runtime]
 	sight := &Sight{Runtime: planned, Inputs: map[string]record.Input{}, Alone: w.plan.Serial}
 	sight.Runtime.Reference, sight.Runtime.Libraries, sight.Runtime.Tools, sight.Runtime.Limits = "", "", nil, w.limits(work)
@@ -68,18 +85,11 @@ func (w *World) complete(unit string, work *Work) (string, error) {
 	for _, name := range work.Inputs {
 		input, err := w.seenInput(name, work.Scope.Parts[name])
 		if err != nil {
-			return "", fmt.Errorf("plan.json: input %.100q: %w", name, err)
+			return nil, fmt.Errorf("plan.json: input %.100q: %w", name, err)
 		}
 		sight.Inputs[name] = input
 	}
-	work.Sees = sight
-	request, err := ledger.Encode(work)
-	// Earlier attempts stay in the trial, so a name must tell requests apart.
-	unit += "@" + ledger.Sum(request).Encoded()[:12]
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.bases[unit] = work.Scope.Basis
-	return unit, err
+	return sight, nil
 }
 
 // BaseName is a unit's name without the digest of its request.

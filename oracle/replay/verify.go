@@ -24,7 +24,7 @@ type Reader struct {
 // is open, requires the receipt that this gives to be the stored one. It opens
 // no socket, starts no process, takes no lock, writes nothing and reads no clock.
 func Verify(trial *ledger.Trial, workflow Workflow, reader Reader) (*Result, error) {
-	source := Source{Jobs: runtime.GOMAXPROCS(0)}
+	source := Source{Jobs: runtime.GOMAXPROCS(0), Forgets: reader.Effect == nil}
 	if (reader.Row != nil && !reader.Brief) || reader.Effect != nil {
 		source.Jobs = 1 // rows hold their observations, so one batch is in memory at a time
 	}

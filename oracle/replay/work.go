@@ -52,11 +52,19 @@ func (w *World) Table(d ledger.Digest) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	cases, err := record.ParseTable(data, w.plan.Version())
+	cases, err := record.AppendTable(w.spareCases.Take(0), data, w.plan.Version())
 	if err != nil {
 		return nil, fmt.Errorf("blobs/sha256/%s: %w", d.Encoded(), err)
 	}
 	return &Table{Digest: d, Cases: cases}, nil
+}
+
+// Release says that the workflow is done with a table.
+func (w *World) Release(table *Table) {
+	if w.source.Forgets {
+		w.spareCases.Give(table.Cases)
+		table.Cases = nil
+	}
 }
 
 // Len is the number of steps.
@@ -97,7 +105,8 @@ func (k *Work) Step(i int) record.Step {
 	}
 	step.Name, step.Stdin, step.Argv = c.Name, c.Stdin, slices.Concat(template.Argv, c.Args)
 	step.StdinFile = c.StdinFile
-	step.Outputs, step.Keep = keeping(template, c)
+	step.Outputs, _ = keeping(template, c)
+	step.Keep = c.Keep
 	if len(c.Env) > 0 {
 		step.Env = map[string]string{}
 		maps.Copy(step.Env, template.Env)
@@ -110,15 +119,14 @@ func (k *Work) Step(i int) record.Step {
 // order. The observation is nil for a step that has no record, and then the
 // trial is incomplete. Observation.Open reads its streams and files.
 func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.Observation) error) (Outcome, error) {
-	unit, err := w.complete(unit, work)
+	request, err := w.complete(unit, work)
 	if err != nil {
 		return Outcome{}, err
 	}
-	work.Unit = unit
 	sequence := NewSequence(w.plan, work)
 	var parser *record.Parser
 	var store *blobStore
-	outcome, err := w.do(Effect{Unit: unit, Kind: RunEffect(w.plan), Request: work}, func(packet *Outcome, line []byte) error {
+	outcome, err := w.do(Effect{Unit: work.Unit, Kind: RunEffect(w.plan), Request: work}, request, func(packet *ledger.Unit, line []byte) error {
 		if parser == nil || !work.Transient {
 			parser = new(record.Parser)
 		}
@@ -133,7 +141,7 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.
 			return err
 		}
 		if store == nil {
-			store = &blobStore{Unit: packet.unit}
+			store = &blobStore{Unit: packet}
 		}
 		if err := store.resolve(o, sequence.version); err != nil {
 			return err
@@ -144,7 +152,7 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.
 			}
 		}
 		w.noteReduced(sequence.keep)
-		if err := w.countModelCalls(o, packet.unit, store); err != nil {
+		if err := w.countModelCalls(o, packet, store); err != nil {
 			return fmt.Errorf("the model calls of %q: %w", o.Name, err)
 		}
 		return visit(sequence.next-1, o)
@@ -157,7 +165,7 @@ func (w *World) Observe(unit string, work *Work, visit func(step int, o *record.
 	case outcome.unit != nil && outcome.unit.Owner.Context.Name != work.Runtime:
 		return outcome, fmt.Errorf("%s: it ran in another runtime than %q", outcome.unit.Path(), work.Runtime)
 	case problem != "":
-		w.Unobserved(unit, problem)
+		w.Unobserved(work.Unit, problem)
 	case next < work.Len():
 		return outcome, fmt.Errorf("%s: holds %d observations for %d steps", outcome.unit.Path(), next, work.Len())
 	}

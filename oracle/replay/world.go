@@ -81,6 +81,8 @@ type World struct {
 	// attempts, if the reader wants them, counts the superseded rows of each role and case so far.
 	attempts map[[2]string]int
 
+	spareCases Spare[record.Case]
+
 	manifestsMu sync.Mutex
 	manifests   map[ledger.Digest]record.Manifest
 	// parts maps each part that was checked to its whole.
@@ -91,6 +93,8 @@ type World struct {
 type Source struct {
 	// Obtain returns the effect's unit, or nil if it has not begun.
 	Obtain func(e Effect, request []byte) (*ledger.Unit, error)
+	// Forgets says that Obtain keeps nothing of an effect, so that its request's memory can be used again.
+	Forgets bool
 	// Jobs bounds the items of a Map that are under way.
 	Jobs int
 	// Progress, if set, hears of the outermost Map's items.
@@ -155,14 +159,14 @@ func (w *World) decode(data []byte, v any) error {
 // keep the line. An error must end the workflow. An interrupted effect makes
 // the trial incomplete; what a declined or failed one means is the workflow's to say.
 func (w *World) Do(e Effect, visit func(line []byte) error) (Outcome, error) {
-	return w.do(e, func(_ *Outcome, line []byte) error { return visit(line) })
-}
-
-func (w *World) do(e Effect, visit func(packet *Outcome, line []byte) error) (Outcome, error) {
 	request, err := ledger.Encode(e.Request)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("unit %q: %w", e.Unit, err)
 	}
+	return w.do(e, request, func(_ *ledger.Unit, line []byte) error { return visit(line) })
+}
+
+func (w *World) do(e Effect, request []byte, visit func(unit *ledger.Unit, line []byte) error) (Outcome, error) {
 	if w.ask(e.Unit) {
 		return Outcome{}, fmt.Errorf("plan.json: it leads to two units named %q", e.Unit)
 	}
@@ -187,7 +191,7 @@ func (w *World) do(e Effect, visit func(packet *Outcome, line []byte) error) (Ou
 	if unit.Owner.Origin != nil {
 		outcome.Adopted = &unit.Owner.Origin.From
 	}
-	err = unit.Records(func(line []byte) error { return visit(&outcome, line) })
+	err = unit.Records(func(line []byte) error { return visit(unit, line) })
 	return outcome, err
 }
 

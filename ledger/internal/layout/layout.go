@@ -15,7 +15,7 @@ import (
 
 // CheckDigest runs before a digest from a trial becomes a path.
 func CheckDigest(d digest.Digest) error {
-	if d.Validate() != nil || d.Algorithm() != digest.SHA256 {
+	if sum, named := strings.CutPrefix(string(d), "sha256:"); !named || len(sum) != 64 || strings.Trim(sum, "0123456789abcdef") != "" {
 		return fmt.Errorf("%.80q is not a SHA-256 digest", d)
 	}
 	return nil
