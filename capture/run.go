@@ -62,7 +62,7 @@ func Plan(ctx context.Context, draft *Draft, workflow replay.Workflow, opts Opti
 				return nil, err
 			}
 		}
-		return s.history.Verify(s.producer.Dir())
+		return replay.Verify(s.producer.Trial, s.history.Workflow, replay.Reader{})
 	})
 }
 

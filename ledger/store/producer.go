@@ -150,11 +150,7 @@ func (f folder) writeBeginning(id string, b Beginning) error {
 		return err
 	}
 	for _, d := range b.Blobs {
-		data, err := b.ReadBlob(d)
-		if err == nil {
-			err = write(layout.BlobPath(ledger.Sum(data)), data)
-		}
-		if err != nil {
+		if err := f.writePlanned(d, b.ReadBlob); err != nil {
 			return err
 		}
 	}
@@ -169,6 +165,21 @@ func (f folder) writeBeginning(id string, b Beginning) error {
 		return err
 	}
 	return errors.Join(f.disk.syncDir(filepath.Join(f.dir, layout.BlobsDir)), f.disk.syncDir(f.dir))
+}
+
+func (f folder) writePlanned(d ledger.Digest, read func(ledger.Digest) ([]byte, error)) error {
+	if err := layout.CheckDigest(d); err != nil {
+		return err
+	}
+	data, err := read(d)
+	if err != nil {
+		return err
+	}
+	written, err := f.disk.create(filepath.Join(f.dir, layout.BlobPath(d)), bytes.NewReader(data))
+	if err == nil && written.Digest != d {
+		err = fmt.Errorf("the plan's blob %s changed before it was stored", d)
+	}
+	return err
 }
 
 // Resume notes in the journal that an open trial goes on. A dead producer may

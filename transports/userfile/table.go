@@ -37,7 +37,8 @@ type Cell struct {
 
 // ReadTable streams the rows of a CSV or JSON Lines file, which it tells by the
 // name's ending. It leaves out empty rows and JSON's nulls, and never
-// reinterprets a cell. It puts the file and the line before an error from visit.
+// reinterprets a cell. It puts the file and the line before an error from visit,
+// which may keep a row's cells but not the row.
 func ReadTable(path string, visit func(line int, row []Cell) error) error {
 	read, known := map[string]tableReader{
 		".csv": readCSV, ".tsv": readCSV, ".txt": readCSV, ".jsonl": readJSONLines, ".ndjson": readJSONLines,
@@ -225,6 +226,8 @@ type heading struct {
 	names []string
 	// padded says that the names have spaces around them, so the file's cells do too.
 	padded bool
+	// row is the memory of one row after another.
+	row []Cell
 }
 
 func newHeading(line int, record []string) (*heading, error) {
@@ -241,7 +244,7 @@ func newHeading(line int, record []string) (*heading, error) {
 }
 
 func (h *heading) name(record []string) ([]Cell, error) {
-	row := make([]Cell, 0, len(h.names))
+	row := h.row[:0]
 	for i := range max(len(record), len(h.names)) {
 		named := i < len(h.names) && h.names[i] != ""
 		switch {
@@ -255,5 +258,6 @@ func (h *heading) name(record []string) ([]Cell, error) {
 			return nil, fmt.Errorf("cell %d (%.40q) has no column name on line %d; the first row must name every column, with no title above it, and a cell that holds the separator needs quotes", i+1, record[i], h.line)
 		}
 	}
+	h.row = row
 	return row, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 
 	"github.com/custody/custody/ledger"
@@ -95,28 +96,35 @@ func (p *drafter) countCases(most int) (count int, err error) {
 	return count, nil
 }
 
-// refuseTwins goes through the cases once more if two share a name, to say where.
-func (p *drafter) refuseTwins(names []planner.NameSum) error {
-	slices.SortFunc(names, planner.NameSum.Compare)
-	for i := 1; i < len(names); i++ {
-		if names[i] != names[i-1] {
-			continue
+var nameSeed = maphash.MakeSeed()
+
+// refuseTwins takes the hashes of all the names. If two are equal, it goes through the cases once more to compare the names.
+func (p *drafter) refuseTwins(hashes []uint64) error {
+	slices.Sort(hashes)
+	repeated := map[uint64]bool{}
+	for i := 1; i < len(hashes); i++ {
+		if hashes[i] == hashes[i-1] {
+			repeated[hashes[i]] = true
 		}
-		seen := 0
-		return p.allCases(func(c planned) error {
-			if planner.SumName(c.variants[0].Name) == names[i] {
-				if seen++; seen > 1 {
-					return fmt.Errorf("a second case is named %q", c.variants[0].Name)
-				}
-			}
-			return nil
-		})
 	}
-	return nil
+	if len(repeated) == 0 {
+		return nil
+	}
+	seen := map[string]bool{}
+	return p.allCases(func(c planned) error {
+		name := c.variants[0].Name
+		if seen[name] {
+			return fmt.Errorf("a second case is named %q", name)
+		}
+		if repeated[maphash.String(nameSeed, name)] {
+			seen[name] = true
+		}
+		return nil
+	})
 }
 
-// addBatches stores all the cases, and returns their names.
-func (p *drafter) addBatches(size int) (names []planner.NameSum, err error) {
+// addBatches stores all the cases, and returns the hashes of their names.
+func (p *drafter) addBatches(size int) (names []uint64, err error) {
 	p.spec.Tables = make([][]judge.Batch, len(p.variants))
 	batcher := planner.Batcher[planned]{Size: size, Flush: p.addBatch}
 	if err := p.keepBatches(&batcher); err != nil {
@@ -124,7 +132,7 @@ func (p *drafter) addBatches(size int) (names []planner.NameSum, err error) {
 	}
 	var stored error // is the plan's fault, and not that of the case at hand
 	err = p.allCases(func(c planned) error {
-		if names = append(names, planner.SumName(c.variants[0].Name)); len(names) > maxCases {
+		if names = append(names, maphash.String(nameSeed, c.variants[0].Name)); len(names) > maxCases {
 			return fmt.Errorf("more than the limit of %d cases; split the recipe", maxCases)
 		}
 		stored = batcher.Add(c.variants[0].Name, c, weigh(&c.variants[0])*p.runsPerCase())
@@ -176,19 +184,21 @@ func (p *drafter) addBatch(cases []planned) (err error) {
 		}
 		p.spec.Tables[v] = append(p.spec.Tables[v], batch)
 	}
+	p.stored = cases
 	return p.checkUnits(len(p.spec.Tables[0]))
 }
 
 // addTables stores what a variant's cases are given and, if any expects more than exit code 0, what they must do.
+// It takes the expectations out of the cases.
 func (p *drafter) addTables(cases []planned, variant int) (given, expected ledger.Digest, err error) {
 	expects := false
 	p.given, p.expected = p.given[:0], p.expected[:0]
 	for i := range cases {
-		c := cases[i].variants[variant]
+		c := &cases[i].variants[variant]
 		expectation := record.Case{Expect: c.Expect, Checks: c.Checks}
 		expects = expects || len(c.Checks)+len(c.Expect.OtherExits) > 0 || c.Expect.Exit != 0 || c.Expect.Stdout != nil || c.Expect.Stderr != nil
 		c.Expect, c.Checks = record.Expect{}, nil
-		if p.given, err = appendCase(p.given, &c); err != nil {
+		if p.given, err = appendCase(p.given, c); err != nil {
 			return "", "", err
 		}
 		if p.expected, err = appendCase(p.expected, &expectation); err != nil {

@@ -1,62 +1,165 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
-	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/oracle/record"
 )
 
-// appendCase appends a line of a case table.
+// appendCase appends a line of a case table. It spells the case as the
+// library would, in a fifth of its time, which was most of planning a large table.
 func appendCase(table []byte, c *record.Case) ([]byte, error) {
-	if line, isPlain := appendPlainCase(table, c); isPlain {
-		return line, nil
+	l := line{text: append(table, '{')}
+	if len(c.Args) > 0 {
+		l.strings("args", c.Args)
 	}
-	line, err := json.Marshal(new(*c), json.Deterministic(true)) // a copy, so that only such cases go to the heap
-	if err != nil {
-		return nil, fmt.Errorf("case %q: %w", c.Name, err)
+	if len(c.Checks) > 0 {
+		l.open("checks", '[')
+		for i := range c.Checks {
+			l.check(&c.Checks[i])
+		}
+		l.close(']')
 	}
-	return append(append(table, line...), '\n'), nil
+	if len(c.Env) > 0 {
+		l.open("env", '{')
+		for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+			l.quote(name, ':')
+			l.quote(c.Env[name], ',')
+		}
+		l.close('}')
+	}
+	l.expect(&c.Expect)
+	l.keep(&c.Keep)
+	l.key("name")
+	l.quote(c.Name, ',')
+	if len(c.Outputs) > 0 {
+		l.strings("outputs", c.Outputs)
+	}
+	if c.Stdin != "" {
+		l.bytes("stdin", &c.Stdin)
+	}
+	l.optional("stdin_file", c.StdinFile)
+	l.close('}')
+	if l.err != nil {
+		return nil, fmt.Errorf("case %q: %w", c.Name, l.err)
+	}
+	l.text[len(l.text)-1] = '\n'
+	return l.text, nil
 }
 
-// appendPlainCase spells the usual case as the library does, in a fifth of its time. That is most of planning a large table.
-func appendPlainCase(line []byte, c *record.Case) (_ []byte, isPlain bool) {
-	const longestText = 4096 // a longer one may need base64
-	lists := len(c.Checks) + len(c.Env) + len(c.Outputs) + len(c.Expect.OtherExits)
-	if lists > 0 || c.Keep.DigestOnly != nil || c.Keep.Uncompared != nil || c.Keep.Written || c.StdinFile != "" || c.Expect.Stderr != nil {
-		return nil, false
+// line is JSON under way. A comma follows each value, until close takes the last one back.
+type line struct {
+	text []byte
+	err  error
+}
+
+func (l *line) expect(e *record.Expect) {
+	if e.Exit == 0 && e.OtherExits == nil && e.Stderr == nil && e.Stdout == nil {
+		return
 	}
-	isPlain = true
-	text := func(before, text string) {
-		isPlain = isPlain && len(text) <= longestText && utf8.ValidString(text)
-		line, _ = jsontext.AppendQuote(append(line, before...), text) // fails only on what is not UTF-8
+	l.open("expect", '{')
+	if e.Exit != 0 {
+		l.literal("exit", strconv.FormatInt(e.Exit, 10))
 	}
-	line = append(line, '{')
-	if len(c.Args) > 0 {
-		text(`"args":[`, c.Args[0])
-		for _, arg := range c.Args[1:] {
-			text(",", arg)
+	if len(e.OtherExits) > 0 {
+		l.open("other_exits", '[')
+		for _, code := range e.OtherExits {
+			l.text = append(strconv.AppendInt(l.text, code, 10), ',')
 		}
-		line = append(line, "],"...)
+		l.close(']')
 	}
-	switch expect := &c.Expect; {
-	case expect.Exit != 0:
-		line = strconv.AppendInt(append(line, `"expect":{"exit":`...), expect.Exit, 10)
-		if expect.Stdout != nil {
-			text(`,"stdout":`, string(*expect.Stdout))
+	l.bytes("stderr", e.Stderr)
+	l.bytes("stdout", e.Stdout)
+	l.close('}')
+}
+
+func (l *line) keep(k *record.Keep) {
+	if k.DigestOnly == nil && k.Uncompared == nil && !k.Written {
+		return
+	}
+	l.open("keep", '{')
+	l.strings("digest_only", k.DigestOnly)
+	l.strings("uncompared", k.Uncompared)
+	if k.Written {
+		l.literal("written", "true")
+	}
+	l.close('}')
+}
+
+func (l *line) check(c *record.Check) {
+	l.text = append(l.text, `{"of":`...)
+	l.quote(c.Of, ',')
+	l.bytes("equals", c.Equals)
+	if c.Tolerance != (record.Tolerance{}) {
+		l.open("tolerance", '{')
+		l.literal("absolute", string(c.Tolerance.Absolute))
+		l.literal("relative", string(c.Tolerance.Relative))
+		l.close('}')
+	}
+	l.optional("matches", c.Matches)
+	l.optional("digest", c.Digest)
+	if c.JUnit {
+		l.literal("junit", "true")
+	}
+	l.literal("min", string(c.Min))
+	l.literal("max", string(c.Max))
+	l.close('}')
+}
+
+func (l *line) key(key string) { l.text = append(append(append(l.text, '"'), key...), `":`...) }
+
+func (l *line) open(key string, bracket byte) {
+	l.key(key)
+	l.text = append(l.text, bracket)
+}
+
+func (l *line) close(bracket byte) {
+	if last := len(l.text) - 1; l.text[last] == ',' {
+		l.text = l.text[:last]
+	}
+	l.text = append(l.text, bracket, ',')
+}
+
+func (l *line) quote(text string, then byte) {
+	quoted, err := jsontext.AppendQuote(l.text, text)
+	l.text, l.err = append(quoted, then), cmp.Or(l.err, err)
+}
+
+// The members below are left out if they are empty, or nil.
+
+func (l *line) literal(key, value string) {
+	if value != "" {
+		l.key(key)
+		l.text = append(append(l.text, value...), ',')
+	}
+}
+
+func (l *line) optional(key, text string) {
+	if text != "" {
+		l.key(key)
+		l.quote(text, ',')
+	}
+}
+
+func (l *line) bytes(key string, b *record.Bytes) {
+	if b != nil {
+		l.key(key)
+		l.text = append(b.AppendJSON(l.text), ',')
+	}
+}
+
+func (l *line) strings(key string, texts []string) {
+	if texts != nil {
+		l.open(key, '[')
+		for _, text := range texts {
+			l.quote(text, ',')
 		}
-		line = append(line, "},"...)
-	case expect.Stdout != nil:
-		text(`"expect":{"stdout":`, string(*expect.Stdout))
-		line = append(line, "},"...)
+		l.close(']')
 	}
-	text(`"name":`, c.Name)
-	if c.Stdin != "" {
-		text(`,"stdin":`, string(c.Stdin))
-	}
-	return append(line, "}\n"...), isPlain
 }

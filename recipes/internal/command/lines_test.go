@@ -12,11 +12,11 @@ import (
 )
 
 func TestACaseIsSpeltAsTheLibrarySpellsIt(t *testing.T) {
-	if n := reflect.TypeFor[record.Case]().NumField() + reflect.TypeFor[record.Expect]().NumField() + reflect.TypeFor[record.Keep]().NumField(); n != 16 {
-		t.Errorf("a case has %d fields; teach appendPlainCase the new one", n)
+	if n := reflect.TypeFor[record.Case]().NumField() + reflect.TypeFor[record.Expect]().NumField() + reflect.TypeFor[record.Keep]().NumField() + reflect.TypeFor[record.Check]().NumField(); n != 24 {
+		t.Errorf("a case has %d fields; teach appendCase the new one", n)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	texts := []string{"", "a", "é\u2028<&>", "\"\\\n\x01", "\xff", strings.Repeat("\x01", 5000)}
+	texts := []string{"", "a", "é\u2028<&>", "\"\\\n\x01", "\xff", "\uffee", "😀", strings.Repeat("\x01", 5000)}
 	text := func() string { return texts[random.IntN(len(texts))] }
 	changes := []func(*record.Case){
 		func(c *record.Case) { c.Args = append(c.Args, text()) },
@@ -26,8 +26,17 @@ func TestACaseIsSpeltAsTheLibrarySpellsIt(t *testing.T) {
 		func(c *record.Case) { c.Expect.Stdout = new(record.Bytes(text())) },
 		func(c *record.Case) { c.Expect.Stderr = new(record.Bytes(text())) },
 		func(c *record.Case) { c.Expect.OtherExits = []int64{4} },
-		func(c *record.Case) { c.Checks = []record.Check{{Of: "stdout"}} },
-		func(c *record.Case) { c.Env = map[string]string{"b": "1", "a": "2"} },
+		func(c *record.Case) {
+			c.Checks = append(c.Checks, record.Check{Of: text(), Matches: text(), Digest: text()})
+		},
+		func(c *record.Case) { c.Checks = append(c.Checks, record.Check{JUnit: true, Min: "-1", Max: "0.5"}) },
+		func(c *record.Case) {
+			c.Checks = append(c.Checks, record.Check{Equals: new(record.Bytes(text())), Tolerance: record.Tolerance{Absolute: "1", Relative: "2"}})
+		},
+		func(c *record.Case) {
+			c.Keep.Uncompared, c.Expect.OtherExits, c.Outputs = []string{}, []int64{}, []string{}
+		},
+		func(c *record.Case) { c.Env = map[string]string{"😀": "1", "\uffee": "2", text(): text()} },
 		func(c *record.Case) { c.Keep.Written = true },
 		func(c *record.Case) { c.Keep.DigestOnly = []string{"stdout"} },
 		func(c *record.Case) { c.Keep.Uncompared = []string{"a"} },
@@ -36,7 +45,7 @@ func TestACaseIsSpeltAsTheLibrarySpellsIt(t *testing.T) {
 	}
 	for range 3000 {
 		var c record.Case
-		for range random.IntN(4) {
+		for range random.IntN(6) {
 			changes[random.IntN(len(changes))](&c)
 		}
 		want, wantErr := json.Marshal(&c, json.Deterministic(true))

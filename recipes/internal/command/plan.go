@@ -59,6 +59,8 @@ type drafter struct {
 	validPattern string
 	// given and expected are the memory of one batch's tables after another.
 	given, expected []byte
+	// stored holds cases that are in a table by now.
+	stored []planned
 }
 
 // Plan is the planner.Kind of command recipes.

@@ -124,9 +124,21 @@ func (v *values) text(name string, text *string) string {
 	return *cmp.Or(v.field(name, text, v.fill), new(string))
 }
 
+// newVariants uses the memory of a case that has been stored, if there is one.
+func (p *drafter) newVariants() []record.Case {
+	last := len(p.stored) - 1
+	if last < 0 {
+		return make([]record.Case, len(p.variants))
+	}
+	variants := p.stored[last].variants
+	p.stored = p.stored[:last]
+	clear(variants)
+	return variants
+}
+
 func (p *drafter) fillCase(t *template, v *values, fallback string) (planned, error) {
 	v.ignored = t.Ignore
-	filled := planned{variants: make([]record.Case, len(p.variants))}
+	filled := planned{variants: p.newVariants()}
 	c := &filled.variants[0]
 	c.Name, c.Args, c.Env = t.fillName(v, fallback), t.fillArgs(v), t.fillEnv(v)
 	c.Stdin = record.Bytes(v.text("stdin", t.Stdin))

@@ -46,15 +46,20 @@ func (v *values) fail(format string, args ...any) {
 
 // take returns a variable's text, whatever the case of its name.
 func (v *values) take(name string) (text string, found bool) {
-	i := slices.IndexFunc(v.variables, func(x variable) bool { return x.name == name })
-	if i < 0 {
-		i = slices.IndexFunc(v.variables, func(x variable) bool { return strings.EqualFold(x.name, name) })
+	var match *variable
+	for i := range v.variables {
+		if x := &v.variables[i]; x.name == name {
+			match = x
+			break
+		} else if match == nil && strings.EqualFold(x.name, name) {
+			match = x
+		}
 	}
-	if i < 0 {
+	if match == nil {
 		return "", false
 	}
-	v.variables[i].used = true
-	return v.variables[i].text, true
+	match.used = true
+	return match.text, true
 }
 
 // took reports whether the variable's text has been used.
@@ -104,6 +109,9 @@ func (v *values) fillWith(text string, quote func(string) string) string {
 			before, after = before[:open-1], after[1:]
 		default:
 			value = v.resolve(name, quote)
+		}
+		if len(out)+len(before)+len(after) == 0 {
+			return value
 		}
 		out, text = append(append(out, before...), value...), after
 	}

@@ -1,28 +1,19 @@
 package planner
 
 import (
-	"cmp"
 	"hash/maphash"
 	"maps"
 	"slices"
 )
 
-// NameSum stands for a case's name, in less memory.
-type NameSum struct{ high, low uint64 }
+// nameSum stands for a case's name, in less memory.
+type nameSum struct{ high, low uint64 }
 
 var nameSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
-// SumName returns the name's NameSum, which holds for this process only.
-func SumName(name string) NameSum {
-	return NameSum{maphash.String(nameSeeds[0], name), maphash.String(nameSeeds[1], name)}
-}
-
-// Compare orders sums, so that equal ones are neighbours.
-func (s NameSum) Compare(other NameSum) int {
-	if s.high != other.high {
-		return cmp.Compare(s.high, other.high)
-	}
-	return cmp.Compare(s.low, other.low)
+// sumName returns the name's nameSum, which holds for this process only.
+func sumName(name string) nameSum {
+	return nameSum{maphash.String(nameSeeds[0], name), maphash.String(nameSeeds[1], name)}
 }
 
 // maxBatchBytes ends a new batch early, so that large cases do not make large units.
@@ -35,7 +26,7 @@ type Batcher[T any] struct {
 	Size  int
 	Flush func([]T) error
 
-	places map[NameSum]place
+	places map[nameSum]place
 	kept   []keptBatch[T]
 	fresh  []T
 	weight int
@@ -51,10 +42,10 @@ type keptBatch[T any] struct {
 // Keep adds an earlier batch, by the names of its cases.
 func (b *Batcher[T]) Keep(names []string) {
 	if b.places == nil {
-		b.places = map[NameSum]place{}
+		b.places = map[nameSum]place{}
 	}
 	for i, name := range names {
-		b.places[SumName(name)] = place{int32(len(b.kept)), int32(i)}
+		b.places[sumName(name)] = place{int32(len(b.kept)), int32(i)}
 	}
 	b.kept = append(b.kept, keptBatch[T]{size: len(names), found: map[int32]T{}})
 }
@@ -62,7 +53,7 @@ func (b *Batcher[T]) Keep(names []string) {
 // Add takes the next case, which holds about weight bytes.
 func (b *Batcher[T]) Add(name string, item T, weight int) error {
 	if len(b.places) > 0 {
-		if at, known := b.places[SumName(name)]; known {
+		if at, known := b.places[sumName(name)]; known {
 			batch := &b.kept[at.batch]
 			if batch.found[at.position] = item; len(batch.found) < batch.size {
 				return nil
