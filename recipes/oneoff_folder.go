@@ -32,7 +32,7 @@ var ErrLargeFolder = fmt.Errorf("this folder holds more than the %d GiB or %d fi
 // survey checks the size of what would be copied. Environments are not.
 func (o OneOff) survey() (found surveyed, err error) {
 	var files, size int64
-	exclusions, err := planner.ParseExclusions(o.Exclude)
+	exclusions, err := planner.ParseExclusions(o.Exclude, o.Dir)
 	if err != nil {
 		return found, err
 	}

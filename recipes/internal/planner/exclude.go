@@ -3,11 +3,15 @@ package planner
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/custody/custody/internal/lazy"
 )
 
 // Exclusions are globs that leave files out of a folder, read as the lines of a .gitignore are.
@@ -19,19 +23,47 @@ type exclusion struct {
 	anyDepth, onlyFolders, takesBack bool
 }
 
-// ParseExclusions reads the globs of an exclude.
-func ParseExclusions(globs []string) (Exclusions, error) {
+// ParseExclusions reads the globs that leave files out of the folder root.
+func ParseExclusions(globs []string, root string) (Exclusions, error) {
 	all := make(Exclusions, len(globs))
 	for i, written := range globs {
-		glob, takesBack := strings.CutPrefix(written, "!")
+		glob, takesBack := strings.CutPrefix(withSlashes(written), "!")
 		glob, onlyFolders := strings.CutSuffix(glob, "/")
-		clean := path.Clean("/" + glob)[1:]
+		clean := withoutRoot(path.Clean("/" + glob)[1:], root)
 		if !doublestar.ValidatePattern(clean) || slices.Contains(strings.Split(glob, "/"), "..") {
 			return nil, fmt.Errorf("exclude: %q is not a valid glob inside the input", written)
 		}
 		all[i] = exclusion{glob: clean, anyDepth: !strings.Contains(glob, "/"), onlyFolders: onlyFolders, takesBack: takesBack}
 	}
 	return all, nil
+}
+
+var escaped = lazy.Regexp(`\\.`)
+
+// withSlashes reads a backslash that has nothing to escape as Windows' separator.
+func withSlashes(glob string) string {
+	return escaped().ReplaceAllStringFunc(glob, func(pair string) string {
+		if strings.ContainsAny(pair[1:], `*?[]{}\!#,^- `) {
+			return pair
+		}
+		return "/" + pair[1:]
+	})
+}
+
+// withoutRoot shortens a glob that begins with the folder's own path, as src/.env does in the
+// input src. That would else leave nothing out. It stays if the folder holds one of that name too.
+func withoutRoot(glob, root string) string {
+	root, _ = filepath.Abs(root) // listing it reports that
+	first, _, _ := strings.Cut(glob, "/")
+	if _, err := os.Lstat(filepath.Join(root, first)); err == nil {
+		return glob
+	}
+	for at := strings.LastIndex(glob, "/"); at > 0; at = strings.LastIndex(glob[:at], "/") {
+		if strings.HasSuffix(filepath.ToSlash(root), "/"+glob[:at]) {
+			return glob[at+1:]
+		}
+	}
+	return glob
 }
 
 // Excludes reports whether an entry, whose folder is not excluded, is. The last glob that matches decides.

@@ -44,3 +44,22 @@ func TestExcludeLeavesOutWhatGitIgnores(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExcludedFileIsKnownHoweverItsPathIsSpelt(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "src")
+	check(t, os.MkdirAll(root, 0o755))
+	excludes := func(glob, name string) bool {
+		all, err := ParseExclusions([]string{glob}, root)
+		check(t, err)
+		return all.Excludes(name, 0)
+	}
+	for _, glob := range []string{"conf/.env", "./conf/.env", "src/conf/.env", root + "/conf/.env", `conf\.env`, `.\src\conf\.env`} {
+		if !excludes(glob, "conf/.env") || excludes(glob, "other/conf/.env") {
+			t.Errorf("%s does not stand for conf/.env alone", glob)
+		}
+	}
+	check(t, os.Mkdir(filepath.Join(root, "src"), 0o755))
+	if excludes("src/a", "a") || !excludes("src/a", "src/a") {
+		t.Error("src/a is not the file of src/src")
+	}
+}

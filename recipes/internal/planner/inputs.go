@@ -136,7 +136,7 @@ var makefiles = []string{"GNUmakefile", "Makefile", "makefile"}
 
 // listFiles lists the files under root that no glob excludes. StandIns gives, by path, the other inputs that links stand in for.
 func (p *Planner) listFiles(name, root string, in Input, standIns map[string]string) ([]capture.InputFile, error) {
-	exclusions, err := ParseExclusions(in.Exclude)
+	exclusions, err := ParseExclusions(in.Exclude, root)
 	if err != nil {
 		return nil, err
 	}

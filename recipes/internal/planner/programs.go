@@ -50,6 +50,9 @@ func (p *Planner) HostPrograms(c *Common, command Command) ([]string, error) {
 	if name, inScratch := strings.CutPrefix(command.Dir, "/scratch/"); inScratch && p.Worked[name] {
 		s.copied = name
 	}
+	if searched := command.Env["PATH"]; strings.Contains(searched, "$PATH") || strings.Contains(searched, "${PATH}") {
+		s.warnOnce("no shell reads env, so $PATH there names no folder; the host's is " + capture.HostPath)
+	}
 	meansHost := p.Image != "" || c.Runtime.Image != "" || p.Builtin != nil || command.Env["PATH"] != "" && !p.File.Generated
 	if command.Typed && !meansHost {
 		s.shellsPath = s.env["PATH"]

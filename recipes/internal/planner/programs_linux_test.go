@@ -83,6 +83,10 @@ func TestEveryProgramThatACommandNamesIsFound(t *testing.T) {
 	if _, err := p.HostPrograms(c, Command{Argv: []string{"built"}, Dir: "/scratch/src", Env: map[string]string{"PATH": "/scratch/src:/usr/bin"}}); err != nil {
 		t.Errorf("a program that a build may put on the PATH: %v", err)
 	}
+	_, err := p.HostPrograms(c, Command{Argv: []string{"sort"}, Env: map[string]string{"PATH": "/usr/bin:$PATH"}})
+	if got := strings.Join(p.Warnings, ""); err != nil || !strings.Contains(got, "$PATH there names no folder") {
+		t.Errorf("a PATH as a shell's: %v, %s", err, got)
+	}
 	for _, line := range []string{`sh¦-c¦for s in tac sort; do $s; done`, `sh¦-c¦eval "$1"`, "sh¦-c", "timeout¦5", "sh¦-c¦if"} {
 		if got := programsOf(p, c, line); !strings.Contains(got, "list them as tools") {
 			t.Errorf("%s: no warning: %s", line, got)
