@@ -262,6 +262,9 @@ func (s *programSearch) script(seen sighting, readByShell bool) error {
 		if !strings.HasPrefix(first, "#!") || len(interpreter) == 0 {
 			return nil
 		}
+		if last := interpreter[len(interpreter)-1]; strings.HasSuffix(first, last+"\r") && !strings.HasPrefix(last, "-") {
+			return fmt.Errorf("%s has Windows' line ends, so its first line names no program; save it with LF", path.Base(seen.input))
+		}
 		if outside := s.look(interpreter[0]).outside; outside == interpreter[0] {
 			return s.unseen(path.Base(seen.input), "is a script for", outside)
 		}

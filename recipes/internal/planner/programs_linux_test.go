@@ -19,7 +19,7 @@ func project(t *testing.T, mounted bool) (*Planner, *Common) {
 	for name, text := range map[string]string{
 		"src/job.sh": "#!/usr/bin/env bash\nset -e\n. ./lib.sh\nprepare | sort\n./job.sh", "src/lib.sh": "prepare() { cut -f1; }",
 		"src/venv/pyvenv.cfg": "home = " + dir + "/tool/bin\n", "src/venv/bin/pytest": "#!" + dir + "/tool/bin/python\n",
-		"tool/bin/python": "\x7fELF",
+		"tool/bin/python": "\x7fELF", "src/windows.sh": "#!/bin/sh\r\ntrue\r\n",
 	} {
 		path := filepath.Join(dir, name)
 		check(t, os.MkdirAll(filepath.Dir(path), 0o755))
@@ -73,6 +73,7 @@ func TestEveryProgramThatACommandNamesIsFound(t *testing.T) {
 		"./job.sh":                                                             "/usr/bin/env bash cut sort",
 		"sh¦/inputs/src/lib.sh":                                                "cut sh",
 		"./order":                                                              "/usr/bin/sort",
+		"./windows.sh":                                                         "refused: windows.sh has Windows' line ends, so its first line names no program; save it with LF",
 		"./built-later":                                                        "",
 		`sh¦-c¦X='sh -c "$X"'; sh -c "$X"`:                                     "sh",
 	} {
