@@ -156,21 +156,22 @@ func (f *fitting) addEnvironment(folder string) {
 	if inside, err := filepath.Rel(f.dir, folder); err == nil && filepath.IsLocal(inside) {
 		written = filepath.ToSlash(filepath.Join(f.Path, inside))
 	}
-	f.Inputs, f.Bin = append(f.Inputs, installation("env", written, folder, "")), "/inputs/env/bin:"+capture.HostPath
+	exclude := append(unneeded(folder), unusedPackages(folder, strings.Join(f.Run, " "), f.dir, f.files)...)
+	f.Inputs, f.Bin = append(f.Inputs, installation("env", written, exclude, "")), "/inputs/env/bin:"+capture.HostPath
 	f.About += " in the environment " + written
 	if planner.IsPyenvPython(folder) {
 		f.Lib = "/inputs/env/lib"
 	}
 	settings, _ := os.ReadFile(filepath.Join(folder, "pyvenv.cfg")) // conda's has none
 	if base := basePython().FindSubmatch(settings); base != nil && !planner.Within(string(base[1]), "/usr") {
-		f.Inputs = append(f.Inputs, installation("python", string(base[1]), string(base[1]), `, mount = "same"`))
+		f.Inputs = append(f.Inputs, installation("python", string(base[1]), unneeded(string(base[1])), `, mount = "same"`))
 	}
 }
 
 // installation is a line of [inputs].
-func installation(name, written, folder, more string) string {
-	if globs := unneeded(folder); globs != nil {
-		more += ", exclude = " + quoteList(globs)
+func installation(name, written string, exclude []string, more string) string {
+	if exclude != nil {
+		more += ", exclude = " + quoteList(exclude)
 	}
 	return fmt.Sprintf("%s = { path = %s%s }", name, userfile.Quote(written), more)
 }

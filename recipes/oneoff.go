@@ -58,7 +58,7 @@ func (o OneOff) Recipe() (*Recipe, error) {
 	}
 	folder := table{"path": "."}
 	inputs := table{"folder": folder}
-	env, err := o.addInstallations(inputs, found.environments)
+	env, err := o.addInstallations(inputs, found)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func (o OneOff) withPrograms(programs []string) (_ OneOff, changed bool) {
 
 // addInstallations adds to the inputs the mounts, the folder's environments, and the installations of the
 // shell's programs. It returns the environment that finds their programs, but for an environment that is not active.
-func (o OneOff) addInstallations(inputs table, environments []string) (table, error) {
+func (o OneOff) addInstallations(inputs table, found surveyed) (table, error) {
 	dir, err := filepath.Abs(o.Dir)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (o OneOff) addInstallations(inputs table, environments []string) (table, er
 		inputs[fmt.Sprint("mount-", i+1)] = table{"path": mount, "mount": "same", "exclude": unneeded(mount)}
 		searched, added = append(searched, binOf(mount)), append(added, mount)
 	}
-	for i, inside := range environments {
+	for i, inside := range found.environments {
 		name, folder := fmt.Sprint("env-", i+1), filepath.Join(dir, inside)
 		if planner.Within(folder, added...) {
 			continue
@@ -56,7 +56,8 @@ func (o OneOff) addInstallations(inputs table, environments []string) (table, er
 		case planner.InHostRuntime(bin):
 			hostFolders = append(hostFolders, bin)
 		case planner.IsPyenvPython(prefix):
-			inputs[name], env["LD_LIBRARY_PATH"] = table{"path": prefix, "exclude": unneeded(prefix)}, "/inputs/"+name+"/lib"
+			exclude := append(unneeded(prefix), unusedPackages(prefix, strings.Join(o.Argv, " "), dir, found.files)...)
+			inputs[name], env["LD_LIBRARY_PATH"] = table{"path": prefix, "exclude": exclude}, "/inputs/"+name+"/lib"
 			searched = append(searched, "/inputs/"+name+"/bin")
 		default:
 			inputs[name] = table{"path": prefix}
