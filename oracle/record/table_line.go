@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// caseReader reads the lines of one table without reflection, in a tenth of the library's time.
+// caseReader reads the lines of one table without reflection, in a fifth of the library's time.
 // It knows every field, but only in the order and the spelling that planners write.
 type caseReader struct {
 	cursor[string]
@@ -103,12 +103,21 @@ func (r *caseReader) end() { r.ok = r.members && r.need("}") }
 
 // list reads a list that is not empty onto the end of memory.
 func list[T any](r *caseReader, memory *[]T, read func() T) []T {
+	*memory = renewed(*memory)
 	start := len(*memory)
 	for more := r.need("["); more; more = r.skip(",") {
 		*memory = append(*memory, read())
 	}
 	r.need("]")
 	return slices.Clip((*memory)[start:])
+}
+
+// renewed replaces memory that is full, which append would copy for nothing.
+func renewed[T any](memory []T) []T {
+	if len(memory) == cap(memory) {
+		return make([]T, 0, 32)
+	}
+	return memory
 }
 
 func (r *caseReader) member(key string) string {
@@ -129,7 +138,7 @@ func (r *caseReader) stream(key string) *Bytes {
 	if !r.has(key) {
 		return nil
 	}
-	r.streams = append(r.streams, r.bytes(""))
+	r.streams = append(renewed(r.streams), r.bytes(""))
 	return &r.streams[len(r.streams)-1]
 }
 

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -86,7 +85,8 @@ func (p *drafter) eachRow(table string, visit func(name string, variables []vari
 	if info, err := os.Stat(p.Path(table)); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("the table %s is not a regular file", table)
 	}
-	stem, rows := strings.TrimSuffix(filepath.Base(table), filepath.Ext(table)), 0
+	stem := []byte(strings.TrimSuffix(filepath.Base(table), filepath.Ext(table)) + "-")
+	stem, rows := slices.Grow(stem, 20), 0 // with room for the count
 	var variables []variable
 	return userfile.ReadTable(p.Path(table), func(_ int, row []userfile.Cell) error {
 		variables = variables[:0]
@@ -104,24 +104,30 @@ func (p *drafter) eachRow(table string, visit func(name string, variables []vari
 			}
 		}
 		rows++
-		return visit(stem+"-"+strconv.Itoa(rows), variables)
+		return visit(string(strconv.AppendInt(stem, int64(rows), 10)), variables)
 	})
 }
 
-// field is the template's text filled in, or else the variable of that name, or else nil.
-func (v *values) field(name string, text *string, fill func(string) string) *string {
+// lookup is the template's text filled in, or else the variable of that name.
+func (v *values) lookup(name string, text *string, fill func(string) string) (value string, found bool) {
 	if text != nil {
-		return new(fill(*text))
+		return fill(*text), true
 	}
-	if value, found := v.column(name); found {
+	return v.column(name)
+}
+
+// field is lookup with nil for none.
+func (v *values) field(name string, text *string, fill func(string) string) *string {
+	if value, found := v.lookup(name, text, fill); found {
 		return new(value) // &value would be allocated for every column that is absent too
 	}
 	return nil
 }
 
-// text is field where an empty text means none.
+// text is lookup where an empty text means none.
 func (v *values) text(name string, text *string) string {
-	return *cmp.Or(v.field(name, text, v.fill), new(string))
+	value, _ := v.lookup(name, text, v.fill)
+	return value
 }
 
 // newVariants uses the memory of a case that has been stored, if there is one.
@@ -180,18 +186,18 @@ func (p *drafter) fillCase(t *template, v *values, fallback string) (planned, er
 
 // fillName adds the matrix's parameters to a name that has no placeholder to tell its cases apart.
 func (t *template) fillName(v *values, fallback string) string {
-	name := v.field("name", t.Name, v.fill)
+	name, found := v.lookup("name", t.Name, v.fill)
 	switch {
-	case name == nil:
+	case !found:
 		return t.Matrix.describe(fallback, v)
 	case t.Name == nil:
-		return t.Matrix.describe(strings.TrimSpace(*name), v)
-	case *name == *t.Name && fallback != "":
-		return t.Matrix.describe(*name+"/"+fallback, v)
-	case *name == *t.Name:
-		return t.Matrix.describe(*name, v)
+		return t.Matrix.describe(strings.TrimSpace(name), v)
+	case name == *t.Name && fallback != "":
+		return t.Matrix.describe(name+"/"+fallback, v)
+	case name == *t.Name:
+		return t.Matrix.describe(name, v)
 	}
-	return *name
+	return name
 }
 
 func (t *template) fillArgs(v *values) (args []string) {
