@@ -34,6 +34,7 @@ type preset struct {
 type presetFile struct {
 	Sorts      map[string][]int  `toml:"sorts"`
 	Sanitizers reportsBySort     `toml:"sanitizers"`
+	Undefined  preset            `toml:"undefined"`
 	Presets    map[string]preset `toml:"preset"`
 }
 
@@ -72,19 +73,36 @@ func (t *tool) applyPreset(oracleName string) error {
 	if t.Detect != "" || t.Report != "" {
 		return nil // its kinds are its own
 	}
-	t.Detect, t.gaveUp = chosen.Detect, chosen.GaveUp
-	if t.Detect == "" && !t.analyses() {
-		chosen.Reports = file.Sanitizers
+	var sanitizers reportsBySort
+	if chosen.Detect == "" && !t.analyses() {
+		sanitizers = file.Sanitizers
+		if slices.ContainsFunc(t.sanitizers(), checksForUndefined) {
+			chosen = file.Undefined
+		}
 	}
-	t.usualKinds = file.kinds(chosen.Reports)
+	t.Detect, t.gaveUp, t.usualKinds = chosen.Detect, chosen.GaveUp, file.kinds(sanitizers, chosen.Reports)
 	return nil
+}
+
+// sanitizers lists what the tool's flags give to -fsanitize.
+func (t *tool) sanitizers() (names []string) {
+	for _, flag := range slices.Concat(t.Flags, t.CFlags, t.CXXFlags) {
+		if list, found := strings.CutPrefix(flag, "-fsanitize="); found {
+			names = append(names, strings.Split(list, ",")...)
+		}
+	}
+	return names
+}
+
+// checksForUndefined goes by the others' names, since UndefinedBehaviorSanitizer has dozens.
+func checksForUndefined(sanitizer string) bool {
+	return !slices.Contains([]string{"address", "hwaddress", "pointer-compare", "pointer-subtract", "leak", "memory", "thread"}, sanitizer)
 }
 
 // impliedPreset says how to read a tool that a recipe spells out in full. Its commands stay the recipe's.
 func (t *tool) impliedPreset(presets map[string]preset) preset {
 	flags := slices.Concat(t.Flags, t.CFlags, t.CXXFlags)
-	sanitized := slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-fsanitize=") })
-	onlyCompiles := !sanitized && len(t.Wrapper)+len(t.Analyse) == 0
+	onlyCompiles := len(t.sanitizers())+len(t.Wrapper)+len(t.Analyse) == 0
 	var like preset
 	switch {
 	case slices.ContainsFunc(t.Wrapper, func(word string) bool { return path.Base(word) == "valgrind" }):
@@ -100,12 +118,14 @@ func (t *tool) impliedPreset(presets map[string]preset) preset {
 	return preset{CC: like.CC, CompilerAnalyses: like.CompilerAnalyses, Detect: like.Detect, Reports: like.Reports}
 }
 
-// kinds turns a table by sort into one by kind.
-func (f presetFile) kinds(reports reportsBySort) map[string][]int {
+// kinds turns tables by sort into one by kind.
+func (f presetFile) kinds(tables ...reportsBySort) map[string][]int {
 	kinds := map[string][]int{}
-	for sort, names := range reports {
-		for _, name := range names {
-			kinds[name] = append(kinds[name], f.Sorts[sort]...)
+	for _, reports := range tables {
+		for sort, names := range reports {
+			for _, name := range names {
+				kinds[name] = append(kinds[name], f.Sorts[sort]...)
+			}
 		}
 	}
 	return kinds

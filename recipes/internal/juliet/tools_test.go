@@ -76,6 +76,27 @@ func TestTheOtherSanitizersPresets(t *testing.T) {
 		"tool.ubsan.CWE190.bad_on_target 1 tool.ubsan.CWE457.bad_off_target 1 tool.msan.CWE457.bad_on_target 1 tool.msan.bad_flagged 1 good_flagged 0")
 }
 
+func TestUndefinedBehaviourIsOnTargetOnlyForItsOwnWeakness(t *testing.T) {
+	t.Parallel()
+	needSanitizer(t, "gcc")
+	s := newSuite()
+	const shift = "volatile int n = 5; n = n << 30;" // as the suite's RAND32 does
+	s.c("CWE121_Stack__shift_01", "", shift, shift)
+	s.c("CWE190_Overflow__max_01", "", shift+" n = INT_MAX; n = n + 1;", shift)
+	s.c("CWE476_Null__overflow_01", "", "volatile int n = INT_MAX; n = n + 1;", "")
+	s.c("CWE590_Free__stack_01", "", "char c, *volatile p = &c; free(p);", "")
+	tr := run(t, sanitizer+"build = \"tuned\"\n"+patient+`[[tool]]
+name = "spelt"
+flags = ["-w", "-fsanitize=undefined"]
+[[tool]]
+name = "both"
+preset = "asan"
+flags = ["-fsanitize=undefined"]
+`, s.folder(t), nil)
+	tr.wantMetrics(t, `CWE121.bad_off_target 2 CWE476.bad_off_target 2 CWE190.bad_on_target 2 good_flagged 4 good_on_target 0
+		tool.both.CWE590.bad_on_target 1 tool.both.bad.bad_free 1`)
+}
+
 func TestToolsSpeltOutInFullAreRead(t *testing.T) {
 	t.Parallel()
 	needProgram(t, "valgrind")
