@@ -25,6 +25,9 @@ func (t *tool) checkKinds(p *planner.Planner, key string) error {
 		}
 		spelt[name] = kind
 	}
+	if t.detectReplaced {
+		p.Warnf(key+".detect", "tool %s is read by custody's own pattern, which tells a leak from an overflow; to keep yours, give it kinds", t.Name)
+	}
 	if len(t.Kinds)+len(t.usualKinds) == 0 && t.Detect+t.Report != "" {
 		p.Warnf(key, "tool %s has no kinds, so any report counts as on target, even a leak in a case of overflow", t.Name)
 	}

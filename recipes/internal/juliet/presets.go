@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,16 @@ type preset struct {
 	Detect           string            `toml:"detect"`
 	Reports          reportsBySort     `toml:"reports"`
 	GaveUp           []string          `toml:"gave_up"`
+	Samples          []string          `toml:"samples"`
+}
+
+// isReadWholeBy reports whether a pattern finds the tool's leaks and its other reports alike.
+func (p preset) isReadWholeBy(detect string) bool {
+	pattern, err := regexp.Compile(detect)
+	if err != nil || pattern.MatchString("") || len(p.Samples) == 0 {
+		return false // a broken pattern is refused later
+	}
+	return !slices.ContainsFunc(p.Samples, func(sample string) bool { return !pattern.MatchString(sample + "\n") })
 }
 
 type presetFile struct {
@@ -69,6 +80,9 @@ func (t *tool) applyPreset(oracleName string) error {
 	}
 	if len(t.Analyse) == 0 {
 		t.Analyse, t.compilerAnalyses = chosen.Analyse, chosen.CompilerAnalyses
+	}
+	if len(t.Kinds) == 0 && chosen.isReadWholeBy(t.Detect) {
+		t.Detect, t.detectReplaced = "", true // it would count a leak as the detection of an overflow
 	}
 	if t.Detect != "" || t.Report != "" {
 		return nil // its kinds are its own
@@ -111,11 +125,13 @@ func (t *tool) impliedPreset(presets map[string]preset) preset {
 		like = presets["gcc-analyzer"]
 	case onlyCompiles && slices.Contains(flags, "--analyze"):
 		like = presets["clang-analyzer"]
+	case len(t.Wrapper)+len(t.Analyse) == 0 && slices.Contains(t.sanitizers(), "address"):
+		like = presets["asan"]
 	}
 	if like.CompilerAnalyses != nil {
 		t.LinkFlags = nil // nothing is linked
 	}
-	return preset{CC: like.CC, CompilerAnalyses: like.CompilerAnalyses, Detect: like.Detect, Reports: like.Reports}
+	return preset{CC: like.CC, CompilerAnalyses: like.CompilerAnalyses, Detect: like.Detect, Reports: like.Reports, Samples: like.Samples}
 }
 
 // kinds turns tables by sort into one by kind.

@@ -54,6 +54,8 @@ type tool struct {
 	usualKinds map[string][]int
 	// gaveUp are the kinds by which its preset's tool says that it could not read a case.
 	gaveUp []string
+	// detectReplaced says that the recipe's pattern gave way to its preset's, which has kinds.
+	detectReplaced bool
 }
 
 var groupName = lazy.Regexp(`^CWE[1-9]\d*$`)

@@ -113,6 +113,22 @@ detect = '\[-Wanalyzer-([a-z-]+)\]'
 `, s.folder(t), nil).wantMetrics(t, "tool.valgrind.bad_on_target 1 tool.gcc.bad.double_free 1 good_flagged 0")
 }
 
+func TestAPatternForEveryReportOfAKnownToolCountsALeakApart(t *testing.T) {
+	t.Parallel()
+	needSanitizer(t, "gcc")
+	dir := twiceAndLeak().folder(t)
+	const analyser = "flags = [\"-fanalyzer\"]\n"
+	for keys, want := range map[string]string{
+		analyser + `detect = '\[-Wanalyzer-([a-z-]+)\]'`:                    twiceOnTarget,
+		analyser + `detect = '-Wanalyzer'`:                                  twiceOnTarget,
+		"flags = [\"-fsanitize=address\"]\ndetect = 'ERROR: \\w+Sanitizer'": twiceOnTarget,
+		analyser + `detect = 'analyzer-double-free'`:                        "bad_flagged 1 bad.report 1 good_flagged 0",
+		analyser + "detect = '-Wanalyzer'\nkinds = { report = [122] }":      "CWE122.bad_on_target 1 CWE415.bad_off_target 1",
+	} {
+		run(t, sanitizer+patient+"[[tool]]\nname = \"mine\"\n"+keys, dir, nil).wantMetrics(t, want)
+	}
+}
+
 func TestAHostScriptIsPinnedWithWhatItStarts(t *testing.T) {
 	t.Parallel()
 	needProgram(t, "valgrind.bin")
