@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -15,7 +16,6 @@ import (
 
 // ShellsProgram returns the file that the caller's shell would start for a word in dir, or "".
 func ShellsProgram(word, dir string) string {
-	dir, _ = filepath.Abs(dir) // without a current folder, planning fails anyway
 	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
 		program := filepath.Join(folder, word)
 		if !filepath.IsAbs(folder) || !isExecutable(program) {
@@ -39,7 +39,8 @@ func InHostRuntime(name string) bool { return Within(name, runtimeFolders...) }
 // compareWithMeant looks into a word for which a unit would start the host's program at seen, or none, while the user
 // may mean another: that of an environment which the script activates, or else that of the user's shell.
 //
-// A one-off command means what it would in the shell. A recipe means /usr, since its plan must not depend on who runs it.
+// A one-off command means what it would in the shell. A recipe's plan must not depend on who runs it, so
+// its author must say which is meant, unless the shell's is merely the Python that every shell of theirs starts with.
 func (s *programSearch) compareWithMeant(word string, seen sighting) {
 	if strings.Contains(word, "/") || seen.input != "" || seen.outside != "" {
 		return
@@ -58,15 +59,27 @@ func (s *programSearch) compareWithMeant(word string, seen sighting) {
 		return
 	}
 	s.Meant = append(s.Meant, meant)
-	switch {
-	case seen.host == "": // it fails for all to see
-	case s.File.Generated:
-		s.refuse(fmt.Errorf("your shell's %s is %s, and the host runtime's is %s; for yours, %s; for the host's, add --image host",
-			word, meant, seen.host, s.adviceFor(meant)))
-	default:
-		s.warnOnce(fmt.Sprintf(`a recipe's %s is %s, though your shell's is %s; for yours, %s; image = "host" in [runtime] says that you mean the host's`,
-			word, seen.host, meant, s.adviceFor(meant)))
+	if seen.host == "" {
+		return // it fails for all to see
 	}
+	both := fmt.Sprintf("your shell's %s is %s, and the host runtime's is %s; for yours, %s", word, meant, seen.host, s.adviceFor(meant))
+	const setImage = `set image = "host" in [runtime]`
+	switch {
+	case s.File.Generated:
+		s.refuse(errors.New(both + "; for the host's, add --image host"))
+	case isDefaultPython(filepath.Dir(filepath.Dir(meant)), s.Dir):
+		s.warnOnce(both + "; a recipe gets the host's, and to say that you mean it, " + setImage)
+	default:
+		s.refuse(errors.New(both + "; for the host's, " + setImage))
+	}
+}
+
+// isDefaultPython reports whether an installation is conda's base, or pyenv's global version while dir chooses none.
+func isDefaultPython(prefix, dir string) bool {
+	if _, err := os.Stat(filepath.Join(prefix, "condabin")); err == nil {
+		return IsConda(prefix)
+	}
+	return IsPyenvPython(prefix) && len(chosenVersions(dir)) == 0
 }
 
 func (s *programSearch) refuse(err error) { s.refusal = cmp.Or(s.refusal, err) }

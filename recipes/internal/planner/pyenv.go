@@ -33,19 +33,29 @@ func behindShim(shim, dir string) (program string, isShim bool) {
 	return "", true
 }
 
-// pyenvVersions lists the versions that `pyenv shell`, `pyenv local` or `pyenv global` chose.
-func pyenvVersions(root, dir string) (versions []string) {
+// pyenvVersions lists the chosen versions, or else those of `pyenv global`.
+func pyenvVersions(root, dir string) []string {
+	if chosen := chosenVersions(dir); len(chosen) > 0 {
+		return chosen
+	}
+	return versionsIn(head(filepath.Join(root, "version")))
+}
+
+// chosenVersions lists the versions that `pyenv shell` or `pyenv local` chose.
+func chosenVersions(dir string) []string {
 	if chosen := os.Getenv("PYENV_VERSION"); chosen != "" {
 		return strings.Split(chosen, ":")
 	}
+	dir, _ = filepath.Abs(dir) // without a current folder, planning fails anyway
 	text := head(filepath.Join(dir, ".python-version"))
 	for text == "" && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 		text = head(filepath.Join(dir, ".python-version"))
 	}
-	if text == "" {
-		text = head(filepath.Join(root, "version"))
-	}
+	return versionsIn(text)
+}
+
+func versionsIn(text string) (versions []string) {
 	for line := range strings.Lines(text) {
 		if words := strings.Fields(line); len(words) > 0 && !strings.HasPrefix(words[0], "#") {
 			versions = append(versions, words[0])
