@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -19,26 +20,30 @@ func (b *bench) julietSample() ([]row, error) {
 	if b.juliet == "" {
 		return nil, errNoJuliet
 	}
-	tuned, tunedTime, err := b.julietRun("tuned")
-	if err != nil {
-		return nil, err
+	var tunedTimes, references []time.Duration
+	for range min(b.rounds, 3) {
+		tuned, tunedTime, err := b.julietRun("tuned")
+		if err != nil {
+			return nil, err
+		}
+		separate, separateTime, err := b.julietRun("separate")
+		if err != nil {
+			return nil, err
+		}
+		if tuned.Summary.Verdicts != separate.Summary.Verdicts {
+			return nil, fmt.Errorf("the two builds give different verdicts: %v beside %v", tuned.Summary.Metrics, separate.Summary.Metrics)
+		}
+		share, err := subjectsShare(separate.Trial)
+		if err != nil {
+			return nil, err
+		}
+		tunedTimes, references = append(tunedTimes, tunedTime), append(references, time.Duration(share*float64(separateTime)))
 	}
-	separate, separateTime, err := b.julietRun("separate")
-	if err != nil {
-		return nil, err
-	}
-	if tuned.Summary.Verdicts != separate.Summary.Verdicts {
-		return nil, fmt.Errorf("the two builds give different verdicts: %v beside %v", tuned.Summary.Metrics, separate.Summary.Metrics)
-	}
-	share, err := subjectsShare(separate.Trial)
-	if err != nil {
-		return nil, err
-	}
-	reference := time.Duration(share * float64(separateTime))
-	return []row{faster(15, fmt.Sprint(b.sample, " Juliet cases of the ReZZan selection, built and run"), tunedTime, "Each role compiled and linked alone", reference)}, nil
+	work := fmt.Sprint(b.sample, " Juliet cases of the ReZZan selection, built and run")
+	return []row{faster(15, work, median(tunedTimes), "Each role compiled and linked alone", median(references))}, nil
 }
 
-// julietRun times the built-in recipe's sample with the given build.
+// julietRun times the built-in recipe's sample with the given build. The cache starts empty, so hashing and staging count each time.
 func (b *bench) julietRun(build string) (*evidence.Verified, time.Duration, error) {
 	suite, errSuite := filepath.Abs(b.juliet)
 	recipe, err := recipes.Load("juliet-asan-rezzan-v1")
@@ -52,8 +57,12 @@ func (b *bench) julietRun(build string) (*evidence.Verified, time.Duration, erro
 	if err := b.write(build+".toml", text); err != nil {
 		return nil, 0, err
 	}
+	cache, err := os.MkdirTemp(b.dir, "cache-")
+	if err != nil {
+		return nil, 0, err
+	}
 	start := time.Now()
-	result, err := b.call("run", build+".toml", "--source", "juliet="+suite)
+	result, err := b.call("run", build+".toml", "--source", "juliet="+suite, "--cache", cache)
 	elapsed := time.Since(start)
 	if err != nil {
 		return nil, 0, err
