@@ -75,8 +75,7 @@ func forkStarter(m *shared) (uintptr, syscall.Errno) {
 	}
 }
 
-// startClock comes just before the subject's fork, so that wall time covers the
-// same life of the process as its processor time, and as time(1) and hyperfine do.
+// startClock comes just before the subject's fork, as in time(1) and hyperfine.
 //
 //go:nosplit
 //go:norace

@@ -80,6 +80,7 @@ func (s *Starter) Start(c *Command) (*Process, error) {
 		m.become.add(unix.SYS_CHDIR, m.text(c.Dir))
 		m.become.add(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, address(place(m, uint64(0))), 0, signalSetSize)
 		m.become.add(unix.SYS_GETRUSAGE, unix.RUSAGE_SELF, address(&m.run.before))
+		m.become.add(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, address(&m.run.confined))
 		m.become.add(unix.SYS_EXECVE, m.text(c.Path), m.texts(c.Argv), m.texts(c.Env))
 		// A supervisor that is killed before it reads the clock still needs a start.
 		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &m.run.started)
@@ -175,7 +176,7 @@ func (p *Process) conclude(run *outcome) Result {
 			p.account(&run.usage)
 		}
 	}
-	r.Elapsed = time.Duration(p.ended.Nano() - run.started.Nano())
+	r.Elapsed = time.Duration(p.ended.Nano() - run.started.Nano() - max(run.confined.Nano()-run.confining.Nano(), 0))
 	r.Randomised = p.personality != nil && p.personality.errno != 0
 	// The kernel's figure includes what the fork held before it became the
 	// subject, and the pages from which it then read the arguments.

@@ -44,7 +44,9 @@ type shared struct {
 // outcome is what the forks report of one step.
 type outcome struct {
 	started unix.Timespec
-	before  unix.Rusage // of the fork, before it became the subject
+	// Between confining and confined the fork worked for custody, and not for the subject.
+	confining, confined unix.Timespec
+	before              unix.Rusage // of the fork, before it became the subject
 
 	// The rest serves a step with its own namespaces.
 	abort, supervised bool

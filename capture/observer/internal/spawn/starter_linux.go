@@ -210,6 +210,7 @@ func (s *Starter) launchOnce(network int, compose func(*shared)) (*Process, erro
 		m.enter.add(unix.SYS_SETNS, uintptr(network), unix.CLONE_NEWNET)
 		m.enter.add(unix.SYS_MOUNT, proc, m.text("/proc"), proc, unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
 	}
+	m.become.add(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, address(&m.run.confining))
 	m.become.add(unix.SYS_SETSID)
 	if !s.isRoot { // root would get them back on executing a program, and lose its personality for it
 		m.become.add(unix.SYS_CAPSET, capabilityHeader(m), address(place(m, [2]unix.CapUserData{})))
