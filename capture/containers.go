@@ -33,7 +33,7 @@ type containers struct {
 	stop      <-chan struct{}
 	// checkLibraries is asked of a runtime whose plan lists some.
 	checkLibraries func(record.Runtime) error
-	turn           launch.Turn
+	turn           *launch.Turn
 
 	mu     sync.Mutex
 	opened map[string]*openRuntime

@@ -67,7 +67,7 @@ func (o Options) withDefaults(plan *record.Plan) Options {
 }
 
 func newSession(draft *Draft, workflow replay.Workflow, scope string, opts Options) *session {
-	var turn launch.Turn
+	var turn *launch.Turn
 	if draft.Plan.Serial && draft.Plan.Turns > 1 {
 		turn = launch.NewTurn()
 	}
@@ -115,8 +115,8 @@ func (s *session) begin(ctx context.Context, e replay.Effect, request []byte, pe
 	s.slots <- struct{}{}
 	defer func() { <-s.slots }()
 	// Starting a container and storing a packet would disturb a timed step, so they too wait their turn.
-	s.containers.turn.Take()
-	defer s.containers.turn.Give()
+	s.containers.turn.Share()
+	defer s.containers.turn.Leave()
 	select {
 	case <-s.Stop:
 		return nil, errStopped

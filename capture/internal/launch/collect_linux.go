@@ -17,7 +17,7 @@ import (
 type collector struct {
 	unit *Unit
 	emit Emit
-	turn Turn
+	holder
 	next int // the step that is running
 
 	link      *relay.Link // set while that step has connections
@@ -69,10 +69,7 @@ func (c *collector) take(line []byte, talk *conversation) error {
 		return c.takeContent(line, talk)
 	}
 	if len(line) > 0 && line[0] == relay.Turn && c.turn != nil {
-		talk.pause(func() {
-			c.turn.Give()
-			c.turn.Take()
-		})
+		talk.pause(c.awaitStep)
 		talk.link.Send(relay.Frame{Kind: relay.Turn})
 		return nil
 	}
@@ -88,6 +85,9 @@ func (c *collector) take(line []byte, talk *conversation) error {
 	}
 	c.endRelay()
 	c.next++
+	if c.next == len(c.unit.Steps) {
+		defer c.endSteps()
+	}
 	return c.emit(&seen, line[:0])
 }
 

@@ -26,8 +26,8 @@ type Config struct {
 	Timed bool
 	// Hash gives the digest of one of the host's files.
 	Hash func(path string) (ledger.Digest, error)
-	// Turn, if set, is held by whichever of several units may do something. Run's caller holds it.
-	Turn Turn
+	// Turn, if set, keeps several units from running steps at once. The caller of Run holds a share of it.
+	Turn *Turn
 	// Version is that of the plan, whose observations the observer must give.
 	Version record.Version
 	// Scope binds the ledger's resolved path and the trial. Containers and

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/custody/custody/capture/internal/machine"
@@ -30,8 +31,9 @@ type hardware struct {
 	watched []machine.Core
 	// bare says that steps run in no container, and so see all of the machine.
 	bare bool
-	// Units that take turns have one share in common, which the turn guards.
+	// Units that take turns have one share in common.
 	takesTurns bool
+	mu         sync.Mutex
 	common     *share
 }
 
@@ -41,7 +43,7 @@ type share struct {
 	gpus  []gpu.Device
 	claim machine.Claim
 	users int
-	// used is the time of all the steps that have run on it.
+	// used is the time of all the steps that have run on it. Only a unit whose step has the turn adds to it.
 	used stepTime
 }
 
@@ -102,20 +104,28 @@ func (h *hardware) sample() *share {
 	return s
 }
 
-// await returns a unit's share once it is free. It holds nothing while it waits.
-func (h *hardware) await(ctx context.Context) (*share, error) {
-	const askEvery = 50 * time.Millisecond
+// await returns a unit's share once it is free.
+func (h *hardware) await(ctx context.Context) (_ *share, err error) {
+	if !h.takesTurns {
+		return h.claim(ctx)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	if h.common != nil {
 		h.common.users++
-		return h.common, nil
+	} else {
+		h.common, err = h.claim(ctx)
 	}
+	return h.common, err
+}
+
+// claim holds nothing while it waits.
+func (h *hardware) claim(ctx context.Context) (*share, error) {
+	const askEvery = 50 * time.Millisecond
 	for {
 		s := &share{users: 1}
 		complete, err := h.take(s)
 		if complete {
-			if h.takesTurns {
-				h.common = s
-			}
 			return s, nil
 		}
 		s.claim.Release()
@@ -131,13 +141,13 @@ func (h *hardware) await(ctx context.Context) (*share, error) {
 }
 
 func (h *hardware) release(s *share) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	if s.users--; s.users > 0 {
 		return
 	}
 	s.claim.Release()
-	if h.takesTurns {
-		h.common = nil
-	}
+	h.common = nil
 }
 
 func (h *hardware) take(s *share) (complete bool, err error) {

@@ -28,7 +28,7 @@ type Launcher struct {
 	images    *image.Store
 	transport transport
 	hardware  *hardware
-	turn      Turn
+	turn      *Turn
 	guards    []ledger.Guard
 	digest    string
 	serial    atomic.Int64
@@ -132,7 +132,8 @@ func (l *Launcher) Run(ctx context.Context, u Unit, emit Emit) error {
 	}
 	around := l.hardware.surround(share)
 	defer around.report(u.Conditions)
-	c := &collector{unit: &u, emit: around.counting(emit), turn: l.turn}
+	c := &collector{unit: &u, emit: around.counting(emit), holder: holder{turn: l.turn}}
+	defer c.endSteps()
 	defer c.endRelay()
 	if err := l.converse(ctx, u.Inputs, job, c.maxLine(l.limits.OutputBytes, l.version), c.take); err != nil {
 		return err
