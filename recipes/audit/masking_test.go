@@ -47,6 +47,7 @@ func TestWhatIsNoCredential(t *testing.T) {
 	const documented, issued = "AKIAIOSFODNN7" + "EXAMPLE", "AKIAIOSFODNN7" + "QQQQQQQ"
 	_, result := newLab(t, map[string]string{
 		"app.py":            "def external(user):\n    return user.password == 'LDAP'\n\ndef local(user):\n    return user.password == 'kettle9'\n",
+		"manual.py":         "'''Pass a key such as sk-" + "0123abcdefghijklmnopqrstuvwxyz.'''\n",
 		"tests/test_s3.py":  "key = '" + documented + "'\n",
 		"tests/test_sqs.py": "key = '" + issued + "'\n",
 		"tests/page.html":   "<img src='/a?key=" + issued + "'>\n",

@@ -84,6 +84,11 @@ func (s Secret) SelfMade() bool {
 	return s.Kind == privateKey || s.Kind == "JSON web token" || strings.HasSuffix(s.value, "EXAMPLE")
 }
 
+// Invented reports whether the value holds the alphabet in order, as an example does and no issued key.
+func (s Secret) Invented() bool {
+	return strings.Contains(strings.ToLower(s.value), "abcdefghijklmnop")
+}
+
 // Mask returns text with every secret replaced by its marker.
 func Mask(text string) string { return replace(text, Find(text)) }
 

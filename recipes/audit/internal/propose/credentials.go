@@ -142,7 +142,7 @@ func (t *Tree) describeSecret(file string, secret secrets.Secret) candidate.Cand
 	}
 	use, fixture := t.used[secretLine{file, secret.Line}], isFixture(file)
 	switch {
-	case secret.Certain && !isBundled(file) && (!fixture || !secret.SelfMade() && !isSavedPage(file)):
+	case secret.Certain && !secret.Invented() && !isBundled(file) && (!fixture || !secret.SelfMade() && !isSavedPage(file)):
 	case use != "" && !fixture && (secret.Shape() != secrets.Digest || !strings.Contains(use, "password")):
 		c.Message += " It " + use + "."
 	case (secrets.IsFileOfSecrets(file) || strings.Contains(path.Base(file), "compose")) && !fixture && secret.Shape() != secrets.Words:

@@ -113,7 +113,7 @@ func (f *finder) checkRights(r listed, does conduct, reported bool) {
 	authorized := f.authorized(r) || f.namesAuthority(does.tests) || f.words.Authority.In(does.calls) && f.namesAuthority(checking().FindString(does.calls))
 	h, signedIn := f.handlerOf(e.handler), len(r.guards) > 0
 	if e.class != nil { // another method may check what this one does not
-		authorized = authorized || f.namesAuthority(f.conductOf(e.class).tests) || e.framework == django && f.decidesByCaller(e.class)
+		authorized = authorized || f.namesAuthority(f.conductOf(e.class).tests) || e.framework == django && f.reliesOnClass(e) && f.decidesByCaller(e.class)
 	}
 	h.Access = program.Access{Anyone: !authorized && (!r.Privileged || !signedIn), SignedIn: signedIn, Changes: does.changes}
 	h.Careless = h.Anyone && f.has.logins && !reported && !f.has.gate && !f.words.Public.In(r.Path) && !f.decidesByCaller(e.handler)

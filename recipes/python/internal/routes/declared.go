@@ -18,10 +18,12 @@ var (
 	// With these, a class view can turn callers away before any method serves them.
 	gateHooks = strings.Fields("dispatch setup initial check_permissions")
 	// With these, a generic view can limit the records that it serves.
-	recordHooks = strings.Fields("get_queryset get_object filter_queryset filter_backends check_object_permissions form_valid perform_update perform_destroy")
+	recordHooks = strings.Fields("get_object filter_queryset filter_backends check_object_permissions form_valid perform_update perform_destroy")
 
-	ofAccount  = lazy.Regexp(`(?i)user|profile|account|regist|sign_?up`)
-	dumpsModel = lazy.Regexp(` (dict|model_dump)\b`)
+	usesView          = lazy.Regexp(`\b(self|super)\b`)
+	requestParameters = lazy.Regexp(`self\.request\.(GET|query_params)`)
+	ofAccount         = lazy.Regexp(`(?i)user|profile|account|regist|sign_?up`)
+	dumpsModel        = lazy.Regexp(` (dict|model_dump)\b`)
 )
 
 func (l lineage) defines(names []string) bool {
@@ -59,7 +61,7 @@ func (f *finder) checkGeneric(r listed) (whyNotOpen string) {
 	}
 	l := f.lineage(e.handler)
 	model, owned := f.servedModel(l)
-	if l.defines(recordHooks) || !owned || !l.inherits("Detail", "Retrieve", "Update", "Delete", "Destroy", "ModelViewSet") || !r.writes() && !f.words.Private.In(model) {
+	if l.defines(recordHooks) || f.mayLimit(l.method("get_queryset")) || !owned || !l.inherits("Detail", "Retrieve", "Update", "Delete", "Destroy", "ModelViewSet") || !r.writes() && !f.words.Private.In(model) {
 		return ""
 	}
 	if len(r.guards) == 0 && f.has.logins {
@@ -69,6 +71,16 @@ func (f *finder) checkGeneric(r listed) (whyNotOpen string) {
 		f.report("idor", r, candidate.Match, e.site).Message += " This view serves any record of " + model + "."
 	}
 	return ""
+}
+
+// mayLimit reports whether a view's query could depend on anything but the request's parameters. It may be nil.
+func (f *finder) mayLimit(query *program.Scope) bool {
+	return query != nil && usesView().MatchString(requestParameters().ReplaceAllString(code(query), ""))
+}
+
+// reliesOnClass reports whether another method of a view could decide for this one.
+func (f *finder) reliesOnClass(e *endpoint) bool {
+	return usesView().MatchString(code(e.handler)) || f.lineage(e.class).defines(gateHooks)
 }
 
 // checkLibraryLogin reports Django's own login view, which counts no attempts.
@@ -88,6 +100,13 @@ func (f *finder) servedModel(view lineage) (name string, owned bool) {
 	site := view.attribute("model")
 	if site.Node == nil {
 		site = view.attribute("queryset")
+	}
+	if query := view.method("get_queryset"); query != nil {
+		for n := range query.Body().All() {
+			if n.Kind == syntax.Attr && n.Text == "objects" && site.Node == nil {
+				site = program.Site{Scope: query, Node: n}
+			}
+		}
 	}
 	for site.Node.Is(syntax.Call) || site.Node.Is(syntax.Attr) && strings.ToLower(site.Node.Text) == site.Node.Text {
 		site.Node = site.Node.Kids[0]

@@ -33,10 +33,12 @@ func (f *frame) annotated(param *syntax.Node, v *value) *value {
 			return &value{name: class.name.child("()")}
 		}
 	}
-	// A class view is handed an instance of its form_class or serializer_class.
+	// A class view is handed an instance of its form_class or serializer_class, and Django's ModelAdmin one of its form.
 	if param.Text == "form" || param.Text == "serializer" {
-		if class := f.inherited(f.scope.Parent, param.Text+"_class", nil); class != nil && class.def().IsClass() {
-			return f.typical(class.def())
+		for _, attribute := range []string{param.Text + "_class", param.Text} {
+			if class := f.inherited(f.scope.Parent, attribute, nil); class != nil && class.def().IsClass() {
+				return f.typical(class.def())
+			}
 		}
 	}
 	if param.Text != "request" {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/rules"
 	"github.com/custody/custody/recipes/python/internal/syntax"
 )
@@ -104,9 +105,13 @@ func (f *frame) givenRandom() bool {
 	})
 }
 
+// label fits the names of what only tells one secret from another, such as cookie_name.
+var label = lazy.Regexp(`(?i)_(name|prefix|suffix)$`)
+
 // keptUnder reports a predictable number whose name says that it must be secret.
 func (f *frame) keptUnder(name string, v *value) {
-	if i := slices.IndexFunc(v.flows, isRandom); i >= 0 && f.rules.Words.Secret.In(name) && !strings.Contains(f.scope.Module.Path, "cache") {
+	i := slices.IndexFunc(v.flows, isRandom)
+	if i >= 0 && f.rules.Words.Secret.In(name) && !label().MatchString(name) && !strings.Contains(f.scope.Module.Path, "cache") {
 		f.reportRandom(v.flows[i], name)
 	}
 }
