@@ -38,7 +38,7 @@ type Options struct {
 }
 
 // revision counts the changes to the analysis that can change a result. Those to the rules count themselves.
-const revision = 12
+const revision = 13
 
 // Version changes whenever the built-in rules or the analysis do.
 func Version() string {
@@ -93,8 +93,8 @@ func Analyze(ctx context.Context, files []File, opts Options) (*candidate.Propos
 	if err != nil {
 		return nil, err
 	}
-	unsafeSettings := inBackground(func() []candidate.Candidate { return settings.Check(p, set) })
 	surface := (<-survey).Find(analysis)
+	unsafeSettings := inBackground(func() []candidate.Candidate { return settings.Check(p, set) })
 	found, unfinished, err := analysis.Run(ctx, surface.Handlers)
 	if err != nil {
 		return nil, err

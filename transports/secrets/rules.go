@@ -242,11 +242,18 @@ func lexerClass(name, assignment string) bool {
 
 // lowerASCII keeps offsets, which strings.ToLower does not.
 func lowerASCII(text string) string {
-	lower := []byte(text)
-	for i, c := range lower {
-		if 'A' <= c && c <= 'Z' {
-			lower[i] = c | 0x20
+	var lower strings.Builder
+	lower.Grow(len(text))
+	for text != "" {
+		var buffer [512]byte
+		piece := buffer[:copy(buffer[:], text)]
+		for i, c := range piece {
+			if c-'A' <= 'Z'-'A' {
+				piece[i] = c | 0x20
+			}
 		}
+		lower.Write(piece)
+		text = text[len(piece):]
 	}
-	return string(lower)
+	return lower.String()
 }

@@ -22,11 +22,12 @@ var pythonNames = strings.NewReplacer(
 // declaredEncoding returns the decoder that a Python file's coding line asks for. Without one that is known, the bytes stay as they are.
 func declaredEncoding(file snapshot.File) transform.Transformer {
 	start := file.Data[:min(len(file.Data), 512)]
-	if !(judge.Source{Path: file.Path, Text: string(start)}).IsPython() {
+	name := python.DeclaredEncoding(start)
+	if name == "" || !(judge.Source{Path: file.Path, Text: string(start)}).IsPython() {
 		return transform.Nop
 	}
-	name := pythonNames.Replace(strings.ReplaceAll(strings.ToLower(python.DeclaredEncoding(start)), "_", "-"))
-	if name == "" || strings.HasPrefix(name, "utf") || strings.Contains(name, "ascii") {
+	name = pythonNames.Replace(strings.ReplaceAll(strings.ToLower(name), "_", "-"))
+	if strings.HasPrefix(name, "utf") || strings.Contains(name, "ascii") {
 		return transform.Nop
 	}
 	// The web's index takes Latin-1 for Windows-1252, so it comes second.

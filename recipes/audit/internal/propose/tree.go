@@ -83,11 +83,14 @@ func (t *Tree) skip(name, reason string) {
 // It ends lines where Python does, so that everyone counts them alike.
 func Text(file snapshot.File) (text string, ok bool) {
 	data := file.Data
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(declaredEncoding(file)), data)
-	if data == nil || err != nil || bytes.IndexByte(decoded, 0) >= 0 {
+	var err error
+	if declared := declaredEncoding(file); declared != transform.Nop || len(data) > 0 && data[0] >= utf8.RuneSelf { // no byte order mark starts with ASCII
+		data, _, err = transform.Bytes(unicode.BOMOverride(declared), data)
+	}
+	if file.Data == nil || err != nil || bytes.IndexByte(data, 0) >= 0 {
 		return "", false
 	}
-	text = strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")
+	text = strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
 	if !utf8.ValidString(text) { // which is far quicker than the repair
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}

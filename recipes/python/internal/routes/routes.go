@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit/candidate"
@@ -141,20 +142,27 @@ func NewSurvey(p *program.Program, set *rules.Set) *Survey {
 			}
 		}
 	}
-	for _, m := range p.Modules {
+	return &Survey{f}
+}
+
+// readHandlers learns ahead what the likely handlers do.
+func (f *finder) readHandlers() {
+	for _, m := range f.program.Modules {
 		for _, scope := range m.Scopes {
 			if !m.Test && scope.IsFunction() && f.decoratedAsRoute(scope) {
 				f.conductOf(scope)
 			}
 		}
 	}
-	return &Survey{f}
 }
 
 // Find returns the program's routes in no order. Those in test code are analysed but not listed.
 func (s *Survey) Find(resolver Resolver) Surface {
 	f := s.finder
 	f.Resolver = resolver
+	// Until this is done, nothing else may ask for a function's conduct.
+	var reading sync.WaitGroup
+	reading.Go(f.readHandlers)
 	for _, m := range f.program.Modules {
 		f.surveyGates(m)
 		for _, scope := range m.Scopes {
@@ -170,6 +178,7 @@ func (s *Survey) Find(resolver Resolver) Surface {
 	f.list()
 	f.serveUnlisted()
 	suspects := slices.Clone(f.checked[:len(f.surface.Routes)])
+	reading.Wait()
 	f.checkRoutes(f.checked)
 	f.findUnguarded(suspects)
 	return f.surface

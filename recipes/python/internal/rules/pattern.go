@@ -13,13 +13,19 @@ type pattern struct {
 	apply func(*Entry)
 }
 
+// unmentioned is the entry of most names, which they share.
+var unmentioned = &Entry{}
+
 // Lookup returns what the rules say about a dotted name. For code that the snapshot
 // itself defines, patterns that fit any receiver are left out: its body knows better.
 func (s *Set) Lookup(name string, defined bool) *Entry {
-	entry := &Entry{}
+	entry := unmentioned
 	for _, bucket := range []string{"*", lastPart(name)} {
 		for _, p := range s.patterns[bucket] {
 			if (!defined || p.glob[0] != '*' && bucket != "*") && fits(p.glob, name) {
+				if entry == unmentioned {
+					entry = &Entry{}
+				}
 				p.apply(entry)
 			}
 		}

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 // The part of tree-sitter 0.25's interface that is used here. The Go binding links the library
 // but cannot lend its header to another package.
@@ -45,8 +46,64 @@ bool ts_tree_cursor_goto_first_child(TSTreeCursor *);
 bool ts_tree_cursor_goto_next_sibling(TSTreeCursor *);
 bool ts_tree_cursor_goto_parent(TSTreeCursor *);
 
-// The binding routes every malloc through Go; this restores the C library's.
-void flat_init(void) { ts_set_allocator(NULL, NULL, NULL, NULL); }
+// A parse makes many small blocks that all die with its tree, so they are cut from one block, each after
+// its size. What does not fit there spills to malloc.
+static _Thread_local struct {
+  char *start;
+  size_t used, size;
+  bool spilled;
+} arena;
+
+enum { ARENA_BASE = 64 << 10, ARENA_PER_BYTE = 160, ARENA_MOST = 4 << 20 };
+
+static bool in_arena(const void *block) { return (uintptr_t)block - (uintptr_t)arena.start < arena.size; }
+
+// The library does not check for NULL; its own allocator aborts too.
+static void *spill(void *block, size_t size) {
+  arena.spilled = true;
+  block = realloc(block, size ? size : 1);
+  if (!block) abort();
+  return block;
+}
+
+static void *arena_malloc(size_t size) {
+  size_t whole = sizeof(uint64_t) + (size + 7) / 8 * 8;
+  if (size > ARENA_MOST || arena.used + whole >= arena.size) return spill(NULL, size);
+  uint64_t *header = (uint64_t *)(arena.start + arena.used);
+  arena.used += whole;
+  *header = size;
+  return header + 1;
+}
+
+static void *arena_calloc(size_t count, size_t size) { return memset(arena_malloc(count * size), 0, count * size); }
+
+static void *arena_realloc(void *block, size_t size) {
+  if (!block) return arena_malloc(size);
+  if (!in_arena(block)) return spill(block, size);
+  size_t old = ((uint64_t *)block)[-1];
+  return size <= old ? block : memcpy(arena_malloc(size), block, old);
+}
+
+static void arena_free(void *block) {
+  if (!in_arena(block)) free(block);
+}
+
+static void arena_open(uint32_t length) {
+  uint64_t wanted = ARENA_BASE + ARENA_PER_BYTE * (uint64_t)length;
+  size_t size = wanted < ARENA_MOST ? wanted : ARENA_MOST;
+  arena.start = malloc(size);
+  arena.size = arena.start ? size : 0;
+  arena.used = 0;
+  arena.spilled = false;
+}
+
+static void arena_close(void) {
+  free(arena.start);
+  arena.size = 0;
+}
+
+// Without this, the binding routes every malloc through Go.
+void flat_init(void) { ts_set_allocator(arena_malloc, arena_calloc, arena_realloc, arena_free); }
 
 // Some inputs make the lexer or error recovery quadratic. The budget counts work, not time,
 // so that the same file always gets the same answer.
@@ -104,6 +161,7 @@ static int walk(TSTreeCursor *cursor, FlatTree *out, uint32_t *open, uint32_t ma
 FlatTree flat_parse(const void *language, const char *source, uint32_t length, uint32_t max_depth) {
   FlatTree out = {NULL, 0, -1, FLAT_TOO_SLOW};
   Budget budget = {source, length, 64 * (int64_t)length + (64 << 20), length / 8 + 1000};
+  arena_open(length);
   void *parser = ts_parser_new();
   ts_parser_set_language(parser, language);
   void *tree = ts_parser_parse_with_options(parser, NULL, (TSInput){&budget, read_chunk, 0, NULL},
@@ -119,7 +177,8 @@ FlatTree flat_parse(const void *language, const char *source, uint32_t length, u
     free(open);
     ts_tree_cursor_delete(&cursor);
   }
-  ts_tree_delete(tree);
+  if (arena.spilled) ts_tree_delete(tree);
   ts_parser_delete(parser);
+  arena_close();
   return out;
 }

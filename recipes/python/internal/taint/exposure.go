@@ -158,26 +158,29 @@ func (a *Analysis) checkSentFields(meta *program.Scope) {
 
 // isResetProof reports whether a variable holds what a handler has just made for the owner of an account to set a new password with.
 func (f *frame) isResetProof(n *syntax.Node) bool {
-	if f.handler == nil || n.Kind != syntax.Name || !resetProof().MatchString(n.Text) || !f.rules.Words.Recovery.In(f.scope.Name()) {
+	if f.handler == nil || n.Kind != syntax.Name || !slices.Contains(resetProofs, n.Text) || !f.rules.Words.Recovery.In(f.scope.Name()) {
 		return false
 	}
 	made := f.scope.Assigned(n.Text)
 	return made != nil && made.Kind != syntax.Index && made.Kind != syntax.Attr && !strings.HasPrefix(made.Last(), "get")
 }
 
-var resetProof = lazy.Regexp(`^((reset|recovery)_(token|code|link|url)|token|otp)$`)
+var resetProofs = strings.Fields("token otp reset_token reset_code reset_link reset_url recovery_token recovery_code recovery_link")
 
 // checkRevealed reports the program's own settings in an expression that is sent to the client.
 func (f *frame) checkRevealed(shown, n *syntax.Node) {
+	if f.scope.Module.Test || f.quiet {
+		return
+	}
 	f.eachShown(shown, 0, func(leaf *syntax.Node) {
 		secret := wholeSettings()
 		if leaf.Kind == syntax.Name {
 			secret = secretConstant()
 		}
-		if held := secret.FindString(f.at(leaf).Text()); held != "" && !f.scope.Module.Test {
+		if held := secret.FindString(f.at(leaf).Text()); held != "" {
 			f.reportMatch(f.rules.Rule("data-exposure"), f.at(n), " It holds "+held+".")
 		}
-		if f.isResetProof(leaf) && !f.scope.Module.Test {
+		if f.isResetProof(leaf) {
 			f.reportMatch(f.rules.Rule("data-exposure"), f.at(n), " It holds "+leaf.Text+", which only the account's owner may get.")
 		}
 	})

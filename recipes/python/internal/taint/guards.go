@@ -230,7 +230,7 @@ func (f *frame) startsWith(subject, prefix *value) *value {
 			}
 		case text == "//":
 			no.without = rules.LeadingSlashes
-		case hostFixed().MatchString(text), text == otherPart:
+		case fixesHost(text), text == otherPart:
 			yes.safe = f.rules.AfterHost
 		}
 		if ifFalse = both(ifFalse, about(subject, no)); i == 0 {

@@ -10,11 +10,16 @@ import (
 // This file judges input by the fixed text that stands before it.
 
 var (
-	// hostFixed fits the start of a URL after which no text can change the host.
-	hostFixed = lazy.Regexp(`^([^/\x01\x02]*//[^/\x01\x02]+/|[^/:\x01\x02]+(:[\d\x00]+)?/([^/]|$)|/[^/\\\x01\x02]|(?s:.*)[?#&])`)
+	// pathBegun fits the start of a URL that has come to its path.
+	pathBegun = lazy.Regexp(`^([^/\x01\x02]*//[^/\x01\x02]+/|[^/:\x01\x02]+(:[\d\x00]+)?/([^/]|$)|/[^/\\\x01\x02])`)
 	// openTag fits an HTML tag that ends in the value of an attribute.
 	openTag = lazy.Regexp(`^<[a-zA-Z][\w-]*\s(?:[^"']|"[^"]*"|'[^']*')*?([\w-]+)=("[^"]*|'[^']*|)$`)
 )
+
+// fixesHost reports whether no text after this start of a URL can change the host.
+func fixesHost(start string) bool {
+	return strings.ContainsAny(start, "?#&") || strings.Contains(start, "/") && pathBegun().MatchString(start)
+}
 
 // placed returns what becomes of the safety of input, whose outline is given, after some text.
 func (a *Analysis) placed(before, outline string) func(safety) safety {
@@ -24,7 +29,7 @@ func (a *Analysis) placed(before, outline string) func(safety) safety {
 	}
 	lead, after, _ := strings.Cut(outline, inputPart)
 	before += lead
-	if before != "" && hostFixed().MatchString(before[:min(len(before), 200)]) {
+	if fixesHost(before[:min(len(before), 200)]) {
 		gained.safe = a.rules.AfterHost
 	}
 	if len(before) > maxOutline || strings.Contains(before, anyEnding) || strings.Contains(after, inputPart) {

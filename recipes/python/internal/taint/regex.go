@@ -231,7 +231,7 @@ func (f *frame) regexCall(function, pattern string, c *call, first int) *value {
 	if function == "fullmatch" || starts && r.ends {
 		match.test.ifTrue = about(subject, f.lacking(r.never))
 	}
-	if starts && hostFixed().MatchString(r.prefix) {
+	if starts && fixesHost(r.prefix) {
 		match.test.ifTrue = both(match.test.ifTrue, about(subject, safety{safe: f.rules.AfterHost}))
 	}
 	if starts && (!r.read || subject.datum.isHost()) {
