@@ -152,7 +152,8 @@ func (v *Verified) keepsSignaturesAt(path string) error {
 		return nil
 	}
 	old, err := ledger.OpenBundle(path)
-	if err == nil && old.Trial.ReceiptDigest == v.Trial.ReceiptDigest && slices.ContainsFunc(old.Signatures, func(signature []byte) bool { return !v.holds(signature) }) {
+	lacks := func(signature []byte) bool { return !v.holds(signature) }
+	if err == nil && old.Trial.ReceiptDigest == v.Trial.ReceiptDigest && slices.ContainsFunc(old.Signatures, lacks) {
 		return fmt.Errorf("%s holds a signature that this export lacks; remove the file or choose another --out", path)
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -171,7 +170,8 @@ func caseArguments(table *replay.Table, trial *replay.Result) []string {
 	data, _ := trial.Trial.Blob(table.Digest) // the trial has verified
 	first, _, _ := bytes.Cut(data, []byte("\n"))
 	var c record.Case
-	if _ = json.Unmarshal(first, &c); len(c.Args) > 0 && trial.Summary.Metrics["cases"] != "1" {
+	_ = json.Unmarshal(first, &c)
+	if len(c.Args) > 0 && trial.Summary.Metrics["cases"] != "1" {
 		return []string{"ARGS"}
 	}
 	return c.Args
@@ -237,30 +237,4 @@ func (o *Overview) listEnvironments(trial *replay.Result) error {
 		o.Environments = append(o.Environments, words)
 	}
 	return err
-}
-
-// Machines lists the distinct machines on which a trial's units ran.
-func Machines(r *replay.Result) (machines []map[string]string) {
-	seen := map[string]bool{}
-	for _, c := range conditionsOf(r) {
-		if key := fmt.Sprint(c.Machine); len(c.Machine) > 0 && !seen[key] {
-			seen[key], machines = true, append(machines, c.Machine)
-		}
-	}
-	return machines
-}
-
-// DescribeMachine gives a machine's software and its hardware in words.
-func DescribeMachine(machine map[string]string) (software, hardware string) {
-	join := func(parts ...string) string {
-		return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
-	}
-	var cores, memory string
-	if n, err := strconv.Atoi(machine["cores"]); err == nil {
-		cores = counted(n, "core")
-	}
-	if kib, err := strconv.ParseFloat(machine["memory_kib"], 64); err == nil {
-		memory = fmt.Sprintf("%.1f GiB", kib/(1<<20))
-	}
-	return join(machine["system"], machine["kernel"], machine["libc"]), join(machine["cpu"], cores, memory)
 }

@@ -80,10 +80,12 @@ func newRow(r *replay.Row) *Row {
 	}
 	row.ExitCode, row.Signal, row.Started = o.ExitCode, o.Signal, o.Started
 	row.ElapsedNS, row.CPUNS, row.PeakBytes = o.ElapsedNS, o.CPUNS, o.PeakBytes
-	if row.StdoutBlob = o.StdoutBlob; o.StdoutBlob == nil {
+	row.StdoutBlob = o.StdoutBlob
+	if o.StdoutBlob == nil {
 		row.Stdout, row.StdoutBytes = split(o.Stdout)
 	}
-	if row.StderrBlob = o.StderrBlob; o.StderrBlob == nil {
+	row.StderrBlob = o.StderrBlob
+	if o.StderrBlob == nil {
 		row.Stderr, row.StderrBytes = split(o.Stderr)
 	}
 	row.Note, row.Files, row.Model, row.observation = o.Note, slices.Clone(o.Files), o.Model, o

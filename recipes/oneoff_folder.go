@@ -61,7 +61,8 @@ func (o OneOff) survey() (found surveyed, err error) {
 		if err != nil {
 			return err
 		}
-		if files, size = files+1, size+info.Size(); files > maxOneOffFiles || size > maxOneOffBytes {
+		files, size = files+1, size+info.Size()
+		if files > maxOneOffFiles || size > maxOneOffBytes {
 			return fmt.Errorf("%w; leave some out with --exclude, or write a recipe that names its inputs (`custody init`)", ErrLargeFolder)
 		}
 		if info.Mode().IsRegular() {

@@ -64,7 +64,8 @@ func (o OneOff) addInstallations(inputs table, found surveyed) (table, error) {
 			searched = slices.Insert(searched, len(o.Mounts), "/inputs/"+name+"/bin")
 		}
 	}
-	if searched = append(searched, hostFolders...); len(searched) > 0 {
+	searched = append(searched, hostFolders...)
+	if len(searched) > 0 {
 		env["PATH"] = strings.Join(searched, ":") + ":" + capture.HostPath
 	}
 	return env, nil

@@ -39,7 +39,8 @@ func (c *chain) locate(from string) (place string, isRecipe bool, _ error) {
 			return dir, false, err
 		}
 	}
-	if place = filepath.FromSlash(from); !filepath.IsAbs(place) {
+	place = filepath.FromSlash(from)
+	if !filepath.IsAbs(place) {
 		place = filepath.Join(c.under[len(c.under)-1].dir, place)
 	}
 	info, err := os.Stat(place)

@@ -46,7 +46,8 @@ func (l *Ledger) assetsOf(x *Exhibit, stem string) ([]*Output, error) {
 		output := newOutput(path, saved, file.content)
 		output.Stale = output.Stale || missing
 		own := bytes.Contains(saved, []byte(assetMark)) || (file.extension == ".csv" && besideOwn)
-		if besideOwn = besideOwn || own; output.Stale && !own && len(saved) > 0 {
+		besideOwn = besideOwn || own
+		if output.Stale && !own && len(saved) > 0 {
 			output.Refusal = fmt.Errorf("%s exists and is not from `custody claims`, so --assets would replace someone's work; remove it or rename the %s", path, x.Title())
 		}
 		// Another release may draw the same data with other bytes.

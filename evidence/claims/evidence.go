@@ -179,7 +179,8 @@ func (c *Citation) Attempts() string {
 func (e *Evidence) otherNames() string {
 	names := make([]string, len(e.Others))
 	for i, other := range e.Others {
-		if names[i] = other.Trial + " (" + other.Status; !other.SamePlan {
+		names[i] = other.Trial + " (" + other.Status
+		if !other.SamePlan {
 			names[i] += ", another plan"
 		}
 		names[i] += ")"

@@ -179,7 +179,8 @@ func (f *File) readClaim(c *claim) (err error) {
 	if c.limits, err = f.parseTemplate(c.Limits); err != nil {
 		return fail("limits", err)
 	}
-	if c.Check = strings.TrimSpace(c.Check); c.Check != "" {
+	c.Check = strings.TrimSpace(c.Check)
+	if c.Check != "" {
 		if c.check, err = f.cel.compile(c.Check); err != nil {
 			return fail("check", err)
 		}

@@ -76,7 +76,8 @@ func (g graph) cycles(component []int) (found [][]int, more bool) {
 	for pending := [][]int{component}; len(pending) > 0 && !more; pending = pending[1:] {
 		nodes := pending[0]
 		g.within(nodes).cyclesThroughFirst(func(path []int) bool {
-			if more = len(found) == maxCycles || steps >= maxCycleSteps; !more {
+			more = len(found) == maxCycles || steps >= maxCycleSteps
+			if !more {
 				found, steps = append(found, pick(nodes, path)), steps+len(path)
 			}
 			return !more
@@ -119,7 +120,8 @@ func (g graph) cyclesThroughFirst(yield func(path []int) bool) {
 				closed = true
 			}
 		}
-		if path = path[:len(path)-1]; closed {
+		path = path[:len(path)-1]
+		if closed {
 			unblock(node)
 			return true
 		}

@@ -123,7 +123,8 @@ func (j *judgement) lookUp(r reference) *fact {
 		found.partial = addRemarks(nil, e.coverage(r.metric))
 	default:
 		j.cost += uint64(len(e.Metrics)) // the search for a suggestion is work too
-		if found.err = errFileCost; j.cost <= maxFileCost {
+		found.err = errFileCost
+		if j.cost <= maxFileCost {
 			found.err = fmt.Errorf("evidence %s has no metric %.100q; did you mean %q?", e.Name, r.metric, nearest(r.metric, e.Metrics))
 		}
 	}

@@ -98,7 +98,7 @@ func (l *Ledger) Tally() string {
 			parts = append(parts, fmt.Sprintf("%d of %d %s supported", len(group.all)-countProblems(group.all), len(group.all), group.what))
 		}
 	}
-	if broken := len(l.BrokenValues()); broken > 0 || len(parts) == 0 {
+	if broken := len(l.brokenValues()); broken > 0 || len(parts) == 0 {
 		parts = append(parts, fmt.Sprintf("%d of %d values worked out", len(l.Values)-broken, len(l.Values)))
 	}
 	return strings.Join(parts, ", ")
@@ -108,14 +108,14 @@ func countProblems(exhibits []*Exhibit) int {
 	return len(slices.DeleteFunc(slices.Clone(exhibits), func(x *Exhibit) bool { return x.Problem == "" }))
 }
 
-// BrokenValues are those that have no text.
-func (l *Ledger) BrokenValues() []Value {
+// brokenValues are those that have no text.
+func (l *Ledger) brokenValues() []Value {
 	return slices.DeleteFunc(slices.Clone(l.Values), func(v Value) bool { return v.Problem == "" })
 }
 
 func (l *Ledger) status() string {
 	failed := slices.ContainsFunc(l.Claims, func(c *Claim) bool { return c.Status != Supported })
-	if failed || countProblems(l.Exhibits()) > 0 || len(l.BrokenValues()) > 0 {
+	if failed || countProblems(l.Exhibits()) > 0 || len(l.brokenValues()) > 0 {
 		return Unsupported
 	}
 	return Supported

@@ -141,7 +141,8 @@ func evidencePlaces(text []byte) map[string]place {
 func keyOf(table []string, node *unstable.Node) (key []string, at place) {
 	key = slices.Clone(table)
 	for parts := node.Key(); parts.Next(); {
-		if at.last = int(parts.Node().Raw.Offset); len(key) == len(table) {
+		at.last = int(parts.Node().Raw.Offset)
+		if len(key) == len(table) {
 			at.start = at.last
 		}
 		key = append(key, string(parts.Node().Data))

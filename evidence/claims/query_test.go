@@ -203,7 +203,7 @@ func TestAFileOfRunawayQueriesEndsEarly(t *testing.T) {
 	})
 	trialtest.Check(t, err)
 	equal(t, maxStoppedQueries, ran)
-	equal(t, 50, len(l.BrokenValues()))
+	equal(t, 50, len(l.brokenValues()))
 }
 
 func TestACommentHidesNoSQLFromTheReader(t *testing.T) {

@@ -122,7 +122,8 @@ func (j *judgement) ask(s selection) *answer {
 	result, err := j.run(q)
 	for _, name := range j.restsOn(q, result) {
 		whole := j.lookUp(reference{name: name})
-		if a.cites = union(a.cites, whole.cites); a.err == nil {
+		a.cites = union(a.cites, whole.cites)
+		if a.err == nil {
 			a.err = whole.err
 		}
 	}

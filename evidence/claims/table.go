@@ -161,7 +161,8 @@ func (g *grid) widen(row int) {
 func (t *tableLine) checkNames(g *grid) error {
 	known := map[string]bool{}
 	for _, column := range g.columns {
-		if known[column.name] = true; column.pivoted {
+		known[column.name] = true
+		if column.pivoted {
 			known[column.pivot] = true
 		}
 	}

@@ -31,7 +31,8 @@ func (d *Diff) comparePlans(a, b *evidence.Verified) error {
 	}
 	d.Plan.compare(plans)
 	d.Runtime.compare(runtimes)
-	if d.Unpinned = unpinned(a.Plan, b.Plan); ranInPack(a.Plan) && ranOnHost(b.Plan) || ranOnHost(a.Plan) && ranInPack(b.Plan) {
+	d.Unpinned = unpinned(a.Plan, b.Plan)
+	if ranInPack(a.Plan) && ranOnHost(b.Plan) || ranOnHost(a.Plan) && ranInPack(b.Plan) {
 		d.Unpinned = "the packed image's files beyond the tools and libraries that the plan lists; no signature covers them"
 	}
 	return nil

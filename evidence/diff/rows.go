@@ -173,7 +173,8 @@ func (j *join) arrive(side, position int, row, partner *evidence.Row) {
 		own.waiting[key] = append(own.waiting[key], arrived)
 		return
 	}
-	if other.waiting[key] = queue[1:]; len(queue) == 1 {
+	other.waiting[key] = queue[1:]
+	if len(queue) == 1 {
 		delete(other.waiting, key)
 	}
 	g := arrived.digests.against(queue[0].digests)

@@ -105,7 +105,8 @@ func asJSON(text []byte) []byte {
 	if jsontext.Value(text).IsValid(lenient) {
 		return text
 	}
-	if text = strictJSON(text); jsontext.Value(text).IsValid(lenient) {
+	text = strictJSON(text)
+	if jsontext.Value(text).IsValid(lenient) {
 		return text
 	}
 	return nil

@@ -5,13 +5,10 @@ import (
 	"fmt"
 	"html/template"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/compare"
-	"github.com/custody/custody/oracle/check"
 )
 
 // answer is what a group of trials found.
@@ -52,73 +49,12 @@ type panel struct {
 	Bars           []bar
 }
 
-type bar struct {
-	Name     link
-	Value    string
-	Segments []segment
-	Whisker  *segment
-	Counts   []count
-	Verdict  string
-}
-
-// segment is a part of a bar, with its place in per cent.
-type segment struct {
-	X, Width, Tone string
-	link
-}
-
-// count is a number beneath a bar.
-type count struct {
-	Number, Tone string
-	link
-}
-
 // item is a finding in a short list.
 type item struct {
 	Badge   string
 	Place   link
 	Remark  string
 	Message string
-}
-
-type caveat struct {
-	Tone string
-	link
-}
-
-// part is a count that has a segment in a bar, and leads to its rows.
-type part struct {
-	outcome, label string
-	n              int
-	href           string
-}
-
-// stacked lays counts out on a scale on which whole is the full width. Those that are 0 are left out.
-func stacked(name link, whole int, parts ...part) bar {
-	b, before := bar{Name: name}, 0
-	for _, p := range parts {
-		if p.n > 0 {
-			piece := span(float64(before), float64(before+p.n), 0, float64(whole))
-			piece.Tone, piece.link = toneOf(p.outcome), link{number(p.n) + " " + p.label, p.href}
-			b.Segments, b.Counts = append(b.Segments, piece), append(b.Counts, p.count())
-			before += p.n
-		}
-	}
-	return b
-}
-
-func (p part) count() count {
-	c := count{number(p.n), toneOf(p.outcome), link{p.label, p.href}}
-	if p.n == 0 {
-		c.Href = ""
-	}
-	return c
-}
-
-// span places an interval on a scale from low to high.
-func span(from, to, low, high float64) segment {
-	scale := 100 / math.Max(high-low, math.SmallestNonzeroFloat32)
-	return segment{X: fmt.Sprintf("%.3f%%", (min(from, to)-low)*scale), Width: fmt.Sprintf("%.3f%%", math.Abs(to-from)*scale)}
 }
 
 // answerer puts a comparison into sections.
@@ -257,7 +193,8 @@ func (g *group) verdicts() *section {
 	for _, status := range slices.SortedFunc(maps.Keys(all), byRank) {
 		counts = append(counts, number(all[status])+" "+words(status))
 	}
-	if s.Headline = "Of " + counted(sum(all), "verdict") + ": " + listed(counts) + "."; len(all) == 0 {
+	s.Headline = "Of " + counted(sum(all), "verdict") + ": " + listed(counts) + "."
+	if len(all) == 0 {
 		s.Headline = "There are no verdicts."
 	}
 	return s
@@ -268,58 +205,4 @@ func sum(counts map[string]int) (total int) {
 		total += n
 	}
 	return total
-}
-
-// caveats say what was left out, retried or unreadable.
-func (g *group) caveats(c *compare.Comparison) (all []caveat) {
-	s := g.runs
-	add := func(tone, text, href string) { all = append(all, caveat{tone, link{text, href}}) }
-	if g.trials[0].subject() == plainCases && g.trials[0].hasRuns() {
-		all = append(all, g.failures())
-	}
-	if n := s.having(supersededKey); n > 0 {
-		add("warn", fmt.Sprintf("%s superseded, and left out of every number.", counted(n, "run")), s.href(Filter{supersededKey, yes}))
-	}
-	if n := s.having(unreadableKey); n > 0 {
-		var filters []Filter
-		for _, names := range s.facets[unreadableKey].Values[1:] {
-			filters = append(filters, Filter{unreadableKey, names})
-		}
-		add("warn", counted(n, "run")+" printed a metric that is no number, which no mean includes.", s.href(filters...))
-	}
-	for _, t := range g.trials {
-		if others, _ := t.OtherTrials(); len(others) > len(g.trials)-1 {
-			add("plain", fmt.Sprintf("The journal of %s lists %s on the same inputs, or of the same recipe.", t.Name, counted(len(others), "other trial")), "")
-		}
-		if len(t.DigestOnly) > 0 {
-			add("plain", fmt.Sprintf("%s kept %s only by digest.", t.Name, counted(len(t.DigestOnly), "output")), "")
-		}
-		if len(c.Evidence) == 0 && len(evidence.Gaps(t.Result)) > 0 { // a comparison's notes say so
-			add("warn", fmt.Sprintf("%s is %s.", t.Name, t.Trial.Status()), "")
-		}
-	}
-	for _, text := range c.Notes {
-		if !slices.ContainsFunc(c.Evidence, func(t compare.Trial) bool { return t.SupersededNote() == text }) {
-			add("plain", text, "")
-		}
-	}
-	return all
-}
-
-func (g *group) failures() caveat {
-	byStatus := g.runs.tally("", "status")[""]
-	var filters []Filter
-	for _, status := range slices.SortedFunc(maps.Keys(byStatus), byRank) {
-		if status != check.Passed {
-			filters = append(filters, Filter{"status", status})
-		}
-	}
-	runs := sum(byStatus)
-	switch {
-	case len(filters) == 0 && runs == 1:
-		return caveat{"good", link{Text: "The one run passed."}}
-	case len(filters) == 0:
-		return caveat{"good", link{Text: "All " + counted(runs, "run") + " passed."}}
-	}
-	return caveat{"bad", link{fmt.Sprintf("%s of %s did not pass.", number(runs-byStatus[check.Passed]), counted(runs, "run")), g.runs.href(filters...)}}
 }

@@ -101,7 +101,8 @@ func (a answerer) overview(all []*compare.Scores) *section {
 	if len(means) > mostBars {
 		s.Bars, s.Panels = nil, c.panel("Mean score", "Each bar leads to its samples.")
 	}
-	if s.Headline = tallyVerdicts(all); s.Headline == "" {
+	s.Headline = tallyVerdicts(all)
+	if s.Headline == "" {
 		slices.SortStableFunc(means, func(x, y mean) int { return cmp.Compare(*x.side.Mean, *y.side.Mean) })
 		least, most := means[0], means[len(means)-1]
 		s.Headline = fmt.Sprintf("Mean scores run from %s on %s to %s on %s.", compare.Significant(*least.side.Mean), least.of, compare.Significant(*most.side.Mean), most.of)

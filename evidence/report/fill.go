@@ -109,7 +109,8 @@ func (g *group) describeRuns(hasOutcomes bool) *sheet {
 			s.Badge = outcomeKey
 		}
 	}
-	if s.Title = s.Name + ": " + s.Noun + "s"; g.stage {
+	s.Title = s.Name + ": " + s.Noun + "s"
+	if g.stage {
 		s.Title = "stage " + g.trials[0].Plan.Recipe + ", trial " + s.Title
 	}
 	return s
@@ -218,7 +219,8 @@ func (f *filler) setOutcome(row *replay.Row) int {
 	s, name := f.runs, row.Name
 	if s.Line == lineKey {
 		// A test case is one line, however many inputs it was given. A pair of functions is one test case.
-		if name = row.Tags["testcase"]; name != "" {
+		name = row.Tags["testcase"]
+		if name != "" {
 			s.set(lineKey, name)
 		} else {
 			s.set(lineKey, f.trial.Plan.Recipe)

@@ -55,7 +55,8 @@ func (done reproductions) run(ctx context.Context, original *evidence.Verified, 
 	if opts.Cache, err = filepath.Abs(opts.Cache); err != nil {
 		return nil, err
 	}
-	if opts.Models.Cache = opts.Cache; opts.Meter == nil {
+	opts.Models.Cache = opts.Cache
+	if opts.Meter == nil {
 		opts.Meter = model.NewMeter(opts.Budget)
 	}
 	if err := original.Restore(opts.Cache); err != nil {
@@ -221,7 +222,8 @@ func refit(plan *record.Plan, name string, original *evidence.Verified, opts Opt
 	if err := capture.Pin(&runtime, opts.Cache, cmp.Or(opts.Image, record.Host), opts.Transport, programs); err != nil {
 		return err
 	}
-	if plan.Runtimes[name] = runtime; runtime.Image != planned {
+	plan.Runtimes[name] = runtime
+	if runtime.Image != planned {
 		plan.Labels = append(plan.Labels, "image-replaced")
 		plan.Interventions = append(plan.Interventions, record.Intervention{
 			Name: "image-replaced", Detail: fmt.Sprintf("The operator chose %s in place of the reproduced plan's %s.", runtime.Image, planned),

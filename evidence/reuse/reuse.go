@@ -112,7 +112,8 @@ func describe(work *replay.Work) *unit {
 			u.runs, u.cases = u.runs+1, append(u.cases, work.Step(i).Name)
 		}
 	}
-	if u.cases = slices.Compact(u.cases); u.cases == nil {
+	u.cases = slices.Compact(u.cases)
+	if u.cases == nil {
 		u.cases = []string{""} // it only records versions
 	}
 	if work.Table != nil {

@@ -33,7 +33,8 @@ func Record(book *ledger.Ledger, trial string, invent Invent) (err error) {
 	_, err = oracle.Verify(planned, replay.Reader{Effect: func(e replay.Effect) {
 		work := e.Request.(*replay.Work)
 		request, err := ledger.Encode(work)
-		if failed = errors.Join(failed, err); failed == nil {
+		failed = errors.Join(failed, err)
+		if failed == nil {
 			owner := ledger.Owner{Unit: e.Unit, Effect: e.Kind, Custody: capture.Version(), Context: ledger.Context{Name: work.Runtime, Transport: "synthetic"}}
 			_, failed = producer.Record(owner, request, func(packet *store.PacketWriter) error { return write(packet, work, invent) })
 		}

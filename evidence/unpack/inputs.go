@@ -75,7 +75,8 @@ func checkSize(inputs map[string]evidence.HeldInput) error {
 	seen := map[ledger.Digest]bool{}
 	for _, input := range inputs {
 		for _, entry := range input.Manifest {
-			if total += float64(max(entry.Size, 0)); !seen[entry.Digest] {
+			total += float64(max(entry.Size, 0))
+			if !seen[entry.Digest] {
 				seen[entry.Digest], distinct = true, distinct+float64(max(entry.Size, 0))
 			}
 		}
@@ -128,7 +129,8 @@ func isCheckout(manifest record.Manifest) bool {
 		if folders[path.Dir(string(entry.Path))] || entry.Order != 0 && entry.Order <= last {
 			return false
 		}
-		if last = max(last, entry.Order); entry.IsFolder() {
+		last = max(last, entry.Order)
+		if entry.IsFolder() {
 			folders[string(entry.Path)] = true
 		}
 	}

@@ -40,7 +40,8 @@ func (w *PacketWriter) onDisk(op, path string, do func() error) error {
 }
 
 func (b *BlobWriter) Write(p []byte) (n int, err error) {
-	if b.size += int64(len(p)); b.size > ledger.MaxOutputBytes {
+	b.size += int64(len(p))
+	if b.size > ledger.MaxOutputBytes {
 		return 0, fmt.Errorf("an output is %w: the limit is %d GiB", ledger.ErrTooLarge, int64(ledger.MaxOutputBytes>>30))
 	}
 	_, _ = b.digester.Hash().Write(p) // hashing cannot fail

@@ -19,7 +19,10 @@ import (
 
 // DataMember is a member with the given content.
 func DataMember(path string, data []byte) ledger.Member {
-	return ledger.Member{File: ledger.File{Path: path, Digest: ledger.Sum(data), Size: int64(len(data))}, Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }}
+	return ledger.Member{
+		File: ledger.File{Path: path, Digest: ledger.Sum(data), Size: int64(len(data))},
+		Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
+	}
 }
 
 // ImageMember is a file of the OCI layout of the image with a manifest digest.
@@ -81,7 +84,8 @@ func (c Contents) attachments() ([]ledger.Member, error) {
 	for _, signature := range c.Signatures {
 		members = append(members, DataMember(layout.SignaturesDir+"/"+layout.SignatureName(signature), signature))
 	}
-	if members = sortedMembers(members); len(members) > layout.MaxSignatures {
+	members = sortedMembers(members)
+	if len(members) > layout.MaxSignatures {
 		return nil, layout.ErrTooManySignatures
 	}
 	if c.Journal != nil {

@@ -120,7 +120,8 @@ func (r *Recorder) reserve(owner *ledger.Owner) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", owner.Unit, ErrTaken)
 	}
 	owner.Schema, owner.Trial, owner.Plan = layout.OwnerSchema, r.Trial.Header.Trial, r.Trial.Header.Plan
-	if owner.Started, owner.Preregistration = now(), ""; r.Trial.Preregistration != nil {
+	owner.Started, owner.Preregistration = now(), ""
+	if r.Trial.Preregistration != nil {
 		owner.Preregistration = ledger.Sum(r.Trial.Preregistration)
 	}
 	record, err := ledger.Encode(owner)

@@ -89,7 +89,8 @@ type counter struct {
 
 func (c *counter) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
-	if *c.total += int64(n); err != nil || *c.total > maxUnpacked {
+	*c.total += int64(n)
+	if err != nil || *c.total > maxUnpacked {
 		return n, io.EOF
 	}
 	return n, nil

@@ -57,7 +57,8 @@ func (f frame) reach(index int, points []point, n int) (from, to vg.Point) {
 	shift, half := f.slot(index)
 	low := 0.0
 	if f.spec.Kind == "box" { // its points are sorted, so each reaches down to the one before
-		if low = p.y; n > 0 && points[n-1].x == p.x {
+		low = p.y
+		if n > 0 && points[n-1].x == p.x {
 			low = points[n-1].y
 		}
 	}

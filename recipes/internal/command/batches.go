@@ -132,7 +132,8 @@ func (p *drafter) addBatches(size int) (names []uint64, err error) {
 	}
 	var stored error // is the plan's fault, and not that of the case at hand
 	err = p.allCases(func(c planned) error {
-		if names = append(names, maphash.String(nameSeed, c.variants[0].Name)); len(names) > maxCases {
+		names = append(names, maphash.String(nameSeed, c.variants[0].Name))
+		if len(names) > maxCases {
 			return fmt.Errorf("more than the limit of %d cases; split the recipe", maxCases)
 		}
 		stored = batcher.Add(c.variants[0].Name, c, weigh(&c.variants[0])*p.runsPerCase())

@@ -133,7 +133,8 @@ func (p *drafter) fileChecks(e *expectation, v *values) (checks []record.Check) 
 		}
 		if file.SHA256 != "" {
 			sum := strings.ToLower(strings.TrimPrefix(v.fill(file.SHA256), "sha256:"))
-			if check.Digest = "sha256:" + sum; !sha256Pattern().MatchString(sum) {
+			check.Digest = "sha256:" + sum
+			if !sha256Pattern().MatchString(sum) {
 				v.fail("sha256 is %.80q, not 64 hexadecimal digits", sum)
 			}
 		}

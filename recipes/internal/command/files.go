@@ -32,7 +32,8 @@ func (p *drafter) inputFile(name string) (input string, entry record.Entry, err 
 	if !known {
 		return "", entry, fmt.Errorf("%q must be a file of an input, like /inputs/NAME/FILE: %w", name, p.noSuchInput(input))
 	}
-	if entry, _ = capture.FindEntry(manifest, rest); entry.Digest == "" {
+	entry, _ = capture.FindEntry(manifest, rest)
+	if entry.Digest == "" {
 		return "", entry, fmt.Errorf("input %s has no regular file %q", input, rest)
 	}
 	return input, entry, nil

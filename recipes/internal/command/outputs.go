@@ -76,7 +76,8 @@ func (t *template) fillOutputs(v *values, c *record.Case) {
 			if name, err = cleanOutput(name); err != nil {
 				v.fail("%w", err)
 			}
-			if c.Outputs = append(c.Outputs, name); o.digestOnly {
+			c.Outputs = append(c.Outputs, name)
+			if o.digestOnly {
 				c.Keep.DigestOnly = append(c.Keep.DigestOnly, record.FilePrefix+name)
 			}
 			if o.uncompared {

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -39,7 +38,11 @@ func (p *drafter) planRecords(ctx context.Context) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted.Versions)) {
 		argv := wanted.Versions[name]
-		if err := cmp.Or(ledger.CheckName("the record's name", "version-"+name+".txt"), p.addCommand(planner.Command{Argv: argv})); err != nil {
+		err := ledger.CheckName("the record's name", "version-"+name+".txt")
+		if err == nil {
+			err = p.addCommand(planner.Command{Argv: argv})
+		}
+		if err != nil {
 			return p.File.Errorf("record.versions."+name, "%w", err)
 		}
 		p.spec.Records = append(p.spec.Records, judge.Record{Name: "version-" + name, Argv: argv})

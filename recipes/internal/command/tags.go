@@ -25,7 +25,8 @@ func (p *drafter) fillTags(typed map[string]literal, m matrix, v *values) map[st
 		tags[name] = strings.TrimSpace(v.fill(value.text)) // or a stray space in a cell would make another group
 	}
 	for name := range tags {
-		if p.tags[name] = true; name == "" || len(name) > 100 || len(p.tags) > maxTags {
+		p.tags[name] = true
+		if name == "" || len(name) > 100 || len(p.tags) > maxTags {
 			v.fail("a recipe may have %d tags, each with a name of 1 to 100 bytes", maxTags)
 		}
 	}

@@ -187,7 +187,8 @@ func (s *scanner) fileScope(token string) {
 			s.distrust(true)
 		}
 	}
-	if s.statement = append(s.statement, token); token == ";" {
+	s.statement = append(s.statement, token)
+	if token == ";" {
 		s.statement = s.statement[:0]
 	}
 }
@@ -215,7 +216,8 @@ func logicalLines(text string) iter.Seq[[]string] {
 				line = append(line, text[:size])
 			}
 			ends := text[0] == '\n' || size == len(text)
-			if text = text[size:]; ends && len(line) > 0 {
+			text = text[size:]
+			if ends && len(line) > 0 {
 				if !yield(line) {
 					return
 				}

@@ -125,7 +125,8 @@ func (s *selection) refuse(from *suite, all []*testCase, judgeable func(*testCas
 	reasons := make(map[*testCase]string, len(all))
 	var candidates []*testCase
 	for _, c := range all {
-		if reasons[c] = s.refuseByName(c); reasons[c] == "" {
+		reasons[c] = s.refuseByName(c)
+		if reasons[c] == "" {
 			candidates = append(candidates, c)
 		}
 	}
@@ -142,7 +143,8 @@ func (s *selection) refuse(from *suite, all []*testCase, judgeable func(*testCas
 		if err := c.read(from); err != nil {
 			return nil, err
 		}
-		if reasons[c] = s.refuseByContent(c); reasons[c] == "" && !judgeable(c) {
+		reasons[c] = s.refuseByContent(c)
+		if reasons[c] == "" && !judgeable(c) {
 			reasons[c] = "no_oracle"
 		}
 		if reasons[c] == "" {

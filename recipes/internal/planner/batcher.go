@@ -55,7 +55,8 @@ func (b *Batcher[T]) Add(name string, item T, weight int) error {
 	if len(b.places) > 0 {
 		if at, known := b.places[sumName(name)]; known {
 			batch := &b.kept[at.batch]
-			if batch.found[at.position] = item; len(batch.found) < batch.size {
+			batch.found[at.position] = item
+			if len(batch.found) < batch.size {
 				return nil
 			}
 			return b.flushKept(batch)
@@ -83,7 +84,8 @@ func (b *Batcher[T]) flushKept(batch *keptBatch[T]) error {
 	for _, position := range slices.Sorted(maps.Keys(batch.found)) {
 		items = append(items, batch.found[position])
 	}
-	if batch.found = nil; items == nil {
+	batch.found = nil
+	if items == nil {
 		return nil
 	}
 	return b.Flush(items)
@@ -92,7 +94,8 @@ func (b *Batcher[T]) flushKept(batch *keptBatch[T]) error {
 // Cut ends the new batch that is being filled.
 func (b *Batcher[T]) Cut() error {
 	items := b.fresh
-	if b.fresh, b.weight = make([]T, 0, len(items)), 0; len(items) == 0 {
+	b.fresh, b.weight = make([]T, 0, len(items)), 0
+	if len(items) == 0 {
 		return nil
 	}
 	return b.Flush(items)

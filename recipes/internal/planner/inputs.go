@@ -78,7 +78,8 @@ func (p *Planner) addInput(ctx context.Context, name string, in Input) (record.M
 		return nil, errors.New("an input with a url or a size needs its sha256")
 	case path != "":
 	case in.URL != "":
-		if path = source.CachePath(p.Cache, pin); p.fits(capture.HostFile(".", path), pin) {
+		path = source.CachePath(p.Cache, pin)
+		if p.fits(capture.HostFile(".", path), pin) {
 			break
 		}
 		if path, err = source.Get(ctx, p.Cache, pin, p.Fetch); err != nil {

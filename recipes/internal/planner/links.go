@@ -205,7 +205,8 @@ func (in linkedInput) follows(link *capture.InputFile, resolved string) bool {
 		return false
 	}
 	for dir := link.Path; dir != "."; {
-		if dir = path.Dir(dir); Within(in.onHost(dir), resolved) {
+		dir = path.Dir(dir)
+		if Within(in.onHost(dir), resolved) {
 			return false // it would hold itself
 		}
 	}

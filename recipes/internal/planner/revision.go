@@ -17,8 +17,8 @@ import (
 	"github.com/custody/custody/oracle/record"
 )
 
-// InputReplaced labels a plan that ran on the operator's own copy of an input.
-const InputReplaced = "input-replaced"
+// inputReplaced labels a plan that ran on the operator's own copy of an input.
+const inputReplaced = "input-replaced"
 
 // Revision is a recorded plan on its way to one with fewer cases, or with other files in some inputs.
 type Revision struct {
@@ -60,7 +60,8 @@ func (r *Revision) Begin() error {
 		inputs[name] = input
 	}
 	for name, input := range inputs {
-		if r.inputs[name] = (Input{}); input.Mount != "" {
+		r.inputs[name] = Input{}
+		if input.Mount != "" {
 			r.Links[input.Mount] = Link{Target: "/inputs/" + name}
 		}
 	}
@@ -119,8 +120,8 @@ func (r *Revision) Replace(list func(name string, old record.Manifest) ([]captur
 		input.Source, input.From = "", record.From{}
 		delete(r.Draft.Upstream, name)
 		r.Draft.Plan.Inputs[name], r.changed[name] = input, now
-		r.Draft.Plan.Labels = append(r.Draft.Plan.Labels, InputReplaced)
-		r.Intervene(InputReplaced, fmt.Sprintf("The operator's own copy stands in for the input %s: %s.", name, describeChanges(old, now)))
+		r.Draft.Plan.Labels = append(r.Draft.Plan.Labels, inputReplaced)
+		r.Intervene(inputReplaced, fmt.Sprintf("The operator's own copy stands in for the input %s: %s.", name, describeChanges(old, now)))
 	}
 	return nil
 }

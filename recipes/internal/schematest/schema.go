@@ -62,7 +62,8 @@ func (d Document) Check(t *testing.T, path string) *jsonschema.Schema {
 		schema["required"] = append(slices.Sorted(maps.Keys(d.Fixed)), d.Required...)
 	}
 	want, err := json.Marshal(schema, json.Deterministic(true), jsontext.WithIndent("  "))
-	if want = append(want, '\n'); err == nil && os.Getenv("UPDATE_SCHEMAS") != "" {
+	want = append(want, '\n')
+	if err == nil && os.Getenv("UPDATE_SCHEMAS") != "" {
 		err = os.WriteFile(path, want, 0o644)
 	}
 	if got, _ := os.ReadFile(path); err != nil || string(got) != string(want) {
@@ -88,7 +89,8 @@ func (d Document) describeFields(types ...reflect.Type) object {
 				properties[name] = object{"$comment": "since version " + since, "allOf": []any{properties[name]}}
 			}
 			if d.Tag == "json" && !strings.Contains(options, "omit") {
-				if required = append(required, name); field.Type.Kind() == reflect.Pointer {
+				required = append(required, name)
+				if field.Type.Kind() == reflect.Pointer {
 					properties[name] = object{"anyOf": []any{properties[name], object{"type": "null"}}}
 				}
 			}

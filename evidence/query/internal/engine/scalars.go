@@ -78,7 +78,8 @@ func number(value sqlite3.Value) (x float64, present bool, err error) {
 	case sqlite3.TEXT, sqlite3.BLOB:
 		return 0, false, fmt.Errorf("%.40q is not a number", value.Text())
 	}
-	if x = value.Float(); !finite(x) {
+	x = value.Float()
+	if !finite(x) {
 		return 0, false, errors.New("a value is infinite")
 	}
 	return x + 0, true, nil // which is 0 for -0, since the two would sort in any order

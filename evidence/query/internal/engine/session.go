@@ -35,7 +35,8 @@ func Run(tables []*Table, sql string, narrow Narrow, limits Limits) (*Result, er
 	err := s.run(sql, narrow, result, func(stmt *sqlite3.Stmt) error {
 		row, bytes, err := readRow(stmt, result.Columns)
 		result.Rows = append(result.Rows, row)
-		if size += bytes; size > limits.Result {
+		size += bytes
+		if size > limits.Result {
 			return bytesLimit("size", limits.Result)
 		}
 		return err

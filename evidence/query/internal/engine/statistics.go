@@ -50,7 +50,8 @@ func end(pick func(stats.Interval) float64, interval func(*sample) (stats.Interv
 }
 
 func level(value sqlite3.Value, s *settings) error {
-	if s.level, _, _ = number(value); s.level <= 0 || s.level >= 1 {
+	s.level, _, _ = number(value)
+	if s.level <= 0 || s.level >= 1 {
 		return fmt.Errorf("the level must be between 0 and 1, such as 0.99; it is %.40q", value.Text())
 	}
 	return nil
@@ -70,7 +71,8 @@ var bootstraps = map[string]func([]float64, float64) stats.Interval{
 }
 
 func resampled(value sqlite3.Value, s *settings) error {
-	if s.of = value.Text(); bootstraps[s.of] == nil {
+	s.of = value.Text()
+	if bootstraps[s.of] == nil {
 		return fmt.Errorf("the statistic must be 'mean', 'median' or 'geomean'; it is %.40q", s.of)
 	}
 	return nil
