@@ -57,6 +57,9 @@ func Load(ref string) (*Recipe, error) {
 		case err == nil:
 			return nil, fmt.Errorf("%s is a folder; name the recipe file in it", ref)
 		case errors.Is(err, fs.ErrNotExist):
+			if _, err := os.Stat(ref + ".toml"); err == nil {
+				return nil, fmt.Errorf("there is no recipe %q; did you mean %[1]s.toml?", ref)
+			}
 			return nil, fmt.Errorf("%q is neither a recipe file nor a built-in recipe (%s); `custody init` writes a new one", ref, strings.Join(names, ", "))
 		}
 	}
@@ -123,6 +126,8 @@ func parse(r *Recipe) (*Recipe, error) {
 		return nil, err
 	case head.Schema == "":
 		return nil, r.file.Errorf("schema", "not a recipe: it must start with schema = %q", schema)
+	case strings.HasPrefix(head.Schema, "custody/claims/"):
+		return nil, r.file.Errorf("schema", "this is a claims file, which `custody claims` takes, and no recipe")
 	case head.Schema != schema:
 		return nil, r.file.Errorf("schema", "unknown schema %q: this custody reads %q", head.Schema, schema)
 	case kinds[head.Kind].plan == nil:

@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/claims"
+	"github.com/custody/custody/ledger"
 )
 
 type claimsFlags struct {
@@ -78,6 +80,9 @@ func (f *claimsFlags) validate(json bool) error {
 func (f *claimsFlags) printsLedger() bool { return f.format != "" && len(f.outs) == 0 }
 
 func (a *app) claims(path string, f *claimsFlags) error {
+	if _, err := evidence.Open(path, a.ledgerDir); err == nil && !ledger.IsBundle(path) {
+		return fmt.Errorf("%s is a trial; `custody init claims %[1]s` writes a claims file for it", path)
+	}
 	file, err := claims.Load(path)
 	if err == nil && f.pin {
 		err = a.pin(file)

@@ -43,8 +43,8 @@ metrics with measured = true, and the addresses in a sanitizer's report.`,
 			if err := checkDiffFlags(cmd, opts); err != nil {
 				return err
 			}
-			first, errFirst := a.verified(args[0])
-			second, errSecond := a.verified(args[1])
+			first, errFirst := a.verifiedToRead(args[0])
+			second, errSecond := a.verifiedToRead(args[1])
 			if err := errors.Join(errFirst, errSecond); err != nil {
 				return err
 			}

@@ -17,7 +17,6 @@ import (
 
 	"github.com/custody/custody/capture"
 	_ "github.com/custody/custody/cmd/custody/internal/heap" // for its settings of the collector
-	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/recipes"
 )
 
@@ -179,13 +178,4 @@ func (a *app) cache() (string, error) {
 		return a.cacheDir, nil
 	}
 	return recipes.DefaultCache()
-}
-
-// verified opens and verifies the one trial that target names.
-func (a *app) verified(target string) (*evidence.Verified, error) {
-	source, err := evidence.Open(target, a.ledgerDir)
-	if err != nil {
-		return nil, err
-	}
-	return source.Verify()
 }

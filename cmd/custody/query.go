@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/query"
+	"github.com/custody/custody/internal/lazy"
 )
 
 // queryFormats write a result.
@@ -22,6 +24,8 @@ var queryFormats = map[string]func(*query.Result, io.Writer) error{
 	"latex":  (*query.Result).WriteLaTeX,
 	"sqlite": (*query.Result).WriteSQLite,
 }
+
+var looksLikeSQL = lazy.Regexp(`(?is)^\s*(select|with)\s.*\sfrom\s`)
 
 type queryFlags struct {
 	query.Query
@@ -76,6 +80,9 @@ The column evidence holds each trial's ID, or the NAME of a target given as NAME
   custody query t1 --format sqlite --out t1.db`,
 		Args: takesTargets,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if slices.ContainsFunc(args, looksLikeSQL().MatchString) {
+				return usageError(cmd, errors.New("put --sql before the query"))
+			}
 			if err := f.check(cmd, a.json); err != nil {
 				return usageError(cmd, err)
 			}

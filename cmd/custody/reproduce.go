@@ -60,7 +60,7 @@ It exits 0 if the outcomes are the same, 3 if they differ, and 2 if the new tria
 			if err := f.check(cmd); err != nil {
 				return err
 			}
-			original, err := a.verified(args[0])
+			original, err := a.verifiedToRead(args[0])
 			if err != nil {
 				return err
 			}

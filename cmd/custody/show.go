@@ -38,7 +38,7 @@ a table. --json prints all the metrics, by the names that claims use.`,
 			if a.json && format == "csv" {
 				return usageError(cmd, errors.New("--json and --format csv both ask for standard output"))
 			}
-			verified, err := a.verified(args[0])
+			verified, err := a.verifiedToRead(args[0])
 			switch {
 			case err != nil:
 				return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -39,4 +40,30 @@ func (a *app) openEvidence(targets []string) ([]query.Evidence, error) {
 		trials = append(trials, e)
 	}
 	return trials, nil
+}
+
+// verified opens and verifies the one trial that target names.
+func (a *app) verified(target string) (*evidence.Verified, error) {
+	if claims.IsPaper(target) {
+		return nil, fmt.Errorf("%s is a paper's bundle, and this takes one trial; `tar xf %[1]s` gives each trial's own bundle, under evidence/", target)
+	}
+	source, err := evidence.Open(target, a.ledgerDir)
+	if err != nil {
+		return nil, err
+	}
+	return source.Verify()
+}
+
+// verifiedToRead is verified for a command that changes nothing in the trial, and so also takes a paper that cites just one.
+func (a *app) verifiedToRead(target string) (*evidence.Verified, error) {
+	if claims.IsPaper(target) {
+		cited, err := claims.PaperEvidence(target)
+		if err != nil {
+			return nil, err
+		}
+		if len(cited) == 1 {
+			return cited[0].Source.Verify()
+		}
+	}
+	return a.verified(target)
 }

@@ -80,7 +80,7 @@ func TestUndefinedBehaviourIsOnTargetOnlyForItsOwnWeakness(t *testing.T) {
 	t.Parallel()
 	needSanitizer(t, "gcc")
 	s := newSuite()
-	const shift = "volatile int n = 5; n = n << 30;" // as the suite's RAND32 does
+	const shift = "volatile int n = 5; n = n << 30;"
 	s.c("CWE121_Stack__shift_01", "", shift, shift)
 	s.c("CWE190_Overflow__max_01", "", shift+" n = INT_MAX; n = n + 1;", shift)
 	s.c("CWE476_Null__overflow_01", "", "volatile int n = INT_MAX; n = n + 1;", "")
