@@ -18,8 +18,6 @@ linters:
           msg: a judge uses no floating point and prints nothing
         - pattern: ^ledger\.(At|Open.*|IsBundle|Write.*)$
           msg: a judge opens no file
-        - pattern: ^ledger\.NewID$
-          msg: a judge reads no clock
     depguard:
       rules:
         # Each folder imports only from the rows below its own; see docs/architecture.md.

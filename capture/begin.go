@@ -17,7 +17,7 @@ func (s *session) beginTrial(ctx context.Context, draft *Draft) error {
 		return err
 	}
 	beginning := store.Beginning{
-		Recipe: draft.Plan.Recipe, Plan: s.plan, Blobs: draft.Plan.Blobs, ReadBlob: draft.Blob, Inputs: draft.Plan.InputsDigest(),
+		Recipe: draft.Plan.Recipe, Plan: s.plan, Blobs: draft.Plan.Blobs, ReadBlob: draft.Blob, Inputs: InputsDigest(&draft.Plan),
 		Upstream: draft.Upstream, Beside: beside,
 	}
 	if s.ContinueFrom != nil {
@@ -61,7 +61,7 @@ func (s *session) resumeTrial(ctx context.Context) (err error) {
 		}
 	}
 	s.sweep(ctx, s.containers, trial)
-	return s.producer.Resume(s.containers.plan.InputsDigest())
+	return s.producer.Resume(InputsDigest(s.containers.plan))
 }
 
 // stopContinued holds the trial that this one continues, if it is in this

@@ -58,7 +58,7 @@ func (c *containers) config(r record.Runtime) launch.Config {
 	config := launch.Config{Transport: c.transport, Cache: c.cache, Reference: r.Reference, Limits: r.Limits, Version: c.plan.Version(), Scope: c.scope, Turn: c.turn}
 	config.Limits.UnitTimeoutNS = cmp.Or(r.Limits.UnitTimeoutNS, int64(time.Hour)) // of the probe; a unit brings its own
 	config.Hash = func(path string) (ledger.Digest, error) { return hashHostFile(c.cache, path) }
-	config.GPUs, config.Timed = r.GPUs, c.plan.Timed() && c.plan.Version() != record.V1
+	config.GPUs, config.Timed = r.GPUs, Timed(c.plan) && c.plan.Version() != record.V1
 	if r.Image != record.Host {
 		config.Image = r.Image
 	}
@@ -97,7 +97,7 @@ func (c *containers) open(ctx context.Context, name string) (*openRuntime, error
 		return nil, err
 	}
 	found := ledger.Context{Name: name, Arch: runtime.GOARCH, Transport: c.transport, Observer: ledger.Digest(launcher.Observer()), Guards: launcher.Guards()}
-	if c.plan.Timed() {
+	if Timed(c.plan) {
 		found.CPU, found.GPU = cpuModel(), launcher.GPUs()
 	}
 	if err := replay.CheckGuards(planned, found); err != nil {

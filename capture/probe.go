@@ -9,6 +9,7 @@ import (
 
 	"github.com/custody/custody/capture/internal/launch"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/transports/engine"
 	"github.com/custody/custody/transports/image"
@@ -36,7 +37,7 @@ func Probe(ctx context.Context, cache, transport, ref string) (_ []ledger.Guard,
 	}
 	c := &containers{
 		plan: &record.Plan{Runtimes: map[string]record.Runtime{"probe": probed}}, cache: cache, transport: transport,
-		scope: ledger.Sum([]byte(ledger.NewID())).Encoded()[:24], opened: map[string]*openRuntime{},
+		scope: ledger.Sum([]byte(store.NewID())).Encoded()[:24], opened: map[string]*openRuntime{},
 	}
 	opened, err := c.open(ctx, "probe")
 	if err != nil {

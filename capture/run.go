@@ -73,7 +73,7 @@ func hold(draft *Draft, workflow replay.Workflow, opts Options, work func(*sessi
 	}
 	opts = opts.withDefaults(&draft.Plan)
 	if opts.Trial == "" {
-		opts.Trial = ledger.NewID()
+		opts.Trial = store.NewID()
 	}
 	plan, err := draft.Encode()
 	if err != nil {
@@ -160,7 +160,7 @@ func (s *session) seal(work func() (*replay.Result, error)) (*replay.Result, err
 	if err != nil {
 		return nil, err
 	}
-	return result, s.producer.Seal(result.Summary.Status(), result.Summary, result.Plan.InputsDigest())
+	return result, s.producer.Seal(result.Summary.Status(), result.Summary, InputsDigest(result.Plan))
 }
 
 // pass plays the workflow once over the trial.

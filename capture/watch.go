@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/store"
 )
 
 // RunningStep says which step of a unit printed what lies beside it.
@@ -24,7 +25,7 @@ type RunningStep struct {
 
 // runningLock is not the trial's own lock: to look at that would make a producer that starts just then fail.
 func runningLock(l *ledger.Ledger, trial string) string {
-	return filepath.Join(l.Unfinished(trial), "running")
+	return filepath.Join(store.Unfinished(l, trial), "running")
 }
 
 // markRunning lasts until unmark is called or the process dies. It is a courtesy, so it never fails.
@@ -60,7 +61,7 @@ type Unfinished struct {
 func UnfinishedUnits(l *ledger.Ledger, trial *ledger.Trial) (units []Unfinished) {
 	places := []fs.FS{trial.FS()}
 	if l != nil && trial.Receipt == nil {
-		places = append(places, os.DirFS(l.Unfinished(trial.Header.Trial)))
+		places = append(places, os.DirFS(store.Unfinished(l, trial.Header.Trial)))
 	}
 	for _, unit := range trial.Units() {
 		if unit.Packet != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/attempts"
 	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -48,12 +49,12 @@ func (v *Verified) disclosures(contents store.Contents, note *pack.Note, opts Ex
 		lines = append(lines, "the whole image, which was not searched for secrets")
 	}
 	if contents.Journal != nil {
-		attempts := contents.Journal.Attempts()
+		begun := attempts.In(contents.Journal)
 		recipes := map[string]bool{}
-		for _, attempt := range attempts {
+		for _, attempt := range begun {
 			recipes[attempt.Recipe] = true
 		}
-		lines = append(lines, fmt.Sprintf("the ID, recipe and time of the ledger's %s (%s)", counted(len(attempts), "trial"), someOf(recipes)))
+		lines = append(lines, fmt.Sprintf("the ID, recipe and time of the ledger's %s (%s)", counted(len(begun), "trial"), someOf(recipes)))
 	}
 	return lines, nil
 }

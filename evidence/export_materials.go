@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/lineage"
@@ -183,7 +184,7 @@ func (v *Verified) checkImages() error {
 			return fmt.Errorf("image %s: %w", manifest, err)
 		}
 	}
-	if v.bundle.CountImages() > len(v.imagesWith(v.pack)) {
+	if countImages(v.bundle) > len(v.imagesWith(v.pack)) {
 		return errors.New("images/ holds an image that the plan does not name")
 	}
 	return nil
@@ -218,4 +219,13 @@ func (v *Verified) Restore(cache string) error {
 			return v.bundle.Input(entry.Digest, entry.Size).Open()
 		})
 	})
+}
+
+// countImages returns how many images the bundle holds.
+func countImages(b *ledger.Bundle) int {
+	images := map[string]bool{}
+	for _, member := range b.ImageFiles() {
+		images[strings.Split(member.Path, "/")[1]] = true
+	}
+	return len(images)
 }

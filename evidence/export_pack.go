@@ -56,7 +56,7 @@ func (v *Verified) checkPack() error {
 		return nil
 	case !hasNote || note.Size > maxPackNote:
 		return fmt.Errorf("%s is missing, or larger than the limit of %d MiB", packNote, maxPackNote>>20)
-	case len(v.images()) > 0 || v.bundle.CountImages() == 0:
+	case len(v.images()) > 0 || countImages(v.bundle) == 0:
 		return fmt.Errorf("%s is there without its image, or beside a plan that has an image of its own", packNote)
 	}
 	var data bytes.Buffer

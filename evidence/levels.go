@@ -39,7 +39,7 @@ func (v *Verified) integrity() Level {
 	if v.bundle != nil && v.bundle.HasInputs() && len(v.Plan.Inputs) > 0 {
 		level.Detail += "; the bundle holds the inputs"
 	}
-	if v.bundle != nil && v.bundle.CountImages() > 0 {
+	if v.bundle != nil && countImages(v.bundle) > 0 {
 		level.Detail += "; the bundle holds the image"
 	}
 	return level

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
 )
@@ -88,7 +89,7 @@ func (v *Verified) noteEarlierWork(level Level) Level {
 	if v.Source.Journal == nil {
 		return level
 	}
-	earlier, inputs := 0, v.Plan.InputsDigest()
+	earlier, inputs := 0, capture.InputsDigest(v.Plan)
 	for _, entry := range v.Source.Journal.Entries {
 		if entry.Trial == v.Trial.Header.Trial && entry.Event == ledger.EventClosed {
 			break

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/beside"
 	"github.com/custody/custody/evidence/internal/environment"
 	"github.com/custody/custody/ledger"
@@ -74,7 +75,7 @@ func (v *Verified) Overview() (*Overview, error) {
 	roles := map[string]bool{}
 	for _, unit := range units {
 		o.count(unit)
-		role, _, _ := strings.Cut(replay.BaseName(unit.Owner.Unit), "/")
+		role, _, _ := strings.Cut(capture.BaseName(unit.Owner.Unit), "/")
 		if replay.IsRun(unit.Owner.Effect) && !roles[role] && (len(roles) < maxOverviewed || role == "records") {
 			roles[role] = true
 			if err := o.read(role, unit, v.Result); err != nil {

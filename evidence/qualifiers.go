@@ -3,6 +3,8 @@ package evidence
 import (
 	"slices"
 
+	"github.com/custody/custody/capture"
+	"github.com/custody/custody/ledger/attempts"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 )
@@ -50,8 +52,8 @@ func (v *Verified) OtherTrials() (others []Attempt, known bool) {
 	if journal == nil || !journal.Tells(v.Trial) {
 		return nil, false
 	}
-	inputs := v.Plan.InputsDigest()
-	for _, other := range journal.Attempts() {
+	inputs := capture.InputsDigest(v.Plan)
+	for _, other := range attempts.In(journal) {
 		isSelf := other.Trial == v.Trial.Header.Trial && !other.Replaced
 		related := other.Inputs == inputs || other.Recipe == v.Trial.Header.Recipe
 		if related && !isSelf {

@@ -2,12 +2,14 @@ package evidence
 
 import (
 	"fmt"
-	"github.com/custody/custody/capture/lineage"
 	"time"
+
+	"github.com/custody/custody/capture/lineage"
 
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/attempts"
 	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
@@ -59,7 +61,7 @@ func (v *Verified) verify(reader replay.Reader) error {
 	if v.bundle != nil {
 		err = v.checkMaterials()
 	} else {
-		err = v.Source.Journal.Check(trial.Reference())
+		err = attempts.Check(v.Source.Journal, trial.Reference())
 	}
 	if err != nil {
 		return err

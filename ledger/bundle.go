@@ -217,15 +217,6 @@ func (b *Bundle) Attachments(folder string) []Member {
 	return members
 }
 
-// CountImages returns how many images the bundle holds.
-func (b *Bundle) CountImages() int {
-	images := map[string]bool{}
-	for _, member := range b.ImageFiles() {
-		images[strings.Split(member.Path, "/")[1]] = true
-	}
-	return len(images)
-}
-
 // Image returns the OCI layout of the image with this manifest digest, or nil if the bundle lacks it.
 func (b *Bundle) Image(manifest Digest) fs.FS {
 	if layout.CheckDigest(manifest) != nil {

@@ -5,15 +5,12 @@
 package ledger
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-	"time"
 
 	"github.com/custody/custody/ledger/internal/layout"
 )
@@ -38,13 +35,6 @@ func CheckName(what, name string) error {
 		return fmt.Errorf("%s %q is not allowed: use up to 100 ASCII letters, digits, '.', '_' and '-', starting with a letter or digit and not ending in '.'", what, name)
 	}
 	return nil
-}
-
-// NewID returns a fresh trial ID that sorts by time.
-func NewID() string {
-	var random [3]byte
-	rand.Read(random[:])
-	return time.Now().UTC().Format("20060102-150405-") + hex.EncodeToString(random[:])
 }
 
 // Trials returns the folder of every trial, by recipe and ID.
@@ -82,7 +72,3 @@ func (l *Ledger) Find(id string) (string, error) {
 	}
 	return "", nil
 }
-
-// Unfinished is the folder in which a trial's producer writes first. It gets
-// wiped, so it has a name that nothing else in a shared folder would.
-func (l *Ledger) Unfinished(id string) string { return filepath.Join(l.dir, "locks", id+".unfinished") }

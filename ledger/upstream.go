@@ -58,8 +58,3 @@ func (b *Bundle) Upstream(receipt Digest) (nested *Bundle, err error) {
 	}
 	return nested, err
 }
-
-// KeptUpstream is where KeepUpstream puts the bundle of the trial with this receipt.
-func (l *Ledger) KeptUpstream(receipt Digest) string {
-	return filepath.Join(l.dir, filepath.FromSlash(UpstreamName(receipt)))
-}

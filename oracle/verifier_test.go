@@ -14,7 +14,7 @@ import (
 const module = "github.com/custody/custody"
 
 // What a reviewer has to trust. Adding to either is a decision, not a side effect.
-const maxVerifierLines = 14_200
+const maxVerifierLines = 14_000
 
 var verifierModules = []string{
 	"github.com/go-json-experiment/json",

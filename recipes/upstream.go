@@ -13,6 +13,8 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/lineage"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/attempts"
+	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/recipes/internal/planner"
 )
 
@@ -122,9 +124,9 @@ func (c *chain) choose(draft *capture.Draft) (stage Stage, dir string, _ error) 
 	if err != nil {
 		return stage, "", err
 	}
-	stage = Stage{Recipe: draft.Plan.Recipe, Trial: ledger.NewID(), Runs: true}
+	stage = Stage{Recipe: draft.Plan.Recipe, Trial: store.NewID(), Runs: true}
 	sum := ledger.Sum(plan)
-	for _, attempt := range c.journal.Attempts() {
+	for _, attempt := range attempts.In(c.journal) {
 		if attempt.Plan != sum {
 			continue
 		}

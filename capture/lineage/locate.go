@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/attempts"
+	"github.com/custody/custody/ledger/store"
 )
 
 // LedgerAround returns the ledger that holds a trial's folder, or nil.
@@ -52,7 +54,7 @@ func Locate(l *ledger.Ledger, ref ledger.Reference) (string, error) {
 	if receipt, _ := os.ReadFile(filepath.Join(dir, "receipt.json")); dir != "" && ledger.Sum(receipt) == ref.Receipt {
 		return dir, nil
 	}
-	if kept := l.KeptUpstream(ref.Receipt); ledger.IsBundle(kept) {
+	if kept := store.KeptUpstream(l, ref.Receipt); ledger.IsBundle(kept) {
 		return kept, nil
 	}
 	return "", nil
@@ -65,7 +67,7 @@ func (t *Trial) checkNotRewritten(ref ledger.Reference) error {
 	if dir == "" || t.Bundle != nil || t.Journal == nil || !t.Journal.Tells(t.Trial) {
 		return err
 	}
-	for _, attempt := range t.Journal.Attempts() {
+	for _, attempt := range attempts.In(t.Journal) {
 		if attempt.Trial == ref.Trial && attempt.Plan == ref.Plan {
 			if attempt.Replaced {
 				return nil

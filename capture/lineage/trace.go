@@ -10,6 +10,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/attempts"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -117,7 +118,7 @@ func (tr tracer) checkJournal(dir string, ref ledger.Reference) (journal *ledger
 		}
 		tr.journals[around.Dir()] = journal
 	}
-	return journal, journal.Check(ref)
+	return journal, attempts.Check(journal, ref)
 }
 
 func closed(journal *ledger.Journal, ref ledger.Reference) bool {

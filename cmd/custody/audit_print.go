@@ -1,9 +1,11 @@
 package main
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/custody/custody/evidence/findings"
+	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit"
 )
@@ -28,7 +30,7 @@ func (a *app) printAudit(trial *replay.Result, result *audit.Result, written boo
 	}
 	a.printProblems(result)
 	switch {
-	case result.LacksAnswers():
+	case slices.ContainsFunc(result.Errors, isUnanswered):
 		a.printf("\nTo ask again for only what failed, run a new trial with --continue-from %s and the model's flags.\n", id)
 	case len(result.Errors) > 0:
 		a.printf("\nThe audit's status is %s. Mend the causes above, or leave files out with --exclude.\n", result.Status)
@@ -97,4 +99,9 @@ func (a *app) printComparison(result *audit.Result) {
 		rows = append(rows, []string{"  new", f.ID, f.Rule, f.File + ":" + strconv.Itoa(f.Line)})
 	}
 	a.table(rows)
+}
+
+// isUnanswered is true of a model call that failed, where asking again could help.
+func isUnanswered(p judge.Problem) bool {
+	return p.Source == judge.ByModel || p.Source == judge.ByReviewer
 }

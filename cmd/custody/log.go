@@ -11,13 +11,14 @@ import (
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/reproduce"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/attempts"
 )
 
 const statusRemoved = "removed"
 
 // attempt is a trial of the journal, with its folder if that is at hand.
 type attempt struct {
-	ledger.Attempt
+	attempts.Attempt
 	Path    string    `json:"path,omitzero"`
 	Running *activity `json:"running,omitzero"`
 	// Upstream is known only for a trial that is at hand.
@@ -84,8 +85,8 @@ func (a *app) attempts(target string) ([]*attempt, error) {
 		return nil, err
 	}
 	a.warnIfTorn(journal)
-	var attempts []*attempt
-	for _, told := range journal.Attempts() {
+	var all []*attempt
+	for _, told := range attempts.In(journal) {
 		t := &attempt{Attempt: *told}
 		if find != nil && !told.Replaced {
 			if t.Path, err = find(told.Trial); err != nil {
@@ -99,9 +100,9 @@ func (a *app) attempts(target string) ([]*attempt, error) {
 			t.Running = activityIn(t.Path, t.Trial)
 		}
 		t.Upstream = upstreamOf(t, verified)
-		attempts = append(attempts, t)
+		all = append(all, t)
 	}
-	return attempts, nil
+	return all, nil
 }
 
 // upstreamOf reads a trial's folder unchecked, or else looks among the trials that came with target, which may be nil.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/query"
 	"github.com/custody/custody/ledger"
@@ -47,7 +48,7 @@ func (c *comparer) surveyTrials() error {
 		c.Evidence = append(c.Evidence, Trial{Name: name, Status: v.Trial.Status(), Labels: v.Summary.Labels})
 		c.timed = c.timed && v.Plan.Serial
 		c.callsModels = c.callsModels || v.Plan.CallsModels
-		c.limited = c.limited && v.Plan.Timed()
+		c.limited = c.limited && capture.Timed(v.Plan)
 		c.juliet = c.juliet && oracle.KindOf(v.Plan).GroupNoun == "weakness"
 		for _, runtime := range v.Plan.Runtimes {
 			c.cpuLimited = c.cpuLimited && runtime.Limits.CPUTimeNS > 0

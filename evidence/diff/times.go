@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/query"
@@ -26,7 +27,7 @@ type TimeChange struct {
 const standsOut = 2
 
 func hasTimesToCompare(v *evidence.Verified) bool {
-	return compare.Quick(v.Result) && (v.Plan.Timed() || v.Summary.Metrics["repetitions"] != "")
+	return compare.Quick(v.Result) && (capture.Timed(v.Plan) || v.Summary.Metrics["repetitions"] != "")
 }
 
 func (d *Diff) compareTimes(a, b *evidence.Verified) error {

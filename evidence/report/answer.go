@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/compare"
 )
 
@@ -102,7 +103,7 @@ func (g *group) answerFrom(c *compare.Comparison, uncompared error) *answer {
 func (a answerer) comparisons() []*section {
 	var ofSamples []*compare.Scores
 	var metrics, tasks, times, costs, passes []*section
-	timed := a.trials[0].Plan.Timed()
+	timed := capture.Timed(a.trials[0].Plan)
 	for i := range a.Scores {
 		switch s := &a.Scores[i]; {
 		case s.Column == "passed":

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/oracle/check"
 )
@@ -164,7 +165,7 @@ func (a answerer) scoredRows(t *compare.Scores, side string) string {
 // tasks says who solved what. Where no time limit is at stake, cases are only said to pass.
 func (a answerer) tasks(t *compare.Tasks) *section {
 	plan := a.trials[0].Plan
-	race := (plan.Timed() && !plan.Serial) || slices.ContainsFunc(t.Sides, func(s compare.Solver) bool { return s.TimedOut > 0 })
+	race := (capture.Timed(plan) && !plan.Serial) || slices.ContainsFunc(t.Sides, func(s compare.Solver) bool { return s.TimedOut > 0 })
 	verb, question := "passed", "What passed?"
 	if race {
 		verb, question = "solved", "Who solved what?"

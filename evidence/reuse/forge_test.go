@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
@@ -33,10 +34,10 @@ func (l lab) objection(from *replay.Result, change func(*forgery)) string {
 	change(f)
 	plan, err := ledger.Encode(f.plan)
 	l.must(err)
-	producer, err := store.Acquire(ledger.At(filepath.Join(l.dir, "forged")), ledger.NewID())
+	producer, err := store.Acquire(ledger.At(filepath.Join(l.dir, "forged")), store.NewID())
 	l.must(err)
 	defer producer.Close()
-	l.must(producer.Begin(store.Beginning{Recipe: f.plan.Recipe, Plan: plan, Blobs: f.plan.Blobs, ReadBlob: from.Trial.Blob, Inputs: f.plan.InputsDigest()}))
+	l.must(producer.Begin(store.Beginning{Recipe: f.plan.Recipe, Plan: plan, Blobs: f.plan.Blobs, ReadBlob: from.Trial.Blob, Inputs: capture.InputsDigest(&f.plan)}))
 	for _, unit := range f.units {
 		_, err := producer.Adopt(from.Trial, unit, "forger")
 		l.must(err)
@@ -46,7 +47,7 @@ func (l lab) objection(from *replay.Result, change func(*forgery)) string {
 	}
 	f.summary.AdoptedFrom = []ledger.Reference{from.Trial.Reference()}
 	f.summary.Units = map[string]replay.Units{"run/v2": {Adopted: len(f.units)}}
-	l.must(producer.Seal(ledger.StatusComplete, f.summary, f.plan.InputsDigest()))
+	l.must(producer.Seal(ledger.StatusComplete, f.summary, capture.InputsDigest(&f.plan)))
 	trial, err := ledger.Open(os.DirFS(producer.Dir()))
 	if err == nil {
 		_, err = oracle.Verify(trial, replay.Reader{})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -106,7 +107,7 @@ func (x *explainer) note(e replay.Effect) {
 
 func describe(work *replay.Work) *unit {
 	u := &unit{work: *work}
-	u.role, _, _ = strings.Cut(replay.BaseName(work.Unit), "/")
+	u.role, _, _ = strings.Cut(capture.BaseName(work.Unit), "/")
 	for i := range work.Len() {
 		if work.IsCase(i) {
 			u.runs, u.cases = u.runs+1, append(u.cases, work.Step(i).Name)

@@ -14,7 +14,7 @@ import (
 // AddSignature keeps a signature over the receipt or plan with this digest, and returns its path.
 func AddSignature(at *ledger.Ledger, subject ledger.Digest, signature []byte) (string, error) {
 	l := open(at)
-	dir, err := layout.SignaturesOf(l.dir, subject)
+	dir, err := signaturesOf(l.dir, subject)
 	if err != nil {
 		return "", err
 	}
@@ -24,7 +24,7 @@ func AddSignature(at *ledger.Ledger, subject ledger.Digest, signature []byte) (s
 	if err := errors.Join(l.create(), l.disk.mkdirAll(dir)); err != nil {
 		return "", err
 	}
-	file, err := folder{disk: l.disk, dir: dir, tmp: filepath.Dir(dir)}.putBytes(layout.SignatureName(signature), signature)
+	file, err := folder{disk: l.disk, dir: dir, tmp: filepath.Dir(dir)}.putBytes(signatureName(signature), signature)
 	return filepath.Join(dir, file.Path), err
 }
 

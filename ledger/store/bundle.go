@@ -82,7 +82,7 @@ func (c Contents) Members() ([]ledger.Member, error) {
 func (c Contents) attachments() ([]ledger.Member, error) {
 	var members []ledger.Member
 	for _, signature := range c.Signatures {
-		members = append(members, DataMember(layout.SignaturesDir+"/"+layout.SignatureName(signature), signature))
+		members = append(members, DataMember(layout.SignaturesDir+"/"+signatureName(signature), signature))
 	}
 	members = sortedMembers(members)
 	if len(members) > layout.MaxSignatures {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/ledger/attempts"
 	"github.com/custody/custody/ledger/store"
 )
 
@@ -54,7 +55,7 @@ func TestAJournalOf35MBTravelsInABundle(t *testing.T) {
 	must(t, errors.Join(store.WriteBundle(file, members), file.Close()))
 	bundle, err := ledger.OpenBundle(file.Name())
 	must(t, err)
-	if got := len(bundle.Journal.Attempts()); got != 601 {
+	if got := len(attempts.In(bundle.Journal)); got != 601 {
 		t.Errorf("the bundle's journal has %d attempts", got)
 	}
 }

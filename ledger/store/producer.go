@@ -53,7 +53,7 @@ func Acquire(at *ledger.Ledger, id string) (*Producer, error) {
 		return nil, err
 	}
 	p := &Producer{ledger: l, id: id, lock: lock}
-	p.folder = folder{disk: l.disk, tmp: l.Unfinished(id)}
+	p.folder = folder{disk: l.disk, tmp: Unfinished(l.Ledger, id)}
 	p.claim = func(path string, record []byte) (ledger.File, error) { return p.folder.putBytes(path, record) }
 	if err := p.recover(); err != nil {
 		return nil, errors.Join(err, p.Close())

@@ -17,7 +17,7 @@ import (
 
 // Signatures returns those kept for the receipt or plan with this digest, the newest first.
 func Signatures(at *ledger.Ledger, subject ledger.Digest) ([][]byte, error) {
-	dir, err := layout.SignaturesOf(at.Dir(), subject)
+	dir, err := signaturesOf(at.Dir(), subject)
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +37,10 @@ func Signatures(at *ledger.Ledger, subject ledger.Digest) ([][]byte, error) {
 	var signatures [][]byte
 	for _, entry := range entries {
 		signature, err := readSignature(dir, entry)
-		if layout.SignatureName(signature) != entry.Name() {
+		if signatureName(signature) != entry.Name() {
 			signature = layout.WithoutCarriageReturns(signature)
 		}
-		if err == nil && layout.SignatureName(signature) != entry.Name() {
+		if err == nil && signatureName(signature) != entry.Name() {
 			err = fmt.Errorf("%s does not have the digest that names it; remove it, and add signatures with `custody sign`", entry.Name())
 		}
 		if err != nil {
@@ -63,4 +63,18 @@ func modified(entry fs.DirEntry) time.Time {
 		return info.ModTime()
 	}
 	return time.Time{}
+}
+
+// signatureName is that of a signature's file.
+func signatureName(signature []byte) string {
+	return ledger.Sum(signature).Encoded() + layout.SignatureSuffix
+}
+
+// signaturesOf is the folder, in the ledger in dir, of the signatures on a receipt or plan.
+// It is outside every trial, since nothing in a sealed trial may change.
+func signaturesOf(dir string, subject ledger.Digest) (string, error) {
+	if err := layout.CheckDigest(subject); err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, layout.SignaturesDir, subject.Encoded()), nil
 }

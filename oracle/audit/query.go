@@ -25,11 +25,6 @@ func (r *Result) Open() []*Finding {
 	return slices.DeleteFunc(bySeverity(r.Findings), func(f *Finding) bool { return f.Status.Dismisses() })
 }
 
-// LacksAnswers reports whether a model call failed, so that asking again could help.
-func (r *Result) LacksAnswers() bool {
-	return slices.ContainsFunc(r.Errors, func(p Problem) bool { return p.Source == ByModel || p.Source == ByReviewer })
-}
-
 // Warnings says how a complete audit may still not be the one that was meant.
 func (r *Result) Warnings() (warnings []string) {
 	if changed := r.Coverage.Uncommitted; len(changed) > 0 {

@@ -115,11 +115,6 @@ func (c *cursor[T]) unescape(text T, size int) string {
 	}
 	start := c.arena.reserve(size)
 	for i := 0; i < len(text); {
-		if end := skipPlain(text, i); end > i {
-			c.arena.Write([]byte(text[i:end]))
-			i = end
-			continue
-		}
 		b, size := text[i], 1
 		if b == '\\' {
 			b, size = escape(text[i:])

@@ -2,7 +2,6 @@ package record
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -91,30 +90,6 @@ type From struct {
 type Intervention struct {
 	Name   string `json:"name"`
 	Detail string `json:"detail"`
-}
-
-// InputsDigest stands for the content of the plan's inputs, whatever their
-// names. A plan with no inputs stands for itself by its recipe's name.
-func (p *Plan) InputsDigest() digest.Digest {
-	var manifests []string
-	for _, name := range slices.Sorted(maps.Keys(p.Inputs)) {
-		manifests = append(manifests, string(p.Inputs[name].Manifest))
-	}
-	if len(manifests) == 0 {
-		manifests = []string{p.Recipe}
-	}
-	slices.Sort(manifests)
-	return digest.FromBytes(fmt.Append(nil, manifests))
-}
-
-// Timed reports whether the plan's results are times, which depend on the machine.
-func (p *Plan) Timed() bool {
-	timed := p.Serial
-	for _, name := range slices.Sorted(maps.Keys(p.Runtimes)) {
-		limits := p.Runtimes[name].Limits
-		timed = timed || limits.CPUTimeNS > 0 || limits.Exclusive
-	}
-	return timed
 }
 
 // RequireJudges refuses a plan that names a judge outside known.

@@ -103,21 +103,12 @@ func (r *caseReader) end() { r.ok = r.members && r.need("}") }
 
 // list reads a list that is not empty onto the end of memory.
 func list[T any](r *caseReader, memory *[]T, read func() T) []T {
-	*memory = renewed(*memory)
 	start := len(*memory)
 	for more := r.need("["); more; more = r.skip(",") {
 		*memory = append(*memory, read())
 	}
 	r.need("]")
 	return slices.Clip((*memory)[start:])
-}
-
-// renewed replaces memory that is full, which append would copy for nothing.
-func renewed[T any](memory []T) []T {
-	if len(memory) == cap(memory) {
-		return make([]T, 0, 32)
-	}
-	return memory
 }
 
 func (r *caseReader) member(key string) string {
@@ -138,7 +129,7 @@ func (r *caseReader) stream(key string) *Bytes {
 	if !r.has(key) {
 		return nil
 	}
-	r.streams = append(renewed(r.streams), r.bytes(""))
+	r.streams = append(r.streams, r.bytes(""))
 	return &r.streams[len(r.streams)-1]
 }
 

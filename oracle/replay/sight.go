@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -90,12 +89,6 @@ func (w *World) sight(work *Work) (*Sight, error) {
 		sight.Inputs[name] = input
 	}
 	return sight, nil
-}
-
-// BaseName is a unit's name without the digest of its request.
-func BaseName(unit string) string {
-	base, _, _ := strings.Cut(unit, "@")
-	return base
 }
 
 // longest is the time that all the steps may take, with an hour for what lies between them.

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/store"
 	judge "github.com/custody/custody/oracle/audit"
@@ -67,7 +68,7 @@ func forge(t *testing.T, from *replay.Result, where, old, forged string) string 
 	producer := must(store.Acquire(ledger.At(t.TempDir()), "forged"))
 	defer producer.Close()
 	check(t, producer.Begin(store.Beginning{
-		Recipe: Kind, Plan: must(ledger.Encode(plan)), Blobs: plan.Blobs, Inputs: plan.InputsDigest(),
+		Recipe: Kind, Plan: must(ledger.Encode(plan)), Blobs: plan.Blobs, Inputs: capture.InputsDigest(plan),
 		ReadBlob: func(name ledger.Digest) ([]byte, error) { return blobs[name], nil },
 	}))
 	for _, unit := range from.Trial.Units() {
@@ -75,7 +76,7 @@ func forge(t *testing.T, from *replay.Result, where, old, forged string) string 
 			return unit.Records(func(line []byte) error { return packet.Line(edit("records", line)) })
 		}))
 	}
-	check(t, producer.Seal(ledger.StatusComplete, from.Summary, plan.InputsDigest()))
+	check(t, producer.Seal(ledger.StatusComplete, from.Summary, capture.InputsDigest(plan)))
 	return producer.Dir()
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/calls"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
@@ -25,7 +26,7 @@ func (s *search) searchRecords() {
 }
 
 func (s *search) searchUnit(unit *ledger.Unit) error {
-	place := "units/" + replay.BaseName(unit.Owner.Unit)
+	place := "units/" + capture.BaseName(unit.Owner.Unit)
 	if unit.Packet == nil {
 		return s.searchPrinted(place, unit)
 	}

@@ -41,3 +41,6 @@ type Index[File any] struct {
 	Files  []File `json:"files"`
 	Inputs bool   `json:"inputs"`
 }
+
+// ErrTooManySignatures is the refusal past MaxSignatures.
+var ErrTooManySignatures = fmt.Errorf("a receipt or plan is limited to %d signatures", MaxSignatures)
