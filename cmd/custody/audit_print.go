@@ -40,6 +40,13 @@ func (a *app) printAudit(trial *replay.Result, result *audit.Result, written boo
 	}
 }
 
+// printFindingsOf prints nothing unless the trial is an audit.
+func (a *app) printFindingsOf(trial *replay.Result) {
+	if result, isAudit := trial.Value.(*audit.Result); isAudit && !a.json {
+		a.printFindings(result)
+	}
+}
+
 // printFindings leads with what matters most, one line for each cause, and only counts tests and fixtures.
 func (a *app) printFindings(result *audit.Result) {
 	groups := findings.Rank(result.Open())

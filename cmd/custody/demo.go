@@ -161,8 +161,8 @@ func (d *demo) replay() error {
 	if err != nil {
 		return err
 	}
-	metrics := sample.Summary.Metrics
-	d.printf("%s calls, with no model running, gave the %s findings in %s\n", metrics["model_calls"], metrics["findings"], d.path("audit/report.md"))
+	d.printFindingsOf(sample.Result)
+	d.printf("%s calls, with no model running, gave the audit's files in %s\n", sample.Summary.Metrics["model_calls"], d.path("audit"))
 	return d.silent().writeOutputs(d.path("audit"), sample.Result)
 }
 

@@ -34,6 +34,7 @@ a row, and what an interrupted run had printed, go under _streams. Nothing runs.
 			if err := a.replay(verified, args[0], out); err != nil {
 				return err
 			}
+			a.printFindingsOf(verified.Result)
 			return a.printResult(verified.Result)
 		},
 	}
