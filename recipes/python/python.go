@@ -38,7 +38,7 @@ type Options struct {
 }
 
 // revision counts the changes to the analysis that can change a result. Those to the rules count themselves.
-const revision = 13
+const revision = 14
 
 // Version changes whenever the built-in rules or the analysis do.
 func Version() string {

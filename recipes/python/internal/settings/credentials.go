@@ -197,6 +197,13 @@ func (c *checker) checkUse(site program.Site) {
 	}
 }
 
+// isDecoy reports whether a statement hashes a password and drops the result, as a login does to take as long for an unknown name.
+func isDecoy(statement *syntax.Node) bool {
+	name := statement.Last()
+	_, takesKey := keyTakers[name]
+	return statement.Kind == syntax.Call && takesKey && (strings.Contains(name, "hash") || name == "make_password") && statement.Kids[0].Kind == syntax.Name
+}
+
 func (c *checker) checkCompared(scope *program.Scope, named, other *syntax.Node) {
 	if named.Kind == syntax.Index && named.Kids[1].Kind == syntax.Num { // the first of a parameter's values
 		named = named.Kids[0]

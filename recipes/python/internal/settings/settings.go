@@ -78,7 +78,7 @@ func (c *checker) walk(scope *program.Scope, n *syntax.Node, conditional bool) {
 	}
 	conditional = conditional || n.Kind == syntax.If && !strings.Contains(program.Site{Scope: scope, Node: n.Kids[0]}.Text(), "__name__")
 	for _, kid := range n.Kids {
-		if n.Kind != syntax.Block || kid.Kind != syntax.Str { // that is a docstring
+		if n.Kind != syntax.Block || kid.Kind != syntax.Str && !isDecoy(kid) { // a string there is a docstring
 			c.walk(scope, kid, conditional)
 		}
 	}

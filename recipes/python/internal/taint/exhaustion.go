@@ -15,7 +15,9 @@ import (
 // checkGrowth checks the operations whose result is as large as an operand says: "x" * n and 2 ** n.
 func (f *frame) checkGrowth(n *python.Node, left, right *value) {
 	_, isText := left.str()
-	if n.Text == "**" || n.Text == "*" && (isText || left.is(sequence)) {
+	// On any other base, ** may be a library's own operator, such as an ORM's for a search.
+	isPower := n.Text == "**" && (left.constant != nil || left.tainted() || n.Kids[0].Kind != python.Name && n.Kids[0].Kind != python.Attr)
+	if isPower || n.Text == "*" && (isText || left.is(sequence)) {
 		f.reach(&rules.Sink{Of: f.rules.Rule("unbounded-size"), Form: rules.FormText}, right, n, "the size of a value")
 	}
 }
