@@ -32,6 +32,9 @@ func (c *Client) advise(reply *Reply) {
 }
 
 func (c *Client) keyAdvice() string {
+	if c.declared.withholdsKey() {
+		return "the server may want a key; use https, or name its variable as key_env in --config to send it in the clear"
+	}
 	if c.server.key == "" {
 		return "the server may want a key, and " + c.declared.keyVariable() + " is not set"
 	}

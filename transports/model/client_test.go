@@ -86,6 +86,24 @@ func TestAbuseLoopbackNeverLeaves(t *testing.T) {
 	wantError(t, onlyLoopback("tcp", "192.0.2.1:80", nil), "not a loopback address")
 }
 
+func TestAKeyTravelsInTheClearOnlyIfNamed(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", testKey)
+	for _, test := range []struct{ url, keyEnv, want string }{
+		{"http://models.invalid/v1", "", ""},
+		{"http://models.invalid/v1", "OPENAI_API_KEY", testKey},
+		{"https://models.invalid/v1", "", testKey},
+		{"http://127.0.0.1:1/v1", "", testKey},
+	} {
+		c := &Client{declared: Declaration{Protocol: openAI, URL: test.url, KeyEnv: test.keyEnv}}
+		if err := c.useServer(); err != nil || c.server.key != test.want {
+			t.Fatalf("%+v would send %q (%v)", test, c.server.key, err)
+		}
+		if advice := c.keyAdvice(); strings.Contains(advice, "key_env") != (test.want == "") {
+			t.Errorf("%+v is advised: %s", test, advice)
+		}
+	}
+}
+
 func TestAbuseEchoedKeyIsRemoved(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", testKey)
 	for _, status := range []int{200, 401} {

@@ -134,6 +134,11 @@ func (d *Declaration) keyVariable() string {
 	return cmp.Or(d.KeyEnv, "OPENAI_API_KEY")
 }
 
+// withholdsKey holds where a vendor's key, which may be set for other work, would cross the network in the clear.
+func (d *Declaration) withholdsKey() bool {
+	return d.KeyEnv == "" && d.remote() && strings.HasPrefix(d.URL, "http://")
+}
+
 func (d *Declaration) chatPath() string {
 	if d.Protocol == anthropic {
 		return "/messages"

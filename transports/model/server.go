@@ -41,6 +41,9 @@ func (c *Client) useServer() error {
 		return fmt.Errorf("%s holds a space or a character that no key has; copy the key again", variable)
 	}
 	c.secrets = newScrubber(key)
+	if d.withholdsKey() {
+		key = ""
+	}
 	c.server = &server{base: d.URL, protocol: d.Protocol, key: key, transport: newTransport(d.loopback())}
 	c.attempt = func(ctx context.Context, body []byte) Reply {
 		return c.server.exchange(ctx, http.MethodPost, d.chatPath(), body)
