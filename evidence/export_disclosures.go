@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture/pack"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/attempts"
 	"github.com/custody/custody/ledger/store"
@@ -54,7 +55,7 @@ func (v *Verified) disclosures(contents store.Contents, note *pack.Note, opts Ex
 		for _, attempt := range begun {
 			recipes[attempt.Recipe] = true
 		}
-		lines = append(lines, fmt.Sprintf("the ID, recipe and time of the ledger's %s (%s)", counted(len(begun), "trial"), someOf(recipes)))
+		lines = append(lines, fmt.Sprintf("the ID, recipe and time of the ledger's %s (%s)", phrase.Counted(len(begun), "trial"), someOf(recipes)))
 	}
 	return lines, nil
 }
@@ -82,7 +83,7 @@ func discloseInput(name string, manifest record.Manifest, withContent bool) (lin
 	case tops["."]:
 		lines = append(lines, fmt.Sprintf("the %s of input %s, which is one file", ofOne, name))
 	case files > 0:
-		lines = append(lines, fmt.Sprintf("the %s of %s in input %s, whether or not git ignores them (%s)", what, counted(files, "file"), name, someOf(tops)))
+		lines = append(lines, fmt.Sprintf("the %s of %s in input %s, whether or not git ignores them (%s)", what, phrase.Counted(files, "file"), name, someOf(tops)))
 	}
 	if len(links) > 0 {
 		lines = append(lines, fmt.Sprintf("where the links in input %s lead (%s)", name, someOf(links)))

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
@@ -115,7 +116,7 @@ func (v *Verified) reproduction() Level {
 			needs = append(needs, "your own "+strings.Join(runtime.Secrets, ", "))
 		}
 		if runtime.GPUs > 0 {
-			needs = append(needs, counted(int(runtime.GPUs), "GPU"))
+			needs = append(needs, phrase.Counted(int(runtime.GPUs), "GPU"))
 		}
 	}
 	level.Detail = "the evidence holds all the files that it needs"

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -89,7 +90,7 @@ func (v *Verified) protocol() Level {
 	if len(Gaps(v.Result)) > 0 {
 		return Level{"protocol", "partial", "the trial is " + v.Trial.Status() + "; what it holds is in order"}
 	}
-	return Level{"protocol", "ok", counted(len(v.Trial.Units()), "unit") + " owned and recorded; receipt rebuilt; marked complete"}
+	return Level{"protocol", "ok", phrase.Counted(len(v.Trial.Units()), "unit") + " owned and recorded; receipt rebuilt; marked complete"}
 }
 
 func (v *Verified) pinning() Level {

@@ -1,6 +1,10 @@
 package evidence
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/custody/custody/internal/phrase"
+)
 
 // attempts tells a bundle that shows its author's other tries from one that cannot.
 func (v *Verified) attempts() Level {
@@ -17,6 +21,6 @@ func (v *Verified) attempts() Level {
 			samePlan++
 		}
 	}
-	detail := fmt.Sprintf("the journal holds %s on these inputs or under this recipe's name, %d of them with this plan", counted(len(others), "other attempt"), samePlan)
+	detail := fmt.Sprintf("the journal holds %s on these inputs or under this recipe's name, %d of them with this plan", phrase.Counted(len(others), "other attempt"), samePlan)
 	return Level{"attempts", "ok", detail}
 }

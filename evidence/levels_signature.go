@@ -6,6 +6,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/sign"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 )
 
@@ -23,7 +24,7 @@ func (v *Verified) signature() Level {
 	found := "unsigned"
 	count := v.Signatures()
 	if count > 0 {
-		found = counted(count, "signature") + " present (check with --key or --identity)"
+		found = phrase.Counted(count, "signature") + " present (check with --key or --identity)"
 	}
 	if others := len(v.signatures) - count; others > 0 {
 		found += fmt.Sprintf(", and %d not about this receipt", others)
@@ -84,7 +85,7 @@ func (v *Verified) noteEarlierWork(level Level) Level {
 	}
 	if adopted > 0 {
 		level.State = "partial"
-		level.Detail += "; " + counted(adopted, "unit") + " came from earlier trials"
+		level.Detail += "; " + phrase.Counted(adopted, "unit") + " came from earlier trials"
 	}
 	if v.Source.Journal == nil {
 		return level
@@ -99,14 +100,7 @@ func (v *Verified) noteEarlierWork(level Level) Level {
 		}
 	}
 	if earlier > 0 {
-		level.Detail += "; the journal shows " + counted(earlier, "earlier trial") + " on the same inputs"
+		level.Detail += "; the journal shows " + phrase.Counted(earlier, "earlier trial") + " on the same inputs"
 	}
 	return level
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

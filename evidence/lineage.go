@@ -8,6 +8,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/lineage"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
@@ -63,7 +64,7 @@ func (v *Verified) lineageLevels() []Level {
 		header := upstream.Trial.Header
 		words := header.Trial + " of " + header.Recipe
 		if others, _ := upstream.OtherTrials(); len(others) > 0 {
-			words += " (" + counted(len(others), "other trial") + ")"
+			words += " (" + phrase.Counted(len(others), "other trial") + ")"
 		}
 		gave = append(gave, words)
 	}

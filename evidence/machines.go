@@ -2,10 +2,9 @@ package evidence
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -23,15 +22,12 @@ func Machines(r *replay.Result) (machines []map[string]string) {
 
 // DescribeMachine gives a machine's software and its hardware in words.
 func DescribeMachine(machine map[string]string) (software, hardware string) {
-	join := func(parts ...string) string {
-		return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
-	}
 	var cores, memory string
 	if n, err := strconv.Atoi(machine["cores"]); err == nil {
-		cores = counted(n, "core")
+		cores = phrase.Counted(n, "core")
 	}
 	if kib, err := strconv.ParseFloat(machine["memory_kib"], 64); err == nil {
 		memory = fmt.Sprintf("%.1f GiB", kib/(1<<20))
 	}
-	return join(machine["system"], machine["kernel"], machine["libc"]), join(machine["cpu"], cores, memory)
+	return phrase.Join("; ", machine["system"], machine["kernel"], machine["libc"]), phrase.Join("; ", machine["cpu"], cores, memory)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/beside"
 	"github.com/custody/custody/evidence/internal/environment"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
@@ -231,7 +232,7 @@ func (o *Overview) listEnvironments(trial *replay.Result) error {
 				named = append(named, p.Name+" "+p.Version)
 			}
 		}
-		words := e.Name() + ": " + counted(len(e.Conda)+len(e.Pip), "package")
+		words := e.Name() + ": " + phrase.Counted(len(e.Conda)+len(e.Pip), "package")
 		if len(named) > 0 {
 			words += " (" + strings.Join(named, ", ") + ")"
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/compare"
+	"github.com/custody/custody/internal/phrase"
 )
 
 // shownCases is how many cases a comparison lists one by one.
@@ -75,15 +76,8 @@ func (a *app) printSection(rows [][]string) {
 	a.table(kept)
 }
 
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
-
 func (a *app) printTasks(t compare.Tasks) {
-	a.printHeading(t.Part, "%s, with PAR-2 of %s", counted(t.Cases, "task"), t.Column)
+	a.printHeading(t.Part, "%s, with PAR-2 of %s", phrase.Counted(t.Cases, "task"), t.Column)
 	rows := [][]string{{"", "SOLVED", "WRONG", "TIMED OUT", "OTHER", "UNIQUELY SOLVED", "PAR-2"}}
 	for _, s := range t.Sides {
 		unique := strconv.Itoa(s.Unique)
@@ -108,7 +102,7 @@ func (a *app) printTimings(t compare.Timings) {
 		a.printHeading(t.Part, "%s cannot be compared, since no case was passed by all.", t.Column)
 		return
 	}
-	a.printHeading(t.Part, "%s over %s", t.Column, counted(t.Cases, "case"))
+	a.printHeading(t.Part, "%s over %s", t.Column, phrase.Counted(t.Cases, "case"))
 	rows := [][]string{{"", "", "RUNS", "MEDIAN", "QUARTILES", ratio + " (95% INTERVAL)"}}
 	if t.Cases <= shownCases {
 		for _, c := range t.PerCase {

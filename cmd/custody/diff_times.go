@@ -9,6 +9,7 @@ import (
 
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/diff"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/command"
 )
 
@@ -26,7 +27,7 @@ func (a *app) printTimeChanges(changes []diff.TimeChange) {
 	for _, c := range changes {
 		verdict := verdicts[c.Verdict]
 		if c.LeftOut > 0 {
-			verdict += fmt.Sprintf("; %d of %s left out", c.LeftOut, counted(c.Cases+c.LeftOut, "case"))
+			verdict += fmt.Sprintf("; %d of %s left out", c.LeftOut, phrase.Counted(c.Cases+c.LeftOut, "case"))
 		}
 		if c.Case != nil {
 			rows = append(rows, []string{"  " + c.Role + " on " + c.Case.Case, fasterOrSlower(c.Case.Ratio), "the case that changed most"})

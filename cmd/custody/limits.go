@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -41,7 +42,7 @@ func (l limitsHit) add(row *evidence.Row) {
 func (l limitsHit) advice(raisers map[string]string) (lines []string) {
 	for _, end := range slices.Sorted(maps.Keys(l)) {
 		raiser := cmp.Or(raisers[end], recipeLimits[end]+" in a recipe")
-		lines = append(lines, fmt.Sprintf("%s ended with %s; %s raises that limit", counted(l[end], "run"), end, raiser))
+		lines = append(lines, fmt.Sprintf("%s ended with %s; %s raises that limit", phrase.Counted(l[end], "run"), end, raiser))
 	}
 	return lines
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/reproduce"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
@@ -88,7 +89,7 @@ func (a *app) printPreview(original *evidence.Verified, packed bool, f *reproduc
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Inputs)) {
-		add("input", "/inputs/%s: %s, %s", name, counted(plan.Inputs[name].Files, "file"), byteSize(plan.Inputs[name].Bytes))
+		add("input", "/inputs/%s: %s, %s", name, phrase.Counted(plan.Inputs[name].Files, "file"), byteSize(plan.Inputs[name].Bytes))
 	}
 	if f.chosen.IsPart() {
 		add("sample", "%s", sampleWords(f.chosen, "run"))

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/evidence/reuse"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
 )
@@ -71,7 +72,7 @@ func (a *app) printReuse(account *reuse.Account, ran bool) {
 	if account == nil {
 		return
 	}
-	a.printf("Reused %s of trial %s.", counted(account.Reused, "unit"), account.From)
+	a.printf("Reused %s of trial %s.", phrase.Counted(account.Reused, "unit"), account.From)
 	switch {
 	case len(account.Causes) == 0:
 		a.printf(" Nothing else is needed.\n\n")
@@ -83,7 +84,7 @@ func (a *app) printReuse(account *reuse.Account, ran bool) {
 	}
 	var rows [][]string
 	for _, cause := range account.Causes[:min(len(account.Causes), most)] {
-		rows = append(rows, []string{"  " + cause.Role, counted(cause.Units, "unit"), counted(cause.Runs, "run"), cause.Reason})
+		rows = append(rows, []string{"  " + cause.Role, phrase.Counted(cause.Units, "unit"), phrase.Counted(cause.Runs, "run"), cause.Reason})
 	}
 	if len(account.Causes) > most {
 		rows = append(rows, []string{fmt.Sprintf("  and %d more causes, which --json lists", len(account.Causes)-most)})

@@ -2,10 +2,10 @@ package compare
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/custody/custody/evidence/query"
+	"github.com/custody/custody/internal/phrase"
 )
 
 // The terminal and the report's page both say what these give, so that they cannot disagree.
@@ -14,15 +14,15 @@ import (
 func (t *Timings) Sentence(s Timing) string {
 	switch s.Verdict {
 	case FailedMore:
-		return fmt.Sprintf("%s failed %s that %s passed, so this settles nothing.", s.Name, counted(s.Lost, "case"), t.Baseline)
+		return fmt.Sprintf("%s failed %s that %s passed, so this settles nothing.", s.Name, phrase.Counted(s.Lost, "case"), t.Baseline)
 	case BaselineFailedMore:
-		return fmt.Sprintf("%s failed %s that %s passed, so this settles nothing.", t.Baseline, counted(s.Won, "case"), s.Name)
+		return fmt.Sprintf("%s failed %s that %s passed, so this settles nothing.", t.Baseline, phrase.Counted(s.Won, "case"), s.Name)
 	case Faster, Higher:
 		return fmt.Sprintf("%s is %s %s than %s, beyond noise.", s.Name, Factor(s.Ratio.Value), s.Verdict, t.Baseline)
 	case Slower, Lower:
 		return fmt.Sprintf("%s is %s %s than %s, beyond noise.", s.Name, Factor(1/s.Ratio.Value), s.Verdict, t.Baseline)
 	}
-	sentence := undecided(s.Verdict, s.Name, t.Baseline, counted(s.Pairs, "repetition"))
+	sentence := undecided(s.Verdict, s.Name, t.Baseline, phrase.Counted(s.Pairs, "repetition"))
 	if s.OverCases {
 		sentence += " The mean's interval shows only how the cases differ."
 	}
@@ -34,7 +34,7 @@ func (t *Timings) Omissions() []string {
 	if t.LeftOut == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("Left out: %d of %s, in which some run failed or measured 0.", t.LeftOut, counted(t.Cases+t.LeftOut, "case"))}
+	return []string{fmt.Sprintf("Left out: %d of %s, in which some run failed or measured 0.", t.LeftOut, phrase.Counted(t.Cases+t.LeftOut, "case"))}
 }
 
 // Omissions says which tasks no count includes.
@@ -42,11 +42,11 @@ func (t *Tasks) Omissions() []string {
 	if t.LeftOut == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("Left out: %s that not every trial has.", counted(t.LeftOut, "task"))}
+	return []string{fmt.Sprintf("Left out: %s that not every trial has.", phrase.Counted(t.LeftOut, "task"))}
 }
 
 // Extent says what the means are taken over, such as "200 samples".
-func (s *Scores) Extent() string { return counted(s.Pairs, strings.TrimSuffix(s.Over, "s")) }
+func (s *Scores) Extent() string { return phrase.Counted(s.Pairs, strings.TrimSuffix(s.Over, "s")) }
 
 // Sentence says how a side stands against the baseline.
 func (s *Scores) Sentence(side Score) string {
@@ -55,9 +55,9 @@ func (s *Scores) Sentence(side Score) string {
 	case Higher, Lower:
 		return fmt.Sprintf("%s is %s than %s, beyond noise.", side.Name, side.Verdict, s.Baseline)
 	case FailedMore:
-		return fmt.Sprintf(unsettled, side.Name, counted(side.Lost, "run"), s.Baseline)
+		return fmt.Sprintf(unsettled, side.Name, phrase.Counted(side.Lost, "run"), s.Baseline)
 	case BaselineFailedMore:
-		return fmt.Sprintf(unsettled, s.Baseline, counted(side.Won, "run"), side.Name)
+		return fmt.Sprintf(unsettled, s.Baseline, phrase.Counted(side.Won, "run"), side.Name)
 	}
 	return undecided(side.Verdict, side.Name, s.Baseline, s.Extent())
 }
@@ -67,10 +67,10 @@ func (s *Scores) Omissions() (notes []string) {
 	for _, side := range s.Sides {
 		if side.LeftOut > 0 {
 			notes = append(notes, fmt.Sprintf("%s: from %d of %s; %d have no value, and %d none to pair with.",
-				side.Name, side.Runs-side.LeftOut, counted(side.Runs, "run"), side.Missing, side.LeftOut-side.Missing))
+				side.Name, side.Runs-side.LeftOut, phrase.Counted(side.Runs, "run"), side.Missing, side.LeftOut-side.Missing))
 		}
 		if side.Failed > 0 {
-			notes = append(notes, fmt.Sprintf("%s: its mean includes %s that did not pass.", side.Name, counted(side.Failed, "run")))
+			notes = append(notes, fmt.Sprintf("%s: its mean includes %s that did not pass.", side.Name, phrase.Counted(side.Failed, "run")))
 		}
 	}
 	return notes
@@ -86,13 +86,6 @@ func undecided(verdict Verdict, name, baseline, pairs string) string {
 		return fmt.Sprintf("Too few runs to tell %s from %s: %s.", name, baseline, pairs)
 	}
 	return fmt.Sprintf("%s and %s are within noise of each other.", name, baseline)
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
 }
 
 // Spell writes the value and then its interval. A nil estimate is "".

@@ -10,6 +10,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/compare"
+	"github.com/custody/custody/internal/phrase"
 )
 
 // answer is what a group of trials found.
@@ -171,7 +172,7 @@ func (g *group) sideOf(trial, role string) string {
 }
 
 // within begins a question or its answer with the part that it is about, such as a role or a task.
-func within(part, sentence string) string { return joinSome(": ", part, sentence) }
+func within(part, sentence string) string { return phrase.Join(": ", part, sentence) }
 
 // verdicts is the answer where there is nothing to compare.
 func (g *group) verdicts() *section {

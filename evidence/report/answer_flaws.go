@@ -7,6 +7,7 @@ import (
 
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/internal/figure"
+	"github.com/custody/custody/internal/phrase"
 )
 
 // detections says what each tool detected and missed.
@@ -48,7 +49,7 @@ func (a answerer) detections() *section {
 
 func (a answerer) toolName(d compare.Detections) string {
 	if d.Tool == "" || len(a.trials) > 1 {
-		return joinSome("/", d.Evidence, d.Tool)
+		return phrase.Join("/", d.Evidence, d.Tool)
 	}
 	return d.Tool
 }

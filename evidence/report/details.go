@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -258,7 +259,7 @@ func (d *details) leftOut() string {
 			images = "This page has no room for " + counted(d.imagesLeftOut, "image") + "."
 		}
 	}
-	return joinSome(" ", texts, images)
+	return phrase.Join(" ", texts, images)
 }
 
 func (a allowance) String() string {

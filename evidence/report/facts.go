@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/record"
 )
 
@@ -35,7 +36,7 @@ func flatten(name string, value any) (facts []fact) {
 	case nil:
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			facts = append(facts, flatten(joinSome(" ", name, words(key)), value[key])...)
+			facts = append(facts, flatten(phrase.Join(" ", name, words(key)), value[key])...)
 		}
 	case []any:
 		for i, item := range value {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/findings"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/replay"
 )
@@ -118,7 +119,7 @@ func (d *finding) describe() (blocks []block) {
 
 func quoted(e audit.Evidence, otherwise string) block {
 	title := fmt.Sprintf("%s, %s:%d", cmp.Or(quoteTitles[e.Kind], otherwise), e.File, e.Line)
-	return block{Kind: textBlock, Title: joinSome(": ", title, e.Note), Text: textOf(e.Quote)}
+	return block{Kind: textBlock, Title: phrase.Join(": ", title, e.Note), Text: textOf(e.Quote)}
 }
 
 func (d *finding) vote(title string, sample audit.Sample) block {

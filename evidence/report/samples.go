@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"errors"
 	"path"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/query"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/replay"
 )
 
@@ -30,12 +30,12 @@ func (f *filler) addSample(row *replay.Row, sample query.Sample) error {
 	}
 	s, outcome := f.samples, scoreOutcome(sample.Score)
 	f.setRun(s, row)
-	line := joinSome(" · ", sample.Task, sample.ID)
+	line := phrase.Join(" · ", sample.Task, sample.ID)
 	if slices.ContainsFunc(f.group.trials, func(t Trial) bool { return t.Summary.Metrics["cases"] != "1" }) {
 		line = row.Name + " · " + line // each case may number its samples from the start
 	}
 	s.set(lineKey, line)
-	s.set(sideKey, joinSome(" ", f.sideOf(f.trial.Name, row.Role), sample.Model))
+	s.set(sideKey, phrase.Join(" ", f.sideOf(f.trial.Name, row.Role), sample.Model))
 	s.set(outcomeKey, outcome)
 	s.set("file", sample.File)
 	s.set("task", sample.Task)
@@ -81,14 +81,4 @@ func speakerTone(speaker string) string {
 		return "info"
 	}
 	return ""
-}
-
-func joinSome(separator string, parts ...string) (joined string) {
-	for _, part := range parts {
-		if joined != "" && part != "" {
-			joined += separator + part
-		}
-		joined = cmp.Or(joined, part)
-	}
-	return joined
 }

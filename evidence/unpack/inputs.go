@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 )
@@ -42,7 +43,7 @@ func (u *unpacker) writeInputs(r *recipe) error {
 		if u.places[name] == "" {
 			u.places[name] = u.take("inputs/"+name, "")
 		}
-		what := fmt.Sprintf("the input %s: %s", name, files(len(held.Manifest)))
+		what := fmt.Sprintf("the input %s: %s", name, phrase.Counted(len(held.Manifest), "file"))
 		if held.Part {
 			what += fmt.Sprintf(" that the run used, of %d", u.trial.Plan.Inputs[name].Files)
 		}
@@ -60,7 +61,7 @@ func (u *unpacker) lack(name string) {
 		return
 	}
 	u.Sources[name] = ""
-	u.note("the input %s (%s) is not at hand; %s", name, files(input.Files), cmp.Or(prefixed("it is from ", input.Source), "its author can export it with --with-inputs"))
+	u.note("the input %s (%s) is not at hand; %s", name, phrase.Counted(input.Files, "file"), cmp.Or(prefixed("it is from ", input.Source), "its author can export it with --with-inputs"))
 }
 
 func prefixed(prefix, text string) string {

@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/evidence"
+	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
@@ -188,19 +189,12 @@ func (u *unpacker) writeOutputs() error {
 		return err
 	})
 	if count := len(u.trial.Outputs) + written.Files + written.Streams; count > 0 {
-		u.Files = append(u.Files, Written{folder, fmt.Sprintf("the outputs: %s", files(count))})
+		u.Files = append(u.Files, Written{folder, fmt.Sprintf("the outputs: %s", phrase.Counted(count, "file"))})
 	}
 	if written.DigestOnly > 0 {
 		u.note("outputs that were kept only by their digests, and so are not here: %d", written.DigestOnly)
 	}
 	return err
-}
-
-func files(count int) string {
-	if count == 1 {
-		return "1 file"
-	}
-	return fmt.Sprintf("%d files", count)
 }
 
 // writeUpstream writes each trial that this one rests on as a bundle, for the recipe to name, and as a folder, to read.
