@@ -54,20 +54,20 @@ func (b *bench) julietRun(build string) (*evidence.Verified, time.Duration, erro
 	if !strings.Contains(text, "\nsample = ") || !strings.Contains(text, "\nbuild = \""+build) {
 		return nil, 0, errors.New("the built-in recipe no longer has the lines that choose its sample and its build")
 	}
-	if err := b.write(build+".toml", text); err != nil {
+	fresh := *b
+	if fresh.dir, err = os.MkdirTemp(b.dir, build); err != nil {
 		return nil, 0, err
 	}
-	cache, err := os.MkdirTemp(b.dir, "cache-")
-	if err != nil {
+	if err := fresh.write("juliet.toml", text); err != nil {
 		return nil, 0, err
 	}
 	start := time.Now()
-	result, err := b.call("run", build+".toml", "--source", "juliet="+suite, "--cache", cache)
+	result, err := fresh.call("run", "juliet.toml", "--source", "juliet="+suite)
 	elapsed := time.Since(start)
 	if err != nil {
 		return nil, 0, err
 	}
-	source, err := evidence.Open(filepath.Join(b.dir, result.Path), "")
+	source, err := evidence.Open(filepath.Join(fresh.dir, result.Path), "")
 	if err != nil {
 		return nil, 0, err
 	}
