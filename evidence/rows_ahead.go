@@ -25,7 +25,8 @@ func (v *Verified) Rows(visit func(*Row) error) error {
 	}()
 	defer func() {
 		close(stop)
-		for range handfuls { // nothing reads the trial once Rows has returned
+		for range handfuls {
+			continue // nothing reads the trial once Rows has returned
 		}
 	}()
 	for handful := range handfuls {

@@ -127,8 +127,10 @@ func (l *line) close(bracket byte) {
 }
 
 func (l *line) quote(text string, then byte) {
-	quoted, err := jsontext.AppendQuote(l.text, text)
-	l.text, l.err = append(quoted, then), cmp.Or(l.err, err)
+	var err error
+	l.text, err = jsontext.AppendQuote(l.text, text)
+	l.text = append(l.text, then)
+	l.err = cmp.Or(l.err, err)
 }
 
 // The members below are left out if they are empty, or nil.
