@@ -9,7 +9,7 @@ import (
 
 // ballast is never touched, so it takes no memory. Verifying and planning keep a few
 // megabytes and drop hundreds, and it makes the collector run half as often.
-var ballast []byte
+var ballast []byte //nolint:unused // being there is its use
 
 // grace is the time before the first collection. A short command ends within it.
 const grace = 25 * time.Millisecond
