@@ -6,7 +6,7 @@ PIPELINES_VENV ?= $(dir $(BENCHEXEC_VENV))dvc-3.68.0-snakemake-9.27.2
 PANDAS_VENV ?= $(dir $(BENCHEXEC_VENV))pandas-3.1.2
 REPLAY_PACKAGES ?= $(dir $(BENCHEXEC_VENV))openai-3.77.0-vcrpy-10.0.0
 RELEASE_1 ?= $(dir $(BENCHEXEC_VENV))release-1/custody
-BENCH ?= timing,trivial,isolation,solvers,juliet,analyser,plan,verify,claims,query,commands,scaling,stages,journal,outputs,pages,recording,agent,replay
+BENCH ?= timing,trivial,isolation,solvers,juliet,analyser,plan,verify,claims,query,commands,api,scaling,stages,journal,outputs,pages,recording,agent,replay
 
 # needed-by NAMES, FILE is that file if one of those measurements is to be made.
 comma := ,
