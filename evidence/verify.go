@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/custody/custody/capture/lineage"
-
 	"github.com/custody/custody/capture/pack"
 	"github.com/custody/custody/evidence/sign"
 	"github.com/custody/custody/ledger"

@@ -3,9 +3,8 @@ package juliet
 import (
 	"math/big"
 
-	judge "github.com/custody/custody/oracle/juliet"
-
 	"github.com/custody/custody/internal/lazy"
+	judge "github.com/custody/custody/oracle/juliet"
 )
 
 // sumFamily matches the arithmetic cases that read their operand from standard input.

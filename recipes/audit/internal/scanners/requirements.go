@@ -9,9 +9,8 @@ import (
 
 	"deps.dev/util/pypi"
 
-	judge "github.com/custody/custody/oracle/audit"
-
 	"github.com/custody/custody/internal/lazy"
+	judge "github.com/custody/custody/oracle/audit"
 )
 
 var (
