@@ -38,14 +38,14 @@ linters:
         analyser:
           files: ["${base-path}/recipes/python/**", "!$test"]
           list-mode: lax
-          allow: [github.com/custody/custody/recipes/python, github.com/custody/custody/internal/lazy, github.com/custody/custody/transports/secrets,
+          allow: [github.com/custody/custody/recipes/python, github.com/custody/custody/transports/lazy, github.com/custody/custody/transports/secrets,
             github.com/custody/custody/oracle/audit/candidate, github.com/custody/custody/transports/userfile]
           deny: [{pkg: github.com/custody/custody, desc: the analyser knows nothing of trials}]
         capture:
           files: ["${base-path}/capture/**"]
           list-mode: lax
           allow: [github.com/custody/custody/capture, github.com/custody/custody/ledger, github.com/custody/custody/transports,
-            github.com/custody/custody/oracle/record, github.com/custody/custody/oracle/replay, github.com/custody/custody/internal/lazy]
+            github.com/custody/custody/oracle/record, github.com/custody/custody/oracle/replay]
           deny: [{pkg: github.com/custody/custody, desc: capture knows no kind and judges nothing}]
         ledger:
           files: ["${base-path}/ledger/**", "!$test"] # the fault tests drive whole runs
@@ -55,7 +55,7 @@ linters:
         transports:
           files: ["${base-path}/transports/**"]
           list-mode: lax
-          allow: [github.com/custody/custody/transports, github.com/custody/custody/internal]
+          allow: [github.com/custody/custody/transports]
           deny: [*others]
         # The oracle may import only what is pure and will not drift.
         oracle:

@@ -14,7 +14,7 @@ import (
 
 	"github.com/custody/custody/capture/internal/installed"
 	"github.com/custody/custody/capture/internal/rooted"
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // cpuModel names the first processor as Linux does. Arm has numbers in place of a name.

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture/pack"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/attempts"
 	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // disclosures says what a reader of the bundle learns beyond the results.

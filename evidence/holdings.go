@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/transports/image"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // HeldInput is what of an input is at hand.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // Level is one thing that verification did or did not establish.

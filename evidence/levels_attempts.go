@@ -3,7 +3,7 @@ package evidence
 import (
 	"fmt"
 
-	"github.com/custody/custody/internal/phrase"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // attempts tells a bundle that shows its author's other tries from one that cannot.

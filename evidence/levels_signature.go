@@ -6,8 +6,8 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/sign"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // clockSkew is how far an authority's clock may be ahead of the author's without remark.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/lineage"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/ledger/store"
 	"github.com/custody/custody/oracle"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // traceLineage verifies the upstream trials that are at hand, and that they gave the plan's inputs.

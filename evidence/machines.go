@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // Machines lists the distinct machines on which a trial's units ran.

@@ -15,11 +15,11 @@ import (
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/beside"
 	"github.com/custody/custody/evidence/internal/environment"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/phrase"
 	"github.com/custody/custody/transports/userfile"
 )
 

@@ -12,8 +12,8 @@ import (
 	"text/template"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/process"
 	"github.com/custody/custody/transports/userfile"
 )

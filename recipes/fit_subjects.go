@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // subject is what a fitted recipe runs, in a copy of the folder.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/capture/beside"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/secrets"
 	"github.com/custody/custody/transports/source"
 	"github.com/custody/custody/transports/userfile"

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/process"
 	"github.com/custody/custody/transports/secrets"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/secrets"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/model"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/model"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // companion is what a kind of program loads or starts without declaring it.

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture/internal/rooted"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/lazy"
 )
 
 const inputPrefix = "/inputs/"

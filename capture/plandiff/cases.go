@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // SpotCheck labels a plan that has only some of another's cases.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/compare"
-	"github.com/custody/custody/internal/phrase"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // shownCases is how many cases a comparison lists one by one.

@@ -18,10 +18,10 @@ import (
 	"github.com/custody/custody/evidence/claims"
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/published"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/userfile"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/diff"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/command"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // printTimeChanges comes before all else, since times are what a timed trial is run for.

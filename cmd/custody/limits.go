@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // endBuildTimeout stands for a build's timeout, which has a key of its own.

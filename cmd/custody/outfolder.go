@@ -11,9 +11,9 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/findings"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/userfile"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/reproduce"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/phrase"
 )
 
 func (a *app) isForeign(stages []*evidence.Verified) bool {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/custody/custody/evidence/reuse"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // reuseFlags make a trial follow an earlier one.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/transports/lazy"
 )
 
 //go:embed draft.toml

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/query"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/userfile"
 )
 

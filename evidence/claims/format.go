@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // formatPattern is one verb amid text: before, comma, precision, verb, after.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/internal/escape"
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Names are looked up rather than made commands, since a command's name may hold letters only.

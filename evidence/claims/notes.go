@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/lazy"
 )
 
 var unreadableMetric = lazy.Regexp(`^role\.(.+)\.unreadable$`)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // sqlToken matches a comment, a quoted text or name, a number, a word, or any other character.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // unknown stands in a text for a number that the evidence does not give.

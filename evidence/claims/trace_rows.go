@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/report"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // rows are those that the query could see and, if it is a plain one, that pass its own WHERE.

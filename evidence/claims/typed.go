@@ -10,7 +10,7 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // A number that the author typed stays as it is whatever the evidence says, so it

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/query"
-	"github.com/custody/custody/internal/phrase"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // The terminal and the report's page both say what these give, so that they cannot disagree.

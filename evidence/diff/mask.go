@@ -17,9 +17,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // What is masked can hide a result, so nothing is masked for looking like a time or an

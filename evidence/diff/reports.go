@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/check"
+	"github.com/custody/custody/transports/lazy"
 )
 
 var (

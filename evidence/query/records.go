@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/custody/custody/evidence/query/internal/engine"
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // outputRecord is one line of an output, as JSON. That is "" for a line that cannot be read.

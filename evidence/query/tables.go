@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/query/internal/engine"
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // table is a sheet as SQL sees it.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/compare"
-	"github.com/custody/custody/internal/phrase"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // answer is what a group of trials found.

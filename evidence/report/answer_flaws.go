@@ -7,7 +7,7 @@ import (
 
 	"github.com/custody/custody/evidence/compare"
 	"github.com/custody/custody/evidence/internal/figure"
-	"github.com/custody/custody/internal/phrase"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // detections says what each tool detected and missed.

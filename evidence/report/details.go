@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/phrase"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // withoutMetrics leaves out those of a run and of its repetitions, which the table has.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/findings"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // finding is the detail of an audit's row.

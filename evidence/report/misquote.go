@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/chat"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/lazy"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/custody/custody/evidence/query"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // addSamples adds the samples of the evaluation logs that a run wrote. The blocks, for the run, say which could not be read.

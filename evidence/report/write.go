@@ -10,7 +10,7 @@ import (
 
 	"github.com/custody/custody/evidence"
 	"github.com/custody/custody/evidence/internal/page"
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/userfile"
 )
 

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/phrase"
 )
 
 // A bundle holds a file once, however many names it has. Past freeBytes, its inputs may be only so many times their distinct content.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/custody/custody/capture"
 	"github.com/custody/custody/evidence/internal/environment"
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/userfile"
 )
 

@@ -20,10 +20,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/custody/custody/evidence"
-	"github.com/custody/custody/internal/phrase"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/phrase"
 	"github.com/custody/custody/transports/userfile"
 )
 

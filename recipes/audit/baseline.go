@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/release"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Tracking ties an audit to earlier ones. Its zero value adds nothing to the plan.

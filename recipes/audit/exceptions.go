@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/recipes/audit/internal/snapshot"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/secrets"
 	"github.com/custody/custody/transports/userfile"
 )

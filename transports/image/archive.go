@@ -16,7 +16,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/custody/custody/internal/compressed"
+	"github.com/custody/custody/transports/compressed"
 )
 
 // archive is an imported tar, stored uncompressed in the stage, with an index of its members.

@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/custody/custody/internal/compressed"
+	"github.com/custody/custody/transports/compressed"
 )
 
 // Import adds the image at path under a name, in place of any that had the name.

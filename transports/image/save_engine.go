@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/custody/custody/internal/compressed"
+	"github.com/custody/custody/transports/compressed"
 )
 
 // SaveForEngine is Save, but gives layers in zstd uncompressed: Docker reads those only from version 23.

@@ -19,7 +19,7 @@ import (
 	squashfs "github.com/sylabs/squashfs/low"
 	"github.com/sylabs/squashfs/low/inode"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // IsSIF reports whether there is a SIF file at path.

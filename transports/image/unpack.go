@@ -15,7 +15,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/custody/custody/internal/compressed"
+	"github.com/custody/custody/transports/compressed"
 )
 
 const (

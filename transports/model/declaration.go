@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // The protocols, spelled as in oracle/chat.

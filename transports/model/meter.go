@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Budget bounds the calls of one run. Zero is no limit.

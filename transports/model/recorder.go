@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // An SDK hangs up on the last event of a stream, a moment before the server ends it. That stream is whole.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Prepare makes inputs, scratch and tmp in root. The inputs are copies,

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Rules say how to search what is about to be published. They are wider than Find's,

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Version names the rules below. It changes when they do.

@@ -3,7 +3,7 @@ package secrets
 import (
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 const (

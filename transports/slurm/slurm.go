@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // script is the whole batch script. The command follows it as arguments, which

@@ -13,7 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // TOML is a TOML file's name, as messages give it, and its text from Read or Text.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/custody/custody/capture/beside"
 	"github.com/custody/custody/capture/internal/rooted"
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // maxDatabaseBytes bounds what is read of one file, since an image may be a stranger's.

@@ -16,10 +16,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // MetadataFile is the name that RO-Crate gives its metadata.

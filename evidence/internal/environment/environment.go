@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture/libraries"
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/oracle/replay"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Host is the Input of the host runtime's own Python.

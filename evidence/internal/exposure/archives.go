@@ -16,7 +16,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/custody/custody/internal/compressed"
+	"github.com/custody/custody/transports/compressed"
 	"github.com/custody/custody/transports/secrets"
 )
 

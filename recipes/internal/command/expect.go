@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/check"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/lazy"
 )
 
 var (

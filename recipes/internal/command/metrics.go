@@ -8,11 +8,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/check"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/lazy"
 )
 
 const maxMetrics = 100

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 const (

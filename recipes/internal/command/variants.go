@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/command"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // variant is what makes a role's table of cases differ from another's.

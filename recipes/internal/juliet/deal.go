@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // The most cases in a batch. A crash costs the units under way.

@@ -3,8 +3,8 @@ package juliet
 import (
 	"math/big"
 
-	"github.com/custody/custody/internal/lazy"
 	judge "github.com/custody/custody/oracle/juliet"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // sumFamily matches the arithmetic cases that read their operand from standard input.

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/juliet"
 	"github.com/custody/custody/oracle/record"
 	"github.com/custody/custody/recipes/internal/planner"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // tool is a [[tool]] table.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	judge "github.com/custody/custody/oracle/juliet"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // layoutDependent matches the weaknesses whose effect depends on what memory

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/record"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/process"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/process"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/custody/custody/capture"
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // planMounts settles the paths of the inputs with mount = "same", before any

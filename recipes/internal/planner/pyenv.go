@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 var pyenvRoot = lazy.Regexp(`(?m)^export PYENV_ROOT="(/[^"]*)"$`)

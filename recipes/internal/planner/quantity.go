@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Duration is a positive time with its unit, such as "5s" or "1m 30s".

@@ -3,7 +3,7 @@ package planner
 import (
 	"slices"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 	"github.com/custody/custody/transports/secrets"
 )
 

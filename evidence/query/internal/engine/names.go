@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // token matches a comment, a quoted string or name, a word, or any other character.

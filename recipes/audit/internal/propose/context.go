@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
+	"github.com/custody/custody/transports/lazy"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"deps.dev/util/pypi"
 	"github.com/go-json-experiment/json"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/ledger"
 	"github.com/custody/custody/oracle/audit/release"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Advisories holds an SBOM's packages against OSV records. Where it cannot order

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	judge "github.com/custody/custody/oracle/audit"
 	"github.com/custody/custody/oracle/audit/candidate"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // reader gathers the dependencies of one snapshot.

@@ -9,8 +9,8 @@ import (
 
 	"deps.dev/util/pypi"
 
-	"github.com/custody/custody/internal/lazy"
 	judge "github.com/custody/custody/oracle/audit"
+	"github.com/custody/custody/transports/lazy"
 )
 
 var (

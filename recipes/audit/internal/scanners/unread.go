@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // This file knows the files that pin dependencies in a form that is not read, so that an audit can name them.

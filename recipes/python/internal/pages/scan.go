@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit/candidate"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // The limits on one template.

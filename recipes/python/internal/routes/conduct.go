@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/sql"
 	"github.com/custody/custody/recipes/python/internal/syntax"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // This file says what a handler does, from its text and that of the functions it calls. Comments and prose count for nothing.

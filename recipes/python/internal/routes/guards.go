@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/syntax"
+	"github.com/custody/custody/transports/lazy"
 )
 
 const maxGuardDepth = 4

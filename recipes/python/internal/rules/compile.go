@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 const maxRules = 64 // the bits of a Mask

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // Verb is what a statement does.

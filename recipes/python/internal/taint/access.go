@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/syntax"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // This file checks what a request may choose of a record: which one, which of its columns, and their values.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/program"
 	"github.com/custody/custody/recipes/python/internal/rules"
 	"github.com/custody/custody/recipes/python/internal/syntax"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // This file reads what forms, serialisers and models promise about their fields.

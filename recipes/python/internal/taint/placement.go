@@ -3,8 +3,8 @@ package taint
 import (
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/rules"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // This file judges input by the fixed text that stands before it.

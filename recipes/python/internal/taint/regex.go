@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/rules"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // regex is what a Python regular expression says about the text that it matches.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/oracle/audit/candidate"
 	"github.com/custody/custody/recipes/python/internal/pages"
 	"github.com/custody/custody/recipes/python/internal/rules"
 	"github.com/custody/custody/recipes/python/internal/syntax"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // This file follows input into templates, whether they are written in the code or in files.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/custody/custody/internal/lazy"
 	"github.com/custody/custody/recipes/python/internal/rules"
+	"github.com/custody/custody/transports/lazy"
 )
 
 // An outline is a string's fixed text with a marker for each part that is not fixed.
