@@ -25,15 +25,7 @@ var apiCalls = []struct {
 // api times the Go API in this process, on a small trial, and on two larger ones of which one has ten times the rows.
 func (b *bench) api() (rows []row, _ error) {
 	for _, c := range apiCalls {
-		var sides []func() error
-		for _, cases := range []int{million / 10, million / 100, 20} {
-			trial, err := b.synthesise(cases)
-			if err != nil {
-				return nil, err
-			}
-			sides = append(sides, func() error { return b.callAPI(c.call, trial, int64(cases)) })
-		}
-		times, err := takeTurns(b.rounds, sides...)
+		times, err := b.atThreeSizes(b.rounds, million/10, func(trial string, cases int) error { return b.callAPI(c.call, trial, int64(cases)) })
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.name, err)
 		}

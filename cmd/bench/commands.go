@@ -29,21 +29,13 @@ func (b *bench) commands() (rows []row, err error) {
 		}
 	}
 	for _, command := range readers {
-		var sides []func() error
-		for _, cases := range []int{million, million / 10, 20} {
-			trial, err := b.synthesise(cases)
-			if err != nil {
-				return nil, err
-			}
-			sides = append(sides, func() error {
-				if err := os.RemoveAll(filepath.Join(b.dir, "out")); err != nil {
-					return err
-				}
-				_, _, err := b.execute("sh", "-c", `"$0" `+strings.ReplaceAll(command, "TRIAL", trial)+" >/dev/null", b.custody)
+		times, err := b.atThreeSizes(min(b.rounds, 3), million, func(trial string, _ int) error {
+			if err := os.RemoveAll(filepath.Join(b.dir, "out")); err != nil {
 				return err
-			})
-		}
-		times, err := takeTurns(min(b.rounds, 3), sides...)
+			}
+			_, _, err := b.execute("sh", "-c", `"$0" `+strings.ReplaceAll(command, "TRIAL", trial)+" >/dev/null", b.custody)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}

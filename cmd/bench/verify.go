@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"time"
 
 	"github.com/custody/custody/evidence/synthetic"
 	"github.com/custody/custody/ledger"
@@ -40,6 +41,19 @@ func (b *bench) synthesiseAs(trial string, cases int, rest string) (_ string, er
 	}
 	_, err = b.passAll(cases, "run", "--trial", trial)
 	return trial, err
+}
+
+// atThreeSizes times read on synthetic trials of so many cases, of a tenth as many, and of 20.
+func (b *bench) atThreeSizes(rounds, most int, read func(trial string, cases int) error) ([]time.Duration, error) {
+	var sides []func() error
+	for _, cases := range []int{most, most / 10, 20} {
+		trial, err := b.synthesise(cases)
+		if err != nil {
+			return nil, err
+		}
+		sides = append(sides, func() error { return read(trial, cases) })
+	}
+	return takeTurns(rounds, sides...)
 }
 
 // echo is what that program would have given, with times as scattered as real ones.
