@@ -90,6 +90,7 @@ func TestAKeyTravelsInTheClearOnlyIfNamed(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", testKey)
 	for _, test := range []struct{ url, keyEnv, want string }{
 		{"http://models.invalid/v1", "", ""},
+		{"HTTP://models.invalid/v1", "", ""},
 		{"http://models.invalid/v1", "OPENAI_API_KEY", testKey},
 		{"https://models.invalid/v1", "", testKey},
 		{"http://127.0.0.1:1/v1", "", testKey},

@@ -136,7 +136,7 @@ func (d *Declaration) keyVariable() string {
 
 // withholdsKey holds where a vendor's key, which may be set for other work, would cross the network in the clear.
 func (d *Declaration) withholdsKey() bool {
-	return d.KeyEnv == "" && d.remote() && strings.HasPrefix(d.URL, "http://")
+	return d.KeyEnv == "" && d.remote() && strings.HasPrefix(strings.ToLower(d.URL), "http://")
 }
 
 func (d *Declaration) chatPath() string {
